@@ -1,0 +1,43 @@
+"""Simulated annealing for any problem at compiled speed, and neural networks trained by it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from metanneal.errors import MetannealError
+from metanneal.registry import hookimpl, hookspec, register, use
+
+if TYPE_CHECKING:
+    from metanneal.engine import Event, Problem, Result, anneal
+    from metanneal.learning.comparison import compare
+
+__all__ = [
+    "Event",
+    "MetannealError",
+    "Problem",
+    "Result",
+    "anneal",
+    "compare",
+    "hookimpl",
+    "hookspec",
+    "register",
+    "use",
+]
+
+# Imported on first use, so that `import metanneal` and `--help` stay quick.
+_HOMES = {
+    "Event": "metanneal.engine",
+    "Problem": "metanneal.engine",
+    "Result": "metanneal.engine",
+    "anneal": "metanneal.engine",
+    "compare": "metanneal.learning.comparison",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'metanneal' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,7 @@
+"""Turns plain functions and named tuples into cached machine code. Importing this loads no numba."""
+
+from metanneal.compiler.decorators import compiled, when_compiled
+from metanneal.compiler.layout import CannotCompileError, JitFunction, is_jitted
+from metanneal.compiler.stopwatch import clock
+
+__all__ = ["CannotCompileError", "JitFunction", "clock", "compiled", "is_jitted", "when_compiled"]

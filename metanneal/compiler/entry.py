@@ -1,0 +1,101 @@
+"""The way in from Python: one cached compiled function for each function and layout of arguments."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import intrinsic
+
+from metanneal.compiler import kernel_types, translate
+from metanneal.compiler.fingerprint import Fingerprint, file_digest
+from metanneal.compiler.layout import CannotCompileError, Entry, Layout, describe, is_packed, pack
+
+log = logging.getLogger("metanneal.compiler")
+_entries: dict[str, Any] = {}
+_COMPILER = [
+    file_digest(function.__code__) for function in (describe, kernel_types.read, translate.translate)
+]
+
+
+def jit_is_disabled() -> bool:
+    return bool(numba.config.DISABLE_JIT)
+
+
+def bind(method: Any, *example_args: Any) -> Callable[..., Any]:
+    """Compile a kernel's bound method for arrays and numbers like these. The kernel is packed once."""
+    kernel = method.__self__
+    entry, block = compile_for(method.__func__, (kernel, *example_args))[0], pack(kernel)
+
+    def call(*args: Any, keep_alive: Any = kernel) -> Any:
+        return entry(block, *args)
+
+    return call
+
+
+def compile_for(function: Callable[..., Any], args: Sequence[Any]) -> Entry:
+    if jit_is_disabled():
+        return function, False
+    layouts = [describe(arg) if is_packed(arg) else None for arg in args]
+    argument_types = tuple(types.uint64[::1] if is_packed(arg) else numba.typeof(arg) for arg in args)
+    fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, np.__version__)
+    with global_compiler_lock:
+        if fingerprint.digest not in _entries:
+            _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
+    return _entries[fingerprint.digest], any(layouts)
+
+
+def _enter(*raw: Any) -> Any:
+    """The template of every entry. `_build` gives each copy its own two globals."""
+    return _target(*_unpack(raw))  # type: ignore[name-defined]  # noqa: F821
+
+
+def _build(
+    function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
+) -> Any:
+    target = translate.translate(function)
+    copy = FunctionType(_enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)})
+    # numba names cache files after the function. One signature to a name also keeps apart
+    # two processes that compile at once.
+    copy.__qualname__ = f"{function.__name__}_{fingerprint.digest}"
+    entry = numba.njit(copy, nogil=True, no_cfunc_wrapper=True)
+    if fingerprint.cacheable:
+        with suppress(RuntimeError):  # No folder can be written to.
+            entry.enable_caching()
+    try:
+        entry.compile((types.BaseTuple.from_types(argument_types),))
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise CannotCompileError(f"numba could not compile it: {error}") from error
+    entry.disable_compile()
+    return entry
+
+
+def _unpacker(layouts: list[Layout | None]) -> Any:
+    @intrinsic
+    def unpack(typing_context: Any, raw: Any) -> Any:
+        # Typing happens only when the cache had nothing.
+        log.info("Compiling; later runs load the result from the cache.")
+        unpacked = types.BaseTuple.from_types(
+            [kernel_types.type_of(layout) if layout else given for layout, given in zip(layouts, raw, strict=True)]
+        )
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = list(cgutils.unpack_tuple(builder, args[0]))
+            for index, layout in enumerate(layouts):
+                if layout:
+                    block = context.make_array(raw[index])(context, builder, values[index])
+                    at = builder.bitcast(block.data, cgutils.voidptr_t)
+                    values[index] = kernel_types.read(context, builder, layout, unpacked[index], at)
+                else:
+                    context.nrt.incref(builder, raw[index], values[index])
+            return context.make_tuple(builder, unpacked, values)
+
+        return unpacked(raw), emit
+
+    return unpack

@@ -1,0 +1,109 @@
+"""A digest of all the code and constants that compiled code would be built from.
+
+numba's own cache watches one file's date. Naming compiled code after this digest makes an edit to
+any reachable helper, in any file or notebook cell, compile afresh.
+"""
+
+import enum
+import functools
+import hashlib
+import uuid
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.typing import Signature
+
+from metanneal.compiler.reach import is_library, methods_of, names_in, overloads_of, source_of, used_from
+
+_PLAIN = (bool, int, float, complex, str, bytes, type(None), slice, range, enum.Enum)
+_NAMED_BY_REPR = (*_PLAIN, np.generic, np.dtype, types.Type, Signature)
+_THIS_PROCESS = uuid.uuid4().hex
+
+
+class Fingerprint:
+    def __init__(self, *things: Any) -> None:
+        self.cacheable = True
+        self._text: list[str] = []
+        self._seen: dict[Any, int] = {}
+        self._add(things)
+        self.digest = hashlib.sha256("\0".join(self._text).encode()).hexdigest()[:20]
+
+    def _add(self, thing: Any, attributes: tuple[str, ...] = ()) -> None:
+        """Take in `thing`; of a module, only the `attributes` that the code using it names."""
+        note = self._text.append
+        if isinstance(thing, tuple | list):
+            note(f"{type(thing).__name__}{getattr(thing, '_fields', len(thing))}")
+            for item in thing:
+                self._add(item)
+        elif isinstance(thing, _NAMED_BY_REPR):
+            note(repr(thing))
+        elif isinstance(thing, dict):
+            for name, item in thing.items():
+                self._add(name)
+                self._add(item, attributes)
+        elif isinstance(thing, set | frozenset):
+            self._add(sorted(thing, key=repr))
+        elif isinstance(thing, np.ndarray):
+            note(f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}")
+        elif (key := (id(thing), attributes if isinstance(thing, ModuleType) else ())) in self._seen:
+            note(f"again {self._seen[key]}")
+        else:
+            self._seen[key] = len(self._seen)
+            self._add_definition(thing, attributes)
+
+    def _add_definition(self, thing: Any, attributes: tuple[str, ...]) -> None:
+        if isinstance(thing, _Intrinsic):
+            self._add_extension(thing._defn)
+        elif is_library(thing) and hasattr(thing, "__name__"):
+            self._add((getattr(thing, "__module__", None), thing.__name__))
+        elif isinstance(thing, FunctionType | Dispatcher):
+            self._add_function(thing)
+        elif isinstance(thing, ModuleType):
+            self._add(used_from(vars(thing), attributes), attributes)
+        elif isinstance(thing, type):
+            members = list(thing) if issubclass(thing, enum.Enum) else methods_of(thing)
+            shape = getattr(thing, "_fields", None), getattr(thing, "_field_defaults", None)
+            self._add((thing.__qualname__, shape, members))
+        else:
+            self.cacheable = False
+            self._text.append(f"{_THIS_PROCESS}{id(thing)}")
+
+    def _add_function(self, function: Any) -> None:
+        source, options = source_of(function)
+        self._add(options)
+        if not isinstance(source, FunctionType):
+            return self._add(source)
+        names = names_in(source.__code__)
+        self._text.append(_code_digest(source.__code__))
+        self._add((source.__defaults__, source.__kwdefaults__))
+        self._add(used_from(source.__globals__, names), names)
+        for cell in source.__closure__ or ():
+            self._add(cell.cell_contents, names)
+        for implementation in overloads_of(source):
+            self._add_extension(implementation)
+
+    def _add_extension(self, definition: FunctionType) -> None:
+        # Types and lowering rules are registered beside an extension, not called by it.
+        self._text.append(file_digest(definition.__code__))
+        self._add(definition)
+
+
+def _code_digest(code: CodeType) -> str:
+    constants = [
+        _code_digest(item) if isinstance(item, CodeType) else sorted(map(repr, item))
+        if isinstance(item, frozenset) else item
+        for item in code.co_consts
+    ]  # fmt: skip
+    shape = code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_varnames, code.co_freevars
+    return repr((code.co_code, code.co_exceptiontable, code.co_names, shape, constants))
+
+
+@functools.lru_cache(maxsize=256)
+def file_digest(code: CodeType) -> str:
+    path = Path(code.co_filename)
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

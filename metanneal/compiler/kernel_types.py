@@ -1,0 +1,160 @@
+"""Teaches numba to read a kernel's fields from its block, and to call its methods."""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.imputils import lower_builtin, lower_getattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import models, register_model
+from numba.np.arrayobj import populate_array
+
+from metanneal.compiler.fingerprint import Fingerprint
+from metanneal.compiler.layout import Layout, width
+from metanneal.compiler.reach import methods_of
+from metanneal.compiler.translate import translate
+
+
+class KernelType(types.Type):
+    """A pointer to a kernel's words. Each definition of a class is a type of its own."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.methods = {name: translate(method) for name, method in methods_of(layout.detail).items()}
+        super().__init__(f"{layout.detail.__name__}_{Fingerprint(layout).digest}")
+
+
+class MethodType(types.Callable):
+    """A bound method; like its kernel, a pointer to the kernel's words."""
+
+    def __init__(self, kernel: KernelType, dispatcher: Any) -> None:
+        self.kernel = kernel
+        self.function = types.Dispatcher(dispatcher)
+        super().__init__(f"{kernel}.{dispatcher.__qualname__}")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        signature = self.function.get_call_type(context, (self.kernel, *args), kws)
+        return signature and signature.as_method()
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.function.get_impl_key(signature)
+
+
+class AddressType(types.Callable):
+    """The address of a function that numba has already compiled."""
+
+    def __init__(self, signature: Any) -> None:
+        self.signature = signature
+        super().__init__(f"address of {signature}")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return self.signature.replace(pysig=None).as_function().replace(recvr=self)
+
+    def get_call_signatures(self) -> Any:
+        return [self.signature], False
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return AddressType
+
+
+for _pointer_type in (KernelType, MethodType, AddressType):
+    register_model(_pointer_type)(models.OpaqueModel)
+
+
+def type_of(layout: Layout) -> Any:
+    match layout.sort:
+        case "kernel":
+            return KernelType(layout)
+        case "method":
+            return MethodType(KernelType(layout.children[0]), translate(layout.detail))
+        case "function":
+            return numba.typeof(translate(layout.detail))
+        case "address":
+            return AddressType(layout.detail)
+        case "tuple":
+            return types.BaseTuple.from_types([type_of(child) for child in layout.children])
+        case "array":
+            dtype, dimensions, writeable = layout.detail
+            return types.Array(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
+        case "flag":
+            return types.boolean
+    return numba.from_dtype(layout.detail)
+
+
+def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -> Any:
+    """Emit the code that gets a value from its words, which begin at the byte pointer `at`."""
+
+    def word(index: int, llvm_type: Any) -> Any:
+        value = builder.load(builder.bitcast(_skip(builder, at, index), llvm_type.as_pointer()))
+        # Blocks never change, so LLVM may keep or reload a field as it sees fit.
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    match layout.sort:
+        case "kernel" | "method":
+            return at
+        case "function":
+            return context.get_dummy_value()
+        case "flag":
+            return context.get_constant(types.boolean, layout.detail)
+        case "tuple":
+            items = [
+                read(context, builder, child, numba_type[index], _child(builder, at, layout, index))
+                for index, child in enumerate(layout.children)
+            ]
+            return context.make_tuple(builder, numba_type, items)
+        case "array":
+            array = context.make_array(numba_type)(context, builder)
+            shape = [word(1 + axis, cgutils.intp_t) for axis in range(numba_type.ndim)]
+            strides = [cgutils.intp_t(layout.detail[0].itemsize)]
+            for length in shape[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], length))
+            # With no owner recorded there are no references to count.
+            populate_array(array, word(0, array.data.type), shape, strides[: len(shape)], strides[-1], None)
+            return array._getvalue()
+    return word(0, context.get_value_type(numba_type))
+
+
+def _skip(builder: Any, at: Any, words: int) -> Any:
+    return builder.gep(at, [ir.IntType(64)(8 * words)], inbounds=True)
+
+
+def _child(builder: Any, at: Any, layout: Layout, index: int) -> Any:
+    return _skip(builder, at, sum(map(width, layout.children[:index])))
+
+
+@infer_getattr
+class _KernelAttributes(AttributeTemplate):
+    key = KernelType
+
+    def generic_resolve(self, kernel: KernelType, name: str) -> Any:
+        fields = kernel.layout.detail._fields
+        if name in fields:
+            return type_of(kernel.layout.children[fields.index(name)])
+        return MethodType(kernel, kernel.methods[name]) if name in kernel.methods else None
+
+
+@lower_getattr_generic(KernelType)
+def _get_attribute(context: Any, builder: Any, kernel: KernelType, at: Any, name: str) -> Any:
+    layout = kernel.layout
+    if name not in layout.detail._fields:
+        return at
+    index = layout.detail._fields.index(name)
+    field = layout.children[index]
+    return read(context, builder, field, type_of(field), _child(builder, at, layout, index))
+
+
+@lower_builtin(AddressType, AddressType, types.VarArg(types.Any))
+def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    callee = signature.args[0].signature
+    convention = context.call_conv
+    function_type = convention.get_function_type(callee.return_type, callee.args)
+    function = builder.bitcast(args[0], function_type.as_pointer())
+    status, value = convention.call_function(builder, function, callee.return_type, callee.args, args[1:])
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return value

@@ -1,0 +1,110 @@
+"""How a kernel reaches compiled code: as one flat, unchanging block of 8-byte words.
+
+Passing named tuples to numba directly would cost reference counting on every array in every step,
+and argument lists that grow with each level of nesting. A block costs one pointer.
+"""
+
+import sys
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.compiler.stopwatch import clock_stopped
+
+
+class CannotCompileError(Exception):
+    """The message says which piece has no compiled form."""
+
+
+class Layout(NamedTuple):
+    """All that compiled code needs to know of a value in advance."""
+
+    sort: str
+    detail: Any = None
+    children: tuple["Layout", ...] = ()
+
+
+def is_jitted(function: Any) -> bool:
+    """Whether `function` was decorated with `numba.njit`."""
+    return "numba" in sys.modules and isinstance(function, sys.modules["numba"].core.dispatcher.Dispatcher)
+
+
+class JitFunction:
+    """A user's `numba.njit` function as a kernel's field.
+
+    It is called through its address, so one cached loop serves every function of the same signature.
+    """
+
+    def __init__(self, dispatcher: Any, *example_args: Any) -> None:
+        import numba
+
+        with clock_stopped():
+            argument_types = tuple(map(numba.typeof, example_args))
+            self.signature = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
+        if self.signature is None:
+            dispatcher(*example_args)  # Raises numba's own account of the mismatch.
+        code = dispatcher.overloads[self.signature.args]
+        self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+        self.dispatcher = dispatcher
+
+    def __call__(self, *args: Any) -> Any:
+        return self.dispatcher(*args)
+
+
+def describe(value: Any, words: list[int] | None = None) -> Layout:
+    """Return the layout of `value`, and append its run-time content to `words`."""
+    words = [] if words is None else words
+    if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous or value.dtype.kind not in "biufc":
+            raise CannotCompileError("a kernel holds an array that is not numeric and C-contiguous")
+        words += (value.ctypes.data, *value.shape)
+        return Layout("array", (value.dtype, value.ndim, value.flags.writeable))
+    if isinstance(value, MethodType):
+        return Layout("method", value.__func__, (describe(value.__self__, words),))
+    if isinstance(value, tuple):
+        children = tuple([describe(item, words) for item in value])
+        if hasattr(value, "_fields"):
+            return Layout("kernel", type(value), children)
+        return Layout("tuple", None, children)
+    if isinstance(value, bool | np.bool_):
+        return Layout("flag", bool(value))
+    if isinstance(value, int | float | np.integer | np.floating):
+        number = np.asarray(value)
+        words.append(int.from_bytes(number.tobytes().ljust(8, b"\0"), sys.byteorder))
+        return Layout("number", number.dtype)
+    if isinstance(value, np.record):
+        words.append(value.base.ctypes.data)  # type: ignore[attr-defined]
+        return Layout("record", value.dtype)
+    if isinstance(value, JitFunction):
+        words.append(value.address)
+        return Layout("address", value.signature)
+    if isinstance(value, FunctionType):
+        return Layout("function", value)
+    raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
+
+
+def width(layout: Layout) -> int:
+    """The number of words that a value takes in a block."""
+    if layout.sort == "array":
+        return 1 + layout.detail[1]
+    return 1 if layout.sort in ("number", "record", "address") else sum(map(width, layout.children))
+
+
+def is_packed(value: Any) -> bool:
+    """Whether an argument travels as a block; numba takes the others itself."""
+    return isinstance(value, tuple | MethodType)
+
+
+def pack(value: Any) -> Any:
+    """The argument to pass in place of `value`. Keep `value` alive: its block only points into it."""
+    if not is_packed(value):
+        return value
+    words: list[int] = []
+    describe(value, words)
+    return np.array(words, np.uint64)
+
+
+Entry = tuple[Callable[..., Any], bool]
+"""A compiled function, and whether any of its arguments must be packed."""

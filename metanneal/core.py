@@ -1,0 +1,53 @@
+"""The core's own parts, offered through the same hooks as any plugin's. Their names are bare."""
+
+from typing import Any
+
+from metanneal.parts import acceptance, anisotropy, schedules, visiting
+from metanneal.registry import hookimpl
+
+
+@hookimpl
+def metanneal_schedules() -> dict[str, Any]:
+    return {
+        "auto": schedules.Auto,
+        "constant": schedules.Constant,
+        "geometric": schedules.Geometric,
+        "linear": schedules.Linear,
+        "logarithmic": schedules.Logarithmic,
+        "fast": schedules.Fast,
+        "generalized": schedules.Generalized,
+        "oscillating": schedules.Oscillating,
+    }
+
+
+@hookimpl
+def metanneal_acceptances() -> dict[str, Any]:
+    return {
+        "metropolis": acceptance.Metropolis,
+        "barker": acceptance.Barker,
+        "generalized_metropolis": acceptance.GeneralizedMetropolis,
+        "threshold": acceptance.Threshold,
+        "greedy": acceptance.Greedy,
+    }
+
+
+@hookimpl
+def metanneal_visiting() -> dict[str, Any]:
+    return {
+        "gaussian": visiting.Gaussian,
+        "cauchy": visiting.Cauchy,
+        "tsallis": visiting.Tsallis,
+        "uniform": visiting.Uniform,
+    }
+
+
+@hookimpl
+def metanneal_anisotropies() -> dict[str, Any]:
+    return {"isotropic": anisotropy.Isotropic, "weight_based": anisotropy.WeightBased}
+
+
+@hookimpl
+def metanneal_models() -> dict[str, Any]:
+    from metanneal.learning.baselines import BASELINES
+
+    return BASELINES

@@ -1,0 +1,266 @@
+"""One chain: runs the loop in chunks, and between them does what falls due at fixed steps."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from metanneal.engine.assembly import Assembly
+from metanneal.engine.calibration import calibration_steps, temperature_range
+from metanneal.engine.cooling import Cooling, Timing
+from metanneal.engine.functions import private_copy
+from metanneal.engine.loop import COST, HEAT, PROPOSED
+from metanneal.engine.objective import INFEASIBLE
+from metanneal.engine.problem import Problem, label
+from metanneal.engine.result import Event, MoveCounts, Result
+from metanneal.engine.settings import Settings
+from metanneal.engine.tally import NEVER
+from metanneal.engine.trace import Recorder
+from metanneal.errors import MetannealError, MetannealWarning
+from metanneal.parts import Schedule, clock
+from metanneal.parts.schedules import Auto
+
+_MOST_STRETCHES = 16384
+_ADAPTATIONS = 200
+_WARM_START_SKIPS = 0.5
+
+
+def next_multiple(step: int, interval: int) -> int:
+    return (step // interval + 1) * interval
+
+
+class Chain:
+    def __init__(self, problem: Problem, settings: Settings, number: int = 0) -> None:
+        self.problem, self.settings = problem, settings
+        seeds = np.random.SeedSequence(settings.seed, spawn_key=(number,))
+        self.parts = parts = Assembly(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
+        self.tally, self.objective = parts.tally, parts.objective
+        self.compiled = parts.why_interpreted is None
+        has_budget = settings.steps is not None or settings.seconds is not None
+        self.budget = settings.steps if has_budget else self._default_steps()
+        self.recorder = Recorder(self.budget, settings.trace != "summary")
+        self.refresh_interval = max(2**16, 4096 * parts.size) if self.objective.uses_deltas else NEVER
+        self.adapts_mix = settings.adapt and len(parts.moves) > 1
+        self.stop_reason: str | None = None
+        self.seconds = self.cooling_began = self.seconds_per_step = 0.0
+        self.adapted_at = 0
+        self.largest_cost = 0.0
+        self.has_drifted = False
+
+        self.schedule = self._chosen_schedule()
+        self.cooling: Cooling | None = None
+        self.sample: list[np.ndarray] = []
+        self.calibration_end = calibration_steps(parts.size, self.budget) * self.schedule.needs_calibration()
+        self.tally.calibrating = self.tally.exact = 1
+
+    @property
+    def step(self) -> int:
+        return int(self.parts.now.step)
+
+    def begin(self) -> None:
+        """Evaluate the start."""
+        self.tally.cost = self._measure(self.parts.state)
+        self.tally.best = self.tally.saved = self.objective.merit(self.tally.cost)
+        self._aim()
+        self._attend()
+
+    def advance(self, steps: int) -> None:
+        """Take up to `steps` steps. Where a run is paused has no effect on it."""
+        step, began = self.step, clock()
+        ends, plan = self._plan(step, min(step + steps, self._next_duty(step)))
+        if len(ends):
+            log, cost_before = np.empty((len(ends), 5)), self.tally.cost
+            done = self.parts.run(ends, plan, log)
+            ends, plan, log = np.minimum(ends[:done], self.step), plan[:done], log[:done]
+            self.recorder.add(step, ends, plan, log)
+            self.largest_cost = max(self.largest_cost, np.abs(log[:, COST]).max(initial=0, where=log[:, COST] < np.inf))
+            if not self.cooling:
+                with np.errstate(invalid="ignore", over="ignore"):
+                    self.sample.append(log[:, PROPOSED] - np.append(cost_before, log[:-1, COST]))
+            self.seconds_per_step = (clock() - began) / (self.step - step)
+        self._attend()
+
+    def _default_steps(self) -> int:
+        suggested = [cost.default_steps(self.problem.space) for cost, _ in self.problem.costs]
+        if suggested[0] is not None and len(self.objective.parts) == 1:
+            return suggested[0]
+        size = self.parts.size
+        if not self.compiled:
+            return min(max(2000 * size, 20_000), 200_000)
+        if self.objective.uses_only_deltas:
+            return min(max(20_000 * size, 500_000), 100_000_000)
+        return min(max(20_000 * size, 200_000), 2_000_000)
+
+    def _chosen_schedule(self) -> Schedule:
+        schedule, problem = self.settings.schedule, self.problem
+        if not isinstance(schedule, Auto):
+            return schedule
+        suggested = problem.schedule
+        if suggested is None and self.objective.is_single:
+            suggested = problem.costs[0][0].default_schedule(problem.space)
+        return schedule.following(suggested)
+
+    def _adaptation_interval(self) -> int:
+        if not self.adapts_mix and not self.problem.constraints:
+            return NEVER
+        least = 1000 if self.compiled and self.budget is None else 10 * len(self.parts.moves)
+        if self.budget is not None:
+            return max(self.budget // _ADAPTATIONS, least)
+        assert self.settings.seconds is not None
+        return max(int(self.settings.seconds / _ADAPTATIONS / max(self.seconds_per_step, 1e-9)), least)
+
+    def _next_duty(self, step: int) -> int:
+        duties = [self.budget or NEVER, next_multiple(step, self.refresh_interval), self.recorder.spacing(step)[1]]
+        if not self.cooling:
+            return min(*duties, self.calibration_end)
+        adaptation = max(self.adapted_at + self._adaptation_interval(), step + 1)
+        return min(*duties, adaptation, self.cooling.plateau(step)[1])
+
+    def _plan(self, step: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        stride = min(self.cooling.plateau(step)[0], self.recorder.spacing(step)[0]) if self.cooling else 1
+        end = min(end, step + stride * _MOST_STRETCHES)
+        ends = np.append(np.arange(next_multiple(step, stride), end, stride), end)
+        if not self.cooling:
+            plan = np.zeros((len(ends), 4))
+            plan[:, HEAT] = 1
+            return ends, plan
+        span = max((self.settings.seconds or 0) - self.cooling_began, 1e-9)
+        timing = Timing((self.seconds - self.cooling_began) / span, self.seconds_per_step / span)
+        ends, plan = self.cooling.plan(step, ends, timing)
+        warm = self.cooling.stretches_before_halt(plan)
+        if not warm:
+            self.stop_reason = "temperature"
+        return ends[:warm], plan[:warm]
+
+    def _attend(self) -> None:
+        """Do whatever is due at this step."""
+        step, tally, seconds = self.step, self.tally, self.settings.seconds
+        reached = tally.best <= tally.target
+        if self.objective.uses_deltas and step and (reached or step % self.refresh_interval == 0):
+            self._refresh()
+        if not self.cooling:
+            out_of_time = self.budget is None and self.seconds > (seconds or 0) / 10
+            if step >= self.calibration_end or out_of_time:
+                self._start_cooling()
+        elif step >= self.adapted_at + self._adaptation_interval():
+            self._adapt(tally.temperature)
+        tally.stop_at = tally.improved_at + tally.patience
+        if self.settings.target is not None and tally.best <= self.settings.target:
+            self.stop_reason = "target"
+        elif self.step >= tally.stop_at:
+            self.stop_reason = "patience"
+        elif self.budget is not None and self.step >= self.budget:
+            self.stop_reason = "steps"
+
+    def _aim(self) -> None:
+        """A running total may miss the target by its rounding, so the loop stops to look when it is near."""
+        target = self.settings.target
+        if target is not None:
+            slack = 1e-12 * max(self.largest_cost, abs(target)) * self.objective.uses_deltas
+            self.tally.target = target + min(slack, max(self.tally.best - target, 0) / 2)
+
+    def _start_cooling(self) -> None:
+        schedule, parts = self.schedule, self.parts
+        if schedule.needs_calibration():
+            changes = np.concatenate([np.empty(0), *self.sample])
+            schedule = schedule.calibrated(*temperature_range(changes, parts.size))
+            self.sample = []
+        is_warm = self.settings.start is not None and isinstance(self.settings.schedule, Auto)
+        self.cooling = Cooling(schedule, self.step, self.budget, _WARM_START_SKIPS * is_warm)
+        self.cooling_began = self.seconds
+        self.tally.calibrating, self.tally.exact = 0, int(self.recorder.every_proposal)
+        self.tally.improved_at, self.tally.patience = self.step, self.settings.patience or NEVER
+        self._adapt(self.cooling.first_temperature)
+
+    def _adapt(self, temperature: float) -> None:
+        if self.adapts_mix and self.step > self.calibration_end:
+            self.parts.mix.adapt()
+        if self.problem.constraints:
+            self.objective.penalties.adapt(self.step - self.adapted_at, temperature)
+            self.tally.cost = float(self.objective.terms.total())
+        self.adapted_at = self.step
+
+    def _measure(self, state: Any) -> float:
+        self.parts.measure(state)
+        with np.errstate(invalid="ignore", over="ignore"):
+            cost = float(self.objective.terms.total())
+        self.largest_cost = max(self.largest_cost, abs(cost) if cost < math.inf else 0)
+        return cost
+
+    def _refresh(self) -> None:
+        """Replace running totals with full evaluations, and rebuild the caches."""
+        parts, tally = self.parts, self.tally
+        parts.best.save(parts.state)
+        tally.best = tally.saved = self.objective.merit(self._measure(parts.best_copy))
+        self._correct_drift()
+        if (merit := self.objective.merit(tally.cost)) < tally.best:
+            tally.best, tally.unsaved = merit, 1
+        self._aim()
+
+    def _correct_drift(self) -> None:
+        running, true = self.tally.cost, self._measure(self.parts.state)
+        self.tally.cost = true
+        scale = max(self.largest_cost, self.tally.temperature)
+        if running != true and abs(running - true) > self.objective.precision * scale and not self.has_drifted:
+            self.has_drifted = True
+            warnings.warn(
+                f"The cost's deltas have drifted from its full evaluation: they add up to {running:.12g}, "
+                f"but the cost is {true:.12g}. Pass check=True to find the part at fault.",
+                MetannealWarning,
+                stacklevel=2,
+            )
+
+    def best_state(self) -> Any:
+        return private_copy(self.parts.content(self.parts.state if self.tally.unsaved else self.parts.best_copy))
+
+    def event(self) -> Event:
+        best = float(self.tally.best)
+        return Event(
+            step=self.step,
+            temperature=float(self.tally.temperature),
+            cost=float(self.tally.cost),
+            best_cost=best if best < INFEASIBLE else math.inf,
+            state=private_copy(self.parts.content(self.parts.state)),
+            best_state=self.best_state(),
+        )
+
+    def finish(self) -> Result:
+        """The result, with the best state evaluated afresh."""
+        self.parts.best.save(self.parts.state)
+        if self.objective.uses_deltas:
+            self._correct_drift()
+        if self._measure(self.parts.best_copy) == math.inf:
+            raise MetannealError(
+                f"The cost was NaN or infinite for every state in {self.step:,} steps. "
+                "Check the cost, or pass a start= where it is finite."
+            )
+        return self._result(self.objective.cost(), self.objective.violations())
+
+    def salvage(self, reason: str) -> Result:
+        """The best so far of a run that was cut short, without calling the cost again."""
+        self.stop_reason = reason
+        merit = float(self.tally.best if self.tally.unsaved else self.tally.saved)
+        if merit < INFEASIBLE or not self.problem.constraints:
+            return self._result(merit, {})
+        return self._result(math.nan, {"unknown": merit / INFEASIBLE - 1})
+
+    def _result(self, cost: float, violations: dict[str, float]) -> Result:
+        state, space, counts = self.best_state(), self.problem.space, self.parts.mix.counts
+        moves = [label(move) for move, _ in self.problem.weighted_moves]
+        several = len(moves) > 1
+        tried, accepted = (counts.tried, counts.accepted) if several else ([self.step], [self.tally.accepted])
+        return Result(
+            state=state,
+            answer=space.decode(state),
+            cost=cost,
+            violations=violations,
+            steps=self.step,
+            seconds=self.seconds,
+            stop_reason=self.stop_reason or "steps",
+            why_interpreted=self.parts.why_interpreted,
+            seed=self.settings.seed,
+            trace=self.recorder.trace(),
+            moves=tuple(MoveCounts(name, int(tried[at]), int(accepted[at])) for at, name in enumerate(moves)),
+            drawing=space.drawing(),
+        )

@@ -1,0 +1,51 @@
+"""The checked arguments of `anneal` that decide what a chain does."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.parts import Acceptance, Schedule, check_whole, number, resolve, whole
+
+TRACES = ("summary", "proposals")
+MOST_PROPOSALS = 20_000_000
+
+
+def _part(kind: str, base: type) -> Any:
+    def convert(given: Any) -> Any:
+        part = resolve(given, kind)
+        if not isinstance(part, base):
+            raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
+        return part
+
+    return convert
+
+
+def _seed(seed: Any) -> int:
+    if seed is None:
+        return int(np.random.default_rng().integers(2**32))
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(seed.bytes(4), "little")
+    return check_whole("seed", seed, 0, 2**128)
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    steps: int | None = attrs.field(validator=whole(optional=True))
+    seconds: float | None = attrs.field(validator=number(at_least=0, optional=True))
+    target: float | None = attrs.field(validator=number(optional=True))
+    patience: int | None = attrs.field(validator=whole(1, 2**61, optional=True))
+    schedule: Schedule = attrs.field(converter=_part("schedules", Schedule))
+    acceptance: Acceptance = attrs.field(converter=_part("acceptances", Acceptance))
+    adapt: bool
+    seed: int = attrs.field(converter=_seed)
+    check: bool
+    trace: str
+    start: Any
+
+    def __attrs_post_init__(self) -> None:
+        if self.trace not in TRACES:
+            raise InputError(f"There is no trace {self.trace!r}. {suggest(self.trace, TRACES)}")
+        if self.trace != "summary" and (self.steps is None or self.steps > MOST_PROPOSALS):
+            raise InputError(f"trace={self.trace!r} keeps every step, so give steps= of at most {MOST_PROPOSALS:,}.")

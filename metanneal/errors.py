@@ -1,0 +1,47 @@
+"""Errors that the user can mend, and help with wording them."""
+
+import difflib
+from collections.abc import Iterable
+
+__all__ = [
+    "InputError",
+    "InputTypeError",
+    "MetannealError",
+    "MetannealWarning",
+    "MissingFileError",
+    "suggest",
+]
+
+
+class MetannealError(Exception):
+    """Something that the user can mend. The message names the cause and the mend."""
+
+
+class InputError(MetannealError, ValueError):
+    """A value that cannot be used."""
+
+
+class InputTypeError(MetannealError, TypeError):
+    """An argument of the wrong sort, or one that is missing or unknown."""
+
+
+class MissingFileError(MetannealError, FileNotFoundError):
+    """A file that is not there."""
+
+
+class MetannealWarning(UserWarning):
+    """The run went on, but something deserves a look."""
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """Return a sentence with the known words nearest to `word`, or a list of them if none is near."""
+    by_lower_case = {name.lower(): name for name in known}
+    text = str(word).lower()
+    near = [name for name in by_lower_case if name.partition(".")[2] == text]
+    near = near or difflib.get_close_matches(text, by_lower_case, n=3)
+    if near:
+        return f"Did you mean {' or '.join(repr(by_lower_case[name]) for name in near)}?"
+    if not by_lower_case:
+        return "There are none to choose from."
+    names = list(by_lower_case.values())
+    return f"Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."

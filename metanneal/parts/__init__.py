@@ -1,0 +1,37 @@
+"""All that a plugin needs in order to write a space, a move, a cost or any other part."""
+
+from metanneal.compiler import clock, compiled, when_compiled
+from metanneal.parts.acceptance import Acceptance
+from metanneal.parts.anisotropy import Anisotropy
+from metanneal.parts.arrays import copy_state, unsigned
+from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
+from metanneal.parts.random import Random
+from metanneal.parts.schedules import Schedule
+from metanneal.parts.validation import check_number, check_whole, number, whole
+from metanneal.parts.visiting import SymmetricVisiting, Visiting
+from metanneal.registry import resolve
+
+__all__ = [
+    "Acceptance",
+    "Anisotropy",
+    "Cost",
+    "Move",
+    "Now",
+    "Random",
+    "Schedule",
+    "Setup",
+    "Space",
+    "SymmetricVisiting",
+    "Visiting",
+    "as_state",
+    "check_number",
+    "check_whole",
+    "clock",
+    "compiled",
+    "copy_state",
+    "number",
+    "resolve",
+    "unsigned",
+    "when_compiled",
+    "whole",
+]

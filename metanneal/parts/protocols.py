@@ -1,0 +1,137 @@
+"""What the engine asks of spaces, moves and costs. docs/plugins.md explains the kernels' methods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+
+if TYPE_CHECKING:
+    from metanneal.parts.schedules import Schedule
+
+
+class Now(Protocol):
+    """Where the run stands, as moves see it."""
+
+    step: int
+    """The number of this proposal, from 1, calibration included."""
+    temperature: float
+    """1 during calibration."""
+    heat: float
+    """The temperature as a share of the schedule's first one."""
+    progress: float
+    """The share of the budget spent, from 0 to 1."""
+    reanneals: int
+
+
+class Space(ABC):
+    """Says what a state is, and how each kind of change is applied to it."""
+
+    @abstractmethod
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        """A new state to start from, as a C-contiguous array."""
+
+    @abstractmethod
+    def kernel(self, state: np.ndarray) -> Any:
+        """One chain's kernel, with a method `apply_KIND(state, change)` for each kind of change."""
+
+    def validate(self, state: Any) -> np.ndarray:
+        """Return a copy of a state from outside as an array of the right type, or raise `InputError`.
+
+        Compiled code does not check indices, so this is what protects it from a user's start.
+        """
+        example = self.start(np.random.default_rng(0))
+        return as_state(state, example.shape, example.dtype)
+
+    def admit(self, state: Any) -> np.ndarray:
+        """Like `validate`, for what a move given as a function returns. It may mend rather than refuse."""
+        return self.validate(state)
+
+    def default_moves(self) -> Sequence[Any] | Mapping[Any, float]:
+        """The moves of a problem that names none."""
+        return ()
+
+    def decode(self, state: np.ndarray) -> Any:
+        """A state in the user's own terms, which becomes `result.answer`."""
+        return state
+
+    def drawing(self) -> Callable[[Any, np.ndarray], None] | None:
+        """A picklable function `draw(matplotlib_axes, state)` for `result.plot()`, if states can be drawn."""
+        return None
+
+
+def as_state(state: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """A copy of `state` with this shape and type, provided that no value is altered; for `validate`."""
+    if isinstance(state, np.ndarray) and state.dtype == dtype and state.dtype.kind != "f":
+        given = state
+    else:
+        try:
+            given = np.asarray(state, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"A state of this space is an array of numbers, not {state!r:.60}.") from None
+        if not np.isfinite(given).all():
+            raise InputError("A state must not hold NaN or infinite values.")
+        if np.dtype(dtype).kind != "f" and (given != np.round(given)).any():
+            raise InputError("A state of this space holds whole numbers only.")
+    if given.shape != shape:
+        raise InputError(f"A state of this space has shape {shape}, not {given.shape}.")
+    return given.astype(dtype, order="C")
+
+
+@attrs.frozen(eq=False)
+class Setup:
+    """What a move or a cost may build its kernel from."""
+
+    space: Any
+    """The problem's space."""
+    space_kernel: Any
+    """This chain's kernel of the space, whose arrays follow the current state."""
+    state: Any
+    """This chain's starting state."""
+
+
+class _OnSpace:
+    space_type: ClassVar[type | tuple[type, ...]] = Space
+    """The class of the spaces that this part works on."""
+
+    def check_fits(self, space: Any) -> None:
+        """Raise `InputError` unless this part works on `space`. Extend it to check sizes."""
+        if not isinstance(space, self.space_type):
+            classes = self.space_type if isinstance(self.space_type, tuple) else (self.space_type,)
+            raise InputError(
+                f"{type(self).__name__} does not fit the space {type(space).__name__}: it works on "
+                f"{' or '.join(each.__name__ for each in classes)}. Choose a part made for this space."
+            )
+
+
+class Move(_OnSpace, ABC):
+    """Proposes changes of one kind."""
+
+    kind: ClassVar[str] = "replace"
+    """Picks the space's `apply_KIND` and the cost's `delta_KIND`. A "replace" is a whole new state."""
+
+    @abstractmethod
+    def kernel(self, setup: Setup) -> Any:
+        """One chain's kernel, with a method `propose(state, now, rng)`."""
+
+
+class Cost(_OnSpace, ABC):
+    """Scores states, and optionally changes before they are made."""
+
+    precision: ClassVar[float] = 1e-9
+    """How far, relative to its size, a running total of deltas may stray through rounding."""
+
+    @abstractmethod
+    def kernel(self, setup: Setup) -> Any:
+        """One chain's kernel, with a method `evaluate(state)`."""
+
+    def default_schedule(self, space: Any) -> "Schedule | None":
+        """What `schedule="auto"` should mean for this cost; None to calibrate."""
+        return None
+
+    def default_steps(self, space: Any) -> int | None:
+        """The budget of a run that is given none; None to go by the state's size."""
+        return None

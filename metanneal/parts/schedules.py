@@ -1,0 +1,151 @@
+"""Schedules: the temperature at each step."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts.validation import number, whole
+
+
+@attrs.frozen(kw_only=True)
+class Schedule(ABC):
+    """Runs in NumPy between compiled chunks, so any schedule suits any run.
+
+    A field named `start` or `end` that is left as None is filled in by calibration.
+    """
+
+    reanneal_every: int | None = attrs.field(default=None, validator=whole(1, optional=True))
+    """Start the schedule again after this many steps."""
+    halt_at: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+    """Stop the run once the temperature has fallen to this."""
+
+    stepwise: ClassVar[bool] = False
+    """Whether each step needs its own temperature, or a thousandth of the run may share one."""
+
+    @abstractmethod
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        """`step` counts from 1 and `progress` runs from 0 to 1; both start again on reannealing."""
+
+    def needs_calibration(self) -> bool:
+        return bool(self._open_fields())
+
+    def calibrated(self, hot: float, cold: float) -> "Schedule":
+        """This schedule with its open temperatures filled in, never warming from start to end."""
+        start, end = getattr(self, "start", None), getattr(self, "end", None)
+        found = {"start": max(hot, end or 0), "end": min(cold, start or math.inf)}
+        return attrs.evolve(self, **{name: found[name] for name in self._open_fields()})
+
+    def _open_fields(self) -> list[str]:
+        return [name for name in ("start", "end") if getattr(self, name, 0) is None]
+
+
+@attrs.frozen
+class Constant(Schedule):
+    """One temperature throughout."""
+
+    temperature: float = attrs.field(validator=number(at_least=0))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return np.full(len(step), self.temperature)
+
+
+@attrs.frozen
+class _OverBudget(Schedule):
+    start: float = attrs.field(default=None, validator=number(above=0, optional=True))
+    end: float = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    def __attrs_post_init__(self) -> None:
+        if not self.needs_calibration() and self.end > self.start:
+            raise InputError(f"end ({self.end:g}) is above start ({self.start:g}). Swap them to cool.")
+
+    def _geometric(self, progress: np.ndarray) -> np.ndarray:
+        return self.start ** (1 - progress) * self.end**progress
+
+
+@attrs.frozen
+class Geometric(_OverBudget):
+    """From start to end by a constant factor, smoothly or in a number of plateaus."""
+
+    plateaus: int | None = attrs.field(default=None, validator=whole(2, optional=True))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        if self.plateaus:
+            progress = np.minimum(np.floor(progress * self.plateaus) / (self.plateaus - 1), 1)
+        return self._geometric(progress)
+
+
+@attrs.frozen
+class Auto(_OverBudget):
+    """What the problem suggests, or else geometric cooling between calibrated temperatures."""
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self._geometric(progress)
+
+    def following(self, suggested: Schedule | None) -> Schedule:
+        """The suggested schedule with this one's reannealing and halting, unless temperatures were given."""
+        if suggested is None or (self.start, self.end) != (None, None):
+            return self
+        return attrs.evolve(
+            suggested,
+            reanneal_every=self.reanneal_every or suggested.reanneal_every,
+            halt_at=self.halt_at or suggested.halt_at,
+        )
+
+
+@attrs.frozen
+class Linear(_OverBudget):
+    """From start to end in a straight line."""
+
+    end: float = attrs.field(default=None, validator=number(at_least=0, optional=True))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self.start * (1 - progress) + self.end * progress
+
+
+@attrs.frozen
+class Oscillating(_OverBudget):
+    """Geometric cooling, multiplied and divided by up to `swing` in a number of waves."""
+
+    waves: int = attrs.field(default=5, validator=whole(1, 250))
+    swing: float = attrs.field(default=2.0, validator=number(at_least=1))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self._geometric(progress) * self.swing ** np.sin(2 * np.pi * self.waves * progress)
+
+
+@attrs.frozen
+class _ByStep(Schedule):
+    start: float = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    stepwise: ClassVar[bool] = True
+
+
+@attrs.frozen
+class Logarithmic(_ByStep):
+    """Classical annealing: start * ln 2 / ln(1 + t)."""
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self.start * math.log(2) / np.log1p(step)
+
+
+@attrs.frozen
+class Fast(_ByStep):
+    """Fast annealing: start / t."""
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self.start / step
+
+
+@attrs.frozen
+class Generalized(_ByStep):
+    """Generalised annealing: start * (2^(q-1) - 1) / ((1 + t)^(q-1) - 1)."""
+
+    q: float = attrs.field(default=2.62, validator=number(at_least=1, below=10))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        power = max(self.q - 1, 1e-100)  # q = 1 is the limit, which expm1 reaches.
+        return self.start * math.expm1(power * math.log(2)) / np.expm1(power * np.log1p(step))

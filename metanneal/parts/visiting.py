@@ -1,0 +1,122 @@
+"""Visiting distributions: how far a continuous move jumps."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts.arrays import unsigned
+from metanneal.parts.protocols import Now
+from metanneal.parts.random import Random
+from metanneal.parts.validation import number
+
+_CELLS = 2048
+_ZOOM = 32
+_LEVELS = 11  # 32**-11 is below the smallest tail probability that a 53-bit draw can give.
+_LARGEST = 1e150  # Its square is still finite.
+
+
+class Visiting(ABC):
+    """A distribution of jumps."""
+
+    @abstractmethod
+    def kernel(self) -> Any:
+        """A kernel with a method `draw(now, rng)` that returns one jump."""
+
+
+class _QuantileTable(NamedTuple):
+    """Each level of `sizes` covers a 32nd of the tail of the one before, so far tails stay accurate."""
+
+    sizes: np.ndarray
+
+    def draw(self, now: Now, rng: Random) -> float:
+        signed = 2 * rng.uniform() - 1 + 2.0**-53
+        position, offset = (1 - abs(signed)) * _CELLS, 0
+        while position < _CELLS / _ZOOM:
+            position *= _ZOOM
+            offset += _CELLS + 1
+        cell = int(position)
+        low, high = self.sizes[unsigned(offset + cell)], self.sizes[unsigned(offset + cell + 1)]
+        return math.copysign(low + (high - low) * (position - cell), signed)
+
+
+class SymmetricVisiting(Visiting):
+    """A distribution that is symmetric about 0, given by its quantiles and drawn from a table of them."""
+
+    @abstractmethod
+    def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
+        """The size that a jump exceeds, in either direction, with each probability in (0, 1]."""
+
+    def kernel(self) -> Any:
+        return _QuantileTable(_tabulate(self) if type(self).__hash__ else _tabulate.__wrapped__(self))
+
+
+@functools.lru_cache(maxsize=32)
+def _tabulate(visiting: SymmetricVisiting) -> np.ndarray:
+    level = np.linspace(0, 1, _CELLS + 1).clip(min=1 / _ZOOM)
+    probabilities = np.outer(float(_ZOOM) ** -np.arange(_LEVELS), level).ravel()
+    sizes = np.minimum(visiting.size_exceeded(probabilities), _LARGEST, dtype=np.float64)
+    sizes.flags.writeable = False
+    return sizes
+
+
+@attrs.frozen
+class Gaussian(SymmetricVisiting):
+    """The normal distribution with standard deviation `scale`."""
+
+    scale: float = attrs.field(default=1.0, validator=number(above=0))
+
+    def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
+        from scipy.special import ndtri
+
+        return -self.scale * ndtri(probability / 2)
+
+
+@attrs.frozen
+class Cauchy(SymmetricVisiting):
+    """The Cauchy distribution: half of the jumps are larger than `scale`."""
+
+    scale: float = attrs.field(default=1.0, validator=number(above=0))
+
+    def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
+        return self.scale / np.tan(np.pi / 2 * probability)
+
+
+@attrs.frozen
+class Uniform(SymmetricVisiting):
+    """Evenly spread over `width`, centred on 0."""
+
+    width: float = attrs.field(default=1.0, validator=number(above=0))
+
+    def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
+        return self.width / 2 * (1 - probability)
+
+
+@attrs.frozen
+class Tsallis(SymmetricVisiting):
+    """The distribution of generalised annealing: q = 1 is Gaussian, q = 2 is Cauchy.
+
+    With a `limit`, draws come from the distribution conditioned on being no larger; none is clipped.
+    """
+
+    q: float = attrs.field(default=2.6, validator=number(at_least=1, below=3))
+    temperature: float = attrs.field(default=1.0, validator=number(above=0))
+    limit: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
+        """Student's t with (3 - q) / (q - 1) degrees of freedom, scaled by T^(1/(3-q)) / sqrt(3 - q)."""
+        from scipy.special import betainc, betaincinv, ndtr, ndtri
+
+        log_scale = math.log(self.temperature) / (3 - self.q) - math.log(3 - self.q) / 2
+        scale = math.exp(min(max(log_scale, -300), 300))
+        limit = min(min(self.limit or _LARGEST, _LARGEST) / scale, _LARGEST)
+        if self.q - 1 < 1e-7:
+            beyond = 2 * ndtr(-limit)
+            return -scale * ndtri((beyond + (1 - beyond) * probability) / 2)
+        freedom = (3 - self.q) / (self.q - 1)
+        beyond = betainc(freedom / 2, 0.5, freedom / (freedom + limit**2))
+        share = betaincinv(freedom / 2, 0.5, beyond + (1 - beyond) * probability)
+        return scale * np.minimum(np.sqrt(freedom * (1 - share)) / np.sqrt(share), limit)

@@ -1,0 +1,80 @@
+"""From a part's name to the part."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
+from metanneal.registry.plugins import CORE, Entry, load_plugin, plugin_names
+
+
+def use(name: str, /, **parameters: Any) -> Any:
+    """Build the part called `name`, importing its plugin alone.
+
+    >>> use("geometric", start=10, end=0.1).start
+    10.0
+    """
+    return build(find(name), parameters)
+
+
+def resolve(part: Any, kind: str, *, prefer: str | None = None) -> Any:
+    """Return `part` itself, or the part that it names, which must be of `kind` ("moves", "costs", ...).
+
+    A bare name is looked up in the plugin `prefer` before the core.
+    """
+    if not isinstance(part, str):
+        return part
+    if prefer and "." not in part:
+        own = [entry for entry in load_plugin(prefer).entries(kind != "models") if entry.kind == kind]
+        for entry in own:
+            if entry.name == f"{prefer}.{part}":
+                return build(entry, {})
+    return build(find(part, kind), {})
+
+
+def find(name: str, kind: str | None = None) -> Entry:
+    if not isinstance(name, str):
+        raise InputTypeError(f"A part's name is text, such as 'discrete.swap', not {name!r:.60}.")
+    if kind == "models" and name in plugin_names():
+        name = f"{name}.network"
+    plugin = name.partition(".")[0] if "." in name else CORE
+    for entry in load_plugin(plugin).entries():
+        if entry.name == name:
+            if kind not in (None, entry.kind):
+                raise InputError(f"{name!r} is one of the {entry.kind}, but one of the {kind} is needed here.")
+            return entry
+    searched = plugin_names() if plugin == CORE else [plugin]
+    known = [entry.name for entry in _entries_of(searched) if kind in (None, entry.kind)]
+    known += [each.removesuffix(".network") for each in known if kind and each.endswith(".network")]
+    raise InputError(f"There is no {name!r} among the {kind or 'parts'}. {suggest(name, known)}")
+
+
+def _entries_of(plugins: list[str]) -> Iterator[Entry]:
+    for plugin in plugins:
+        with suppress(MetannealError):  # Reported when it is named, and by `metanneal plugins`.
+            yield from load_plugin(plugin).entries()
+
+
+def parameters_of(entry: Entry) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(entry.factory).parameters.values())
+    except ValueError:  # A built-in that does not tell.
+        return [inspect.Parameter("parameters", inspect.Parameter.VAR_KEYWORD)]
+
+
+def build(entry: Entry, parameters: dict[str, Any]) -> Any:
+    accepted = parameters_of(entry)
+    named = {each.name: each for each in accepted if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
+    if not any(each.kind is each.VAR_KEYWORD for each in accepted):
+        for given in parameters:
+            if given not in named:
+                raise InputTypeError(f"{entry.name} has no parameter {given!r}. {suggest(given, named)}")
+    missing = [name for name, each in named.items() if each.default is each.empty and name not in parameters]
+    if missing:
+        example = ", ".join(f"{name}=..." for name in missing)
+        raise InputTypeError(f"{entry.name} needs {' and '.join(missing)}: use({entry.name!r}, {example}).")
+    try:
+        return entry.factory(**parameters)
+    except InputError as error:
+        raise InputError(f"{entry.name}: {error}") from None

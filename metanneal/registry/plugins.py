@@ -1,0 +1,127 @@
+"""Finds plugins by entry point, and loads each on its own when it is first named."""
+
+import functools
+import importlib.metadata
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import attrs
+import pluggy
+
+from metanneal.errors import InputError, MetannealError, suggest
+from metanneal.registry import hooks
+
+CORE = "core"
+_PREFIX = "metanneal_"
+_registered: dict[str, "Plugin"] = {}
+
+
+@attrs.frozen
+class Entry:
+    """A part as a plugin offers it."""
+
+    name: str
+    kind: str
+    factory: Callable[..., Any]
+
+
+class Plugin:
+    """One plugin under a manager of its own, so that its faults cannot reach another."""
+
+    def __init__(self, name: str, load: Callable[[], Any]) -> None:
+        self.name = name
+        self._manager = pluggy.PluginManager("metanneal")
+        self._manager.add_hookspecs(hooks)
+        with self._blamed():
+            namespace = load()
+            with suppress(ValueError):  # Most plugins add no hooks of their own.
+                self._manager.add_hookspecs(namespace)
+            self._manager.register(namespace, name)
+            self._check_hooks(namespace)
+
+    def _check_hooks(self, namespace: Any) -> None:
+        callers = vars(self._manager.hook)
+        specified = [name for name, caller in callers.items() if caller.has_spec()]
+        for name, caller in callers.items():
+            if name not in specified and not all(each.optionalhook for each in caller.get_hookimpls()):
+                raise InputError(f"{name} is not a hook. {suggest(name, specified)}")
+        for name in specified:
+            if hasattr(namespace, name) and not callers[name].get_hookimpls():
+                raise InputError(f"{name} lacks the decorator @metanneal.hookimpl.")
+
+    def entries(self, skip_models: bool = False) -> Iterator[Entry]:
+        """The plugin's parts, models last, calling each hook only when it is reached."""
+        seen: set[str] = set()
+        callers = vars(self._manager.hook)
+        for hook in sorted(callers, key=lambda hook: hook == "metanneal_models"):
+            if skip_models and hook == "metanneal_models":
+                return
+            with self._blamed():
+                found = [self._entry(hook, *item) for parts in callers[hook]() for item in _items(hook, parts)]
+                for entry in found:
+                    if entry.name in seen:
+                        raise InputError(f"it has two parts named {entry.name!r}. Rename one.")
+                    seen.add(entry.name)
+            yield from found
+
+    def _entry(self, hook: str, name: str, factory: Callable[..., Any]) -> Entry:
+        return Entry(name if self.name == CORE else f"{self.name}.{name}", hook.removeprefix(_PREFIX), factory)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            reason = error if isinstance(error, MetannealError) else f"{type(error).__name__}: {error}"
+            raise MetannealError(f"The plugin {self.name!r} failed to load: {reason}") from error
+
+
+def _items(hook: str, parts: Any) -> Any:
+    if not isinstance(parts, Mapping) or not all(map(callable, parts.values())):
+        raise InputError(f"{hook} must return a dict of names and factories, such as classes.")
+    return parts.items()
+
+
+def register(name: str, plugin: Any) -> None:
+    """Use a module, or any object with hook implementations, as the plugin `name` without installing it.
+
+    Registering a name again replaces the earlier plugin, as when a notebook's cell is run again.
+    """
+    if not isinstance(name, str) or not name or "." in name:
+        raise InputError(f"A plugin's name is text without a dot, not {name!r}.")
+    if name in _entry_points():
+        raise InputError(f"A plugin named {name!r} is installed already. Choose another name.")
+    _registered[name] = Plugin(name, lambda: plugin)
+
+
+def plugin_names() -> list[str]:
+    """The names of all plugins, the core's first. None is imported."""
+    return sorted({*_entry_points(), *_registered}, key=lambda name: (name != CORE, name))
+
+
+def load_plugin(name: str) -> Plugin:
+    if name in _registered:
+        return _registered[name]
+    if name not in _entry_points():
+        _entry_points.cache_clear()  # It may have been installed since the last look.
+    if name not in _entry_points():
+        raise InputError(f"There is no plugin named {name!r}. {suggest(name, plugin_names())}")
+    points = _entry_points()[name]
+    if len({point.value for point in points}) > 1:
+        owners = " and ".join(sorted(point.dist.name if point.dist else point.value for point in points))
+        raise MetannealError(f"The plugin name {name!r} is claimed by both {owners}. Uninstall one.")
+    return _load_installed(points[0])
+
+
+@functools.cache
+def _load_installed(point: importlib.metadata.EntryPoint) -> Plugin:
+    return Plugin(point.name, point.load)
+
+
+@functools.cache
+def _entry_points() -> dict[str, list[importlib.metadata.EntryPoint]]:
+    found: dict[str, list[importlib.metadata.EntryPoint]] = {}
+    for point in importlib.metadata.entry_points(group="metanneal"):
+        found.setdefault(point.name, []).append(point)
+    return found

@@ -1,0 +1,93 @@
+"""Vectors of whole numbers. States are 1-D int64 arrays."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import Space, as_state, whole
+from metanneal_discrete.changes import vector_kernel
+
+MOST_VARIABLES = 100_000_000
+
+
+@attrs.frozen(eq=False)
+class Vector(Space):
+    size: int = attrs.field(validator=whole(1, MOST_VARIABLES))
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return vector_kernel(self.size)
+
+    def _within(self, state: Any, options: Any, expected: str) -> np.ndarray:
+        vector = as_state(state, (self.size,), np.int64)
+        if vector.min() < 0 or (vector >= options).any():
+            raise InputError(f"A state of this space holds {expected}.")
+        return vector
+
+
+@attrs.frozen(eq=False)
+class Permutation(Vector):
+    """An ordering of 0 to size - 1."""
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.permutation(np.arange(self.size, dtype=np.int64))
+
+    def validate(self, state: Any) -> np.ndarray:
+        expected = f"each of 0 to {self.size - 1} once"
+        vector = self._within(state, self.size, expected)
+        if np.bincount(vector).max() > 1:
+            raise InputError(f"A state of this space holds {expected}.")
+        return vector
+
+    def default_moves(self) -> list[str]:
+        return ["discrete.swap", "discrete.reverse", "discrete.insert"]
+
+
+@attrs.frozen(eq=False)
+class Bits(Vector):
+    """A 0 or a 1 in each position."""
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.integers(0, 2, self.size, np.int64)
+
+    def validate(self, state: Any) -> np.ndarray:
+        return self._within(state, 2, "only 0 and 1")
+
+    def default_moves(self) -> dict[str, float]:
+        return {"discrete.flip": 2, "discrete.swap": 1}
+
+
+def _option_counts(options: Any) -> np.ndarray:
+    counts = np.asarray(options)
+    if counts.dtype.kind not in "iu" or counts.ndim > 1 or (counts < 1).any():
+        raise InputError(
+            f"options is how many choices there are: a whole number from 1, or one for each position; "
+            f"not {options!r:.60}. A state holds their indices."
+        )
+    return counts.astype(np.int64)
+
+
+@attrs.frozen(eq=False)
+class Choices(Vector):
+    """One of 0 to options - 1 in each position; `options` is one count, or one for each position."""
+
+    options: np.ndarray = attrs.field(converter=_option_counts)
+
+    def __attrs_post_init__(self) -> None:
+        if self.options.ndim and len(self.options) != self.size:
+            raise InputError(f"options has {len(self.options)} counts, but size is {self.size}. Make them agree.")
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether all positions have the same options, so that values can trade places."""
+        return bool(self.options.min() == self.options.max())
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.integers(0, self.options, self.size, np.int64)
+
+    def validate(self, state: Any) -> np.ndarray:
+        return self._within(state, self.options, "in each position a number from 0 to its options - 1")
+
+    def default_moves(self) -> dict[str, float]:
+        return {"discrete.reassign": 2, "discrete.swap": int(self.is_uniform)}
