@@ -60,7 +60,9 @@ def _build(
     function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
 ) -> Any:
     target = translate.translate(function)
-    copy = FunctionType(_enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)})
+    copy = FunctionType(
+        _enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)}
+    )
     # numba names cache files after the function. One signature to a name also keeps apart
     # two processes that compile at once.
     copy.__qualname__ = f"{function.__name__}_{fingerprint.digest}"
@@ -82,7 +84,10 @@ def _unpacker(layouts: list[Layout | None]) -> Any:
         # Typing happens only when the cache had nothing.
         log.info("Compiling; later runs load the result from the cache.")
         unpacked = types.BaseTuple.from_types(
-            [kernel_types.type_of(layout) if layout else given for layout, given in zip(layouts, raw, strict=True)]
+            [
+                kernel_types.type_of(layout) if layout else given
+                for layout, given in zip(layouts, raw, strict=True)
+            ]
         )
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

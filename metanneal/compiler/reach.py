@@ -12,7 +12,9 @@ _LIBRARIES = {"llvmlite", "numba", "numpy"} | (sys.stdlib_module_names - {"__mai
 
 
 def is_library(thing: Any) -> bool:
-    """Whether `thing` comes from numba, NumPy or Python itself, so that its name and their versions fix it."""
+    """Whether `thing` comes from numba, NumPy or Python, so that its name and their versions fix it."""
+    if isinstance(thing, FunctionType) and thing.__module__ is None:  # Defined through `exec`.
+        return False
     module = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
     return (module or type(thing).__module__).partition(".")[0] in _LIBRARIES
 

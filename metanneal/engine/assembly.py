@@ -46,7 +46,14 @@ class _ByThreshold(NamedTuple):
 
 
 class Assembly:
-    """A chain's state and kernels. `run` is the loop and `measure` a full evaluation, compiled if possible."""
+    """A chain's state and kernels, compiled if possible."""
+
+    state: Any
+    best_copy: Any
+    run: Any
+    """The loop."""
+    measure: Any
+    """A full evaluation."""
 
     def __init__(self, problem: Problem, settings: Settings, generator: np.random.Generator) -> None:
         self.problem, self.settings, self.generator = problem, settings, generator
@@ -92,7 +99,11 @@ class Assembly:
             return "check=True verifies each step in Python"
         if self.holds_object:
             return "the problem has no space, so its states are Python objects"
-        parts = [self.problem.space, *self.objective.parts, *(move for move, _ in self.problem.weighted_moves)]
+        parts = [
+            self.problem.space,
+            *self.objective.parts,
+            *(move for move, _ in self.problem.weighted_moves),
+        ]
         kernels = [self.space, *self.objective.kernels, *self.moves]
         for part, kernel in zip([*parts, self.settings.acceptance], [*kernels, self.acceptance], strict=True):
             try:
@@ -123,13 +134,14 @@ class Assembly:
 
     def _join(self, compiled: bool) -> None:
         self.now, self.tally = new_numbers(NOW, compiled), new_numbers(TALLY, compiled)
-        self.rng: Any = compiled_stream(self.generator) if compiled else InterpretedRandom(self.generator)
+        stream: Any = compiled_stream if compiled else InterpretedRandom
+        self.rng = stream(self.generator)
         keep = getattr(self.space, "keep", copy_state)
         self.best = Best(self.best_copy, keep, self.objective.merit, self.tally)
         steps = [self._step(number) for number in range(len(self.moves))]
-        self.run: Any = Loop(self.state, self.mix.attempting(steps), self.rng, self.now, self.tally).run
+        self.run = Loop(self.state, self.mix.attempting(steps), self.rng, self.now, self.tally).run
         measure = self.objective.measuring()
-        self.measure: Any = (lambda holder: measure(holder[0])) if self.holds_object else measure
+        self.measure = (lambda holder: measure(holder[0])) if self.holds_object else measure
 
     def _step(self, number: int) -> Step:
         move, kernel = self.problem.weighted_moves[number][0], self.moves[number]

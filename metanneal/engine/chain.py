@@ -74,7 +74,9 @@ class Chain:
             done = self.parts.run(ends, plan, log)
             ends, plan, log = np.minimum(ends[:done], self.step), plan[:done], log[:done]
             self.recorder.add(step, ends, plan, log)
-            self.largest_cost = max(self.largest_cost, np.abs(log[:, COST]).max(initial=0, where=log[:, COST] < np.inf))
+            self.largest_cost = max(
+                self.largest_cost, np.abs(log[:, COST]).max(initial=0, where=log[:, COST] < np.inf)
+            )
             if not self.cooling:
                 with np.errstate(invalid="ignore", over="ignore"):
                     self.sample.append(log[:, PROPOSED] - np.append(cost_before, log[:-1, COST]))
@@ -111,7 +113,11 @@ class Chain:
         return max(int(self.settings.seconds / _ADAPTATIONS / max(self.seconds_per_step, 1e-9)), least)
 
     def _next_duty(self, step: int) -> int:
-        duties = [self.budget or NEVER, next_multiple(step, self.refresh_interval), self.recorder.spacing(step)[1]]
+        duties = [
+            self.budget or NEVER,
+            next_multiple(step, self.refresh_interval),
+            self.recorder.spacing(step)[1],
+        ]
         if not self.cooling:
             return min(*duties, self.calibration_end)
         adaptation = max(self.adapted_at + self._adaptation_interval(), step + 1)
@@ -202,7 +208,11 @@ class Chain:
         running, true = self.tally.cost, self._measure(self.parts.state)
         self.tally.cost = true
         scale = max(self.largest_cost, self.tally.temperature)
-        if running != true and abs(running - true) > self.objective.precision * scale and not self.has_drifted:
+        if (
+            running != true
+            and abs(running - true) > self.objective.precision * scale
+            and not self.has_drifted
+        ):
             self.has_drifted = True
             warnings.warn(
                 f"The cost's deltas have drifted from its full evaluation: they add up to {running:.12g}, "
@@ -212,7 +222,9 @@ class Chain:
             )
 
     def best_state(self) -> Any:
-        return private_copy(self.parts.content(self.parts.state if self.tally.unsaved else self.parts.best_copy))
+        return private_copy(
+            self.parts.content(self.parts.state if self.tally.unsaved else self.parts.best_copy)
+        )
 
     def event(self) -> Event:
         best = float(self.tally.best)

@@ -28,7 +28,9 @@ class CheckedMove:
         before = _snapshot(state)
         change = self._propose(state, now, rng)
         if _snapshot(state) != before:
-            raise MetannealError(f"The move {label(self.move)} edited the state. It may only propose a change.")
+            raise MetannealError(
+                f"The move {label(self.move)} edited the state. It may only propose a change."
+            )
         if self.move.kind == "replace":
             self._check_in_space(change)
             return change
@@ -75,6 +77,6 @@ class CheckedScorer:
             kind = self.move.kind
             raise MetannealError(
                 f"At step {self.now.step}, {label(self.cost)}'s delta_{kind} gave {rise:.12g} for "
-                f"{change!r:.80} from {label(self.move)}, but the cost really changes by {after - current:.12g}. "
-                f"Mend delta_{kind}, or the commit method or refresh that keeps its caches."
+                f"{change!r:.80} from {label(self.move)}, but the cost really changes by "
+                f"{after - current:.12g}. Mend delta_{kind}, or the commit or refresh that keeps its caches."
             )

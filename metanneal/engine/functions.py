@@ -103,7 +103,9 @@ def _arguments_around_state(partial: Any) -> tuple[Any, Any]:
     except TypeError as error:
         raise InputTypeError(f"{name_of(partial)} cannot be called with a state alone: {error}.") from None
     bound.apply_defaults()
-    values = [np.array(each, order="C", copy=None) if isinstance(each, np.ndarray) else each for each in bound.args]
+    values = [
+        np.array(each, order="C", copy=None) if isinstance(each, np.ndarray) else each for each in bound.args
+    ]
     position = len(partial.args)
     return tuple(values[:position]), tuple(values[position + 1 :])
 

@@ -63,7 +63,7 @@ class Terms(NamedTuple):
 class SumScorer(NamedTuple):
     """Scores one term in its own way, and hands on to the `rest`. Only the last may stop early."""
 
-    index: int
+    term: int
     scorer: Any
     rest: Any
     gets_limit: bool
@@ -74,16 +74,16 @@ class SumScorer(NamedTuple):
         return rise_between(cost, proposed), proposed
 
     def add(self, state: Any, change: Any, so_far: float, ceiling: float) -> float:
-        terms, current, limit = self.terms, self.terms.current[self.index], math.inf
+        terms, current, limit = self.terms, self.terms.current[self.term], math.inf
         if self.gets_limit and ceiling < math.inf and so_far < math.inf:
-            limit = (ceiling - so_far) / terms.weights[self.index] - current
+            limit = (ceiling - so_far) / terms.weights[self.term] - current
         value = self.scorer.score(state, change, float(current), limit)[1]
-        terms.note(self.index, value)
-        weighted = terms.weighted(self.index, value) if value < math.inf else math.inf
+        terms.note(self.term, value)
+        weighted = terms.weighted(self.term, value) if value < math.inf else math.inf
         return self.rest.add(state, change, so_far + weighted, ceiling)
 
     def commit(self, state: Any, change: Any) -> None:
-        self.terms.current[self.index] = self.terms.pending[self.index]
+        self.terms.current[self.term] = self.terms.pending[self.term]
         self.scorer.commit(state, change)
         self.rest.commit(state, change)
 
@@ -106,13 +106,13 @@ class _EndOfSum(NamedTuple):
 class _Measure(NamedTuple):
     """Evaluates one term afresh, rebuilding its caches, and hands on to the `rest`."""
 
-    index: int
+    term: int
     refresh: Any
     rest: Any
     terms: Terms
 
     def measure(self, state: Any) -> None:
-        self.terms.current[self.index] = self.terms.pending[self.index] = ranked(float(self.refresh(state)))
+        self.terms.current[self.term] = self.terms.pending[self.term] = ranked(float(self.refresh(state)))
         self.rest(state)
 
 
@@ -181,9 +181,13 @@ class Objective:
     def cost(self) -> float:
         """The latest state's cost without penalties."""
         costs = self.terms.costs
-        return ranked(sum(map(float.__mul__, self.terms.weights[:costs].tolist(), self.terms.current.tolist())))
+        return ranked(
+            sum(map(float.__mul__, self.terms.weights[:costs].tolist(), self.terms.current.tolist()))
+        )
 
     def violations(self) -> dict[str, float]:
         """The constraints that the latest state does not meet, and by how much."""
         amounts = self.terms.current[self.terms.costs :].tolist()
-        return {name: amount for name, amount in zip(self.constraint_names, amounts, strict=True) if amount > MET}
+        return {
+            name: amount for name, amount in zip(self.constraint_names, amounts, strict=True) if amount > MET
+        }

@@ -100,11 +100,15 @@ def _drive(chain: Chain, began: float, callback: Callable[[Event], Any] | None, 
             break
         step, was_cooling = chain.step, chain.cooling is not None
         chunk = _chunk_size(chain, chunk)
-        chain.advance(min(chunk, next_multiple(step, between_calls) - step) if callback and between_calls else chunk)
+        chain.advance(
+            min(chunk, next_multiple(step, between_calls) - step) if callback and between_calls else chunk
+        )
         due = chain.stop_reason or not between_calls or chain.step % between_calls == 0
         if callback and was_cooling and due and chain.step > step and callback(chain.event()):
             chain.stop_reason = chain.stop_reason or "callback"
-        share = max(chain.step / chain.budget if chain.budget else 0, chain.seconds / seconds if seconds else 0)
+        share = max(
+            chain.step / chain.budget if chain.budget else 0, chain.seconds / seconds if seconds else 0
+        )
         best = chain.tally.best
         show(1 if chain.stop_reason else share, f"best {best:.8g}" if best < INFEASIBLE else "")
     chain.seconds = clock() - began

@@ -90,7 +90,9 @@ class CostMethods:
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = kernel
-        self.evaluate = kernel.evaluate if _takes_limit(kernel.evaluate) else WithoutLimit(kernel.evaluate).evaluate
+        self.evaluate = (
+            kernel.evaluate if _takes_limit(kernel.evaluate) else WithoutLimit(kernel.evaluate).evaluate
+        )
         self.refresh = getattr(kernel, "refresh", None)
 
     def has_delta(self, kind: str) -> bool:

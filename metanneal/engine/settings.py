@@ -12,14 +12,11 @@ TRACES = ("summary", "proposals")
 MOST_PROPOSALS = 20_000_000
 
 
-def _part(kind: str, base: type) -> Any:
-    def convert(given: Any) -> Any:
-        part = resolve(given, kind)
-        if not isinstance(part, base):
-            raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
-        return part
-
-    return convert
+def _part(given: Any, kind: str, base: type) -> Any:
+    part = resolve(given, kind)
+    if not isinstance(part, base):
+        raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
+    return part
 
 
 def _seed(seed: Any) -> int:
@@ -36,8 +33,8 @@ class Settings:
     seconds: float | None = attrs.field(validator=number(at_least=0, optional=True))
     target: float | None = attrs.field(validator=number(optional=True))
     patience: int | None = attrs.field(validator=whole(1, 2**61, optional=True))
-    schedule: Schedule = attrs.field(converter=_part("schedules", Schedule))
-    acceptance: Acceptance = attrs.field(converter=_part("acceptances", Acceptance))
+    schedule: Schedule = attrs.field(converter=lambda given: _part(given, "schedules", Schedule))
+    acceptance: Acceptance = attrs.field(converter=lambda given: _part(given, "acceptances", Acceptance))
     adapt: bool
     seed: int = attrs.field(converter=_seed)
     check: bool
@@ -48,4 +45,6 @@ class Settings:
         if self.trace not in TRACES:
             raise InputError(f"There is no trace {self.trace!r}. {suggest(self.trace, TRACES)}")
         if self.trace != "summary" and (self.steps is None or self.steps > MOST_PROPOSALS):
-            raise InputError(f"trace={self.trace!r} keeps every step, so give steps= of at most {MOST_PROPOSALS:,}.")
+            raise InputError(
+                f"trace={self.trace!r} keeps every step, so give steps= of at most {MOST_PROPOSALS:,}."
+            )

@@ -42,7 +42,9 @@ class _MetropolisKernel(NamedTuple):
         cell = int(uniform * _CELLS)
         if rise > temperature * self.rises[unsigned(cell + 1)]:
             return False
-        return rise <= temperature * self.rises[unsigned(cell)] or rise <= self.threshold(temperature, 1 - uniform)
+        return rise <= temperature * self.rises[unsigned(cell)] or rise <= self.threshold(
+            temperature, 1 - uniform
+        )
 
 
 @attrs.frozen

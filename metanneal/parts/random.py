@@ -20,7 +20,7 @@ class Random(NamedTuple):
         words[1] = c + (c << np.uint64(3))
         words[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
         words[3] = counter + np.uint64(1)
-        return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+        return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
     def below(self, count: int) -> int:
         """A whole number from 0 to `count` - 1."""

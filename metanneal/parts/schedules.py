@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -36,7 +36,7 @@ class Schedule(ABC):
     def calibrated(self, hot: float, cold: float) -> "Schedule":
         """This schedule with its open temperatures filled in, never warming from start to end."""
         start, end = getattr(self, "start", None), getattr(self, "end", None)
-        found = {"start": max(hot, end or 0), "end": min(cold, start or math.inf)}
+        found: dict[str, Any] = {"start": max(hot, end or 0), "end": min(cold, start or math.inf)}
         return attrs.evolve(self, **{name: found[name] for name in self._open_fields()})
 
     def _open_fields(self) -> list[str]:

@@ -3,6 +3,7 @@
 import functools
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import attrs
@@ -51,7 +52,7 @@ class SymmetricVisiting(Visiting):
         """The size that a jump exceeds, in either direction, with each probability in (0, 1]."""
 
     def kernel(self) -> Any:
-        return _QuantileTable(_tabulate(self) if type(self).__hash__ else _tabulate.__wrapped__(self))
+        return _QuantileTable(_tabulate(self) if isinstance(self, Hashable) else _tabulate.__wrapped__(self))
 
 
 @functools.lru_cache(maxsize=32)

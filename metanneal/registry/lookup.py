@@ -42,7 +42,9 @@ def find(name: str, kind: str | None = None) -> Entry:
     for entry in load_plugin(plugin).entries():
         if entry.name == name:
             if kind not in (None, entry.kind):
-                raise InputError(f"{name!r} is one of the {entry.kind}, but one of the {kind} is needed here.")
+                raise InputError(
+                    f"{name!r} is one of the {entry.kind}, but one of the {kind} is needed here."
+                )
             return entry
     searched = plugin_names() if plugin == CORE else [plugin]
     known = [entry.name for entry in _entries_of(searched) if kind in (None, entry.kind)]

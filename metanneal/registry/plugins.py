@@ -58,7 +58,9 @@ class Plugin:
             if skip_models and hook == "metanneal_models":
                 return
             with self._blamed():
-                found = [self._entry(hook, *item) for parts in callers[hook]() for item in _items(hook, parts)]
+                found = [
+                    self._entry(hook, *item) for parts in callers[hook]() for item in _items(hook, parts)
+                ]
                 for entry in found:
                     if entry.name in seen:
                         raise InputError(f"it has two parts named {entry.name!r}. Rename one.")
@@ -66,7 +68,9 @@ class Plugin:
             yield from found
 
     def _entry(self, hook: str, name: str, factory: Callable[..., Any]) -> Entry:
-        return Entry(name if self.name == CORE else f"{self.name}.{name}", hook.removeprefix(_PREFIX), factory)
+        return Entry(
+            name if self.name == CORE else f"{self.name}.{name}", hook.removeprefix(_PREFIX), factory
+        )
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

@@ -76,7 +76,9 @@ class Choices(Vector):
 
     def __attrs_post_init__(self) -> None:
         if self.options.ndim and len(self.options) != self.size:
-            raise InputError(f"options has {len(self.options)} counts, but size is {self.size}. Make them agree.")
+            raise InputError(
+                f"options has {len(self.options)} counts, but size is {self.size}. Make them agree."
+            )
 
     @property
     def is_uniform(self) -> bool:

@@ -1,0 +1,1 @@
+"""Tables, encoding, the trained network, and all that is written once against it."""
