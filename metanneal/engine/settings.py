@@ -19,6 +19,14 @@ def _part(given: Any, kind: str, base: type) -> Any:
     return part
 
 
+def _schedule(given: Any) -> Schedule:
+    return _part(given, "schedules", Schedule)
+
+
+def _acceptance(given: Any) -> Acceptance:
+    return _part(given, "acceptances", Acceptance)
+
+
 def _seed(seed: Any) -> int:
     if seed is None:
         return int(np.random.default_rng().integers(2**32))
@@ -33,8 +41,8 @@ class Settings:
     seconds: float | None = attrs.field(validator=number(at_least=0, optional=True))
     target: float | None = attrs.field(validator=number(optional=True))
     patience: int | None = attrs.field(validator=whole(1, 2**61, optional=True))
-    schedule: Schedule = attrs.field(converter=lambda given: _part(given, "schedules", Schedule))
-    acceptance: Acceptance = attrs.field(converter=lambda given: _part(given, "acceptances", Acceptance))
+    schedule: Schedule = attrs.field(converter=_schedule)
+    acceptance: Acceptance = attrs.field(converter=_acceptance)
     adapt: bool
     seed: int = attrs.field(converter=_seed)
     check: bool
