@@ -62,3 +62,11 @@ def metanneal_models() -> Factories | None:
 @hookspec
 def metanneal_exporters() -> Factories | None:
     """Factories of writers of a trained network in some format."""
+
+
+@hookspec
+def metanneal_experiments() -> Factories | None:
+    """Subclasses of `metanneal.learning.Experiment`, for `metanneal reproduce`.
+
+    Like the models' hook, it is called only if none of the others has the name.
+    """

@@ -26,8 +26,7 @@ def resolve(part: Any, kind: str, *, prefer: str | None = None) -> Any:
     if not isinstance(part, str):
         return part
     if prefer and "." not in part:
-        own = [entry for entry in load_plugin(prefer).entries(kind != "models") if entry.kind == kind]
-        for entry in own:
+        for entry in load_plugin(prefer).entries(kind):
             if entry.name == f"{prefer}.{part}":
                 return build(entry, {})
     return build(find(part, kind), {})

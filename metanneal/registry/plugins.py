@@ -14,6 +14,8 @@ from metanneal.registry import hooks
 
 CORE = "core"
 _PREFIX = "metanneal_"
+_HEAVY = {"metanneal_models": 1, "metanneal_experiments": 2}
+"""The hooks that may import scikit-learn, in the order in which they are tried."""
 _registered: dict[str, "Plugin"] = {}
 
 
@@ -50,13 +52,13 @@ class Plugin:
             if hasattr(namespace, name) and not callers[name].get_hookimpls():
                 raise InputError(f"{name} lacks the decorator @metanneal.hookimpl.")
 
-    def entries(self, skip_models: bool = False) -> Iterator[Entry]:
-        """The plugin's parts, models last, calling each hook only when it is reached."""
+    def entries(self, kind: str | None = None) -> Iterator[Entry]:
+        """The plugin's parts, or those of one kind. Each hook is called only when it is reached."""
         seen: set[str] = set()
         callers = vars(self._manager.hook)
-        for hook in sorted(callers, key=lambda hook: hook == "metanneal_models"):
-            if skip_models and hook == "metanneal_models":
-                return
+        for hook in sorted(callers, key=lambda hook: _HEAVY.get(hook, 0)):
+            if kind and hook != _PREFIX + kind:
+                continue
             with self._blamed():
                 found = [
                     self._entry(hook, *item) for parts in callers[hook]() for item in _items(hook, parts)

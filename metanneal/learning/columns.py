@@ -1,0 +1,156 @@
+"""A table's columns as plain arrays, whatever held them: a data frame, an array or nested lists."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.learning.limits import MOST_COLUMNS, check_limit
+
+
+def is_frame(table: Any) -> bool:
+    return hasattr(table, "columns") and hasattr(table, "iloc")
+
+
+def is_missing(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "O":
+        return values != values
+    import pandas as pd
+
+    return pd.isna(values)
+
+
+def category_name(value: Any) -> str:
+    """One spelling for a category however it is stored, so that 2, 2.0 and "2" are the same."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+class Columns:
+    """`names` is None unless the table has text for the name of every column."""
+
+    def __init__(self, table: Any) -> None:
+        self._table: Any = table if is_frame(table) else _as_matrix(table)
+        self.rows, self.count = self._table.shape
+        if not self.rows or not self.count:
+            raise InputError(f"The table is empty: it has {self.rows} rows and {self.count} feature columns.")
+        check_limit(self.count, MOST_COLUMNS, "columns", "Leave some out.")
+        named = is_frame(table) and all(isinstance(name, str) for name in table.columns)
+        self.names: list[str] | None = list(table.columns) if named else None
+        if self.names and len(set(self.names)) < self.count:
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(f"Two columns are named {twice!r}. Rename one.")
+
+    def name(self, position: int) -> str:
+        return self.names[position] if self.names else f"x{position}"
+
+    def values(self, position: int) -> np.ndarray:
+        if is_frame(self._table):
+            return self._table.iloc[:, position].to_numpy()
+        return self._table[:, position]
+
+    def numbers(self, position: int) -> np.ndarray:
+        """A column as float64, with NaN for what is missing."""
+        values, name = self.values(position), self.name(position)
+        if values.dtype.kind in "cmM":
+            raise InputError(
+                f"The column {name!r} holds {values.dtype} values. Turn them into plain numbers."
+            )
+        try:
+            converted = _as_floats(values)
+        except ValueError as error:
+            raise InputError(
+                f"The column {name!r} should hold numbers, but: {error}. Mend that cell, or name the "
+                "column in categorical_features when fitting."
+            ) from None
+        except TypeError as error:
+            raise InputTypeError(f"The column {name!r} holds something odd: {error}.") from None
+        if np.isinf(converted).any():
+            raise InputError(
+                f"The column {name!r} holds an infinite value, in data row {np.isinf(converted).argmax() + 1}. "
+                "Replace it with a number, or leave it missing."
+            )
+        return converted
+
+    def categories(self, position: int) -> tuple[list[str], np.ndarray]:
+        """The distinct values' names, and each row's index among them, or -1 where it is missing."""
+        import pandas as pd
+
+        try:
+            indices, distinct = pd.factorize(self.values(position))
+        except TypeError as error:
+            raise InputTypeError(
+                f"The column {self.name(position)!r} holds something odd: {error}."
+            ) from None
+        return [category_name(value) for value in distinct], indices
+
+    def categorical(self, chosen: Any) -> list[bool]:
+        """For each column, whether `chosen` ("from_dtype", None, names, positions or a mask) picks it."""
+        if isinstance(chosen, str) and chosen == "from_dtype":
+            return [self._holds_text(position) for position in range(self.count)]
+        listed = [] if chosen is None else [chosen] if np.ndim(chosen) == 0 else list(chosen)
+        if listed and all(isinstance(each, bool | np.bool_) for each in listed):
+            if len(listed) != self.count:
+                raise InputError(f"The mask categorical_features needs {self.count} entries, one per column.")
+            return listed
+        positions = {self._position(each) for each in listed}
+        return [position in positions for position in range(self.count)]
+
+    def positions_of(self, names: Sequence[str], by_name: bool) -> Sequence[int]:
+        """Where the columns that a model was trained on are."""
+        if by_name and self.names:
+            found = {name: position for position, name in enumerate(self.names)}
+            if absent := [name for name in names if name not in found]:
+                raise InputError(
+                    f"The table has no column {' or '.join(map(repr, absent[:10]))}"
+                    f", which the model needs. It has: {', '.join(self.names[:20])}."
+                )
+            return [found[name] for name in names]
+        if self.count != len(names):
+            raise InputError(
+                f"The table has {self.count} columns, but the model was trained on {len(names)}."
+            )
+        return range(self.count)
+
+    def _position(self, column: Any) -> int:
+        if isinstance(column, numbers.Integral) and 0 <= int(column) < self.count:
+            return int(column)
+        if self.names and column in self.names:
+            return self.names.index(column)
+        known = self.names or map(str, range(self.count))
+        raise InputError(f"categorical_features names no column with {column!r}. {suggest(column, known)}")
+
+    def _holds_text(self, position: int) -> bool:
+        if is_frame(self._table):
+            return self._table.dtypes.iloc[position].kind in "bOSU"
+        try:
+            _as_floats(self.values(position))
+        except ValueError:
+            return True
+        except TypeError:  # Reported when the column is read.
+            pass
+        return False
+
+
+def _as_floats(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "O":
+        values = np.where(is_missing(values), np.nan, values)
+    return values.astype(np.float64)
+
+
+def _as_matrix(table: Any) -> np.ndarray:
+    if hasattr(table, "toarray"):
+        raise InputTypeError("Sparse input is not supported. Pass X.toarray().")
+    try:
+        matrix = np.asarray(table)
+    except ValueError:
+        raise InputError("The rows of the table differ in length.") from None
+    if matrix.ndim != 2:
+        raise InputError(
+            f"A table has rows and columns, but this has shape {matrix.shape}. "
+            "Reshape your data, as in X.reshape(-1, 1) for one feature."
+        )
+    return matrix.astype(object) if matrix.dtype.kind in "SU" else matrix

@@ -1,0 +1,47 @@
+"""The tables that need no file: scikit-learn's four, the circles and the MONK problems."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metanneal.errors import InputError, suggest
+
+_BUNDLED = {"wine": "load_wine", "iris": "load_iris", "cancer": "load_breast_cancer", "digits": "load_digits"}
+_ROBOT = {"head_shape": 3, "body_shape": 3, "is_smiling": 2, "holding": 3, "jacket_color": 4, "has_tie": 2}
+DATASETS = (*_BUNDLED, "circles", "monk1", "monk2", "monk3")
+
+
+def load_dataset(name: str) -> tuple[Any, Any]:
+    """A data frame and its labels.
+
+    "circles" is 30 points on each of four circles, of radius 1 to 4, whose classes alternate. A MONK problem
+    is all 432 robots, with attributes numbered from 1 and no noise in the labels.
+    """
+    if name not in DATASETS:
+        raise InputError(f"There is no data set {name!r}. {suggest(name, DATASETS)}")
+    if name not in _BUNDLED:
+        return _circles() if name == "circles" else _robots(name)
+    from sklearn import datasets
+
+    bunch = getattr(datasets, _BUNDLED[name])(as_frame=True)
+    return bunch.data, pd.Series(bunch.target_names[bunch.target], name="class")
+
+
+def _circles() -> tuple[Any, Any]:
+    radius, angle = np.repeat(np.arange(1, 5), 30), np.tile(np.arange(30), 4) * 2 * np.pi / 30
+    points = pd.DataFrame({"x": radius * np.cos(angle), "y": radius * np.sin(angle)})
+    return points, pd.Series(radius % 2, name="class")
+
+
+def _robots(problem: str) -> tuple[Any, Any]:
+    values = itertools.product(*(range(1, count + 1) for count in _ROBOT.values()))
+    robots = pd.DataFrame(values, columns=list(_ROBOT))
+    colour = robots.jacket_color
+    concepts = {
+        "monk1": (robots.head_shape == robots.body_shape) | (colour == 1),
+        "monk2": (robots == 1).sum(axis=1) == 2,
+        "monk3": ((colour == 3) & (robots.holding == 1)) | ((colour != 4) & (robots.body_shape != 3)),
+    }
+    return robots, concepts[problem].astype(int).rename("class")

@@ -1,0 +1,118 @@
+"""What every scikit-learn estimator that trains a `Network` has in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from metanneal.errors import InputError, InputTypeError, MetannealError
+from metanneal.learning.columns import is_frame
+from metanneal.learning.network import Network
+from metanneal.learning.training_set import checked_targets, checked_weights, class_indices
+
+
+@contextmanager
+def mendable() -> Iterator[None]:
+    """Pass on scikit-learn's complaints about input as our own."""
+    try:
+        yield
+    except MetannealError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    except TypeError as error:
+        raise InputTypeError(str(error)) from None
+
+
+class NetworkEstimator(BaseEstimator):
+    """A subclass adds its parameters and `_train`. It takes raw features, in `compare` too."""
+
+    network_: Network
+
+    def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
+        """Return the trained network and the annealing's `Result`. Check the parameters here."""
+        raise NotImplementedError
+
+    def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
+        return checked_targets(y, rows), checked_weights(sample_weight, rows)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on raw features: numbers of any scale, missing values and text columns."""
+        with mendable():
+            X = self._checked(X, reset=True, y=y)
+            y, weights = self._targets_and_weights(y, len(X), sample_weight)
+        self.network_, self.result_ = self._train(X, y, weights)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._ready(X)
+        return self.network_.predict(X)
+
+    @property
+    def n_hidden_units_(self) -> int:
+        return self.network_.n_hidden_units
+
+    @property
+    def n_parameters_(self) -> int:
+        return self.network_.n_parameters
+
+    def _ready(self, X: Any) -> Any:
+        check_is_fitted(self, "network_")
+        with mendable():
+            return self._checked(X, reset=False)
+
+    def _checked(self, X: Any, **how: Any) -> Any:
+        table = X if is_frame(X) else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **how)
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    """A parameter named `class_weight` is folded into the weights that `_train` gets."""
+
+    @property
+    def classes_(self) -> Any:
+        return self.network_.classes
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._ready(X)
+        return self.network_.predict_proba(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        X = self._ready(X)
+        return self.network_.decision_function(X)
+
+    def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
+        y, weights = super()._targets_and_weights(y, rows, sample_weight)
+        y = column_or_1d(y, warn=True)
+        classes, indices = class_indices(y)
+        type_of_target(classes, input_name="y", raise_unknown=True)
+        class_weight = getattr(self, "class_weight", None)
+        if class_weight is None:
+            return y, weights
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            totals = np.bincount(indices, weights)
+            factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        else:
+            factors = compute_class_weight(class_weight, classes=classes, y=y)
+        return y, weights * factors[indices]
+
+
+class NetworkRegressor(RegressorMixin, NetworkEstimator):
+    """For one output or several."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

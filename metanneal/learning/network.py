@@ -1,0 +1,79 @@
+"""The one description of a trained network, whichever method found it."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.encoding import Encoding, Numeric
+from metanneal.learning.layers import GraphLayer, Layer
+
+_ROWS_AT_ONCE = 8192
+
+
+@attrs.frozen(eq=False, repr=False)
+class Network:
+    """An encoding, layers and labels. It takes raw features, as they were at training.
+
+    A classifier's last layer has a score for each class, and the first of the highest wins. For two classes
+    it may have just one, which picks the second when it is above 0.
+    """
+
+    encoding: Encoding
+    layers: tuple[Layer | GraphLayer, ...]
+    classes: np.ndarray | None
+    """None for a regression."""
+    outputs: tuple[Numeric, ...] = ()
+    """A regression's prediction is its last layer times `scale`, plus `center`."""
+    sharpness: float = 1.0
+    """Probabilities are the softmax of this times the scores."""
+
+    @property
+    def n_hidden_units(self) -> int:
+        return sum(layer.units for layer in self.layers) - self.layers[-1].width
+
+    @property
+    def n_parameters(self) -> int:
+        """The weights and thresholds that are not 0."""
+        return sum(int(np.count_nonzero(each)) for layer in self.layers for each in layer.parameters())
+
+    def forward(self, inputs: np.ndarray) -> np.ndarray:
+        """The last layer's values for inputs that are already encoded."""
+        for layer in self.layers:
+            inputs = layer.forward(inputs)
+        return inputs
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The classes' scores; for two classes, the second's lead."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self.classes is not None:
+            return self.classes[self._scores(X).argmax(axis=1)]
+        values = self._last_layer(X) * [each.scale for each in self.outputs]
+        values += [each.center for each in self.outputs]
+        return values[:, 0] if len(self.outputs) == 1 else values
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        if self.classes is None:
+            raise InputError("This network is a regression, so it has no classes to score. Use predict.")
+        scores = self._last_layer(X)
+        return np.hstack((np.zeros_like(scores), scores)) if scores.shape[1] == 1 else scores
+
+    def _last_layer(self, X: Any) -> np.ndarray:
+        codes = self.encoding.codes(X)
+        is_series = any(getattr(layer, "remembers", False) for layer in self.layers)
+        blocks = np.array_split(codes, 1 if is_series else len(codes) // _ROWS_AT_ONCE + 1)
+        return np.concatenate([self.forward(self.encoding.inputs(block)) for block in blocks])
+
+    def __repr__(self) -> str:
+        sizes = "-".join(map(str, [len(self.encoding.input_names), *(layer.units for layer in self.layers)]))
+        task = "regression" if self.classes is None else f"{len(self.classes)} classes"
+        return f"Network({sizes}, {task}, {self.n_parameters:,} parameters)"

@@ -1,0 +1,151 @@
+"""A table made ready for annealing: checked, encoded and in a canonical order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, suggest
+from metanneal.learning.columns import Columns, is_missing
+from metanneal.learning.encoding import Encoding, Numeric
+from metanneal.learning.layers import GraphLayer, Layer
+from metanneal.learning.limits import MOST_CLASSES, MOST_ROWS, check_limit
+from metanneal.learning.network import Network
+
+TASKS = ("classification", "regression")
+
+
+@attrs.frozen(eq=False)
+class TrainingSet:
+    """Rows of weight 0 are gone, equal rows are merged, and the rest are shuffled by their content.
+
+    So a chaotic search gives the same network for any order of the rows, and for a row repeated or
+    weighted. The first rows are a random sample.
+    """
+
+    encoding: Encoding
+    inputs: np.ndarray
+    """float64, one row for each training row."""
+    targets: np.ndarray
+    """Each row's index in `classes`, or a row of scaled outputs."""
+    weights: np.ndarray
+    classes: np.ndarray | None
+    outputs: tuple[Numeric, ...]
+    """How each output of a regression was scaled."""
+    origins: np.ndarray
+    """For each row of the table that had weight, the training row that stands for it."""
+
+    @classmethod
+    def from_table(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        task: str = "classification",
+        sample_weight: Any = None,
+        categorical_features: Any = "from_dtype",
+        scaling: str = "standard",
+        keep_order: bool = False,
+    ) -> "TrainingSet":
+        """`scaling` is "standard", "range" or "none". `keep_order` leaves a time series as it is."""
+        if task not in TASKS:
+            raise InputError(f"There is no task {task!r}. {suggest(task, TASKS)}")
+        table = Columns(X)
+        check_limit(table.rows, MOST_ROWS, "rows", "Use a sample of them.")
+        weights = checked_weights(sample_weight, table.rows)
+        kept = slice(None) if keep_order else weights > 0
+        encoding = Encoding.unscaled(table, categorical_features, kept)
+        codes, weights, y = encoding.codes(table)[kept], weights[kept], checked_targets(y, table.rows)[kept]
+        classes, targets = class_indices(y) if task == "classification" else (None, _real_targets(y))
+        rows, origins = (
+            (np.arange(len(y)),) * 2 if keep_order else _distinct(np.column_stack((codes, targets)))
+        )
+        codes, targets, weights = codes[rows], targets[rows], np.bincount(origins, weights)
+        encoding = encoding.scaled_to(codes, weights, scaling)
+        outputs: tuple[Numeric, ...] = ()
+        if classes is None:
+            outputs = tuple(
+                Numeric(f"y{at}").scaled_to(each, weights, scaling) for at, each in enumerate(targets.T)
+            )
+            targets = Encoding(outputs).inputs(targets)
+        inputs = encoding.inputs(codes)
+        if not inputs.shape[1]:
+            raise InputError("Every feature column is empty, so there is nothing to learn from.")
+        return cls(encoding, inputs, targets, weights, classes, outputs, origins)
+
+    def network(self, layers: Sequence[Layer | GraphLayer], sharpness: float = 1.0) -> Network:
+        """The network that these layers make of this table's inputs and labels."""
+        return Network(self.encoding, tuple(layers), self.classes, self.outputs, sharpness)
+
+
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    try:
+        weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers.") from None
+    if weights.shape not in ((), (rows,)):
+        raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of {rows} rows.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. Give at least one row a non-zero weight.")
+    return np.broadcast_to(weights, rows)
+
+
+def checked_targets(y: Any, rows: int) -> np.ndarray:
+    targets = np.asarray(y)
+    if targets.ndim not in (1, 2) or len(targets) != rows or not targets.size:
+        raise InputError(f"y has shape {targets.shape}, but X has {rows} rows. Give one target for each row.")
+    missing = is_missing(targets).reshape(rows, -1).any(axis=1)
+    if missing.any():
+        raise InputError(
+            f"The target is missing (NaN) in {missing.sum():,} of the rows, first in data row "
+            f"{missing.argmax() + 1}. Fill it in, or remove those rows."
+        )
+    return targets
+
+
+def class_indices(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if y.size != len(y):
+        raise InputError(f"y has shape {y.shape}. A classifier takes one label for each row.")
+    if y.dtype.kind == "f" and not (np.isfinite(y) & (y == y.round())).all():
+        raise InputError("The target holds continuous or infinite values, not classes. Use a regressor.")
+    try:
+        classes, indices = np.unique(y.ravel(), return_inverse=True)
+    except TypeError:
+        raise InputError("The labels mix text and numbers. Make them all of one sort.") from None
+    if len(classes) < 2:
+        raise InputError(
+            f"The target holds only one class, {classes.tolist()[0]!r}, so there is nothing to tell apart. "
+            "Check that it is the right column."
+        )
+    check_limit(
+        len(classes), MOST_CLASSES, "classes", "Check the target column, or treat it as a regression."
+    )
+    return classes, indices.astype(np.int64)
+
+
+def _real_targets(y: np.ndarray) -> np.ndarray:
+    try:
+        targets = y.astype(np.float64).reshape(len(y), -1)
+    except (TypeError, ValueError):
+        raise InputError("A regression's target must hold numbers. Use a classifier for labels.") from None
+    if not np.isfinite(targets).all():
+        raise InputError("The target holds an infinite value. Replace it, or remove that row.")
+    return targets
+
+
+def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each content, in the order of their hashes, and each row's place among those."""
+    bits = np.where(np.isnan(table), np.nan, table + 0.0).view(np.uint64)  # One NaN, and one zero.
+    hashes = np.zeros(len(table), np.uint64)
+    for column in bits.T:
+        hashes += column
+        for _ in range(2):
+            hashes = (hashes ^ (hashes >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    order = np.argsort(hashes)
+    is_new = np.append(True, (bits[order[1:]] != bits[order[:-1]]).any(axis=1))
+    origins = np.empty(len(table), np.int64)
+    origins[order] = np.cumsum(is_new) - 1
+    return order[is_new], origins
