@@ -4,9 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
-from metanneal.compiler.layout import describe, pack
 from metanneal.compiler.stopwatch import clock_stopped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,18 +15,10 @@ def compiled(function: Function) -> Function:
     Use it for heavy loops, so that they stay fast in an interpreted run. It takes numbers, arrays and
     kernels by position, and cannot take the loop's `rng` or `now`. Compiled callers do not inline it.
     """
-    entries: dict[tuple[Any, ...], Any] = {}
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        key = tuple([_sort_of(arg) for arg in args])
-        if key not in entries:
-            with clock_stopped():
-                from metanneal.compiler.entry import compile_for
-
-                entries[key] = compile_for(function, args)
-        entry, packs = entries[key]
-        return entry(*map(pack, args)) if packs else entry(*args)
+        return _caller()(function, args)
 
     call.compiled_source = function  # type: ignore[attr-defined]
     return cast(Function, call)
@@ -48,8 +37,8 @@ def when_compiled(replacement: Any) -> Callable[[Function], Function]:
     return mark
 
 
-def _sort_of(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return describe(value) if isinstance(value, tuple) else type(value)
+@functools.cache
+def _caller() -> Any:
+    with clock_stopped():
+        from metanneal.compiler.entry import call_compiled
+    return call_compiled

@@ -1,5 +1,6 @@
 """The way in from Python: one cached compiled function for each function and layout of arguments."""
 
+import functools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,7 +16,8 @@ from numba.extending import intrinsic
 
 from metanneal.compiler import kernel_types, translate
 from metanneal.compiler.fingerprint import Fingerprint, file_digest
-from metanneal.compiler.layout import CannotCompileError, Entry, Layout, describe, is_packed, pack
+from metanneal.compiler.layout import CannotCompileError, Layout, describe, is_packed, pack
+from metanneal.compiler.stopwatch import clock_stopped
 
 log = logging.getLogger("metanneal.compiler")
 _entries: dict[str, Any] = {}
@@ -31,7 +33,8 @@ def jit_is_disabled() -> bool:
 def bind(method: Any, *example_args: Any) -> Callable[..., Any]:
     """Compile a kernel's bound method for arrays and numbers like these. The kernel is packed once."""
     kernel = method.__self__
-    entry, block = compile_for(method.__func__, (kernel, *example_args))[0], pack(kernel)
+    layout, block = pack(kernel)
+    entry = compile_for(method.__func__, (layout, *map(sort_of, example_args)), (block, *example_args))
 
     def call(*args: Any, keep_alive: Any = kernel) -> Any:
         return entry(block, *args)
@@ -39,16 +42,37 @@ def bind(method: Any, *example_args: Any) -> Callable[..., Any]:
     return call
 
 
-def compile_for(function: Callable[..., Any], args: Sequence[Any]) -> Entry:
+def call_compiled(function: Callable[..., Any], args: Sequence[Any]) -> Any:
     if jit_is_disabled():
-        return function, False
-    layouts = [describe(arg) if is_packed(arg) else None for arg in args]
-    argument_types = tuple(types.uint64[::1] if is_packed(arg) else numba.typeof(arg) for arg in args)
-    fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, np.__version__)
-    with global_compiler_lock:
-        if fingerprint.digest not in _entries:
-            _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
-    return _entries[fingerprint.digest], any(layouts)
+        return function(*args)
+    sorts, passed = zip(*[pack(arg) if is_packed(arg) else (sort_of(arg), arg) for arg in args], strict=True)
+    return compile_for(function, sorts, passed)(*passed)
+
+
+def sort_of(value: Any) -> Any:
+    """What decides the numba type of an array or a number, found much faster than the type."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    return type(value)
+
+
+@functools.lru_cache(maxsize=512)
+def _memory_of(function: Callable[..., Any], sorts: tuple[Any, ...]) -> list[Fingerprint]:
+    return []
+
+
+def compile_for(function: Callable[..., Any], sorts: tuple[Any, ...], passed: Sequence[Any]) -> Any:
+    latest = _memory_of(function, sorts)
+    if not latest or not latest[0].is_current():
+        with clock_stopped(), global_compiler_lock:
+            layouts = [sort if isinstance(sort, Layout) else None for sort in sorts]
+            argument_types = tuple(map(numba.typeof, passed))
+            fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, np.__version__)
+            if fingerprint.digest not in _entries:
+                _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
+            latest[:] = [fingerprint]
+    return _entries[latest[0].digest]
 
 
 def _enter(*raw: Any) -> Any:

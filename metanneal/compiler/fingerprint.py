@@ -7,7 +7,9 @@ any reachable helper, in any file or notebook cell, compile afresh.
 import enum
 import functools
 import hashlib
+import operator
 import uuid
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -30,8 +32,20 @@ class Fingerprint:
         self.cacheable = True
         self._text: list[str] = []
         self._seen: dict[Any, int] = {}
+        self._watched: list[tuple[Callable[[], Iterable[Any]], list[Any]]] = []
+        self._arrays: list[tuple[np.ndarray, bytes]] = []
         self._add(things)
         self.digest = hashlib.sha256("\0".join(self._text).encode()).hexdigest()[:20]
+
+    def is_current(self) -> bool:
+        """Whether nothing that went into the digest has been rebound since: far quicker than a new digest."""
+        for look, seen in self._watched:
+            if any(map(operator.is_not, look(), seen)):
+                return False
+        return all(array.tobytes() == content for array, content in self._arrays)
+
+    def _watch(self, look: Callable[[], Iterable[Any]]) -> None:
+        self._watched.append((look, list(look())))
 
     def _add(self, thing: Any, attributes: tuple[str, ...] = ()) -> None:
         """Take in `thing`; of a module, only the `attributes` that the code using it names."""
@@ -49,6 +63,8 @@ class Fingerprint:
         elif isinstance(thing, set | frozenset):
             self._add(sorted(thing, key=repr))
         elif isinstance(thing, np.ndarray):
+            if thing.flags.writeable:
+                self._arrays.append((thing, thing.tobytes()))
             note(f"{thing.dtype}{thing.shape}{hashlib.sha256(thing.tobytes()).hexdigest()}")
         elif (key := (id(thing), attributes if isinstance(thing, ModuleType) else ())) in self._seen:
             note(f"again {self._seen[key]}")
@@ -64,8 +80,10 @@ class Fingerprint:
         elif isinstance(thing, FunctionType | Dispatcher):
             self._add_function(thing)
         elif isinstance(thing, ModuleType):
+            self._watch(lambda: map(vars(thing).get, attributes))
             self._add(used_from(vars(thing), attributes), attributes)
         elif isinstance(thing, type):
+            self._watch(lambda: (len(vars(thing)), *vars(thing).values()))
             members = list(thing) if issubclass(thing, enum.Enum) else methods_of(thing)
             shape = getattr(thing, "_fields", None), getattr(thing, "_field_defaults", None)
             self._add((thing.__qualname__, shape, members))
@@ -79,6 +97,9 @@ class Fingerprint:
         if not isinstance(source, FunctionType):
             return self._add(source)
         names = names_in(source.__code__)
+        self._watch(lambda: (source.__code__, source.__defaults__, *map(source.__globals__.get, names)))
+        if cells := source.__closure__:
+            self._watch(lambda: [cell.cell_contents for cell in cells])
         self._text.append(_code_digest(source.__code__))
         self._add((source.__defaults__, source.__kwdefaults__))
         self._add(used_from(source.__globals__, names), names)

@@ -5,12 +5,12 @@ and argument lists that grow with each level of nesting. A block costs one point
 """
 
 import sys
-from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from metanneal.compiler.records import Record
 from metanneal.compiler.stopwatch import clock_stopped
 
 
@@ -53,36 +53,42 @@ class JitFunction:
         return self.dispatcher(*args)
 
 
-def describe(value: Any, words: list[int] | None = None) -> Layout:
+def describe(value: Any, words: list[int]) -> Layout:
     """Return the layout of `value`, and append its run-time content to `words`."""
-    words = [] if words is None else words
     if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous or value.dtype.kind not in "biufc":
+        flags, dtype = value.flags, value.dtype
+        if not flags.c_contiguous or dtype.kind not in "biufc":
             raise CannotCompileError("a kernel holds an array that is not numeric and C-contiguous")
         words += (value.ctypes.data, *value.shape)
-        return Layout("array", (value.dtype, value.ndim, value.flags.writeable))
-    if isinstance(value, MethodType):
-        return Layout("method", value.__func__, (describe(value.__self__, words),))
+        return _layout("array", (dtype, value.ndim, flags.writeable))
     if isinstance(value, tuple):
         children = tuple([describe(item, words) for item in value])
-        if hasattr(value, "_fields"):
-            return Layout("kernel", type(value), children)
-        return Layout("tuple", None, children)
-    if isinstance(value, bool | np.bool_):
-        return Layout("flag", bool(value))
-    if isinstance(value, int | float | np.integer | np.floating):
+        return (
+            _layout("kernel", type(value), children)
+            if hasattr(value, "_fields")
+            else _layout("tuple", None, children)
+        )
+    if isinstance(value, MethodType):
+        return _layout("method", value.__func__, (describe(value.__self__, words),))
+    if isinstance(value, FunctionType):
+        return _layout("function", value)
+    if isinstance(value, (bool, np.bool_)):
+        return _layout("flag", bool(value))
+    if isinstance(value, (int, float, np.integer, np.floating)):
         number = np.asarray(value)
         words.append(int.from_bytes(number.tobytes().ljust(8, b"\0"), sys.byteorder))
-        return Layout("number", number.dtype)
-    if isinstance(value, np.record):
-        words.append(value.base.ctypes.data)  # type: ignore[attr-defined]
-        return Layout("record", value.dtype)
+        return _layout("number", number.dtype)
+    if isinstance(value, Record):
+        words.append(value.words.ctypes.data)
+        return _layout("record", value.dtype)
     if isinstance(value, JitFunction):
         words.append(value.address)
-        return Layout("address", value.signature)
-    if isinstance(value, FunctionType):
-        return Layout("function", value)
+        return _layout("address", value.signature)
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
+
+
+def _layout(sort: str, detail: Any, children: tuple[Layout, ...] = ()) -> Layout:
+    return tuple.__new__(Layout, (sort, detail, children))  # Half the time of Layout(...).
 
 
 def width(layout: Layout) -> int:
@@ -97,14 +103,7 @@ def is_packed(value: Any) -> bool:
     return isinstance(value, tuple | MethodType)
 
 
-def pack(value: Any) -> Any:
-    """The argument to pass in place of `value`. Keep `value` alive: its block only points into it."""
-    if not is_packed(value):
-        return value
+def pack(value: Any) -> tuple[Layout, np.ndarray]:
+    """A value's layout, and the block to pass for it. Keep the value alive: the block points into it."""
     words: list[int] = []
-    describe(value, words)
-    return np.array(words, np.uint64)
-
-
-Entry = tuple[Callable[..., Any], bool]
-"""A compiled function, and whether any of its arguments must be packed."""
+    return describe(value, words), np.array(words, np.uint64)

@@ -28,6 +28,10 @@ def _always(state: Any) -> bool:
     return True
 
 
+def _never(change: Any) -> bool:
+    return False
+
+
 class _Replace(NamedTuple):
     """The kind of change that every space has."""
 
@@ -154,12 +158,13 @@ class Assembly:
         if not hasattr(kernel, "propose"):
             raise InputTypeError(f"The kernel of {label(move)} lacks the method propose(state, now, rng).")
         propose, possible = kernel.propose, getattr(kernel, "possible", _always)
+        declines = getattr(kernel, "declines", _never)
         if self.holds_object:
             propose = lambda holder, now, rng: kernel.propose(holder[0], now, rng)  # noqa: E731
             if possible is not _always:
                 possible = lambda holder: kernel.possible(holder[0])  # noqa: E731
         if self.settings.check:
-            propose = CheckedMove(move, propose, apply, self.problem.space).propose
+            propose = CheckedMove(move, propose, declines, apply, self.problem.space).propose
 
         def checked(scorer: Any, cost: Any, methods: Any) -> Any:
             return CheckedScorer(scorer, cost, methods, move, self.now) if self.settings.check else scorer
@@ -170,6 +175,7 @@ class Assembly:
             number=number,
             possible=possible,
             propose=propose,
+            declines=declines,
             feedback=getattr(kernel, "feedback", ignore_change) if self.settings.adapt else ignore_change,
             scorer=scorer,
             apply=apply,

@@ -101,7 +101,7 @@ class Chain:
         suggested = problem.schedule
         if suggested is None and self.objective.is_single:
             suggested = problem.costs[0][0].default_schedule(problem.space)
-        return schedule.following(suggested)
+        return schedule.following(suggested or problem.space.default_schedule())
 
     def _adaptation_interval(self) -> int:
         if not self.adapts_mix and not self.problem.constraints:

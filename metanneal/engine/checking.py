@@ -21,8 +21,9 @@ def _snapshot(state: Any) -> Any:
 
 
 class CheckedMove:
-    def __init__(self, move: Any, propose: Any, apply: Any, space: Any) -> None:
-        self.move, self._propose, self.apply, self.space = move, propose, apply, space
+    def __init__(self, move: Any, propose: Any, declines: Any, apply: Any, space: Any) -> None:
+        self.move, self.space = move, space
+        self._propose, self.declines, self.apply = propose, declines, apply
 
     def propose(self, state: Any, now: Any, rng: Any) -> Any:
         before = _snapshot(state)
@@ -31,6 +32,8 @@ class CheckedMove:
             raise MetannealError(
                 f"The move {label(self.move)} edited the state. It may only propose a change."
             )
+        if self.declines(change):
+            return change
         if self.move.kind == "replace":
             self._check_in_space(change)
             return change

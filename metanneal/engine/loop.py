@@ -63,6 +63,7 @@ class Step(NamedTuple):
     number: int
     possible: Any
     propose: Any
+    declines: Any
     feedback: Any
     scorer: Any
     apply: Any
@@ -77,6 +78,8 @@ class Step(NamedTuple):
         if not self.possible(state):
             return False, math.nan, self.number
         change = self.propose(state, now, rng)
+        if self.declines(change):
+            return False, math.nan, self.number
         temperature = self.tally.temperature
         if self.draws_first:
             limit = self.threshold(temperature, 1 - rng.uniform())

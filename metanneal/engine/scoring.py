@@ -4,6 +4,7 @@
 before an accepted change is applied, and `settle` just after.
 """
 
+import functools
 import inspect
 import math
 from typing import Any, NamedTuple
@@ -120,4 +121,9 @@ class CostMethods:
 
 
 def _takes_limit(method: Any) -> bool:
-    return "limit" in inspect.signature(method).parameters
+    return _names_limit(getattr(method, "__func__", method))
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_limit(function: Any) -> bool:
+    return "limit" in inspect.signature(function).parameters

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from metanneal.compiler.records import new_record
+
 NEVER = 2**62
 
 NOW = {"step": 0, "temperature": 1.0, "heat": 1.0, "progress": 0.0, "reanneals": 0}
@@ -27,7 +29,4 @@ TALLY = {
 
 def new_numbers(initial: dict[str, Any], compiled: bool) -> Any:
     """An object with these attributes, of the sort that each path reads fastest."""
-    if not compiled:
-        return SimpleNamespace(**initial)
-    fields = np.dtype([(name, type(value)) for name, value in initial.items()], align=True)
-    return np.array([tuple(initial.values())], fields).view(np.recarray)[0]
+    return new_record(initial) if compiled else SimpleNamespace(**initial)

@@ -70,7 +70,7 @@ class Columns:
             raise InputTypeError(f"The column {name!r} holds something odd: {error}.") from None
         if np.isinf(converted).any():
             raise InputError(
-                f"The column {name!r} holds an infinite value, in data row {np.isinf(converted).argmax() + 1}. "
+                f"The column {name!r} is infinite in data row {np.isinf(converted).argmax() + 1}. "
                 "Replace it with a number, or leave it missing."
             )
         return converted

@@ -23,7 +23,7 @@ class Now(Protocol):
     heat: float
     """The temperature as a share of the schedule's first one."""
     progress: float
-    """The share of the budget spent, from 0 to 1."""
+    """The share of the budget spent, from 0 to 1; 0 throughout calibration."""
     reanneals: int
 
 
@@ -53,6 +53,10 @@ class Space(ABC):
     def default_moves(self) -> Sequence[Any] | Mapping[Any, float]:
         """The moves of a problem that names none."""
         return ()
+
+    def default_schedule(self) -> "Schedule | None":
+        """What `schedule="auto"` should mean when neither the problem nor its cost says."""
+        return None
 
     def decode(self, state: np.ndarray) -> Any:
         """A state in the user's own terms, which becomes `result.answer`."""
@@ -121,7 +125,7 @@ class Move(_OnSpace, ABC):
 class Cost(_OnSpace, ABC):
     """Scores states, and optionally changes before they are made."""
 
-    precision: ClassVar[float] = 1e-9
+    precision: float = 1e-9
     """How far, relative to its size, a running total of deltas may stray through rounding."""
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """From a part's name to the part."""
 
+import functools
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
@@ -57,6 +58,7 @@ def _entries_of(plugins: list[str]) -> Iterator[Entry]:
             yield from load_plugin(plugin).entries()
 
 
+@functools.lru_cache(maxsize=256)
 def parameters_of(entry: Entry) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(entry.factory).parameters.values())

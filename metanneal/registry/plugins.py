@@ -19,7 +19,7 @@ _HEAVY = {"metanneal_models": 1, "metanneal_experiments": 2}
 _registered: dict[str, "Plugin"] = {}
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Entry:
     """A part as a plugin offers it."""
 
@@ -33,6 +33,7 @@ class Plugin:
 
     def __init__(self, name: str, load: Callable[[], Any]) -> None:
         self.name = name
+        self._offers: dict[str, list[Entry]] = {}
         self._manager = pluggy.PluginManager("metanneal")
         self._manager.add_hookspecs(hooks)
         with self._blamed():
@@ -53,21 +54,22 @@ class Plugin:
                 raise InputError(f"{name} lacks the decorator @metanneal.hookimpl.")
 
     def entries(self, kind: str | None = None) -> Iterator[Entry]:
-        """The plugin's parts, or those of one kind. Each hook is called only when it is reached."""
-        seen: set[str] = set()
-        callers = vars(self._manager.hook)
-        for hook in sorted(callers, key=lambda hook: _HEAVY.get(hook, 0)):
-            if kind and hook != _PREFIX + kind:
-                continue
-            with self._blamed():
-                found = [
-                    self._entry(hook, *item) for parts in callers[hook]() for item in _items(hook, parts)
-                ]
-                for entry in found:
-                    if entry.name in seen:
-                        raise InputError(f"it has two parts named {entry.name!r}. Rename one.")
-                    seen.add(entry.name)
-            yield from found
+        """The plugin's parts, or those of one kind. A hook is called once, when it is first reached."""
+        for hook in sorted(vars(self._manager.hook), key=lambda hook: _HEAVY.get(hook, 0)):
+            if kind is None or hook == _PREFIX + kind:
+                if hook not in self._offers:
+                    self._offers[hook] = self._call(hook)
+                yield from self._offers[hook]
+
+    def _call(self, hook: str) -> list[Entry]:
+        with self._blamed():
+            answers = getattr(self._manager.hook, hook)()
+            found = [self._entry(hook, *item) for parts in answers for item in _items(hook, parts)]
+            taken = {entry.name for entries in self._offers.values() for entry in entries}
+            for entry in found:
+                if entry.name in taken:
+                    raise InputError(f"it has two parts named {entry.name!r}. Rename one.")
+        return found
 
     def _entry(self, hook: str, name: str, factory: Callable[..., Any]) -> Entry:
         return Entry(

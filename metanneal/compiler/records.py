@@ -1,0 +1,36 @@
+"""Named numbers that both Python and compiled code read and write as attributes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+
+class Record:
+    """NumPy's own records would do, but Python takes ten times as long over each attribute."""
+
+    dtype: np.dtype
+
+    def __init__(self) -> None:
+        self.words = np.zeros(self.dtype.itemsize // 8, np.int64)
+        self.views = {int: self.words.data, float: self.words.view(np.float64).data}
+
+
+def new_record(initial: dict[str, int | float]) -> Any:
+    record = _record_class(tuple((name, type(value)) for name, value in initial.items()))()
+    for name, value in initial.items():
+        setattr(record, name, value)
+    return record
+
+
+@functools.cache
+def _record_class(fields: tuple[tuple[str, type], ...]) -> type:
+    members = {name: _field(position, sort) for position, (name, sort) in enumerate(fields)}
+    return type("Record", (Record,), {**members, "dtype": np.dtype(list(fields), align=True)})
+
+
+def _field(position: int, sort: type) -> property:
+    def write(record: Record, value: Any) -> None:
+        record.views[sort][position] = value
+
+    return property(lambda record: record.views[sort][position], write)
