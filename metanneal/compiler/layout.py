@@ -63,11 +63,9 @@ def describe(value: Any, words: list[int]) -> Layout:
         return _layout("array", (dtype, value.ndim, flags.writeable))
     if isinstance(value, tuple):
         children = tuple([describe(item, words) for item in value])
-        return (
-            _layout("kernel", type(value), children)
-            if hasattr(value, "_fields")
-            else _layout("tuple", None, children)
-        )
+        if hasattr(value, "_fields"):
+            return _layout("kernel", type(value), children)
+        return _layout("tuple", None, children)
     if isinstance(value, MethodType):
         return _layout("method", value.__func__, (describe(value.__self__, words),))
     if isinstance(value, FunctionType):

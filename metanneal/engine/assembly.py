@@ -111,7 +111,7 @@ class Assembly:
         kernels = [self.space, *self.objective.kernels, *self.moves]
         for part, kernel in zip([*parts, self.settings.acceptance], [*kernels, self.acceptance], strict=True):
             try:
-                describe(kernel)
+                describe(kernel, [])
             except CannotCompileError as obstacle:
                 if isinstance(part, FunctionMove):
                     return f"the move {label(part)} is a function; write it as a part with a kernel"

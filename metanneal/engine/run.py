@@ -121,4 +121,4 @@ def _chunk_size(chain: Chain, previous: int) -> int:
     duration, seconds = _CHUNK_SECONDS, chain.settings.seconds
     if seconds is not None:
         duration = min(duration, seconds / 50, seconds - chain.seconds)
-    return max(1, min(int(duration / chain.seconds_per_step), 64 * previous))
+    return max(1, min(int(duration / chain.seconds_per_step), 512 * previous))
