@@ -1,1 +1,33 @@
-"""."""
+"""Tours, cuts, QUBOs and colourings, from networkx graphs, arrays and files."""
+
+from typing import Any
+
+from metanneal import hookimpl
+from metanneal_graphs.conflicts import Conflicts
+from metanneal_graphs.problems import coloring, max_cut, qubo, tsp, tsp_method
+from metanneal_graphs.quadratic import Cut, Qubo
+from metanneal_graphs.tours.length import tour_length
+from metanneal_graphs.tours.moves import KOpt
+from metanneal_graphs.tours.space import tour
+
+__all__ = ["coloring", "max_cut", "qubo", "tsp", "tsp_method"]
+
+
+@hookimpl
+def metanneal_spaces() -> dict[str, Any]:
+    return {"tour": tour}
+
+
+@hookimpl
+def metanneal_moves() -> dict[str, Any]:
+    return {"k_opt": KOpt}
+
+
+@hookimpl
+def metanneal_costs() -> dict[str, Any]:
+    return {"tour_length": tour_length, "cut": Cut, "qubo": Qubo, "conflicts": Conflicts}
+
+
+@hookimpl
+def metanneal_readers() -> dict[str, Any]:
+    return {"tsp": tsp, "max_cut": max_cut}

@@ -1,0 +1,34 @@
+"""A schedule for problems whose variables freeze at different temperatures."""
+
+import attrs
+import numpy as np
+
+from metanneal.parts import Schedule
+
+_LEVELS = 200
+
+
+@attrs.frozen(repr=False)
+class Levels(Schedule):
+    """Through the given temperatures, at an even pace."""
+
+    levels: tuple[float, ...]
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return np.interp(progress, np.linspace(0, 1, len(self.levels)), self.levels)
+
+    def __repr__(self) -> str:
+        return f"<cooling from {self.levels[0]:g} to {self.levels[-1]:g}>"
+
+
+def blended(scales: np.ndarray, profile: np.ndarray, emphasis: float) -> Levels:
+    """Each variable would like the temperatures `profile` times its scale. Share the time among them all.
+
+    A variable's share grows as its scale to the power `emphasis`, since larger ones decide more of the cost.
+    """
+    scales = np.sort(scales[scales > 0]) if (scales > 0).any() else np.ones(1)
+    shares = np.cumsum((scales / scales[-1]) ** emphasis)
+    typical = scales[np.searchsorted(shares, (np.arange(_LEVELS) + 0.5) / _LEVELS * shares[-1])]
+    levels = np.quantile(np.outer(typical, profile), np.linspace(1, 0, _LEVELS), method="nearest")
+    # The smallest variables come to rest too, however slight their share.
+    return Levels((*levels.tolist(), float(min(levels[-1], scales[0] * profile.min()))))

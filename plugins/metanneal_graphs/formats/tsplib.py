@@ -1,0 +1,174 @@
+"""TSPLIB: lines of "KEYWORD: value", and sections of numbers. Memory grows only with what was read."""
+
+import re
+from array import array
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from metanneal.errors import InputError, suggest
+from metanneal_graphs.formats.lines import Lines, lines_of
+from metanneal_graphs.limits import MOST_NODES, MOST_TABULATED
+from metanneal_graphs.tours import metric
+from metanneal_graphs.tours.cities import Cities
+
+_RULES_AND_AXES = {
+    "EUC_2D": (metric.ROUNDED, 2),
+    "EUC_3D": (metric.ROUNDED, 3),
+    "CEIL_2D": (metric.CEILING, 2),
+    "MAN_2D": (metric.MANHATTAN, 2),
+    "MAN_3D": (metric.MANHATTAN, 3),
+    "MAX_2D": (metric.MAXIMUM, 2),
+    "MAX_3D": (metric.MAXIMUM, 3),
+    "ATT": (metric.ATT, 2),
+    "GEO": (metric.GEO, 2),
+}
+# Whether the numbers fill the upper triangle row by row, or else the lower, and whether with the diagonal.
+# One triangle by columns is the other by rows.
+_TRIANGLES = {
+    "UPPER_ROW": (True, False),
+    "LOWER_ROW": (False, False),
+    "UPPER_DIAG_ROW": (True, True),
+    "LOWER_DIAG_ROW": (False, True),
+    "UPPER_COL": (False, False),
+    "LOWER_COL": (True, False),
+    "UPPER_DIAG_COL": (False, True),
+    "LOWER_DIAG_COL": (True, True),
+}
+_CHOICES: dict[str, Collection[str]] = {
+    "TYPE": ("TSP", "ATSP"),
+    "EDGE_WEIGHT_TYPE": ("EXPLICIT", *_RULES_AND_AXES),
+    "EDGE_WEIGHT_FORMAT": ("FUNCTION", "FULL_MATRIX", *_TRIANGLES),
+    "NODE_COORD_TYPE": ("TWOD_COORDS", "THREED_COORDS", "NO_COORDS"),
+}
+_IGNORED = ("NAME", "COMMENT", "DISPLAY_DATA_TYPE", "CAPACITY", "EDGE_DATA_FORMAT")
+_SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
+_UNSUPPORTED = ("FIXED_EDGES_SECTION", "EDGE_DATA_SECTION", "DEPOT_SECTION", "DEMAND_SECTION", "TOUR_SECTION")
+_KEYWORD = re.compile(r"([A-Za-z_]*)[\s:]*(.*)")
+
+
+def read_tsplib(path: Any) -> Cities:
+    with lines_of(path) as lines:
+        return _Reader(lines).read()
+
+
+class _Reader:
+    def __init__(self, lines: Lines) -> None:
+        self.lines = lines
+        self.found: dict[str, Any] = {}
+
+    def read(self) -> Cities:
+        for line in self.lines:
+            keyword, value = _split(line)
+            if keyword == "EOF":
+                break
+            if keyword in self.found:
+                raise self.lines.error(f"{keyword} is given twice. Remove one.")
+            if keyword not in _IGNORED:
+                self.found[keyword] = self._entry(keyword, value, line)
+        kind = self._needed("EDGE_WEIGHT_TYPE", "the end")
+        labels = range(1, self._needed("DIMENSION", "the end") + 1)
+        if kind == "EXPLICIT":
+            places = self.found.get("DISPLAY_DATA_SECTION", self.found.get("NODE_COORD_SECTION"))
+            return Cities.from_matrix(self._needed("EDGE_WEIGHT_SECTION", "the end"), labels, places)
+        points = self._needed("NODE_COORD_SECTION", "the end")
+        return Cities.from_points(points, labels, _RULES_AND_AXES[kind][0])
+
+    def _entry(self, keyword: str, value: str, line: str) -> Any:
+        if keyword == "DIMENSION":
+            return self.lines.whole(value, "DIMENSION", 1, MOST_NODES)
+        if keyword in _CHOICES:
+            choice = _first_word(value)  # A remark may follow.
+            if choice not in _CHOICES[keyword]:
+                known = ", ".join(_CHOICES[keyword])
+                raise self.lines.error(f"{keyword} must be one of {known}; not {value!r:.40}.")
+            return choice
+        if keyword in _SECTIONS:
+            if value:
+                raise self.lines.error(f"{keyword} stands alone. Begin its numbers on the next line.")
+            return self._matrix() if keyword == "EDGE_WEIGHT_SECTION" else self._points(keyword)
+        if keyword in _UNSUPPORTED:
+            raise self.lines.error(f"{keyword} is not supported: only plain TSP and ATSP problems are.")
+        if not keyword and any(section in self.found for section in _SECTIONS):
+            raise self.lines.error(f"{line!r:.40} is more than DIMENSION calls for. Make them agree.")
+        advice = suggest(keyword[:40], ("DIMENSION", *_CHOICES, *_SECTIONS, *_IGNORED[:2]))
+        raise self.lines.error(f"expected a TSPLIB keyword, not {line!r:.40}. {advice}")
+
+    def _needed(self, keyword: str, before: str) -> Any:
+        if keyword not in self.found:
+            raise self.lines.error(f"{keyword} must come before {before}, but is missing.")
+        return self.found[keyword]
+
+    def _words(self, section: str, read: int, needed: int, what: str) -> list[str]:
+        line = next(self.lines, "EOF")
+        if line[0].isalpha() and _split(line)[0] in ("EOF", *_SECTIONS, *_UNSUPPORTED):
+            raise self.lines.error(
+                f"{section} ends after {read:,} of its {needed:,} {what}. "
+                "The file may have been cut short, or DIMENSION is wrong."
+            )
+        return line.split()
+
+    def _points(self, section: str) -> np.ndarray:
+        size, axes = self._needed("DIMENSION", section), 2
+        if section == "NODE_COORD_SECTION":
+            kind = self._needed("EDGE_WEIGHT_TYPE", section)
+            declared = 3 if self.found.get("NODE_COORD_TYPE") == "THREED_COORDS" else 2
+            axes = declared if kind == "EXPLICIT" else _RULES_AND_AXES[kind][1]
+        row_of: dict[int, int] = {}
+        values = array("d")
+        for row in range(size):
+            words = self._words(section, row, size, "nodes")
+            if len(words) != 1 + axes:
+                raise self.lines.error(
+                    f"expected a node's number and {axes} coordinates, not {' '.join(words)!r:.60}."
+                )
+            node = self.lines.whole(words[0], "a node's number", 1, size)
+            if row_of.setdefault(node, row) != row:
+                raise self.lines.error(f"node {node} is given twice. Number the nodes from 1 to {size:,}.")
+            values.extend([self.lines.number(word, "a coordinate") for word in words[1:]])
+        return np.reshape(values, (size, axes))[[row_of[node + 1] for node in range(size)]]
+
+    def _matrix(self) -> np.ndarray:
+        section = "EDGE_WEIGHT_SECTION"
+        size, form = self._needed("DIMENSION", section), self._needed("EDGE_WEIGHT_FORMAT", section)
+        if self._needed("EDGE_WEIGHT_TYPE", section) != "EXPLICIT" or form == "FUNCTION":
+            raise self.lines.error(f"{section} needs EDGE_WEIGHT_TYPE: EXPLICIT, and a matrix as the format.")
+        if size > MOST_TABULATED:
+            raise self.lines.error(f"a matrix may have {MOST_TABULATED:,} cities, but DIMENSION is {size:,}.")
+        if form == "FULL_MATRIX":
+            return self._weights(size * size).reshape(size, size)
+        if self.found.get("TYPE") == "ATSP":
+            raise self.lines.error(f"an ATSP needs a FULL_MATRIX, since {form} gives only one direction.")
+        is_upper, has_diagonal = _TRIANGLES[form]
+        weights = self._weights(size * (size + 1 if has_diagonal else size - 1) // 2)
+        lower = np.tri(size, k=0 if has_diagonal else -1, dtype=bool)
+        matrix = np.zeros((size, size))
+        triangle = lower.T if is_upper else lower
+        matrix[triangle] = matrix.T[triangle] = weights
+        return matrix
+
+    def _weights(self, count: int) -> np.ndarray:
+        values = array("d")
+        while len(values) < count:
+            words = self._words("EDGE_WEIGHT_SECTION", len(values), count, "numbers")
+            if len(values) + len(words) > count:
+                raise self._surplus(count)
+            values.extend([self.lines.number(word, "a distance") for word in words])
+        return np.asarray(values)
+
+    def _surplus(self, count: int) -> InputError:
+        return self.lines.error(
+            f"there are more than the {count:,} numbers that DIMENSION and EDGE_WEIGHT_FORMAT call for. "
+            "Make them agree."
+        )
+
+
+def _split(line: str) -> tuple[str, str]:
+    match = _KEYWORD.match(line)
+    assert match
+    return match[1].upper(), match[2]
+
+
+def _first_word(text: str) -> str:
+    return "".join(text.upper().split()[:1])

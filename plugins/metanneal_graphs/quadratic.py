@@ -1,0 +1,169 @@
+"""Costs that are quadratic in bits: a cut, and any QUBO."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
+from metanneal_discrete import Bits
+from metanneal_graphs.cooling import blended
+from metanneal_graphs.graph import (
+    Adjacency,
+    Edges,
+    edges_of,
+    edges_of_dict,
+    edges_of_graph,
+    edges_of_matrix,
+    is_networkx,
+    norm_by_node,
+    owners,
+    sum_by_node,
+)
+from metanneal_graphs.spaces import check_size
+
+Pair = tuple[int, int]
+
+_FILLED_FROM = 0.25
+"""From this density on, storing the zeros too is faster, since full rows vectorise."""
+
+
+class _QuadraticKernel(NamedTuple):
+    """The sum of linear[i] x[i], and of weight x[i] x[j] over the couplings."""
+
+    linear: np.ndarray
+    couplings: Adjacency
+    is_cut: int
+    """Then a sum over the cut edges gives the same without cancellation."""
+    field: np.ndarray
+    """What each bit would add to the cost by being 1 rather than 0."""
+
+    @compiled
+    def evaluate(self, state: np.ndarray) -> float:
+        couplings, total = self.couplings, 0.0
+        for node in range(len(state)):
+            if state[node]:
+                own = 0.0 if self.is_cut else self.linear[node]
+                for edge in range(couplings.starts[node], couplings.starts[node + 1]):
+                    bit = state[couplings.neighbours[unsigned(edge)]]
+                    own += couplings.weights[unsigned(edge)] * (bit - self.is_cut) / 2
+                total += own
+        return total
+
+    @compiled
+    def refresh(self, state: np.ndarray) -> float:
+        for node in range(len(state)):
+            self.field[node] = self.linear[node]
+        for node in range(len(state)):
+            if state[node]:
+                self.spread(node, 1.0)
+        return self.evaluate(state)
+
+    def spread(self, node: int, shift: float) -> None:
+        couplings, field = self.couplings, self.field
+        first, end = couplings.starts[unsigned(node)], couplings.starts[unsigned(node + 1)]
+        if end - first == len(field):
+            for other in range(len(field)):
+                field[other] += shift * couplings.weights[unsigned(first + other)]
+        else:
+            for edge in range(first, end):
+                field[couplings.neighbours[unsigned(edge)]] += shift * couplings.weights[unsigned(edge)]
+
+    def delta_flip(self, state: np.ndarray, node: int) -> float:
+        return (1 - 2 * state[unsigned(node)]) * self.field[unsigned(node)]
+
+    def commit_flip(self, state: np.ndarray, node: int) -> None:
+        self.spread(node, float(1 - 2 * state[unsigned(node)]))
+
+    def delta_assign(self, state: np.ndarray, change: Pair) -> float:
+        return (change[1] - state[change[0]]) * self.field[change[0]]
+
+    def commit_assign(self, state: np.ndarray, change: Pair) -> None:
+        self.spread(change[0], float(change[1] - state[change[0]]))
+
+    def delta_swap(self, state: np.ndarray, change: Pair) -> float:
+        first, second = change
+        shift = state[second] - state[first]
+        if not shift:
+            return 0.0
+        return shift * (self.field[first] - self.field[second]) - self.couplings.between(first, second)
+
+    def commit_swap(self, state: np.ndarray, change: Pair) -> None:
+        first, second = change
+        self.commit_assign(state, (first, state[second]))
+        self.commit_assign(state, (second, state[first]))
+
+
+def _filled_if_dense(couplings: Adjacency) -> Adjacency:
+    size = len(couplings.starts) - 1
+    if len(couplings.weights) < _FILLED_FROM * size**2:
+        return couplings
+    weights = np.zeros((size, size))
+    weights[owners(couplings), couplings.neighbours] = couplings.weights
+    return Adjacency(
+        np.arange(size + 1) * size, np.tile(np.arange(size, dtype=np.uint32), size), weights.ravel()
+    )
+
+
+class _Quadratic(Cost):
+    edges: Edges
+    space_type = Bits
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        check_size(self, self.edges.size, space)
+
+    def default_steps(self, space: Any) -> int:
+        return sweeping_steps(space.size)
+
+
+def sweeping_steps(size: int) -> int:
+    """Six thousand sweeps, more for a small problem and fewer for a huge one."""
+    return min(max(6000 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))
+
+
+@attrs.frozen(eq=False)
+class Cut(_Quadratic):
+    """Minus the weight of the edges whose ends differ. `source` is as for `max_cut`."""
+
+    edges: Edges = attrs.field(converter=edges_of, alias="source")
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, Adjacency, np.ndarray]:
+        graph = self.edges.adjacency()
+        couplings = _filled_if_dense(graph._replace(weights=2 * graph.weights))
+        return -sum_by_node(graph, graph.weights), couplings, norm_by_node(graph)
+
+    def kernel(self, setup: Setup) -> Any:
+        linear, couplings, _ = self._terms
+        return _QuadraticKernel(linear, couplings, 1, np.zeros(len(linear)))
+
+    def default_schedule(self, space: Any) -> Schedule:
+        return blended(self._terms[2], np.linspace(0.42, 0.06, 100), emphasis=1)
+
+
+def _qubo_terms(matrix: Any) -> Edges:
+    if isinstance(matrix, Edges):
+        return matrix
+    if isinstance(matrix, Mapping):
+        return edges_of_dict(matrix)
+    return edges_of_graph(matrix) if is_networkx(matrix) else edges_of_matrix(matrix, "A QUBO's matrix")
+
+
+@attrs.frozen(eq=False)
+class Qubo(_Quadratic):
+    """The sum of matrix[i, j] x[i] x[j]. `matrix` is dense, sparse, or a dict from pairs of labels."""
+
+    edges: Edges = attrs.field(converter=_qubo_terms, alias="matrix")
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, Adjacency]:
+        edges = self.edges
+        linear = np.bincount(edges.tails, edges.weights * (edges.tails == edges.heads), edges.size)
+        return linear.astype(float), _filled_if_dense(edges.adjacency())
+
+    def kernel(self, setup: Setup) -> Any:
+        linear, couplings = self._terms
+        return _QuadraticKernel(linear, couplings, 0, np.zeros(len(linear)))

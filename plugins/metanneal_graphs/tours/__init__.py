@@ -1,0 +1,1 @@
+"""Round trips through cities: their distances, space, moves and cost."""

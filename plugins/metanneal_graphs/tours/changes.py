@@ -1,0 +1,179 @@
+"""How changes are applied to a tour, whose kernel knows where each city stands.
+
+An exchange is an array of 2k cities. The legs between its entries 0 and 1, 2 and 3, ... are cut, which
+leaves k pieces, and these are joined by new legs from entry 1 to 2, 3 to 4, ... and from the last to 0.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.parts import compiled, unsigned
+
+MOST_LEGS = 50
+"""That one exchange may cut."""
+_BLOCK = 256
+_FIRST, _LAST, _STRIDE = range(3)
+
+Pair = tuple[int, int]
+
+
+class TourKernel(NamedTuple):
+    vector: Any
+    """The kernel of a plain permutation."""
+    position: np.ndarray
+    stale: np.ndarray
+    """For each block of positions, whether it changed since the best tour was last kept."""
+    marks: np.ndarray
+    pieces: np.ndarray
+    moved: np.ndarray
+    undo: np.ndarray
+
+    def after(self, state: np.ndarray, city: int) -> int:
+        position = self.position[unsigned(city)] + 1
+        return state[unsigned(position if position < len(state) else 0)]
+
+    def before(self, state: np.ndarray, city: int) -> int:
+        position = self.position[unsigned(city)]
+        return state[unsigned((position if position else len(state)) - 1)]
+
+    def trace(self, state: np.ndarray, ends: np.ndarray) -> bool:
+        """List an exchange's pieces in their new order, and return whether they form a single tour."""
+        marks, count, around = self.marks, len(ends), 2 * len(state)
+        # Each city has two marks on a circle: where the tour enters it, and where it leaves.
+        for end in range(0, count, 2):
+            leaves = int(self.after(state, ends[end]) == ends[end + 1])
+            marks[end] = 2 * self.position[ends[end]] + leaves
+            marks[end + 1] = 2 * self.position[ends[end + 1]] + 1 - leaves
+        end = 0
+        for piece in range(count // 2):
+            stride = 1 - 2 * (marks[end] & 1)
+            nearest = around * 2 * MOST_LEGS
+            for other in range(count):
+                gap = (marks[unsigned(other)] - marks[end]) * stride
+                nearest = min(nearest, (gap if gap > 0 else gap + around) * 2 * MOST_LEGS + other)
+            far_end = nearest % (2 * MOST_LEGS)
+            self.pieces[piece, _FIRST] = marks[end] >> 1
+            self.pieces[piece, _LAST] = marks[far_end] >> 1
+            self.pieces[piece, _STRIDE] = stride
+            end = far_end + 1 if far_end & 1 else far_end - 1
+            if end == count:
+                return piece + 1 == count // 2
+            if end < 0:
+                end = count - 1
+        return False
+
+    def apply_exchange(self, state: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        count = len(ends)
+        if count:
+            self.rejoin(state, ends)
+            first = ends[0]
+            for end in range(count - 1):
+                self.undo[end] = ends[end + 1]
+            self.undo[count - 1] = first
+        return self.undo[:count]
+
+    @compiled
+    def rejoin(self, state: np.ndarray, ends: np.ndarray) -> None:
+        """Leave the longest piece where it is, and write the others after it."""
+        self.trace(state, ends)
+        pieces, count, size = self.pieces, len(ends) // 2, len(state)
+        piece = self.longest(state, count)
+        onwards = pieces[piece, _STRIDE]
+        entry, exit = (_FIRST, _LAST) if onwards > 0 else (_LAST, _FIRST)
+        target, total = pieces[piece, exit] + 1, 0
+        for _ in range(count - 1):
+            piece += onwards
+            piece = piece + count if piece < 0 else piece - count if piece == count else piece
+            length = self.length(piece, size)
+            _gather(
+                state,
+                pieces[piece, entry],
+                pieces[piece, _STRIDE] * onwards,
+                self.moved[total : total + length],
+            )
+            total += length
+        fitting = min(total, size - target)
+        self.place(state, target, self.moved[:fitting])
+        self.place(state, 0, self.moved[fitting:total])
+
+    def length(self, piece: int, size: int) -> int:
+        gap = (self.pieces[piece, _LAST] - self.pieces[piece, _FIRST]) * self.pieces[piece, _STRIDE]
+        return 1 + (gap if gap >= 0 else gap + size)
+
+    def longest(self, state: np.ndarray, count: int) -> int:
+        """Cities break ties, so that undoing the exchange holds the same piece still."""
+        longest = record = 0
+        for piece in range(count):
+            city = min(state[self.pieces[piece, _FIRST]], state[self.pieces[piece, _LAST]])
+            merit = self.length(piece, len(state)) * len(state) + city
+            if merit > record:
+                longest, record = piece, merit
+        return longest
+
+    def place(self, state: np.ndarray, first: int, cities: np.ndarray) -> None:
+        for offset in range(len(cities)):
+            state[unsigned(first + offset)] = cities[offset]
+        self.note(state, first, first + len(cities) - 1)
+
+    def note(self, state: np.ndarray, first: int, last: int) -> None:
+        """Take in that the positions from `first` to `last` were rewritten."""
+        for position in range(first, last + 1):
+            self.position[unsigned(state[unsigned(position)])] = position
+        for block in range(first // _BLOCK, last // _BLOCK + 1):
+            self.stale[unsigned(block)] = True
+
+    def apply_swap(self, state: np.ndarray, change: Pair) -> Pair:
+        undo = self.vector.apply_swap(state, change)
+        self.note(state, change[0], change[0])
+        self.note(state, change[1], change[1])
+        return undo
+
+    def apply_reverse(self, state: np.ndarray, change: Pair) -> Pair:
+        undo = self.vector.apply_reverse(state, change)
+        self.note(state, change[0], change[1])
+        return undo
+
+    def apply_insert(self, state: np.ndarray, change: Pair) -> Pair:
+        undo = self.vector.apply_insert(state, change)
+        self.note(state, min(change), max(change))
+        return undo
+
+    def refresh(self, state: np.ndarray) -> None:
+        self.note(state, 0, len(state) - 1)
+
+    def keep(self, state: np.ndarray, best: np.ndarray) -> None:
+        for block in range(len(self.stale)):
+            if self.stale[block]:
+                self.stale[block] = False
+                for position in range(block * _BLOCK, min((block + 1) * _BLOCK, len(state))):
+                    best[unsigned(position)] = state[unsigned(position)]
+
+
+def _gather(state: np.ndarray, first: int, stride: int, cities: np.ndarray) -> None:
+    """Fill `cities` from the position `first` on, round the tour in the direction of `stride`."""
+    size = len(state)
+    if stride > 0:
+        unbroken = min(len(cities), size - first)
+        for offset in range(unbroken):
+            cities[offset] = state[unsigned(first + offset)]
+        for offset in range(unbroken, len(cities)):
+            cities[unsigned(offset)] = state[unsigned(offset - unbroken)]
+    else:
+        unbroken = min(len(cities), first + 1)
+        for offset in range(unbroken):
+            cities[offset] = state[unsigned(first - offset)]
+        for offset in range(unbroken, len(cities)):
+            cities[unsigned(offset)] = state[unsigned(size + first - offset)]
+
+
+def tour_kernel(vector: Any, state: np.ndarray) -> TourKernel:
+    return TourKernel(
+        vector,
+        position=np.argsort(state).astype(np.int32),
+        stale=np.zeros(len(state) // _BLOCK + 1, bool),
+        marks=np.zeros(2 * MOST_LEGS, np.int64),
+        pieces=np.zeros((MOST_LEGS, 3), np.int64),
+        moved=np.zeros(len(state), np.int64),
+        undo=np.zeros(2 * MOST_LEGS, np.int64),
+    )

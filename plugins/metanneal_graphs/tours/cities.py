@@ -1,0 +1,95 @@
+"""The cities of a tour: their distances, labels and places on a map."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal_graphs.limits import (
+    LARGEST,
+    MOST_NODES,
+    MOST_TABULATED,
+    as_numbers,
+    check_square,
+    first_unusable,
+)
+from metanneal_graphs.tours.metric import EXACT, GEO, MATRIX, Metric, geo_radians
+from metanneal_graphs.tours.neighbours import Neighbours, neighbours_by_matrix, neighbours_in_space
+
+_MOST_GEO_TABULATED = 1000
+"""Looking up beats four trigonometric functions, while the matrix is small."""
+
+
+@attrs.frozen(eq=False, repr=False)
+class Cities:
+    metric: Metric
+    is_symmetric: bool
+    labels: Sequence[Any] | None
+    places: np.ndarray | None
+    """Where to draw each city."""
+    embedding: np.ndarray | None
+    """Points that lie close where the cities do."""
+
+    @classmethod
+    def from_points(cls, given: Any, labels: Sequence[Any] | None = None, rule: int = EXACT) -> "Cities":
+        points = as_numbers(given, "points")
+        if points.ndim != 2 or not points.size or len(points) > MOST_NODES:
+            raise InputError(
+                f"points must have a row of coordinates for each of 1 to {MOST_NODES:,} cities, "
+                f"not the shape {points.shape}."
+            )
+        if at := first_unusable(points):
+            raise InputError(f"points{list(at)} is {points[at]}. Give numbers up to {LARGEST:g} in size.")
+        if rule == GEO:
+            return cls._on_globe(geo_radians(points), labels)
+        if points.shape[1] == 1:
+            points = np.column_stack([points, np.zeros(len(points))])
+        return cls(Metric(rule, points), True, labels, points[:, :2], points)
+
+    @classmethod
+    def _on_globe(cls, angles: np.ndarray, labels: Sequence[Any] | None) -> "Cities":
+        metric, size = Metric(GEO, angles), len(angles)
+        if size <= _MOST_GEO_TABULATED:
+            origins, goals = np.divmod(np.arange(size * size), size)
+            metric = Metric(MATRIX, metric.legs(origins, goals).reshape(size, size))
+        latitude, longitude = angles.T
+        ring = np.cos(latitude)
+        globe = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+        return cls(metric, True, labels, np.degrees(angles[:, ::-1]), globe)
+
+    @classmethod
+    def from_matrix(
+        cls, given: Any, labels: Sequence[Any] | None = None, places: np.ndarray | None = None
+    ) -> "Cities":
+        if hasattr(given, "shape"):
+            check_square(given.shape, "distances", MOST_TABULATED)
+        matrix = as_numbers(given, "distances")
+        check_square(matrix.shape, "distances", MOST_TABULATED)
+        np.fill_diagonal(matrix, 0)
+        if at := first_unusable(matrix):
+            raise InputError(
+                f"distances{list(at)} is {matrix[at]}. Give numbers up to {LARGEST:g} in size; "
+                "to forbid a leg, make it longer than any tour."
+            )
+        is_symmetric = np.array_equal(matrix, matrix.T)
+        # Shortest paths and the like differ by rounding between the two directions.
+        if not is_symmetric and np.allclose(matrix, matrix.T, rtol=1e-12, atol=0):
+            matrix, is_symmetric = np.ascontiguousarray(np.minimum(matrix, matrix.T)), True
+        return cls(
+            Metric(MATRIX, matrix), is_symmetric, labels, None if places is None else places[:, :2], None
+        )
+
+    def __len__(self) -> int:
+        return len(self.metric.table)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} cities>"
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        if self.embedding is None:
+            return neighbours_by_matrix(self.metric, self.is_symmetric)
+        return neighbours_in_space(self.metric, self.embedding)
