@@ -1,1 +1,41 @@
-"""."""
+"""Synaptic annealing: a neural network's weights as the state."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from metanneal import hookimpl
+from metanneal_synaptic import costs, moves, spaces
+from metanneal_synaptic.spaces import Weights
+
+if TYPE_CHECKING:
+    from metanneal_synaptic.estimators import SynapticAnnealingClassifier, SynapticAnnealingRegressor
+
+__all__ = ["SynapticAnnealingClassifier", "SynapticAnnealingRegressor", "Weights"]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators load scikit-learn, so they wait until they are asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.estimators"), name)
+
+
+@hookimpl
+def metanneal_spaces() -> dict[str, Any]:
+    return {"weights": spaces.weights}
+
+
+@hookimpl
+def metanneal_moves() -> dict[str, Any]:
+    return {"all_weights": moves.AllWeights, "one_weight": moves.OneWeight}
+
+
+@hookimpl
+def metanneal_costs() -> dict[str, Any]:
+    return {
+        "squared_error": costs.SquaredError,
+        "misclassified": costs.Misclassified,
+        "margin": costs.Margin,
+        "metric": costs.Metric,
+        "weight_norm": costs.WeightNorm,
+    }

@@ -1,0 +1,42 @@
+"""The units' activations. They are chosen by number at run time, so one compiled loop serves them all."""
+
+import numpy as np
+
+from metanneal.parts import unsigned
+from metanneal_synaptic.lanes import Lanes, if_above
+
+ACTIVATIONS = ("identity", "tanh", "relu", "step", "power_series")
+IDENTITY, TANH, RELU, STEP, POWER_SERIES = range(5)
+POWERS = 4
+
+
+def tanh(sums: Lanes) -> Lanes:
+    """A ratio of polynomials, fitted to within 1e-6."""
+    x = if_above(sums, 7.0, 7.0, sums)
+    x = if_above(-7.0, x, -7.0, x)
+    square = x * x
+    above = ((3.929762772e-6 * square + 2.276942234e-3) * square + 0.1230213823) * square + 0.9999956957
+    below = ((1.423453951e-4 * square + 2.107197931e-2) * square + 0.4563398865) * square + 1.0
+    return x * above / below
+
+
+def activate(kind: int, sums: Lanes, weights: np.ndarray, series_at: int) -> Lanes:
+    """A power series has its coefficients in `weights`, from `series_at`."""
+    if kind == IDENTITY:
+        return sums
+    if kind == RELU:
+        return if_above(sums, 0.0, sums, 0.0)
+    if kind == STEP:
+        return if_above(0.0, sums, -1.0, 1.0)
+    x = tanh(sums)
+    if kind == TANH:
+        return x
+    value = x * weights[unsigned(series_at + 3)] + weights[unsigned(series_at + 2)]
+    return (value * x + weights[unsigned(series_at + 1)]) * x + weights[unsigned(series_at)]
+
+
+def slope(kind: int, values: Lanes) -> Lanes:
+    """The derivative of a smooth activation, from its value."""
+    if kind == TANH:
+        return 1.0 - values * values
+    return if_above(values, 0.0, 1.0, 0.0 if kind == RELU else 1.0)

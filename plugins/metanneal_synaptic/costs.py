@@ -1,0 +1,201 @@
+"""Costs of a network's weights. All but `weight_norm` are on the scale of a sum over the rows."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.parts import Cost, Setup, number, unsigned
+from metanneal_synaptic.cache import Change, new_cache
+from metanneal_synaptic.decisions import CachedJudged, Charges, Confusion, Judged, Outputs
+from metanneal_synaptic.lanes import aligned_zeros
+from metanneal_synaptic.losses import CachedSquares, Squares, SumOfSquares
+from metanneal_synaptic.scores import SCORES
+from metanneal_synaptic.spaces import Weights
+
+
+class _OnWeights(Cost):
+    space_type = Weights
+    needs_classes: ClassVar[bool] = False
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        if self.needs_classes and space.training_set.classes is None:
+            raise InputError(f"{type(self).__name__} is for classes. A regression takes squared_error.")
+
+    def default_steps(self, space: Any) -> int:
+        return 300 * space.size
+
+
+@attrs.frozen
+class SquaredError(_OnWeights):
+    """The sum of squared errors. A class's output aims at 1, and the others at 0 (tanh) or -1 (identity)."""
+
+    precision: float = attrs.field(default=1e-3, kw_only=True, repr=False)
+
+    def squares(self, space: Weights) -> Squares:
+        return _squares(space, hinged=False, low=0.0 if space.output_activation == "tanh" else -1.0)
+
+    def kernel(self, setup: Setup) -> Any:
+        space, squares = setup.space, self.squares(setup.space)
+        in_full, topology = SumOfSquares(*space.forward(), squares), space.topology
+        if topology.ticks:
+            return in_full
+        last_hidden = max(topology.first_unit, int(topology.layer_starts[-3]))
+        return CachedSquares(
+            in_full=in_full,
+            squares=squares,
+            cache=new_cache(space.wiring, space.rows),
+            shortcut_from=last_hidden if space.output_activation == "identity" else topology.nodes,
+            by_row=aligned_zeros(3, space.rows.inputs.shape[1]),
+            fan_out=np.zeros(topology.sizes[-1], np.float32),
+        )
+
+
+@attrs.frozen
+class Margin(SquaredError):
+    """The sum of max(0, 1 - goal * output)^2, with a goal of 1 for a row's class and -1 for the others."""
+
+    needs_classes: ClassVar[bool] = True
+
+    def squares(self, space: Weights) -> Squares:
+        return _squares(space, hinged=True, low=-1.0)
+
+
+def _squares(space: Weights, hinged: bool, low: float) -> Squares:
+    goals, outputs = space.rows.truth, space.topology.sizes[-1]
+    if space.training_set.classes is not None:
+        goals = aligned_zeros(outputs, goals.shape[1])
+        goals[:] = np.where(space.rows.truth == (np.arange(outputs)[:, None] if outputs > 1 else 1), 1, low)
+    return Squares(goals, space.rows.weights, int(hinged), space.topology.first_output)
+
+
+def _judged(space: Weights, judge: Any) -> Any:
+    in_full = Judged(*space.forward(), judge, aligned_zeros(3, space.rows.inputs.shape[1]))
+    if space.topology.ticks:
+        return in_full
+    return CachedJudged(in_full, new_cache(space.wiring, space.rows), np.zeros(2))
+
+
+def _charges(space: Weights, matrix: np.ndarray) -> Charges:
+    prices = aligned_zeros(len(matrix), space.rows.inputs.shape[1])
+    prices[:] = matrix[space.rows.truth[0].astype(np.int64)].T * space.rows.weights
+    return Charges(prices)
+
+
+@attrs.frozen
+class Misclassified(_OnWeights):
+    """The number of rows given the wrong class."""
+
+    # Rounding can tip a row that lies on a boundary.
+    precision: float = attrs.field(default=0.1, kw_only=True, repr=False)
+    needs_classes: ClassVar[bool] = True
+
+    def kernel(self, setup: Setup) -> Any:
+        return _judged(setup.space, _charges(setup.space, 1 - np.eye(len(setup.space.training_set.classes))))
+
+
+def _as_metric(metric: Any) -> Any:
+    if isinstance(metric, str):
+        if metric not in SCORES:
+            raise InputError(f"There is no metric {metric!r}. {suggest(metric, SCORES)}")
+    elif not callable(metric):
+        try:
+            metric = np.array(metric, dtype=np.float64)
+        except (TypeError, ValueError):
+            metric = np.empty(0)
+        if metric.ndim != 2 or not (np.isfinite(metric).all() and (metric >= 0).all() and metric.any()):
+            raise InputError(
+                "A metric is a name, a function f(y_true, y_pred), or a matrix of costs from 0 upwards, "
+                "with a row for each true class and a column for each predicted one."
+            )
+    return metric
+
+
+@attrs.frozen(eq=False)
+class Metric(_OnWeights):
+    """A named score, a cost matrix, or a function `f(y_true, y_pred)` to minimise.
+
+    A score counts as the number of rows times (1 - score). Names and matrices run compiled.
+    """
+
+    metric: Any = attrs.field(default="f1", converter=_as_metric)
+    precision: float = attrs.field(default=0.1, kw_only=True, repr=False)
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        classes = space.training_set.classes
+        if classes is None and not callable(self.metric):
+            raise InputError("A regression takes squared_error or a function f(y_true, y_pred) as its cost.")
+        if isinstance(self.metric, np.ndarray) and self.metric.shape != (len(classes),) * 2:
+            raise InputError(f"The cost matrix needs a row and a column for each of the {len(classes)} classes.")
+
+    def kernel(self, setup: Setup) -> Any:
+        space = setup.space
+        if callable(self.metric):
+            return _CallMetric(self.metric, space)
+        if not isinstance(self.metric, str):
+            return _judged(space, _charges(space, self.metric))
+        rows, count = space.rows, len(space.training_set.classes)
+        actual = np.bincount(rows.truth[0].astype(np.int64), rows.weights[0], count)
+        counts = actual, np.zeros(count), np.zeros(count)
+        return _judged(space, Confusion(rows.truth, rows.weights, *counts, SCORES[self.metric]))
+
+
+class _CallMetric:
+    """Gives the function the table's own rows, in their order and with their labels."""
+
+    def __init__(self, function: Callable[[Any, Any], Any], space: Weights) -> None:
+        table, outputs = space.training_set, space.topology.sizes[-1]
+        origins = table.origins[table.origins < space.row_count]
+        self.function, self.table = function, table
+        self.places = np.argsort(space.rows.order)[origins]
+        self.network = Outputs(*space.forward(), aligned_zeros(outputs, space.rows.inputs.shape[1]))
+        self.truth = self._in_users_terms(table.targets[origins])
+        self.truth.flags.writeable = False
+        self.latest: tuple[Any, float] = None, 0.0
+
+    def evaluate(self, state: np.ndarray) -> float:
+        self.network.compute(state)
+        predicted = self.network.outputs[:, self.places].T
+        if self.table.classes is not None:
+            predicted = predicted.argmax(axis=1) if predicted.shape[1] > 1 else (predicted[:, 0] > 0) * 1
+        if not np.array_equal(predicted, self.latest[0]):  # Most small changes alter no label.
+            value = self.function(self.truth, self._in_users_terms(predicted))
+            if np.ndim(value) or isinstance(value, str | None):
+                raise InputTypeError(f"The metric returned {value!r:.60}. It must return one number to minimise.")
+            self.latest = predicted, float(value)
+        return self.latest[1]
+
+    def _in_users_terms(self, targets: np.ndarray) -> np.ndarray:
+        if self.table.classes is not None:
+            return self.table.classes[targets]
+        outputs = self.table.outputs
+        values = targets * [each.scale for each in outputs] + [each.center for each in outputs]
+        return values[:, 0] if len(outputs) == 1 else values
+
+
+class _SumOfSquaredWeights(NamedTuple):
+    shares: np.ndarray
+
+    def evaluate(self, state: np.ndarray) -> float:
+        norm = 0.0
+        for position in range(len(state)):
+            norm += self.shares[position] * state[position] ** 2
+        return norm
+
+    def delta_weight(self, state: np.ndarray, change: Change) -> float:
+        position = unsigned(change[0])
+        return self.shares[position] * (change[1] ** 2 - state[position] ** 2)
+
+
+@attrs.frozen
+class WeightNorm(_OnWeights):
+    """The sum of squared weights, in which a bias or a coefficient counts `bias_share` as much."""
+
+    bias_share: float = attrs.field(default=0.1, validator=number(at_least=0))
+
+    def kernel(self, setup: Setup) -> Any:
+        return _SumOfSquaredWeights(np.where(setup.space.wiring.sources > 0, 1.0, self.bias_share))

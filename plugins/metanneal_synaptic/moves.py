@@ -1,0 +1,136 @@
+"""Random moves on a network's weights."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputTypeError
+from metanneal.parts import Anisotropy, Move, Now, Random, Setup, Visiting, number, resolve, unsigned, whole
+from metanneal_synaptic.cache import Change
+from metanneal_synaptic.spaces import GRIDS, Weights
+
+_LARGEST_STEP = 4.0
+_GROWTH, _SHRINKAGE = 1.15, 0.87
+
+
+def _visiting(given: Any) -> Any:
+    return _part(given, "visiting", Visiting)
+
+
+def _anisotropy(given: Any) -> Any:
+    return _part(given, "anisotropies", Anisotropy)
+
+
+def _part(given: Any, kind: str, base: type) -> Any:
+    part = resolve(given, kind, prefer="synaptic")
+    if not isinstance(part, base):
+        raise InputTypeError(f"{given!r:.60} is no {base.__name__} part. Pass a name or use(name, ...).")
+    return part
+
+
+class _Grid(NamedTuple):
+    notches: np.ndarray
+    most: float
+
+    def nearest(self, position: int, value: float) -> float:
+        notch = self.notches[unsigned(position)]
+        return min(max(np.rint(value / notch), -self.most), self.most) * notch if notch else value
+
+
+def _grid(space: Weights) -> _Grid:
+    return _Grid(space.notches, float(GRIDS[space.grid]))
+
+
+class _JumpEverywhere(NamedTuple):
+    visiting: Any
+    anisotropy: Any
+    grid: _Grid
+    step_size: float
+    decay: float
+    swing: float
+    waves: int
+    proposal: np.ndarray
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        size = self.size(now)
+        for position in range(len(state)):
+            value = state[position]
+            moved = value + size * self.visiting.draw(now, rng) + self.anisotropy.shift(value, size)
+            self.proposal[position] = self.grid.nearest(position, moved)
+        return self.proposal
+
+    def size(self, now: Now) -> float:
+        wave = math.sin(2 * math.pi * self.waves * now.progress)
+        return self.step_size * self.decay**now.reanneals * self.swing**wave
+
+
+@attrs.frozen
+class AllWeights(Move):
+    """The thesis's move: every weight jumps at once, by `step_size` times a draw.
+
+    The step size is multiplied by `decay` at each reanneal, and swings by a factor of `swing` in `waves`.
+    """
+
+    visiting: Any = attrs.field(default="gaussian", converter=_visiting)
+    anisotropy: Any = attrs.field(default="isotropic", converter=_anisotropy)
+    step_size: float = attrs.field(default=0.01, validator=number(above=0))
+    decay: float = attrs.field(default=0.1, validator=number(above=0))
+    swing: float = attrs.field(default=1.0, validator=number(at_least=1))
+    waves: int = attrs.field(default=5, validator=whole(1, 250))
+
+    space_type = Weights
+
+    def kernel(self, setup: Setup) -> Any:
+        parts = self.visiting.kernel(), self.anisotropy.kernel(), _grid(setup.space)
+        return _JumpEverywhere(*parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy())
+
+
+class _JumpInTurn(NamedTuple):
+    """A weight that moved goes on the same way, and one that was refused turns round.
+
+    That carries weights along narrow valleys, where a walk without memory only wavers.
+    """
+
+    visiting: Any
+    anisotropy: Any
+    grid: _Grid
+    sizes: np.ndarray
+    headings: np.ndarray
+    cursor: np.ndarray
+    jump: np.ndarray
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> Change:
+        position = int(self.cursor[0])
+        self.cursor[0] = position + 1 if position + 1 < len(state) else 0
+        at = unsigned(position)
+        value, size, notch, draw = state[at], self.sizes[at], self.grid.notches[at], self.visiting.draw(now, rng)
+        if self.headings[at]:
+            draw = math.copysign(draw, self.headings[at])
+        self.jump[0] = jump = size * draw + self.anisotropy.shift(value, size)
+        if notch and self.grid.most == 1:
+            return position, notch * ((np.rint(value / notch) + 2 + rng.below(2)) % 3 - 1)
+        return position, self.grid.nearest(position, value + math.copysign(max(abs(jump), notch), jump))
+
+    def feedback(self, change: Change, accepted: bool) -> None:
+        at = unsigned(change[0])
+        self.sizes[at] = min(self.sizes[at] * (_GROWTH if accepted else _SHRINKAGE), _LARGEST_STEP) + 1e-9
+        self.headings[at] = self.jump[0] if accepted else -self.jump[0]
+
+
+@attrs.frozen
+class OneWeight(Move):
+    """Moves each weight in turn, by a step size of its own that adapts. The change is (position, value)."""
+
+    visiting: Any = attrs.field(default="gaussian", converter=_visiting)
+    anisotropy: Any = attrs.field(default="isotropic", converter=_anisotropy)
+    step_size: float = attrs.field(default=0.1, validator=number(above=0))
+
+    kind: ClassVar[str] = "weight"
+    space_type = Weights
+
+    def kernel(self, setup: Setup) -> Any:
+        size = setup.space.size
+        parts = self.visiting.kernel(), self.anisotropy.kernel(), _grid(setup.space)
+        return _JumpInTurn(*parts, np.full(size, self.step_size), np.zeros(size), np.zeros(1, np.int64), np.zeros(1))

@@ -1,0 +1,208 @@
+"""The space of a network's weights. A state is a 1-D float64 array."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, suggest
+from metanneal.learning import GraphLayer, Layer, Network, TrainingSet
+from metanneal.parts import Space, as_state, unsigned
+from metanneal_synaptic.activations import ACTIVATIONS, POWERS
+from metanneal_synaptic.cache import Change
+from metanneal_synaptic.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime, Wiring
+from metanneal_synaptic.lanes import aligned_zeros
+from metanneal_synaptic.rows import CHUNK, Rows, lay_out
+from metanneal_synaptic.topology import Topology, from_graph, layered
+
+GRIDS = {"float": math.inf, "int8": 127, "ternary": 1}
+"""How many notches a weight may be from 0."""
+
+
+class _Assign(NamedTuple):
+    def apply_weight(self, state: np.ndarray, change: Change) -> Change:
+        position = change[0]
+        previous = float(state[unsigned(position)])
+        state[unsigned(position)] = change[1]
+        return position, previous
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Weights(Space):
+    """Build it with `use("synaptic.weights", X=X, y=y, ...)`."""
+
+    training_set: TrainingSet
+    topology: Topology
+    activation: str
+    output_activation: str
+    grid: str
+    time_series: bool
+    initial_range: float
+    row_count: int
+    """The costs see only the training set's first rows."""
+
+    @cached_property
+    def rows(self) -> Rows:
+        return lay_out(self.training_set, self.row_count, self.time_series)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        topology = self.topology
+        has_series = self.activation == "power_series"
+        owners = np.arange(topology.first_unit, topology.first_output).repeat(POWERS * has_series)
+        return Wiring(
+            sources=np.concatenate((topology.sources, 0 * owners)).astype(np.int32),
+            targets=np.concatenate((topology.targets, owners)).astype(np.int32),
+            starts=np.searchsorted(topology.targets, np.arange(topology.nodes + 1)),
+            first_unit=topology.first_unit,
+            first_output=topology.first_output,
+            nodes=topology.nodes,
+            hidden_kind=ACTIVATIONS.index(self.activation),
+            output_kind=ACTIVATIONS.index(self.output_activation),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.wiring.sources)
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """The distance between the notches of each layer's grid."""
+        if self.grid == "int8":
+            return np.full(len(self.topology.sizes) - 1, 1 / 32)
+        scales = np.minimum(1.5 / np.sqrt(self.topology.sizes[:-1]), 1)
+        scales[-1] *= 0.6
+        if self.activation == "step":
+            scales[:-1] = 1  # A step is blind to scale.
+        return scales
+
+    @cached_property
+    def notches(self) -> np.ndarray:
+        """For each position of a state, the distance between its grid's notches, or 0 if it is real."""
+        if self.grid == "float":
+            return np.zeros(self.size)
+        layers = np.searchsorted(self.topology.layer_starts, self.wiring.targets, side="right") - 2
+        return self.scales[layers] * (self.wiring.sources > 0)
+
+    def snap(self, state: np.ndarray) -> np.ndarray:
+        """The nearest state on the grid."""
+        notches, most = self.notches, GRIDS[self.grid]
+        counts = np.round(state / np.where(notches > 0, notches, 1)).clip(-most, most)
+        return np.where(notches > 0, counts * notches, state)
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        state = rng.uniform(-self.initial_range, self.initial_range, self.size)
+        if self.grid == "ternary":
+            state = np.where(self.notches > 0, state / self.initial_range * self.notches * 0.7, state)
+        state[self.wiring.starts[-1] + 1 :: POWERS] += 1  # A power series begins near tanh.
+        return self.snap(state)
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return _Assign()
+
+    def validate(self, state: Any) -> np.ndarray:
+        weights = as_state(state, (self.size,), np.float64)
+        if not np.allclose(snapped := self.snap(weights), weights, rtol=1e-9, atol=0):
+            raise InputError(f"The weights of this space lie on the {self.grid} grid. Use space.snap(state).")
+        return snapped
+
+    def admit(self, state: Any) -> np.ndarray:
+        return self.snap(as_state(state, (self.size,), np.float64))
+
+    def default_moves(self) -> list[str]:
+        return ["synaptic.one_weight"]
+
+    def forward(self) -> tuple[Any, Scratch]:
+        """One kernel's own means of taking the rows through the network."""
+        sums, values, results = (aligned_zeros(self.topology.nodes, CHUNK) for _ in range(3))
+        scratch = Scratch(self.wiring, np.zeros(self.size, np.float32), sums, values)
+        if not self.topology.ticks:
+            return ThroughLayers(scratch, self.rows.inputs), scratch
+        graph = ThroughGraph(scratch, self.rows.inputs, self.topology.ticks)
+        return ThroughTime(graph, results) if self.time_series else graph, scratch
+
+    def network(self, state: Any) -> Network:
+        """The trained network that a state stands for."""
+        return self.training_set.network(self.layers(self.validate(state)))
+
+    def layers(self, state: np.ndarray) -> Sequence[Layer | GraphLayer]:
+        topology = self.topology
+        series = state[len(topology.sources) :].reshape(-1, POWERS).T
+        spans = list(pairwise(topology.layer_starts.tolist()))
+        if topology.ticks:
+            units = topology.first_unit, topology.nodes
+            weights, links, biases = (topology.block(state, span, units) for span in (spans[0], units, (0, 1)))
+            shape = topology.sizes[-1], topology.ticks, self.time_series, series if series.size else None
+            return [GraphLayer(weights, links, biases[0], self.activation, self.output_activation, *shape)]
+        layers = []
+        for number, (before, after) in enumerate(pairwise(spans)):
+            is_hidden = after != spans[-1]
+            own_series = series[:, after[0] - topology.first_unit : after[1] - topology.first_unit]
+            layers.append(
+                Layer(
+                    weights=topology.block(state, before, after),
+                    biases=topology.block(state, (0, 1), after)[0],
+                    activation=self.activation if is_hidden else self.output_activation,
+                    series=own_series if own_series.size else None,
+                    grid=self.grid,
+                    scale=1.0 if self.grid == "float" else float(self.scales[number]),
+                )
+            )
+        return layers
+
+    def __repr__(self) -> str:
+        return f"Weights({'-'.join(map(str, self.topology.sizes))}, {self.size:,} to anneal)"
+
+
+def weights(
+    X: Any,
+    y: Any,
+    hidden_layer_sizes: Any = (20,),
+    activation: str = "tanh",
+    output_activation: str = "identity",
+    weights: str = "float",
+    mask: Any = None,
+    graph: Any = None,
+    ticks: int | None = None,
+    time_series: bool = False,
+    task: str = "classification",
+    scaling: str = "standard",
+    sample_weight: Any = None,
+    categorical_features: Any = "from_dtype",
+) -> Weights:
+    """The weights and biases of a network that is to learn `y` from `X`. docs/synaptic.md has the options."""
+    _check_choice("activation", activation, ACTIVATIONS)
+    _check_choice("output_activation", output_activation, ("identity", "tanh"))
+    _check_choice("weights", weights, tuple(GRIDS))
+    if graph is None and (time_series or ticks is not None):
+        raise InputError("time_series and ticks apply to a network given as graph=. Pass one, or leave them out.")
+    if graph is not None and (mask is not None or weights != "float"):
+        raise InputError("A network given as graph= takes no mask, and only float weights.")
+    training_set = TrainingSet.from_table(
+        X,
+        y,
+        task=task,
+        sample_weight=sample_weight,
+        categorical_features=categorical_features,
+        scaling=scaling,
+        keep_order=bool(time_series),
+    )
+    rows, inputs = training_set.inputs.shape
+    outputs = len(training_set.outputs if training_set.classes is None else training_set.classes)
+    if task == "classification" and outputs == 2 and output_activation == "identity":
+        outputs = 1
+    topology = (
+        layered(inputs, hidden_layer_sizes, outputs, mask)
+        if graph is None
+        else from_graph(inputs, graph, outputs, ticks)
+    )
+    return Weights(training_set, topology, activation, output_activation, weights, bool(time_series), 0.1, rows)
+
+
+def _check_choice(name: str, value: Any, known: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"{name} cannot be {value!r:.40}. {suggest(value, known)}")
