@@ -17,12 +17,14 @@ from numba.extending import intrinsic
 from metanneal.compiler import kernel_types, translate
 from metanneal.compiler.fingerprint import Fingerprint, file_digest
 from metanneal.compiler.layout import CannotCompileError, Layout, describe, is_packed, pack
+from metanneal.compiler.pieces import PieceCompiler
 from metanneal.compiler.stopwatch import clock_stopped
 
 log = logging.getLogger("metanneal.compiler")
 _entries: dict[str, Any] = {}
 _COMPILER = [
-    file_digest(function.__code__) for function in (describe, kernel_types.read, translate.translate)
+    file_digest(function.__code__)
+    for function in (describe, kernel_types.read, translate.translate, PieceCompiler.__init__)
 ]
 
 

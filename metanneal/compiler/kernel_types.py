@@ -8,7 +8,6 @@ from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import models, register_model
-from numba.np.arrayobj import populate_array
 
 from metanneal.compiler.fingerprint import Fingerprint
 from metanneal.compiler.layout import Layout, width
@@ -21,6 +20,7 @@ class KernelType(types.Type):
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.fields = dict(zip(layout.detail._fields, map(type_of, layout.children), strict=True))
         self.methods = {name: translate(method) for name, method in methods_of(layout.detail).items()}
         super().__init__(f"{layout.detail.__name__}_{Fingerprint(layout).digest}")
 
@@ -108,15 +108,28 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
             ]
             return context.make_tuple(builder, numba_type, items)
         case "array":
-            array = context.make_array(numba_type)(context, builder)
-            shape = [word(1 + axis, cgutils.intp_t) for axis in range(numba_type.ndim)]
-            strides = [cgutils.intp_t(layout.detail[0].itemsize)]
-            for length in shape[:0:-1]:
-                strides.insert(0, builder.mul(strides[0], length))
-            # With no owner recorded there are no references to count.
-            populate_array(array, word(0, array.data.type), shape, strides[: len(shape)], strides[-1], None)
-            return array._getvalue()
+            return _read_array(context, builder, numba_type, layout.detail[0].itemsize, word)
     return word(0, context.get_value_type(numba_type))
+
+
+def _read_array(context: Any, builder: Any, array_type: Any, itemsize: int, word: Any) -> Any:
+    """With no owner recorded, an array has no references to count."""
+    model = context.data_model_manager[array_type]
+    shape = [word(1 + axis, cgutils.intp_t) for axis in range(array_type.ndim)]
+    strides, items = [], cgutils.intp_t(1)
+    for length in shape[::-1]:
+        strides.append(builder.mul(items, cgutils.intp_t(itemsize)))
+        items = builder.mul(items, length)
+    array = model.get_value_type()(None)
+    for name, value in (
+        ("nitems", items),
+        ("itemsize", cgutils.intp_t(itemsize)),
+        ("data", word(0, context.get_data_type(array_type.dtype).as_pointer())),
+        ("shape", cgutils.pack_array(builder, shape, cgutils.intp_t)),
+        ("strides", cgutils.pack_array(builder, strides[::-1], cgutils.intp_t)),
+    ):
+        array = model.set(builder, array, value, name)
+    return array
 
 
 def _skip(builder: Any, at: Any, words: int) -> Any:
@@ -132,9 +145,8 @@ class _KernelAttributes(AttributeTemplate):
     key = KernelType
 
     def generic_resolve(self, kernel: KernelType, name: str) -> Any:
-        fields = kernel.layout.detail._fields
-        if name in fields:
-            return type_of(kernel.layout.children[fields.index(name)])
+        if name in kernel.fields:
+            return kernel.fields[name]
         return MethodType(kernel, kernel.methods[name]) if name in kernel.methods else None
 
 
@@ -144,8 +156,9 @@ def _get_attribute(context: Any, builder: Any, kernel: KernelType, at: Any, name
     if name not in layout.detail._fields:
         return at
     index = layout.detail._fields.index(name)
-    field = layout.children[index]
-    return read(context, builder, field, type_of(field), _child(builder, at, layout, index))
+    return read(
+        context, builder, layout.children[index], kernel.fields[name], _child(builder, at, layout, index)
+    )
 
 
 @lower_builtin(AddressType, AddressType, types.VarArg(types.Any))
