@@ -15,6 +15,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
@@ -56,6 +57,8 @@ class Fingerprint:
                 self._add(item)
         elif isinstance(thing, _NAMED_BY_REPR):
             note(repr(thing))
+        elif isinstance(thing, ir.Type | ir.Constant):
+            note(str(thing))
         elif isinstance(thing, dict):
             for name, item in thing.items():
                 self._add(name)

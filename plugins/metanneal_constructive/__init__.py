@@ -1,1 +1,58 @@
-"""."""
+"""Networks of first- and second-order threshold units, whose hidden layer is built by annealing."""
+
+from typing import TYPE_CHECKING, Any
+
+from metanneal import hookimpl, hookspec
+from metanneal_constructive.errors_and_units import ErrorsAndUnits
+from metanneal_constructive.moves import Activate, CrossPoint, Deactivate, Swap, Sweep
+from metanneal_constructive.outputs import Pocket, Softmax
+from metanneal_constructive.pool import Pool
+from metanneal_constructive.space import HiddenLayer
+
+if TYPE_CHECKING:
+    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier
+
+__all__ = ["ConstructiveAnnealingClassifier", "HiddenLayer"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ConstructiveAnnealingClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier  # It loads scikit-learn.
+
+    return ConstructiveAnnealingClassifier
+
+
+@hookimpl
+def metanneal_spaces() -> dict[str, Any]:
+    return {"hidden_layer": HiddenLayer}
+
+
+@hookimpl
+def metanneal_moves() -> dict[str, Any]:
+    return {
+        "activate": Activate,
+        "deactivate": Deactivate,
+        "swap": Swap,
+        "cross_point": CrossPoint,
+        "sweep": Sweep,
+    }
+
+
+@hookimpl
+def metanneal_costs() -> dict[str, Any]:
+    return {"errors_and_units": ErrorsAndUnits}
+
+
+@hookspec
+@hookimpl
+def metanneal_pools() -> dict[str, Any]:
+    """Factories of objects with a method `candidates(training_set)`."""
+    return {"pool": Pool}
+
+
+@hookspec
+@hookimpl
+def metanneal_outputs() -> dict[str, Any]:
+    """Factories of objects with a method `train(cells)`."""
+    return {"pocket": Pocket, "softmax": Softmax}

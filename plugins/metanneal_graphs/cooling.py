@@ -6,6 +6,8 @@ import numpy as np
 from metanneal.parts import Schedule
 
 _LEVELS = 200
+FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
+"""A node settles over this range of its field's size in a random state. A short quench follows."""
 
 
 @attrs.frozen(repr=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits
-from metanneal_graphs.cooling import blended
+from metanneal_graphs.cooling import FREEZING, blended
 from metanneal_graphs.graph import (
     Adjacency,
     Edges,
@@ -141,7 +141,7 @@ class Cut(_Quadratic):
         return _QuadraticKernel(linear, couplings, 1, np.zeros(len(linear)))
 
     def default_schedule(self, space: Any) -> Schedule:
-        return blended(self._terms[2], np.linspace(0.42, 0.06, 100), emphasis=1)
+        return blended(self._terms[2], FREEZING, emphasis=1)
 
 
 def _qubo_terms(matrix: Any) -> Edges:

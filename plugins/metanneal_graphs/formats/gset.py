@@ -18,7 +18,7 @@ def read_gset(path: Any) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
         tails, heads, weights = array("q"), array("q"), array("d")
         width = None
         for line in lines:
-            words = line.split()
+            words = lines.words(line)
             if len(weights) == promised:
                 raise lines.error(f"the header gives {promised:,} edges, but more follow. Make them agree.")
             width = width or (2 if len(words) == 2 else 3)
@@ -37,7 +37,7 @@ def read_gset(path: Any) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
 
 def _header(lines: Lines) -> tuple[int, int]:
     line = next(lines, "")
-    words = line.split()
+    words = lines.words(line)
     if len(words) != 2:
         raise lines.error(
             f"a Gset file begins with its numbers of nodes and edges, such as '800 19176'; not {line!r:.60}."

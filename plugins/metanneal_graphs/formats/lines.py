@@ -39,6 +39,15 @@ class Lines:
     def error(self, message: str) -> InputError:
         return InputError(f"{self.file.name}, line {max(self.line_number, 1)}: {message}")
 
+    def words(self, line: str) -> list[str]:
+        """Split at semicolons or at spaces, or at commas where they cannot be part of a number."""
+        words = line.replace(";", " ").split()
+        if "," not in line:
+            return words
+        if len(words) == 1 and ";" not in line:
+            return line.rstrip(",").split(",")
+        return [word.removesuffix(",") for word in words]
+
     def number(self, word: str, name: str) -> float:
         try:
             if abs(value := float(word)) <= LARGEST and "_" not in word:
@@ -46,7 +55,8 @@ class Lines:
         except ValueError:
             pass
         raise self.error(
-            f"{name} must be a number such as 12.5, up to {LARGEST:g} in size; not {word!r:.40}."
+            f"{name} must be a number up to {LARGEST:g} in size, with a point as its decimal mark; "
+            f"not {word!r:.40}."
         )
 
     def whole(self, word: str, name: str, least: int, most: int) -> int:

@@ -107,7 +107,7 @@ class _Reader:
                 f"{section} ends after {read:,} of its {needed:,} {what}. "
                 "The file may have been cut short, or DIMENSION is wrong."
             )
-        return line.split()
+        return self.lines.words(line)
 
     def _points(self, section: str) -> np.ndarray:
         size, axes = self._needed("DIMENSION", section), 2
