@@ -1,7 +1,15 @@
 """Turns plain functions and named tuples into cached machine code. Importing this loads no numba."""
 
-from metanneal.compiler.decorators import compiled, when_compiled
+from metanneal.compiler.decorators import compiled, reorder_sums, when_compiled
 from metanneal.compiler.layout import CannotCompileError, JitFunction, is_jitted
 from metanneal.compiler.stopwatch import clock
 
-__all__ = ["CannotCompileError", "JitFunction", "clock", "compiled", "is_jitted", "when_compiled"]
+__all__ = [
+    "CannotCompileError",
+    "JitFunction",
+    "clock",
+    "compiled",
+    "is_jitted",
+    "reorder_sums",
+    "when_compiled",
+]

@@ -24,6 +24,15 @@ def compiled(function: Function) -> Function:
     return cast(Function, call)
 
 
+def reorder_sums(function: Function) -> Function:
+    """Let the compiler round this function's arithmetic differently, without which sums do not vectorise.
+
+    NaN and infinity keep their meaning. It goes below `@compiled`, or on a plain helper.
+    """
+    function.reorders_sums = True  # type: ignore[attr-defined]
+    return function
+
+
 def when_compiled(replacement: Any) -> Callable[[Function], Function]:
     """Give a function another body for compiled code: a plain function or a numba intrinsic.
 

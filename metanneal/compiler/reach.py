@@ -37,8 +37,10 @@ def source_of(function: Any) -> tuple[Any, dict[str, Any]]:
     if hasattr(function, "compiled_replacement"):
         return source_of(function.compiled_replacement)
     if hasattr(function, "compiled_source"):
-        return source_of(function.compiled_source)[0], {"error_model": "numpy"}
-    return function, {"error_model": "numpy", "forceinline": True}
+        source, options = source_of(function.compiled_source)
+        return source, {**options, "forceinline": False}
+    fastmath = {"arcp", "contract", "nsz", "reassoc"} if hasattr(function, "reorders_sums") else False
+    return function, {"error_model": "numpy", "forceinline": True, "fastmath": fastmath}
 
 
 def methods_of(kernel_class: type) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """All that a plugin needs in order to write a space, a move, a cost or any other part."""
 
-from metanneal.compiler import clock, compiled, when_compiled
+from metanneal.compiler import clock, compiled, reorder_sums, when_compiled
 from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
@@ -30,6 +30,7 @@ __all__ = [
     "compiled",
     "copy_state",
     "number",
+    "reorder_sums",
     "resolve",
     "unsigned",
     "when_compiled",
