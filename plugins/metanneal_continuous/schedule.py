@@ -1,0 +1,25 @@
+"""The schedule of a box."""
+
+import attrs
+import numpy as np
+
+from metanneal.parts import Schedule, number
+
+_COOLING_SHARE = 0.75
+_PLUNGE = 1e-14
+
+
+@attrs.frozen
+class Settling(Schedule):
+    """Geometric from start to end for three quarters of the run, and then down by 14 more decades.
+
+    Each real variable keeps the cost about half a temperature above its minimum, so it is never at rest.
+    """
+
+    start: float = attrs.field(default=None, validator=number(above=0, optional=True))
+    end: float = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        cooled = np.minimum(progress / _COOLING_SHARE, 1)
+        settled = np.maximum(progress - _COOLING_SHARE, 0) / (1 - _COOLING_SHARE)
+        return self.start ** (1 - cooled) * self.end**cooled * _PLUNGE**settled

@@ -1,0 +1,115 @@
+"""How `minimize` spends its budget: rounds of annealing runs, each followed by a local search.
+
+The runs suit different landscapes: variables that hardly interact, a rugged funnel, and a narrow valley.
+The first kind is repeated if it did better than the second.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+import metanneal as ma
+from metanneal.parts import Move
+from metanneal_continuous.direction import Direction
+from metanneal_continuous.moves import Coordinate
+from metanneal_continuous.objective import Objective
+from metanneal_continuous.polish import Polish
+from metanneal_continuous.schedule import Settling
+from metanneal_continuous.space import MOST_TO_LEARN
+
+_FIRST_ROUND = 2000  # Evaluations for each variable. Each later round is twice as long as the one before.
+_SAMPLE = 40
+# Shares of a round.
+_AXES, _FUNNEL, _POLISH = 0.25, 0.35, 0.2
+_COOLING = 1e-4
+_PULL = 0.7
+_ALIKE = 1e-7
+_TINIEST, _COLDEST, _HOTTEST = 5e-324, 1e-305, 1e305
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Search:
+    objective: Objective
+    rng: np.random.Generator
+    polish: Callable[..., Polish] | None
+    visiting: Any
+    acceptance: Any
+    first_temperature: float | None
+    cooling: float | None
+
+    def run(self, start: np.ndarray, is_guess: bool) -> None:
+        objective, size = self.objective, len(self.objective.box.free)
+        cost = objective(start)
+        if not size:
+            return
+        if is_guess:
+            self._polished(start, cost, int(_POLISH * objective.left))
+        temperature = self._spread_of_costs() / math.sqrt(size)
+        start, length = objective.best, _FIRST_ROUND * max(size, 2)
+        while objective.left > 2:
+            self._round(start, temperature, objective.left if objective.left < 2 * length else length)
+            start, length = objective.box.start(self.rng), 2 * length
+
+    def _spread_of_costs(self) -> float:
+        """Among the lower costs of some random points, since the higher may be huge or a flat penalty."""
+        objective = self.objective
+        count = min(_SAMPLE, objective.left // 10 + 2)
+        costs = sorted({objective(objective.box.start(self.rng)) for _ in range(count)} - {math.inf})
+        return costs[max(len(costs) // 4, 1)] / 2 - costs[0] / 2 if len(costs) > 1 else 1.0
+
+    def _round(self, start: np.ndarray, temperature: float, length: int) -> None:
+        objective, box, size = self.objective, self.objective.box, len(self.objective.box.free)
+        end = objective.evaluations + length
+        # A small budget goes furthest in the local search.
+        polishing = max(int(_POLISH * length), min(length // 2, 100 * size))
+
+        def left() -> int:
+            return end - objective.evaluations
+
+        along_axes, funnel, valley, fine = self._moves()
+        found = self._annealed(along_axes, start, int(_AXES * length), temperature / 2)
+        first = self._polished(*found, polishing)
+        evaluations = min(int(_FUNNEL * length), left() // 2)
+        found = self._annealed(funnel, box.start(self.rng), evaluations, 3 * temperature)
+        second = self._polished(*found, min(polishing, left() // 2))
+
+        # How far the two minima differ is the scale of whatever traps are left.
+        gap = abs(first / 2 - second / 2) / size if max(first, second) < math.inf else temperature
+        if first < second and gap > _ALIKE * temperature:
+            found = self._annealed(along_axes, objective.best, left() * 3 // 5, gap / 4)
+            self._polished(*found, left() // 2)
+        self._annealed(valley, objective.best, left() * 5 // 6, gap, settles=True)
+        self._polished(objective.best, objective.best_cost, left())
+        # Finite differences stall at a kink, or on details far smaller than the box. This does not.
+        objective.anneal(
+            fine, objective.best, left(), schedule=ma.use("constant", temperature=0), seed=self.rng
+        )
+
+    def _moves(self) -> tuple[Move, Move, Move, Move]:
+        """The moves along the axes, down a funnel, along a valley, and for the last digits."""
+        box, along_axes = self.objective.box, Coordinate(visiting=self.visiting, leaps=0.5)
+        short, fine = ((share * box.high - share * box.low).clip(min=_TINIEST) for share in (0.02, 1e-8))
+        if len(box.free) > MOST_TO_LEARN:
+            wide, narrow = Coordinate(visiting=self.visiting), Coordinate(visiting=self.visiting, step=short)
+            return along_axes, wide, narrow, narrow
+        funnel, valley = (
+            Direction(pull=_PULL, pull_until=1),
+            Direction(pull=_PULL, pull_until=0.5, step=short),
+        )
+        return along_axes, funnel, valley, Direction(step=fine)
+
+    def _annealed(
+        self, move: Move, start: np.ndarray, evaluations: int, temperature: float, settles: bool = False
+    ) -> tuple[np.ndarray, float]:
+        hot = self.first_temperature or min(max(temperature, _COLDEST), _HOTTEST)
+        cold = max(hot * (self.cooling or _COOLING), _TINIEST)
+        schedule = Settling(hot, cold) if settles else ma.use("geometric", start=hot, end=cold)
+        return self.objective.anneal(
+            move, start, evaluations, schedule=schedule, acceptance=self.acceptance, seed=self.rng
+        )
+
+    def _polished(self, point: np.ndarray, cost: float, evaluations: int) -> float:
+        return self.polish(self.objective, point, cost, evaluations).run() if self.polish else cost

@@ -1,0 +1,95 @@
+"""What all moves on a box share: jumps measured in widths, which bounce off the walls."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.parts import Move, Now, Random, Visiting, number, resolve
+from metanneal_continuous.space import Box
+
+SMALLEST_STEP = 1e-300
+LOW, HIGH, MARGIN = range(3)
+
+
+def walls_of(box: Box) -> np.ndarray:
+    """A row for each free variable. Whole numbers own half a unit either side, the outer ones too."""
+    return np.column_stack((box.low, box.high, box.integrality / 2))[box.free]
+
+
+def bounce(value: float, jump: float, low: float, high: float, margin: float) -> float:
+    """Where a jump of at most one width lands. Reflection keeps a symmetric move symmetric."""
+    # In halves, because a width may be too large for a float.
+    floor, ceiling, start = (low - margin) / 2, (high + margin) / 2, value / 2
+    offset = jump * (ceiling - floor)
+    if offset > ceiling - start:
+        landed = ceiling - (offset - (ceiling - start))
+    elif offset < floor - start:
+        landed = floor - (offset - (floor - start))
+    else:
+        landed = start + offset
+    landed = (2 * landed + 0.5) // 1 if margin else 2 * landed
+    return min(max(landed, low), high)
+
+
+def within_a_width(jump: float, rng: Random) -> float:
+    """A longer jump lands anywhere with equal chance."""
+    return jump if abs(jump) <= 1 else 2 * rng.uniform() - 1
+
+
+def is_learning(now: Now) -> bool:
+    """Calibration is a greedy descent. Steps that shrank with it would make every rise look small."""
+    return now.progress > 0
+
+
+def as_visiting(given: Any) -> Visiting:
+    visiting = resolve(given, "visiting")
+    if not isinstance(visiting, Visiting):
+        raise InputTypeError(
+            f"{given!r:.60} is not a visiting distribution. Pass a name such as 'cauchy', or use(name, ...)."
+        )
+    return visiting
+
+
+def share(*, optional: bool = False) -> list[Any]:
+    """The attrs validators of a number from 0 to 1."""
+    return [number(at_least=0, optional=optional), _at_most_one]
+
+
+def _at_most_one(part: Any, attribute: Any, value: float | None) -> None:
+    if (value or 0) > 1:
+        raise InputError(f"{attribute.name} is a share from 0 to 1, not {value!r}.")
+
+
+def _step_sizes(given: Any) -> np.ndarray | None:
+    if given is None:
+        return None
+    sizes = np.array(given)
+    if sizes.dtype.kind not in "iuf" or sizes.ndim > 1 or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(f"step is a number above 0, or one for each variable, not {given!r:.60}.")
+    return sizes.astype(np.float64)
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class BoxMove(Move):
+    step: np.ndarray | None = attrs.field(default=None, converter=_step_sizes)
+
+    space_type = Box
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        if self.step is not None and self.step.shape not in ((), space.low.shape):
+            raise InputError(
+                f"step has {len(self.step)} sizes, but the box has {len(space.low)} variables. "
+                "Give one size, or one for each."
+            )
+
+    def first_steps(self, box: Box, default: float) -> np.ndarray:
+        """The free variables' step sizes, in widths."""
+        if self.step is None:
+            return np.full(len(box.free), default)
+        low, high, margin = walls_of(box).T
+        with np.errstate(over="ignore", divide="ignore"):
+            shares = np.broadcast_to(self.step, box.low.shape)[box.free] / 2 / (high / 2 - low / 2 + margin)
+        return shares.clip(SMALLEST_STEP, 1 / SMALLEST_STEP)
