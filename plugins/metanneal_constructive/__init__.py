@@ -56,3 +56,10 @@ def metanneal_pools() -> dict[str, Any]:
 def metanneal_outputs() -> dict[str, Any]:
     """Factories of objects with a method `train(cells)`."""
     return {"pocket": Pocket, "softmax": Softmax}
+
+
+@hookimpl
+def metanneal_models() -> dict[str, Any]:
+    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier as Classifier
+
+    return {"network": Classifier, "published": Classifier.published}

@@ -1,0 +1,59 @@
+"""Boundary dipoles, and the unit whose boundary passes through a cross point on each of a group of them."""
+
+import numpy as np
+
+from metanneal.learning import TrainingSet
+from metanneal.parts import compiled
+from metanneal_constructive.linear import dot, factorise, solve
+from metanneal_constructive.units import positions_of, terms_of, weights_of
+
+_SLOPE_WEIGHT = 1e-2
+_RIDGE = 1e-8
+_DISTANCES_AT_ONCE = 2**22
+
+
+def find_dipoles(data: TrainingSet, most: int) -> np.ndarray:
+    """Pairs of a row and its nearest row of another class, the lower class first. Classes take turns."""
+    from scipy.spatial.distance import cdist
+
+    inputs, targets = data.inputs, data.targets
+    by_class = np.argsort(targets, kind="stable")
+    ranks = np.arange(len(targets)) - np.searchsorted(targets[by_class], targets[by_class])
+    rows = by_class[np.argsort(ranks, kind="stable")[:most]]
+    partners = []
+    for block in np.array_split(rows, min(len(rows), len(rows) * len(inputs) // _DISTANCES_AT_ONCE + 1)):
+        distances = cdist(inputs[block], inputs, "sqeuclidean")
+        distances[distances == 0] = np.finfo(float).max  # No boundary can pass between equal rows.
+        distances[targets[block, None] == targets] = np.inf
+        partners.append(distances.argmin(axis=1))
+    pairs = np.column_stack((rows, np.concatenate(partners)))
+    return np.unique(np.where(targets[pairs[:, :1]] < targets[pairs[:, 1:]], pairs, pairs[:, ::-1]), axis=0)
+
+
+@compiled
+def pass_through(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None:
+    """Set a unit's weights from its cross points. `ends` is (dipoles, 2, columns); -1 pads `group`.
+
+    The paper's square system is often singular. So the sum is 0 at the cross points in the sense of least
+    squares, and among such units a faint second aim picks one whose sum rises by 1 along each dipole.
+    """
+    terms, weights, positions = terms_of(unit), weights_of(unit), positions_of(unit)
+    size, columns, points = len(terms), ends.shape[2], 0
+    while points < len(group) and group[points] >= 0:
+        points += 1
+    equations, matrix = np.empty((size, 2 * points)), np.empty((size, size))
+    for term in range(size):
+        first, second = divmod(int(terms[term]), columns)
+        weights[term] = 0.0
+        for point in range(points):
+            low, high, along = ends[group[point], 0], ends[group[point], 1], positions[point]
+            left = low[first] + along * (high[first] - low[first])
+            right = low[second] + along * (high[second] - low[second])
+            slope = _SLOPE_WEIGHT * (high[first] * high[second] - low[first] * low[second])
+            equations[term, point], equations[term, points + point] = left * right, slope
+            weights[term] += _SLOPE_WEIGHT * slope
+        for other in range(term + 1):
+            matrix[term, other] = dot(equations[term], equations[other])
+        matrix[term, term] += _RIDGE + 1e-13 * matrix[term, term]
+    factorise(matrix, size, _RIDGE)
+    solve(matrix, size, weights)

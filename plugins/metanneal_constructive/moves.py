@@ -1,0 +1,164 @@
+"""The paper's four moves, and the greedy search that it compares them with. Each changes one unit."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import Move, Now, Random, Setup, number
+from metanneal_constructive.changes import Slots, put
+from metanneal_constructive.dipoles import pass_through
+from metanneal_constructive.pool import Candidates
+from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.units import CANDIDATE, MOVED, positions_of
+
+
+def _any_used(slots: Slots, rng: Random) -> int:
+    return slots.used[rng.below(slots.count[0])]
+
+
+def _is_active(candidate: int, slots: Slots, state: np.ndarray) -> bool:
+    for place in range(slots.count[0]):  # noqa: SIM110 (numba has no `any` of a generator)
+        if state[slots.used[place], CANDIDATE] == candidate + 1:
+            return True
+    return False
+
+
+class _Enlist(NamedTuple):
+    slots: Slots
+    pool: np.ndarray
+    change: np.ndarray
+    replaces: int
+
+    def possible(self, state: np.ndarray) -> bool:
+        count = self.slots.count[0]
+        return count < len(self.pool) and (count > 0 if self.replaces else count < len(state))
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        candidate = rng.below(len(self.pool))
+        while _is_active(candidate, self.slots, state):
+            candidate = rng.below(len(self.pool))
+        put(self.pool[candidate], self.change)
+        self.change[-1] = _any_used(self.slots, rng) if self.replaces else self.slots.first_empty()
+        return self.change
+
+
+class _Dismiss(NamedTuple):
+    slots: Slots
+    change: np.ndarray
+
+    def possible(self, state: np.ndarray) -> bool:
+        return self.slots.count[0] > 1
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        self.change.fill(0.0)
+        self.change[-1] = _any_used(self.slots, rng)
+        return self.change
+
+
+class _Slide(NamedTuple):
+    slots: Slots
+    pool: Candidates
+    change: np.ndarray
+    full_range_at: float
+
+    def possible(self, state: np.ndarray) -> bool:
+        for place in range(self.slots.count[0]):  # noqa: SIM110
+            if state[self.slots.used[place], CANDIDATE]:
+                return True
+        return False
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        slot, unit = _any_used(self.slots, rng), self.change[:-1]
+        while not state[slot, CANDIDATE]:
+            slot = _any_used(self.slots, rng)
+        put(state[slot], unit)
+        group, positions = self.pool.groups[int(unit[CANDIDATE]) - 1], positions_of(unit)
+        point = rng.below(len(group))
+        while group[point] < 0:
+            point = rng.below(point)
+        reach = now.temperature / self.full_range_at if self.full_range_at else now.heat
+        low, high = max(positions[point] - reach, 0.0), min(positions[point] + reach, 1.0)
+        positions[point] = low + rng.uniform() * (high - low)
+        pass_through(unit, self.pool.ends, group)
+        unit[MOVED], self.change[-1] = 1, slot
+        return self.change
+
+
+class _Sweep(NamedTuple):
+    slots: Slots
+    pool: np.ndarray
+    change: np.ndarray
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        sweep, candidate = divmod(now.step - 1, len(self.pool))
+        put(self.pool[candidate], self.change)
+        self.change[-1] = min(sweep, self.slots.first_empty(), len(state) - 1)
+        return self.change
+
+
+def _blank(setup: Setup) -> np.ndarray:
+    return np.zeros(setup.state.shape[1] + 1)
+
+
+class FromPool(Move):
+    kind: ClassVar[str] = "unit"
+    space_type = HiddenLayer
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        if space.pool is None:
+            raise InputError(f"{type(self).__name__} needs candidate units. Pass pool='constructive.pool'.")
+
+
+@attrs.frozen
+class Activate(FromPool):
+    """Adds an inactive unit from the pool."""
+
+    def kernel(self, setup: Setup) -> Any:
+        return _Enlist(setup.space_kernel, setup.space.candidates.units, _blank(setup), 0)
+
+
+@attrs.frozen
+class Deactivate(Move):
+    """Removes a unit, unless it is the last."""
+
+    kind: ClassVar[str] = "unit"
+    space_type = HiddenLayer
+
+    def kernel(self, setup: Setup) -> Any:
+        return _Dismiss(setup.space_kernel, _blank(setup))
+
+
+@attrs.frozen
+class Swap(FromPool):
+    """Replaces a unit with an inactive one from the pool."""
+
+    def kernel(self, setup: Setup) -> Any:
+        return _Enlist(setup.space_kernel, setup.space.candidates.units, _blank(setup), 1)
+
+
+@attrs.frozen
+class CrossPoint(FromPool):
+    """Moves one cross point of a unit along its dipole, and solves for the weights again.
+
+    The range limiter covers the whole dipole at `full_range_at`, by default the first temperature, and
+    shrinks in proportion to the temperature.
+    """
+
+    full_range_at: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    def kernel(self, setup: Setup) -> Any:
+        return _Slide(setup.space_kernel, setup.space.candidates, _blank(setup), self.full_range_at or 0.0)
+
+
+@attrs.frozen
+class Sweep(FromPool):
+    """Tries every candidate in the first slot, then in the second, and so on.
+
+    Under greedy acceptance that adds the best unit each time, and never revises an earlier one.
+    """
+
+    def kernel(self, setup: Setup) -> Any:
+        return _Sweep(setup.space_kernel, setup.space.candidates.units, _blank(setup))

@@ -1,0 +1,68 @@
+"""The pool of candidate units: for each boundary dipole, one of each type through the nearest cross points."""
+
+import itertools
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.learning import TrainingSet
+from metanneal.parts import whole
+from metanneal_constructive import units
+from metanneal_constructive.dipoles import find_dipoles, pass_through
+from metanneal_constructive.units import FE, SE, TYPES, checked_types
+
+
+class Candidates(NamedTuple):
+    units: np.ndarray
+    """Rows as in a state."""
+    ends: np.ndarray
+    """(dipoles, 2, columns): the two training rows of each dipole, after a constant 1."""
+    groups: np.ndarray
+    """For each candidate its dipoles, padded with -1."""
+    classes: np.ndarray
+    """For each candidate the class on its negative side, and the one on its positive side."""
+
+
+@attrs.frozen
+class Pool:
+    """Candidate HP, FE and SE units whose boundaries cross neighbouring dipoles at their midpoints."""
+
+    types: tuple[str, ...] = attrs.field(default=TYPES, converter=checked_types)
+    max_dipoles: int = attrs.field(default=500, validator=whole(1, 2000))
+
+    def candidates(self, data: TrainingSet) -> Candidates:
+        dipoles = find_dipoles(data, self.max_dipoles)
+        ends, classes = np.insert(data.inputs[dipoles], 0, 1.0, axis=2), data.targets[dipoles]
+        middles, spans = ends.mean(axis=1), np.abs(ends[:, 1] - ends[:, 0])
+        count, inputs = len(self.types), data.inputs.shape[1]
+        rows = np.zeros((len(dipoles) * count, units.unit_width(inputs)))
+        groups = np.full((len(rows), units.room(rows[0])), -1)
+        for dipole, middle in enumerate(middles):
+            (alike,) = np.nonzero((classes == classes[dipole]).all(axis=1))
+            distances = np.where(alike == dipole, -1, ((middles[alike] - middle) ** 2).sum(axis=1))
+            nearest = alike[np.argsort(distances, kind="stable")]
+            by_span = 1 + np.argsort(-spans[nearest[: groups.shape[1]], 1:].sum(axis=0), kind="stable")
+            for place, name in enumerate(self.types, dipole * count):
+                unit, unit_type = rows[place], TYPES.index(name) + 1
+                _lay_out(
+                    unit, unit_type, np.sort(by_span[: units.most_inputs(unit_type, inputs)]), inputs + 1
+                )
+                group = nearest[: int(unit[units.SIZE]) - 1]
+                groups[place, : len(group)] = group
+                unit[units.CANDIDATE], unit[units.VOTE] = place + 1, units.FIRST_VOTE
+                units.positions_of(unit)[: len(group)] = 0.5
+                pass_through(unit, ends, groups[place])
+        return Candidates(rows, ends, groups, np.repeat(classes, count, axis=0))
+
+
+def _lay_out(unit: np.ndarray, unit_type: int, chosen: np.ndarray, columns: int) -> None:
+    inputs = chosen.tolist()
+    terms = [0, *inputs]
+    if unit_type >= FE:
+        terms += [each * columns + each for each in inputs]
+    if unit_type == SE:
+        terms += [first * columns + second for first, second in itertools.combinations(inputs, 2)]
+    unit[units.TYPE], unit[units.SIZE] = unit_type, len(terms)
+    unit[units.SPREADS : units.SPREADS + 3] = [units.first_spread(block, len(inputs)) for block in range(3)]
+    units.terms_of(unit)[:] = terms

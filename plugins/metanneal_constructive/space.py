@@ -1,0 +1,153 @@
+"""The space of hidden layers for one table."""
+
+import functools
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.learning import Network, TrainingSet
+from metanneal.parts import Space, as_state, resolve, whole
+from metanneal_constructive import units
+from metanneal_constructive.changes import Slots, slots_of
+from metanneal_constructive.contests import choose_contests, contests_of
+from metanneal_constructive.network import network_of
+from metanneal_constructive.pool import Candidates
+from metanneal_constructive.units import CANDIDATE, CONTEST, EMPTY, MOVED, SIZE, SPREADS, TYPE
+
+MOST_UNITS = 6000
+_ROOM_WITHOUT_POOL = 500
+
+
+def _part(given: Any, kind: str, method: str) -> Any:
+    part = resolve(given, kind, prefer="constructive")
+    if not hasattr(part, method) or isinstance(part, type):
+        raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
+    return part
+
+
+def _pool(given: Any) -> Any:
+    return None if given is None else _part(given, "pools", "candidates")
+
+
+def _output(given: Any) -> Any:
+    return _part(given, "outputs", "train")
+
+
+@attrs.frozen(eq=False, slots=False)
+class HiddenLayer(Space):
+    """A layer of first- and second-order threshold units that classifies a table.
+
+    Args:
+        X, y: Raw features and labels.
+        pool: The candidate units. With None the layer starts empty, and only `refit` can fill it.
+        output: What trains the output layer, in `network`.
+        max_units: A hard cap on the number of units; by default there is room for the whole pool.
+    """
+
+    X: Any = attrs.field(repr=False)
+    y: Any = attrs.field(repr=False)
+    pool: Any = attrs.field(default="constructive.pool", converter=_pool)
+    output: Any = attrs.field(default="constructive.softmax", converter=_output)
+    max_units: int | None = attrs.field(default=None, validator=whole(1, MOST_UNITS, optional=True))
+    sample_weight: Any = attrs.field(default=None, repr=False)
+    categorical_features: Any = "from_dtype"
+    scaling: str = "standard"
+    data: TrainingSet = attrs.field(init=False, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        data = TrainingSet.from_table(
+            self.X,
+            self.y,
+            sample_weight=self.sample_weight,
+            categorical_features=self.categorical_features,
+            scaling=self.scaling,
+        )
+        # Weights count rows against units. Shares that add up to 1 would pay for no unit at all.
+        shares = data.weights / data.weights.max()
+        mean = shares.mean() * data.weights.max()
+        if not 1 <= mean <= 1000:
+            data = attrs.evolve(data, weights=shares / shares.mean() * np.clip(mean, 1, 1000))
+        object.__setattr__(self, "data", data)
+
+    @property
+    def n_inputs(self) -> int:
+        return self.data.inputs.shape[1]
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.data.targets.max()) + 1
+
+    @functools.cached_property
+    def contests(self) -> np.ndarray:
+        return choose_contests(self.data)
+
+    @functools.cached_property
+    def candidates(self) -> Candidates:
+        candidates: Candidates = self.pool.candidates(self.data)
+        candidates.units[:, CONTEST] = contests_of(candidates.classes, self.contests)
+        return candidates
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        slots = self.max_units or (len(self.candidates.units) if self.pool else _ROOM_WITHOUT_POOL)
+        return slots, units.unit_width(self.n_inputs)
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        """One candidate of each type in the pool."""
+        state = np.zeros(self.shape)
+        if self.pool:
+            pool = self.candidates.units
+            for slot, unit_type in enumerate(np.unique(pool[:, TYPE])[: len(state)]):
+                state[slot] = pool[rng.choice(np.flatnonzero(pool[:, TYPE] == unit_type))]
+        return state
+
+    def kernel(self, state: np.ndarray) -> Slots:
+        return slots_of(state)
+
+    def validate(self, state: Any) -> np.ndarray:
+        layer = as_state(state, self.shape, np.float64)
+        layer[layer[:, TYPE] == EMPTY] = 0
+        for slot in np.flatnonzero(layer[:, TYPE]):
+            if not self._is_unit(layer[slot]):
+                raise InputError(
+                    f"Row {slot} of the state is not a unit of this space. "
+                    "Use a state that was annealed on the same table with the same pool."
+                )
+        return layer
+
+    def _is_unit(self, unit: np.ndarray) -> bool:
+        pool = self.candidates.units if self.pool else ()
+        counts = unit[[TYPE, SIZE, CANDIDATE, MOVED, CONTEST]]
+        most = [units.SE, units.room(unit), len(pool), 1, len(self.contests) - 1]
+        if not _all_whole(counts, [units.HP, 1, 0, 0, 0], most):
+            return False
+        terms, spreads = units.terms_of(unit), unit[SPREADS : SPREADS + 3]
+        first, second = np.divmod(terms, self.n_inputs + 1)
+        if not _all_whole(first, 0, second) or not _all_whole(second, 0, self.n_inputs):
+            return False
+        if spreads.min() < units.LEAST_SPREAD:
+            return False
+        if not unit[CANDIDATE]:
+            return True
+        candidate = pool[int(unit[CANDIDATE]) - 1]
+        has_own_weights = unit[MOVED] or np.array_equal(units.weights_of(unit), units.weights_of(candidate))
+        return bool(has_own_weights and np.array_equal(terms, units.terms_of(candidate)))
+
+    def default_moves(self) -> list[str]:
+        names = ("activate", "deactivate", "swap", "cross_point") if self.pool else ("refit",)
+        return [f"constructive.{name}" for name in names]
+
+    def unit_types(self, state: Any) -> tuple[str, ...]:
+        """Each unit's type, "hp", "fe" or "se", in the order of the network's hidden layer."""
+        return tuple(units.TYPES[int(each) - 1] for each in self.validate(state)[:, TYPE] if each)
+
+    def network(self, state: Any) -> Network:
+        """The network with this hidden layer, and an output layer trained for it."""
+        layer = self.validate(state)
+        return network_of(layer[layer[:, TYPE] != EMPTY], self.data, self.output)
+
+
+def _all_whole(values: np.ndarray, least: Any, most: Any) -> bool:
+    return bool(((values == values.round()) & (values >= least) & (values <= most)).all())
