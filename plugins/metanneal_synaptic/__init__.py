@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from metanneal import hookimpl
-from metanneal_synaptic import costs, moves, spaces
+from metanneal_synaptic import anisotropy, costs, descent, moves, spaces
 from metanneal_synaptic.spaces import Weights
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def metanneal_spaces() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
-    return {"all_weights": moves.AllWeights, "one_weight": moves.OneWeight}
+    return {"all_weights": moves.AllWeights, "one_weight": moves.OneWeight, "descend": descent.Descend}
 
 
 @hookimpl
@@ -39,3 +39,15 @@ def metanneal_costs() -> dict[str, Any]:
         "metric": costs.Metric,
         "weight_norm": costs.WeightNorm,
     }
+
+
+@hookimpl
+def metanneal_anisotropies() -> dict[str, Any]:
+    return {"constant_pull": anisotropy.ConstantPull}
+
+
+@hookimpl
+def metanneal_models() -> dict[str, Any]:
+    from metanneal_synaptic import estimators
+
+    return estimators.MODELS

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.learning import TrainingSet
 from metanneal.parts import Cost, Setup, number, unsigned
 from metanneal_synaptic.cache import Change, new_cache
 from metanneal_synaptic.decisions import CachedJudged, Charges, Confusion, Judged, Outputs
@@ -130,7 +131,9 @@ class Metric(_OnWeights):
         if classes is None and not callable(self.metric):
             raise InputError("A regression takes squared_error or a function f(y_true, y_pred) as its cost.")
         if isinstance(self.metric, np.ndarray) and self.metric.shape != (len(classes),) * 2:
-            raise InputError(f"The cost matrix needs a row and a column for each of the {len(classes)} classes.")
+            raise InputError(
+                f"The cost matrix needs a row and a column for each of the {len(classes)} classes."
+            )
 
     def kernel(self, setup: Setup) -> Any:
         space = setup.space
@@ -153,7 +156,7 @@ class _CallMetric:
         self.function, self.table = function, table
         self.places = np.argsort(space.rows.order)[origins]
         self.network = Outputs(*space.forward(), aligned_zeros(outputs, space.rows.inputs.shape[1]))
-        self.truth = self._in_users_terms(table.targets[origins])
+        self.truth = in_users_terms(table, table.targets[origins])
         self.truth.flags.writeable = False
         self.latest: tuple[Any, float] = None, 0.0
 
@@ -163,39 +166,57 @@ class _CallMetric:
         if self.table.classes is not None:
             predicted = predicted.argmax(axis=1) if predicted.shape[1] > 1 else (predicted[:, 0] > 0) * 1
         if not np.array_equal(predicted, self.latest[0]):  # Most small changes alter no label.
-            value = self.function(self.truth, self._in_users_terms(predicted))
+            value = self.function(self.truth, in_users_terms(self.table, predicted))
             if np.ndim(value) or isinstance(value, str | None):
-                raise InputTypeError(f"The metric returned {value!r:.60}. It must return one number to minimise.")
+                raise InputTypeError(
+                    f"The metric returned {value!r:.60}. It must return one number to minimise."
+                )
             self.latest = predicted, float(value)
         return self.latest[1]
 
-    def _in_users_terms(self, targets: np.ndarray) -> np.ndarray:
-        if self.table.classes is not None:
-            return self.table.classes[targets]
-        outputs = self.table.outputs
-        values = targets * [each.scale for each in outputs] + [each.center for each in outputs]
-        return values[:, 0] if len(outputs) == 1 else values
+
+def in_users_terms(table: TrainingSet, targets: np.ndarray) -> np.ndarray:
+    if table.classes is not None:
+        return table.classes[targets]
+    values = targets * [each.scale for each in table.outputs] + [each.center for each in table.outputs]
+    return values[:, 0] if len(table.outputs) == 1 else values
 
 
-class _SumOfSquaredWeights(NamedTuple):
+class _Distance(NamedTuple):
     shares: np.ndarray
+    center: np.ndarray
 
     def evaluate(self, state: np.ndarray) -> float:
         norm = 0.0
         for position in range(len(state)):
-            norm += self.shares[position] * state[position] ** 2
+            norm += self.shares[position] * (state[position] - self.center[position]) ** 2
         return norm
 
     def delta_weight(self, state: np.ndarray, change: Change) -> float:
         position = unsigned(change[0])
-        return self.shares[position] * (change[1] ** 2 - state[position] ** 2)
+        before, after = state[position] - self.center[position], change[1] - self.center[position]
+        return self.shares[position] * (after - before) * (after + before)
 
 
 @attrs.frozen
 class WeightNorm(_OnWeights):
     """The sum of squared weights, in which a bias or a coefficient counts `bias_share` as much."""
 
-    bias_share: float = attrs.field(default=0.1, validator=number(at_least=0))
+    bias_share: float = attrs.field(default=0.01, validator=number(at_least=0))
 
     def kernel(self, setup: Setup) -> Any:
-        return _SumOfSquaredWeights(np.where(setup.space.wiring.sources > 0, 1.0, self.bias_share))
+        return _Distance(
+            np.where(setup.space.wiring.sources > 0, 1.0, self.bias_share), np.zeros(setup.space.size)
+        )
+
+
+@attrs.frozen(eq=False)
+class Anchor(_OnWeights):
+    """The squared distance from a state. The outputs' biases, which only set thresholds, are nearly free."""
+
+    center: np.ndarray
+
+    def kernel(self, setup: Setup) -> Any:
+        wiring = setup.space.wiring
+        is_threshold = (wiring.sources == 0) & (wiring.targets >= wiring.first_output)
+        return _Distance(np.where(is_threshold, 1e-3, 1.0), self.center)

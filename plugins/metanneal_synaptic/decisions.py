@@ -86,7 +86,12 @@ class Judged(NamedTuple):
         for start in range(0, self.labels.shape[1], CHUNK):
             values = self.forward.run(start)
             for offset in range(0, CHUNK, WIDTH):
-                store(self.labels, FRESH, start + offset, decide(values, self.scratch.wiring.first_output, offset))
+                store(
+                    self.labels,
+                    FRESH,
+                    start + offset,
+                    decide(values, self.scratch.wiring.first_output, offset),
+                )
             cost += self.judge.running(self.labels, FRESH, start)
             if cost > limit:
                 return math.inf

@@ -128,7 +128,9 @@ def if_above(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
 def _total(typing_context: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function_type = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        add_up = cgutils.get_or_insert_function(builder.module, function_type, "llvm.vector.reduce.fadd.v16f32")
+        add_up = cgutils.get_or_insert_function(
+            builder.module, function_type, "llvm.vector.reduce.fadd.v16f32"
+        )
         single = builder.call(add_up, [ir.FloatType()(-0.0), args[0]], fastmath=["reassoc"])
         return builder.fpext(single, ir.DoubleType())
 

@@ -133,7 +133,9 @@ class CachedSquares(NamedTuple):
         if len(synapses) < len(self.fan_out):
             self.fan_out[:] = 0
         for synapse in synapses:
-            self.fan_out[unsigned(cache.wiring.targets[synapse] - self.squares.first_output)] = cache.weights[synapse]
+            self.fan_out[unsigned(cache.wiring.targets[synapse] - self.squares.first_output)] = cache.weights[
+                synapse
+            ]
 
     def try_output(self, source: int, unit: int, step: Lanes) -> float:
         squares, values, rise = self.squares, self.cache.values, filled(0.0)

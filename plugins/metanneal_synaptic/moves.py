@@ -12,6 +12,8 @@ from metanneal_synaptic.cache import Change
 from metanneal_synaptic.spaces import GRIDS, Weights
 
 _LARGEST_STEP = 4.0
+_ANOTHER = (0, 1, -1, 0)
+"""From position level + 1, the two other ternary levels."""
 _GROWTH, _SHRINKAGE = 1.15, 0.87
 
 
@@ -105,12 +107,17 @@ class _JumpInTurn(NamedTuple):
         position = int(self.cursor[0])
         self.cursor[0] = position + 1 if position + 1 < len(state) else 0
         at = unsigned(position)
-        value, size, notch, draw = state[at], self.sizes[at], self.grid.notches[at], self.visiting.draw(now, rng)
+        value, size, notch, draw = (
+            state[at],
+            self.sizes[at],
+            self.grid.notches[at],
+            self.visiting.draw(now, rng),
+        )
         if self.headings[at]:
             draw = math.copysign(draw, self.headings[at])
         self.jump[0] = jump = size * draw + self.anisotropy.shift(value, size)
         if notch and self.grid.most == 1:
-            return position, notch * ((np.rint(value / notch) + 2 + rng.below(2)) % 3 - 1)
+            return position, notch * _ANOTHER[int(np.rint(value / notch)) + 1 + rng.below(2)]
         return position, self.grid.nearest(position, value + math.copysign(max(abs(jump), notch), jump))
 
     def feedback(self, change: Change, accepted: bool) -> None:
@@ -133,4 +140,6 @@ class OneWeight(Move):
     def kernel(self, setup: Setup) -> Any:
         size = setup.space.size
         parts = self.visiting.kernel(), self.anisotropy.kernel(), _grid(setup.space)
-        return _JumpInTurn(*parts, np.full(size, self.step_size), np.zeros(size), np.zeros(1, np.int64), np.zeros(1))
+        return _JumpInTurn(
+            *parts, np.full(size, self.step_size), np.zeros(size), np.zeros(1, np.int64), np.zeros(1)
+        )

@@ -49,7 +49,9 @@ def _clustered(inputs: np.ndarray) -> np.ndarray:
     """An order that brings the rows of each rare category together, so that its weights visit few blocks."""
     present = inputs != 0
     counts = np.count_nonzero(present, axis=0)
-    rarest_first = [column for column in np.argsort(counts, kind="stable") if counts[column] < _SPARSE * len(inputs)]
+    rarest_first = [
+        column for column in np.argsort(counts, kind="stable") if counts[column] < _SPARSE * len(inputs)
+    ]
     if not rarest_first:
         return np.arange(len(inputs))
     return np.lexsort(np.packbits(present[:, rarest_first], axis=1).T[::-1])

@@ -13,7 +13,9 @@ def _share(part: float, whole: float) -> float:
     return part / whole if whole > 0 else 0.0
 
 
-def _mean_f(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray, first: int, recall_share: float) -> float:
+def _mean_f(
+    hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray, first: int, recall_share: float
+) -> float:
     """The weighted harmonic mean of precision and recall, averaged over the classes from `first`."""
     score = 0.0
     for label in range(first, len(hits)):
@@ -59,5 +61,6 @@ def matthews_corrcoef(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarra
 
 
 SCORES = {
-    score.__name__: score for score in (accuracy, balanced_accuracy, f1, f1_macro, f2, jaccard, matthews_corrcoef)
+    score.__name__: score
+    for score in (accuracy, balanced_accuracy, f1, f1_macro, f2, jaccard, matthews_corrcoef)
 }

@@ -11,7 +11,7 @@ import numpy as np
 
 from metanneal.errors import InputError, suggest
 from metanneal.learning import GraphLayer, Layer, Network, TrainingSet
-from metanneal.parts import Space, as_state, unsigned
+from metanneal.parts import Space, as_state, check_number, unsigned
 from metanneal_synaptic.activations import ACTIVATIONS, POWERS
 from metanneal_synaptic.cache import Change
 from metanneal_synaptic.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime, Wiring
@@ -41,7 +41,7 @@ class Weights(Space):
     output_activation: str
     grid: str
     time_series: bool
-    initial_range: float
+    initial_range: float | None
     row_count: int
     """The costs see only the training set's first rows."""
 
@@ -95,11 +95,16 @@ class Weights(Space):
         return np.where(notches > 0, counts * notches, state)
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
-        state = rng.uniform(-self.initial_range, self.initial_range, self.size)
-        if self.grid == "ternary":
-            state = np.where(self.notches > 0, state / self.initial_range * self.notches * 0.7, state)
+        state = rng.uniform(-1, 1, self.size) * (self.initial_range or self._initial_ranges())
         state[self.wiring.starts[-1] + 1 :: POWERS] += 1  # A power series begins near tanh.
         return self.snap(state)
+
+    def _initial_ranges(self) -> np.ndarray:
+        """Wide biases put the units on different parts of their curves, which is half of learning."""
+        wiring = self.wiring
+        ranges = np.where(wiring.sources > 0, 0.3, 1.5 if self.activation != "relu" else 0.5)
+        ranges[wiring.starts[wiring.first_output] :] = 0.1
+        return np.where(self.notches > 0, 0.7 * self.notches, ranges) if self.grid == "ternary" else ranges
 
     def kernel(self, state: np.ndarray) -> Any:
         return _Assign()
@@ -135,7 +140,9 @@ class Weights(Space):
         spans = list(pairwise(topology.layer_starts.tolist()))
         if topology.ticks:
             units = topology.first_unit, topology.nodes
-            weights, links, biases = (topology.block(state, span, units) for span in (spans[0], units, (0, 1)))
+            weights, links, biases = (
+                topology.block(state, span, units) for span in (spans[0], units, (0, 1))
+            )
             shape = topology.sizes[-1], topology.ticks, self.time_series, series if series.size else None
             return [GraphLayer(weights, links, biases[0], self.activation, self.output_activation, *shape)]
         layers = []
@@ -171,6 +178,7 @@ def weights(
     time_series: bool = False,
     task: str = "classification",
     scaling: str = "standard",
+    initial_range: float | None = None,
     sample_weight: Any = None,
     categorical_features: Any = "from_dtype",
 ) -> Weights:
@@ -178,8 +186,12 @@ def weights(
     _check_choice("activation", activation, ACTIVATIONS)
     _check_choice("output_activation", output_activation, ("identity", "tanh"))
     _check_choice("weights", weights, tuple(GRIDS))
+    if initial_range is not None:
+        check_number("initial_range", initial_range, above=0)
     if graph is None and (time_series or ticks is not None):
-        raise InputError("time_series and ticks apply to a network given as graph=. Pass one, or leave them out.")
+        raise InputError(
+            "time_series and ticks apply to a network given as graph=. Pass one, or leave them out."
+        )
     if graph is not None and (mask is not None or weights != "float"):
         raise InputError("A network given as graph= takes no mask, and only float weights.")
     training_set = TrainingSet.from_table(
@@ -200,7 +212,9 @@ def weights(
         if graph is None
         else from_graph(inputs, graph, outputs, ticks)
     )
-    return Weights(training_set, topology, activation, output_activation, weights, bool(time_series), 0.1, rows)
+    return Weights(
+        training_set, topology, activation, output_activation, weights, bool(time_series), initial_range, rows
+    )
 
 
 def _check_choice(name: str, value: Any, known: tuple[str, ...]) -> None:

@@ -62,11 +62,15 @@ def layered(inputs: int, hidden: Any, outputs: int, mask: Sequence[Any] | None) 
     sizes = (inputs, *(check_whole("Each of hidden_layer_sizes", size, 1) for size in listed), outputs)
     shapes = list(pairwise(sizes))
     if (count := sum((before + 1) * after for before, after in shapes)) > MOST_WEIGHTS:
-        raise InputError(f"The network has {count:,} weights, and the limit is {MOST_WEIGHTS:,}. Use fewer units.")
+        raise InputError(
+            f"The network has {count:,} weights, and the limit is {MOST_WEIGHTS:,}. Use fewer units."
+        )
     if mask is None:
         mask = [np.ones(shape, bool) for shape in shapes]
     elif not np.iterable(mask) or [np.shape(each) for each in mask] != shapes:
-        raise InputError(f"mask must be a list of arrays of the shapes {shapes}, like coefs_: 0 for no synapse.")
+        raise InputError(
+            f"mask must be a list of arrays of the shapes {shapes}, like coefs_: 0 for no synapse."
+        )
     starts, sources, targets = np.cumsum((1, *sizes)), [], []
     for layer, present in enumerate(mask):
         units, origins = np.nonzero(np.vstack((np.ones(sizes[layer + 1]), present)).T)
@@ -81,8 +85,12 @@ def from_graph(inputs: int, graph: Any, outputs: int, ticks: int | None) -> Topo
     from scipy.sparse import csgraph
 
     if np.iterable(graph) and len(graph) > MOST_GRAPH_NODES:
-        raise InputError(f"graph has {len(graph):,} nodes, and the limit is {MOST_GRAPH_NODES:,}. Use layers.")
-    present = (nx.to_numpy_array(graph, weight=None) if isinstance(graph, nx.Graph) else np.asarray(graph)) != 0
+        raise InputError(
+            f"graph has {len(graph):,} nodes, and the limit is {MOST_GRAPH_NODES:,}. Use layers."
+        )
+    present = (
+        nx.to_numpy_array(graph, weight=None) if isinstance(graph, nx.Graph) else np.asarray(graph)
+    ) != 0
     if np.ndim(present) != 2 or len(present) != present.shape[1] or len(present) < inputs + outputs:
         raise InputError(
             f"graph must be a networkx DiGraph or a square matrix, from row to column, with {inputs} inputs as "
@@ -96,7 +104,9 @@ def from_graph(inputs: int, graph: Any, outputs: int, ticks: int | None) -> Topo
     if ticks is None:
         digraph = nx.DiGraph(present)
         is_acyclic = nx.is_directed_acyclic_graph(digraph)
-        ticks = nx.dag_longest_path_length(digraph) if is_acyclic else int(distances[distances < np.inf].max())
+        ticks = (
+            nx.dag_longest_path_length(digraph) if is_acyclic else int(distances[distances < np.inf].max())
+        )
     units, origins = np.nonzero(np.vstack((np.ones(len(present)), present))[:, inputs:].T)
     sizes = inputs, len(present) - inputs - outputs, outputs
     return Topology(sizes, origins, units + 1 + inputs, check_whole("ticks", ticks, 1, 10_000))

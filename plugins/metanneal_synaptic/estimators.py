@@ -1,0 +1,236 @@
+"""Synaptic annealing as scikit-learn estimators."""
+
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+from sklearn.utils import check_random_state
+
+import metanneal as ma
+from metanneal.errors import InputError
+from metanneal.learning import Network, NetworkClassifier, NetworkRegressor
+from metanneal.parts import Cost, check_number, check_whole, resolve
+from metanneal_synaptic import spaces
+from metanneal_synaptic.costs import Metric, SquaredError, WeightNorm
+from metanneal_synaptic.curves import ErrorCurve
+from metanneal_synaptic.moves import AllWeights, OneWeight
+from metanneal_synaptic.recipe import Recipe
+from metanneal_synaptic.scores import SCORES
+from metanneal_synaptic.stages import Annealer
+
+_SPACE_OPTIONS = (
+    "hidden_layer_sizes",
+    "activation",
+    "output_activation",
+    "weights",
+    "mask",
+    "graph",
+    "ticks",
+    "time_series",
+    "scaling",
+    "initial_range",
+    "categorical_features",
+)
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class _SynapticAnnealing:
+    hidden_layer_sizes: Any = (20,)
+    activation: str = "tanh"
+    weights: str = "float"
+    cost: Any = "auto"
+    random_state: Any = None
+    ridge: Any = attrs.field(default="auto", kw_only=True)
+    max_weights: int | None = attrs.field(default=None, kw_only=True)
+    max_features: int | None = attrs.field(default=None, kw_only=True)
+    steps: int | None = attrs.field(default=None, kw_only=True)
+    seconds: float | None = attrs.field(default=None, kw_only=True)
+    categorical_features: Any = attrs.field(default="from_dtype", kw_only=True)
+    mask: Any = attrs.field(default=None, kw_only=True)
+    graph: Any = attrs.field(default=None, kw_only=True)
+    ticks: int | None = attrs.field(default=None, kw_only=True)
+    time_series: bool = attrs.field(default=False, kw_only=True)
+    output_activation: str = attrs.field(default="identity", kw_only=True)
+    scaling: str = attrs.field(default="standard", kw_only=True)
+    initial_range: float | None = attrs.field(default=None, kw_only=True)
+    moves: Any = attrs.field(default="one_weight", kw_only=True)
+    visiting: Any = attrs.field(default="gaussian", kw_only=True)
+    anisotropy: Any = attrs.field(default="isotropic", kw_only=True)
+    step_size: float | None = attrs.field(default=None, kw_only=True)
+    schedule: Any = attrs.field(default="auto", kw_only=True)
+    acceptance: Any = attrs.field(default="metropolis", kw_only=True)
+    adapt: bool = attrs.field(default=True, kw_only=True)
+
+    _task: ClassVar[str]
+
+    @classmethod
+    def published(
+        cls,
+        visiting: Any = "tsallis",
+        anisotropy: Any = "weight_based",
+        cost: Any = "squared_error",
+        **parameters: Any,
+    ) -> Self:
+        """The estimator as the thesis sets it up. Any other parameter overrules the thesis's value."""
+        thesis = {
+            "visiting": ma.use("tsallis", q=2.6, limit=100) if visiting == "tsallis" else visiting,
+            "anisotropy": anisotropy,
+            "cost": cost,
+            "moves": "all_weights",
+            "step_size": 0.01,
+            "schedule": ma.use("fast", start=100, reanneal_every=100_000),
+            "steps": 300_000,
+            "adapt": False,
+            "ridge": 0.0,
+            "output_activation": "tanh",
+            "scaling": "range",
+            "initial_range": 0.1,
+        }
+        return cls(**thesis).set_params(**parameters)  # type: ignore[attr-defined]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+        """Train on raw features. With `validation=(X, y)`, `curve_` traces errors that training never sees."""
+        self._curve = None if validation is None else ErrorCurve((X, y), validation)
+        try:
+            return super().fit(X, y, sample_weight)  # type: ignore[misc]
+        finally:
+            del self._curve
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        """One (inputs, outputs) array for each layer, acting on encoded, scaled inputs."""
+        return [layer.weights for layer in self.network_.layers]  # type: ignore[attr-defined]
+
+    @property
+    def intercepts_(self) -> list[np.ndarray]:
+        return [layer.biases for layer in self.network_.layers]  # type: ignore[attr-defined]
+
+    def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
+        annealer, cost = self._annealer(), self._cost()
+        ridge = None if _is_auto(self.ridge) else check_number("ridge", self.ridge, at_least=0)
+        options = {name: getattr(self, name) for name in _SPACE_OPTIONS}
+        space = spaces.weights(X, y, task=self._task, sample_weight=sample_weight, **options)
+        cost.check_fits(space)
+        limits = self._limits(cost)
+        if _is_auto(self.schedule):
+            network = Recipe(
+                space=_counted(space), cost=cost, ridge=ridge, annealer=annealer, **limits
+            ).train()
+        else:
+            costs = [(cost, 1), (WeightNorm(), ridge or 0)]
+            network = space.network(annealer.run(space, costs, None, self.schedule, annealer.steps, 1))
+        result = annealer.result()
+        vars(self).pop("curve_", None)
+        if self._curve:
+            self._curve.record(result.steps, network)
+            self.curve_ = self._curve.arrays()
+        return network, result
+
+    def _cost(self) -> Any:
+        cost = self.cost
+        if _is_auto(cost):
+            cost = "margin" if self._task == "classification" else "squared_error"
+        if isinstance(cost, str) and cost not in SCORES:
+            try:
+                cost = resolve(cost, "costs", prefer="synaptic")
+            except InputError as error:
+                raise InputError(f"{error} A cost may also be a metric: {', '.join(SCORES)}.") from None
+        return cost if isinstance(cost, Cost) else Metric(cost)
+
+    def _limits(self, cost: Any) -> dict[str, Any]:
+        given = {"max_weights": self.max_weights, "max_features": self.max_features}
+        limits = {
+            name: None if limit is None else check_whole(name, limit, 1) for name, limit in given.items()
+        }
+        is_ours = type(cost).__module__ == SquaredError.__module__ and not isinstance(cost, WeightNorm)
+        if any(limits.values()) and (self.graph is not None or not _is_auto(self.schedule) or not is_ours):
+            raise InputError(
+                "max_weights and max_features need layers, schedule='auto' and one of this plugin's costs. "
+                "Otherwise leave synapses out with mask= or graph=."
+            )
+        return limits
+
+    def _annealer(self) -> Annealer:
+        seed = self.random_state
+        if not isinstance(seed, np.random.Generator):
+            seed = check_random_state(seed).randint(2**31)
+        return Annealer(
+            moves=self._moves(),
+            fits_step_size=self.step_size is None,
+            steps=None if self.steps is None else check_whole("steps", self.steps),
+            seconds=None if self.seconds is None else check_number("seconds", self.seconds, at_least=0),
+            seeds=np.random.default_rng(seed),
+            options={"acceptance": self.acceptance, "adapt": self.adapt},
+            curve=self._curve,
+        )
+
+    def _moves(self) -> Any:
+        if isinstance(self.moves, dict):
+            return [(self._move(move), weight) for move, weight in self.moves.items()]
+        if isinstance(self.moves, list | tuple):
+            return [self._move(move) for move in self.moves]
+        return self._move(self.moves)
+
+    def _move(self, given: Any) -> Any:
+        """One of ours that is given by name takes the estimator's settings."""
+        move = resolve(given, "moves", prefer="synaptic")
+        if not isinstance(given, str) or not isinstance(move, AllWeights | OneWeight):
+            return move
+        step_size = move.step_size if self.step_size is None else self.step_size
+        return attrs.evolve(move, visiting=self.visiting, anisotropy=self.anisotropy, step_size=step_size)
+
+    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
+        if self.moves != "all_weights" or self.seconds is not None:
+            return self.seconds or 0.0
+        return (self.steps or 0) * 20 * (inputs + classes + 10) * (rows + 150) * 3e-11
+
+
+def _is_auto(setting: Any) -> bool:
+    return isinstance(setting, str) and setting == "auto"
+
+
+def _counted(space: spaces.Weights) -> spaces.Weights:
+    """Ridges and temperatures are in units of one row, so weights that are not counts are brought near them."""
+    table = space.training_set
+    mean = table.weights.mean()
+    return attrs.evolve(
+        space, training_set=attrs.evolve(table, weights=table.weights * (np.clip(mean, 1, 10) / mean))
+    )
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
+    """A neural network whose weights are found by annealing. docs/synaptic.md lists the parameters."""
+
+    class_weight: Any = attrs.field(default=None, kw_only=True)
+
+    _task: ClassVar[str] = "classification"
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class SynapticAnnealingRegressor(_SynapticAnnealing, NetworkRegressor):
+    """The same for one or several real outputs."""
+
+    _task: ClassVar[str] = "regression"
+
+
+def _model(summary: str, build: Any) -> Any:
+    def model(task: str = "classification", **parameters: Any) -> Any:
+        return build(
+            SynapticAnnealingRegressor if task == "regression" else SynapticAnnealingClassifier, parameters
+        )
+
+    model.__doc__ = summary
+    return model
+
+
+MODELS = {
+    "network": _model("Weights annealed one at a time.", lambda cls, given: cls().set_params(**given)),
+    "published": _model(
+        "The thesis's method: all weights at once.", lambda cls, given: cls.published(**given)
+    ),
+    "ternary": _model(
+        "Step units and weights of -1, 0 or 1, which need no multiplier.",
+        lambda cls, given: cls(activation="step", weights="ternary").set_params(**given),
+    ),
+}

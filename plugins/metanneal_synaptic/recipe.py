@@ -1,0 +1,161 @@
+"""The default way to train: a few short annealings, each starting from the one before.
+
+1. On a sample of the rows, under less and less regularisation, until the rows held out say stop.
+2. With limits on weights or features, while synapses are taken away.
+3. On more and more rows, and at last on all.
+4. With a metric as the cost, on that metric.
+"""
+
+import math
+import warnings
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import MetannealWarning
+from metanneal.learning import Network
+from metanneal_synaptic.costs import (
+    Anchor,
+    Margin,
+    Metric,
+    Misclassified,
+    SquaredError,
+    WeightNorm,
+    in_users_terms,
+)
+from metanneal_synaptic.held_out import HeldOut
+from metanneal_synaptic.pruning import pruned
+from metanneal_synaptic.spaces import Weights
+from metanneal_synaptic.stages import Annealer, Stage
+
+RIDGES = (15.0, 4.0, 1.0, 0.25, 0.06, 0.015)
+SAMPLE_ROWS = 3000
+SWEEPS = 30
+GIVE_UP = 1.1
+"""The search for a ridge ends when the held-out loss is this many times its best."""
+HEAT = 0.05
+ROUGH_SWEEPS = 15
+ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
+ROUGH_CHARGE = 0.25
+PRUNING_ROUNDS = 10
+ANCHOR = 100.0
+
+
+@attrs.frozen(kw_only=True)
+class Recipe:
+    space: Weights
+    cost: Any
+    ridge: float | None
+    max_weights: int | None
+    max_features: int | None
+    annealer: Annealer
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the cost changes in jumps, so that it takes real heat and many sweeps to get anywhere."""
+        return self.space.activation == "step" or self.space.grid == "ternary"
+
+    @property
+    def has_metric(self) -> bool:
+        return isinstance(self.cost, Metric | Misclassified)
+
+    @property
+    def loss(self) -> Any:
+        """What shapes the network. A metric is flat nearly everywhere, so it only has the last word."""
+        if not self.has_metric:
+            return self.cost
+        return SquaredError() if self.space.training_set.classes is None else Margin()
+
+    def train(self) -> Network:
+        ridges, growth = self._plan()
+        space, state, ridge, sharpness = self._choose_ridge(ridges)
+        for rounds in range(self._pruning_rounds(), 0, -1):
+            space, state = pruned(space, state, self.loss, self.max_weights, self.max_features, rounds)
+            state = self._anneal(space, state, ridge)
+        if self._pruning_rounds():
+            sharpness = HeldOut(space, state).sharpness()
+        for rows in growth:
+            space = attrs.evolve(space, row_count=rows)
+            state = self._anneal(space, state, ridge)
+        if self.has_metric:
+            cost = [(self.cost, _per_row(self.cost, space)), (Anchor(state), ANCHOR)]
+            state = self.annealer.next_stage(space, cost, state, (0.3, 0.02))
+        return space.training_set.network(space.layers(state), sharpness)
+
+    def _pruning_rounds(self) -> int:
+        return PRUNING_ROUNDS * (self.max_weights is not None or self.max_features is not None)
+
+    def _sample_rows(self) -> int:
+        return min(self.space.row_count - self.space.row_count // 4, SAMPLE_ROWS)
+
+    def _plan(self) -> tuple[tuple[float, ...], list[int]]:
+        space, sample = self.space, self._sample_rows()
+        ridges: tuple[float, ...] = RIDGES if sample < space.row_count else (RIDGES[3],)
+        sweeps = SWEEPS * math.sqrt(300 / min(max(space.size, 30), 3000))
+        if self.is_rough:
+            ridges = (ROUGH_CHARGE / space.scales[0] ** 2,)
+            sweeps *= ROUGH_SWEEPS
+        if self.ridge is not None:
+            ridges = (self.ridge,)
+        growth = [space.row_count]
+        while growth[0] > 5 * sample:
+            growth.insert(0, growth[0] // 3)
+        stages = [Stage(sample, sweeps)] * len(ridges) + [Stage(sample, sweeps)] * self._pruning_rounds()
+        final = sweeps * (0.7 if self.is_rough else 2)
+        stages += [Stage(rows, final * min(math.sqrt(4 / 3 * sample / rows), 1)) for rows in growth]
+        if self.has_metric:
+            stages.append(Stage(space.row_count, min(stages[-1].sweeps / 2, 30)))
+        self.annealer.plan(stages)
+        return ridges, growth
+
+    def _choose_ridge(self, ridges: tuple[float, ...]) -> tuple[Weights, np.ndarray, float, float]:
+        space = attrs.evolve(self.space, row_count=self._sample_rows())
+        state: Any = None
+        tried = []
+        for ridge in ridges:
+            state = self._anneal(space, state, ridge)
+            held_out = HeldOut(space, state)
+            tried.append((held_out.loss(), ridge, state, held_out))
+            if tried[-1][0] > GIVE_UP * min(each[0] for each in tried):
+                break
+        self.annealer.skip(len(ridges) - len(tried))
+        _, ridge, state, held_out = min(tried, key=lambda each: each[0])
+        return space, state, ridge, held_out.sharpness()
+
+    def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
+        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1])
+        temperatures = hot, hot / 10
+        if self.is_rough:
+            first, middle, last = ROUGH_TEMPERATURES
+            temperatures = (first, middle) if state is None else (middle * 1.5, last)
+            if isinstance(loss, SquaredError):  # Rounding can tip a step unit on a row at its threshold.
+                loss = attrs.evolve(loss, precision=0.1)
+        return self.annealer.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
+
+
+def _per_row(cost: Any, space: Weights) -> float:
+    """The weight at which one row of the rarest class, put right, is worth about 1."""
+    table = space.training_set
+    if isinstance(cost, Misclassified):
+        return 1.0
+    if isinstance(cost.metric, np.ndarray):
+        return 1 / cost.metric[cost.metric > 0].mean()
+    rows = (
+        table.weights.sum() if table.classes is None else 2 * np.bincount(table.targets, table.weights).min()
+    )
+    if isinstance(cost.metric, str):
+        return rows / table.weights.sum() if cost.metric != "accuracy" else 1.0
+    targets = table.targets[table.origins]
+    wrong = -targets if table.classes is None else (targets + 1) % len(table.classes)
+    worst, best = (
+        cost.metric(in_users_terms(table, targets), in_users_terms(table, each)) for each in (wrong, targets)
+    )
+    if worst < best:
+        warnings.warn(
+            "The cost is lower for wrong predictions than for right ones, and it is minimised. "
+            "If it is a score, pass its negative.",
+            MetannealWarning,
+            stacklevel=2,
+        )
+    return rows / abs(worst - best) if 0 < abs(worst - best) < math.inf else rows

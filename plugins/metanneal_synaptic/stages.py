@@ -1,0 +1,78 @@
+"""Shares one fit's steps and time among its calls of `anneal`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+import metanneal as ma
+from metanneal.parts import clock
+from metanneal_synaptic.curves import ErrorCurve
+from metanneal_synaptic.moves import OneWeight
+from metanneal_synaptic.spaces import Weights
+
+
+class Stage(NamedTuple):
+    rows: int
+    sweeps: float
+    """Proposals for each weight."""
+
+
+@attrs.define(kw_only=True)
+class Annealer:
+    """`options` go to `anneal` as they are."""
+
+    moves: Any
+    fits_step_size: bool
+    steps: int | None
+    seconds: float | None
+    seeds: np.random.Generator
+    options: dict[str, Any]
+    curve: ErrorCurve | None
+    began: float = attrs.field(factory=clock)
+    _planned: list[Stage] = attrs.field(factory=list, init=False)
+    _steps_per_sweep: float | None = attrs.field(default=None, init=False)
+    _taken: int = attrs.field(default=0, init=False)
+    _latest: Any = attrs.field(default=None, init=False)
+
+    def plan(self, stages: Sequence[Stage]) -> None:
+        self._planned = list(stages)
+        if self.steps is not None:
+            self._steps_per_sweep = self.steps / sum(stage.sweeps for stage in stages)
+
+    def skip(self, stages: int) -> None:
+        del self._planned[:stages]
+
+    def next_stage(
+        self, space: Weights, cost: Any, start: Any, temperatures: tuple[float, float]
+    ) -> np.ndarray:
+        work = [stage.sweeps * (stage.rows + 200) for stage in self._planned]
+        stage = self._planned.pop(0)
+        steps = int(stage.sweeps * (space.size if self._steps_per_sweep is None else self._steps_per_sweep))
+        schedule = ma.use("geometric", start=temperatures[0], end=temperatures[1])
+        return self.run(space, cost, start, schedule, steps, work[0] / sum(work))
+
+    def run(
+        self, space: Weights, cost: Any, start: Any, schedule: Any, steps: int | None, share: float
+    ) -> np.ndarray:
+        moves = self.moves
+        if self.fits_step_size and isinstance(moves, OneWeight):
+            moves = attrs.evolve(
+                moves, step_size=2 / np.sqrt(space.training_set.weights[: space.row_count].sum())
+            )
+        self._latest = ma.anneal(
+            ma.Problem(space=space, start=start, moves=moves, cost=cost),
+            steps=steps,
+            seconds=None if self.seconds is None else share * max(self.seconds - (clock() - self.began), 0),
+            schedule=schedule,
+            seed=self.seeds,
+            callback=self.curve and self.curve.watcher(space, self._taken),
+            **self.options,
+        )
+        self._taken += self._latest.steps
+        return self._latest.state
+
+    def result(self) -> ma.Result:
+        """The last stage's, with the steps and time of all."""
+        return attrs.evolve(self._latest, steps=self._taken, seconds=clock() - self.began)
