@@ -9,6 +9,7 @@ __all__ = [
     "MetannealError",
     "MetannealWarning",
     "MissingFileError",
+    "UnwritableFileError",
     "suggest",
 ]
 
@@ -27,6 +28,10 @@ class InputTypeError(MetannealError, TypeError):
 
 class MissingFileError(MetannealError, FileNotFoundError):
     """A file that is not there."""
+
+
+class UnwritableFileError(MetannealError, OSError):
+    """A file that could not be written. What was there before is untouched."""
 
 
 class MetannealWarning(UserWarning):

@@ -1,0 +1,37 @@
+"""Writing files so that a reader sees either the old content or the new, whatever happens."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from metanneal.errors import UnwritableFileError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` once it is complete and on the disk."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        if target.exists() and not target.is_file():
+            raise OSError(0, "it is a folder or a device")
+        try:
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UnwritableFileError(
+            f"Could not write {path}: {error.strerror or error}. Choose another place, or make room."
+        ) from None
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
