@@ -33,4 +33,6 @@ def blended(scales: np.ndarray, profile: np.ndarray, emphasis: float) -> Levels:
     typical = scales[np.searchsorted(shares, (np.arange(_LEVELS) + 0.5) / _LEVELS * shares[-1])]
     levels = np.quantile(np.outer(typical, profile), np.linspace(1, 0, _LEVELS), method="nearest")
     # The smallest variables come to rest too, however slight their share.
-    return Levels((*levels.tolist(), float(min(levels[-1], scales[0] * profile.min()))))
+    coldest = max(min(levels[-1], scales[0] * profile.min()), levels[-1] * 1e-12)
+    halvings = int(np.log2(levels[-1] / coldest))
+    return Levels((*levels.tolist(), *np.geomspace(levels[-1], coldest, halvings + 1)[1:].tolist()))

@@ -134,7 +134,9 @@ class Cut(_Quadratic):
     def _terms(self) -> tuple[np.ndarray, Adjacency, np.ndarray]:
         graph = self.edges.adjacency()
         couplings = _filled_if_dense(graph._replace(weights=2 * graph.weights))
-        return -sum_by_node(graph, graph.weights), couplings, norm_by_node(graph)
+        # Order spreads to a node by one edge and onwards by the others, so sparse graphs freeze later.
+        onward_share = 1 - 1 / np.maximum(np.diff(graph.starts), 2)
+        return -sum_by_node(graph, graph.weights), couplings, norm_by_node(graph) * np.sqrt(onward_share)
 
     def kernel(self, setup: Setup) -> Any:
         linear, couplings, _ = self._terms

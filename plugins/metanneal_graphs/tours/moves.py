@@ -1,64 +1,75 @@
-"""Moves that join cities to their neighbours. Their changes are exchanges: see `changes`."""
+"""The move that joins cities to their neighbours. Its changes are exchanges: see `changes`."""
 
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
+from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, unsigned, whole
 from metanneal_graphs.tours.changes import MOST_LEGS, TourKernel
 from metanneal_graphs.tours.neighbours import MOST_NEIGHBOURS, Neighbours
 from metanneal_graphs.tours.space import Tour
 
+# In units of the temperature: how much longer than the legs cut so far the new legs may be, on the way
+# and once the tour is closed.
+_SLACK_ON_THE_WAY = 0.3
+_SLACK_AT_THE_END = 3.0
+_FEWEST_LEGS_UPHILL = 6
+"""Is drawn from below this. Else most chains would end at once, in a small rise that is soon undone."""
+
 
 class _KOptKernel(NamedTuple):
+    """Cuts a leg, joins the loose end to a neighbour, cuts a leg there, and so on until closing looks good.
+
+    This is Lin and Kernighan's chain, with random choices in place of their search. Whether the pieces
+    form one tour is asked only of the few chains that are worth closing.
+    """
+
     tour: TourKernel
     neighbours: Neighbours
     is_symmetric: int
     hottest: float
+    """The cost may be in other units than distances, so the move keeps a temperature of its own."""
     ends: np.ndarray
     options: np.ndarray
     cursor: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         tour, near, ends = self.tour, self.neighbours, self.ends
+        temperature = self.hottest * now.heat
         position = self.cursor[0]
         self.cursor[0] = position + 1 if position + 1 < len(state) else 0
-        first = state[unsigned(position)]
-        loose = self.beside(state, first, rng.below(2))
+        first, draw = state[unsigned(position)], rng.below(2 * _FEWEST_LEGS_UPHILL)
+        after, before = tour.after(state, first), tour.before(state, first)
+        loose = after if draw & self.is_symmetric else before
         ends[0], ends[1] = first, loose
         gain = near.metric.between(loose, first)
-        temperature = self.hottest * now.heat
         for count in range(2, len(ends), 2):
-            options = self.list_options(state, loose, gain + 0.3 * temperature)
+            options = self.list_options(state, loose, gain + _SLACK_ON_THE_WAY * temperature)
             if not options:
                 break
-            draw = rng.below(2 * options)
-            link = unsigned(self.options[unsigned(draw >> 1)])
+            # Squaring the draw favours the nearer neighbours.
+            link = unsigned(self.options[unsigned(int(rng.uniform() ** 2 * options))])
             city = np.int64(near.cities[link])
-            loose = self.beside(state, city, draw & 1)
+            loose, saved = self.choose_leg(state, city, temperature, rng)
             if self.is_cut(count, city, loose):
                 break
             ends[unsigned(count)], ends[unsigned(count + 1)] = city, loose
-            gain += near.metric.between(loose, city) - near.lengths[link]
-            is_promising = near.metric.between(loose, first) - gain <= 3 * temperature
-            if is_promising and tour.trace(state, ends[: count + 2]):
+            gain += saved - near.lengths[link]
+            slack = _SLACK_AT_THE_END * temperature * (count >= draw - 1)
+            if near.metric.between(loose, first) - gain < slack and tour.trace(state, ends[: count + 2]):
                 return ends[: count + 2]
         return ends[:0]
 
     def declines(self, ends: np.ndarray) -> bool:
         return not len(ends)
 
-    def beside(self, state: np.ndarray, city: int, onwards: int) -> int:
-        """Always cutting the leg that arrives at a city keeps the direction of every piece."""
-        after, before = self.tour.after(state, city), self.tour.before(state, city)
-        return after if onwards & self.is_symmetric else before
-
     def list_options(self, state: np.ndarray, city: int, longest: float) -> int:
         """List the links from `city` up to this length that the tour lacks, and return their number."""
         near, count = self.neighbours, 0
-        after = self.tour.after(state, city)
-        other = self.tour.before(state, city) if self.is_symmetric else after
+        after, before = self.tour.after(state, city), self.tour.before(state, city)
+        other = before if self.is_symmetric else after
         for link in range(near.starts[unsigned(city)], near.starts[unsigned(city + 1)]):
             if near.lengths[unsigned(link)] > longest:
                 break
@@ -66,6 +77,18 @@ class _KOptKernel(NamedTuple):
             goal = near.cities[unsigned(link)]
             count += int((goal != after) & (goal != other))
         return count
+
+    def choose_leg(self, state: np.ndarray, city: int, temperature: float, rng: Random) -> tuple[int, float]:
+        """The far end and the length of one of a city's two legs, more likely the longer."""
+        metric, before = self.neighbours.metric, self.tour.before(state, city)
+        arriving = metric.between(before, city)
+        if not self.is_symmetric:  # Cutting only arriving legs keeps the direction of every piece.
+            return before, arriving
+        after = self.tour.after(state, city)
+        leaving = metric.between(after, city)
+        excess = leaving - arriving
+        onwards = (2 * rng.uniform() - 1) * (abs(excess) + temperature) < excess
+        return after if onwards else before, leaving if onwards else arriving
 
     def is_cut(self, count: int, city: int, other: int) -> bool:
         found = False
@@ -78,10 +101,15 @@ class _KOptKernel(NamedTuple):
 class KOpt(Move):
     """Replaces up to `legs` legs of a tour by legs to near cities, in a chain guided by their lengths."""
 
-    legs: int = attrs.field(default=15, validator=whole(2, MOST_LEGS))
+    legs: int = attrs.field(default=20, validator=whole(2, MOST_LEGS))
 
     kind: ClassVar[str] = "exchange"
     space_type = Tour
+
+    def check_fits(self, space: Any) -> None:
+        super().check_fits(space)
+        if self.legs < 3 and not space.cities.is_symmetric:
+            raise InputError("One-way distances need legs of at least 3, since no piece may be turned round.")
 
     def kernel(self, setup: Setup) -> Any:
         cities = setup.space.cities

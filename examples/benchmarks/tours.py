@@ -1,0 +1,153 @@
+"""TSPLIB tours with default settings, beside simanneal and networkx's annealer given the same time.
+
+Our times include reading the file, the neighbour lists and the start. The peers get their distances
+beforehand, and temperatures scaled to the instance. simanneal makes 2-opt moves with constant-time deltas.
+"""
+
+import argparse
+import csv
+import random
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import metanneal as ma
+import metanneal_graphs
+
+NAMES = ("d198", "a280", "lin318", "pcb442", "att532", "gr666", "rat783", "dsj1000", "pr1002")
+STEPS = 60_000_000
+
+
+def timed(function, *args):
+    began = time.process_time()
+    return function(*args), time.process_time() - began
+
+
+def distances_of(path):
+    cities = metanneal_graphs.tsp(path).space.cities
+    matrix = cities.metric.legs(*np.divmod(np.arange(len(cities) ** 2), len(cities)))
+    return matrix.reshape(len(cities), -1)
+
+
+def length(matrix, order):
+    assert sorted(order) == list(range(len(matrix)))
+    return matrix[order, np.roll(order, -1)].sum()
+
+
+def near_distance(matrix):
+    return np.sort(matrix, axis=1)[:, 1:4].mean()
+
+
+def run_ours(path, seed, **budget):
+    return ma.anneal(metanneal_graphs.tsp(path), seed=seed, **budget)
+
+
+def simanneal_solver(matrix, seed):
+    from simanneal import Annealer
+
+    rows, size, near = matrix.tolist(), len(matrix), near_distance(matrix)
+
+    class TwoOpt(Annealer):
+        copy_strategy, updates = "slice", 0
+        Tmax, Tmin = near, near / 50
+
+        def energy(self):
+            return length(matrix, self.state)
+
+        def move(self):
+            order, first, end = self.state, random.randrange(size), random.randrange(size)
+            first, end = min(first, end), max(first, end)
+            if first == end:
+                return 0.0
+            a, b, c, d = order[first - 1], order[first], order[end - 1], order[end]
+            order[first:end] = order[first:end][::-1]
+            return rows[a][c] + rows[b][d] - rows[a][b] - rows[c][d]
+
+    def solve(steps):
+        random.seed(seed)
+        annealer = TwoOpt(list(range(size)))
+        annealer.steps = steps
+        return annealer.anneal()[0]
+
+    return solve
+
+
+def networkx_solver(matrix, seed):
+    import networkx as nx
+
+    graph = nx.from_numpy_array(matrix + 1)  # A 0 would be no edge.
+    start = nx.approximation.greedy_tsp(graph)
+    settings = {"temp": near_distance(matrix), "alpha": 0.04, "max_iterations": 99, "seed": seed}
+
+    def solve(steps):
+        inner = max(steps // 100, 1)
+        return nx.approximation.simulated_annealing_tsp(graph, start, N_inner=inner, **settings)[:-1]
+
+    return solve
+
+
+def given_seconds(solve, seconds, trial_steps):
+    """Neither peer takes a time limit, so a short trial finds the steps that fill it."""
+    return timed(solve, int(trial_steps * seconds / timed(solve, trial_steps)[1]))
+
+
+def compare(folder, optima, seed, with_peers):
+    peers = [(simanneal_solver, 20_000), (networkx_solver, 500)] if with_peers else []
+    print(
+        "| Instance | metanneal: % over | s |"
+        + " simanneal: % over | s | networkx: % over | s |" * with_peers
+    )
+    print("|---" * (3 + 2 * len(peers)) + "|")
+    table = []
+    for name in NAMES:
+        path = folder / f"{name}.tsp"
+        matrix = distances_of(path)
+        result, seconds = timed(lambda path=path: run_ours(path, seed, steps=STEPS))
+        runs = [(result.state, seconds)]
+        runs += [given_seconds(solver(matrix, seed), seconds, trial) for solver, trial in peers]
+        table.append([(100 * (length(matrix, order) / optima[name] - 1), spent) for order, spent in runs])
+        print_row(name, table[-1])
+    print_row("Mean (target: at most 0.7%; aim: 0.3%)", np.mean(table, axis=0))
+
+
+def print_row(name, runs):
+    print(f"| {name} |", *(f"{excess:.2f} | {seconds:.1f} |" for excess, seconds in runs), flush=True)
+
+
+def large(folder, optima, seed):
+    began = time.perf_counter()
+    problem = metanneal_graphs.tsp(folder / "usa13509.tsp")
+    result = ma.anneal(problem, seconds=59.8 - (time.perf_counter() - began), seed=seed)
+    seconds = time.perf_counter() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    excess = 100 * (result.cost / optima["usa13509"] - 1)
+    print("| Instance | s (of 60) | Steps | % over (target: 4) | Peak memory, MB (target: under 1,000) |")
+    print(
+        "|---" * 5 + f"|\n| usa13509 | {seconds:.1f} | {result.steps:,} | {excess:.2f} | {peak / 1e6:.0f} |"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
+    parser.add_argument("--large", action="store_true", help="run only usa13509 for 60 s, with peak memory")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    folder = options.data / "tsplib"
+    rows = csv.DictReader((folder / "optima.csv").read_text().splitlines())
+    optima = {row["name"]: int(row["optimum"]) for row in rows}
+    run_ours(folder / "berlin52.tsp", 0, steps=1000)
+    if options.large:
+        large(folder, optima, options.seed)
+    else:
+        compare(folder, optima, options.seed, not options.no_peers)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
