@@ -99,6 +99,8 @@ class _DirectionKernel(NamedTuple):
     vectors: np.ndarray
     proposal: np.ndarray
     on_trial: np.ndarray
+    adapts: np.ndarray
+    """Set by the first verdict. With `adapt=False` none comes, and the move stays symmetric."""
     is_pulled: np.ndarray
 
     def possible(self, state: np.ndarray) -> bool:
@@ -109,7 +111,7 @@ class _DirectionKernel(NamedTuple):
         for at in range(len(mixture)):
             mixture[at] = rng.uniform() - 0.5
         copy_state(state, self.proposal)
-        self.is_pulled[0] = self.pull > 0 and now.progress < self.pull_until
+        self.is_pulled[0] = self.adapts[0] and self.pull > 0 and now.progress < self.pull_until
         _land(
             self.proposal,
             self.pull if self.is_pulled[0] else 0.0,
@@ -123,6 +125,7 @@ class _DirectionKernel(NamedTuple):
         return self.proposal
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
+        self.adapts[0] = True
         if self.on_trial[0]:
             acceptance, shape_rate = (
                 (_PULLED_ACCEPTANCE, _PULLED_SHAPE_RATE) if self.is_pulled[0] else (_ACCEPTANCE, 1.0)
@@ -140,7 +143,7 @@ class Direction(BoxMove):
     """
 
     pull: float = attrs.field(default=0.0, validator=share())
-    pull_until: float = attrs.field(default=0.75, validator=share())
+    pull_until: float = attrs.field(default=0.5, validator=share())
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
@@ -163,5 +166,6 @@ class Direction(BoxMove):
             vectors=vectors,
             proposal=setup.state.copy(),
             on_trial=np.zeros(1, np.bool_),
+            adapts=np.zeros(1, np.bool_),
             is_pulled=np.zeros(1, np.bool_),
         )

@@ -35,6 +35,8 @@ class _CoordinateKernel(NamedTuple):
     steps: np.ndarray
     leapt_to: np.ndarray
     """Each variable's last leap, as a share of its range; negative before the first."""
+    adapts: np.ndarray
+    """Set by the first verdict. With `adapt=False` none comes, and leaps stay independent."""
     on_trial: np.ndarray
     """Whose step size the next verdict is about."""
 
@@ -57,10 +59,11 @@ class _CoordinateKernel(NamedTuple):
     def next_leap(self, at: int, rng: Random) -> float:
         """Steps of the golden ratio leave no gaps, so they find a narrow dip sooner than random draws."""
         last = self.leapt_to[at]
-        self.leapt_to[at] = rng.uniform() if last < 0 else (last + _GOLDEN) % 1
+        self.leapt_to[at] = rng.uniform() if last < 0 or not self.adapts[0] else (last + _GOLDEN) % 1
         return self.leapt_to[at]
 
     def feedback(self, change: tuple[int, float], accepted: bool) -> None:
+        self.adapts[0] = True
         at = self.on_trial[0]
         if at != _NONE:
             unit = 0.5 / (self.walls[at, HIGH] - self.walls[at, LOW] + 1) if self.walls[at, MARGIN] else 0.0
@@ -90,6 +93,7 @@ class Coordinate(BoxMove):
             leaps=0.3 * (self.step is None) if self.leaps is None else self.leaps,
             steps=self.first_steps(box, 0.1),
             leapt_to=np.full(len(box.free), -1.0),
+            adapts=np.zeros(1, np.bool_),
             on_trial=np.full(1, _NONE),
         )
 

@@ -18,14 +18,13 @@ from metanneal_continuous.moves import Coordinate
 from metanneal_continuous.objective import Objective
 from metanneal_continuous.polish import Polish
 from metanneal_continuous.schedule import Settling
-from metanneal_continuous.space import MOST_TO_LEARN
+from metanneal_continuous.space import MOST_TO_LEARN, PULL
 
 _FIRST_ROUND = 2000  # Evaluations for each variable. Each later round is twice as long as the one before.
 _SAMPLE = 40
 # Shares of a round.
 _AXES, _FUNNEL, _POLISH = 0.25, 0.35, 0.2
 _COOLING = 1e-4
-_PULL = 0.7
 _ALIKE = 1e-7
 _TINIEST, _COLDEST, _HOTTEST = 5e-324, 1e-305, 1e305
 
@@ -96,8 +95,8 @@ class Search:
             wide, narrow = Coordinate(visiting=self.visiting), Coordinate(visiting=self.visiting, step=short)
             return along_axes, wide, narrow, narrow
         funnel, valley = (
-            Direction(pull=_PULL, pull_until=1),
-            Direction(pull=_PULL, pull_until=0.5, step=short),
+            Direction(pull=PULL, pull_until=1),
+            Direction(pull=PULL, step=short),
         )
         return along_axes, funnel, valley, Direction(step=fine)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from metanneal import use
 from metanneal.errors import InputError
 from metanneal.parts import Schedule, Space, as_state
 from metanneal_continuous.schedule import Settling
@@ -12,6 +13,7 @@ from metanneal_continuous.schedule import Settling
 _LARGEST_INTEGER = 2.0**52
 MOST_TO_LEARN = 100
 """With more free variables than this, learning directions takes too long to be a default."""
+PULL = 0.7
 
 
 def _pairs(bounds: Any) -> np.ndarray:
@@ -102,11 +104,9 @@ class Box(Space):
         point = as_state(state, self.low.shape, np.float64).clip(self.low, self.high)
         return np.rint(point, out=point, where=self.integrality)
 
-    def default_moves(self) -> dict[str, float]:
-        return {
-            "continuous.coordinate": 1,
-            "continuous.direction": int(1 < len(self.free) <= MOST_TO_LEARN),
-        }
+    def default_moves(self) -> list[Any]:
+        learns = 1 < len(self.free) <= MOST_TO_LEARN
+        return ["continuous.coordinate"] + [use("continuous.direction", pull=PULL)] * learns
 
     def default_schedule(self) -> Schedule:
         return Settling()

@@ -36,7 +36,7 @@ def test_moves_keep_their_word(move, quadratic):
     check_problem(ma.Problem(space=box, moves=[move], cost=quadratic([1, 2, 3, 4])))
 
 
-@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("move", [*MOVES, PULLED])
 def test_a_chain_samples_the_boltzmann_distribution_beside_a_wall(move, quadratic):
     problem = ma.Problem(space=Box([(0, 6)] * 2), moves=[move], cost=quadratic([0, 0]))
     costs = ma.anneal(problem, 400_000, schedule=constant(1), adapt=False, seed=0).trace.cost
