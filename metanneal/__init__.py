@@ -9,6 +9,7 @@ from metanneal.registry import hookimpl, hookspec, register, use
 if TYPE_CHECKING:
     from metanneal.engine import Event, Problem, Result, anneal
     from metanneal.learning.comparison import compare
+    from metanneal.learning.model_files import load, save
 
 __all__ = [
     "Event",
@@ -19,7 +20,9 @@ __all__ = [
     "compare",
     "hookimpl",
     "hookspec",
+    "load",
     "register",
+    "save",
     "use",
 ]
 
@@ -30,6 +33,8 @@ _HOMES = {
     "Result": "metanneal.engine",
     "anneal": "metanneal.engine",
     "compare": "metanneal.learning.comparison",
+    "load": "metanneal.learning.model_files",
+    "save": "metanneal.learning.model_files",
 }
 
 
