@@ -92,6 +92,10 @@ class _NextPosition(NamedTuple):
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> int:
         position = int(self.cursor[0])
+        self.cursor[1] -= 1
+        if self.cursor[1] < 0:  # Skip one now and then, or changes that cost nothing go round in lockstep.
+            self.cursor[1] = rng.below(512)
+            position = position + 1 if position + 1 < len(state) else 0
         self.cursor[0] = position + 1 if position + 1 < len(state) else 0
         return position
 
@@ -106,7 +110,7 @@ class Flip(Move):
     space_type = Bits
 
     def kernel(self, setup: Setup) -> Any:
-        return _NextPosition(np.zeros(1, np.int64)) if self.sweep else _AnyPosition()
+        return _NextPosition(np.zeros(2, np.int64)) if self.sweep else _AnyPosition()
 
 
 class _AnotherOption(NamedTuple):
