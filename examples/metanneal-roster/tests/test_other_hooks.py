@@ -1,0 +1,28 @@
+import numpy as np
+from scipy import stats
+from sklearn.datasets import load_wine
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+import metanneal as ma
+
+
+def test_a_shipped_move_jumps_by_the_laplace_distribution():
+    points = []
+    problem = ma.Problem(
+        space=ma.use("continuous.box", bounds=[(-1e6, 1e6)]),
+        start=[0],
+        moves=[ma.use("continuous.coordinate", visiting="roster.laplace", step=2)],
+        cost=lambda x: points.append(x[0]) or 0,
+    )
+    ma.anneal(problem, 5000, adapt=False, seed=0)
+    assert stats.kstest(np.diff(points[:-1]), stats.laplace(scale=2).cdf).pvalue > 0.001
+
+
+def test_the_model_is_a_scikit_learn_estimator():
+    check_estimator(ma.use("roster.exemplars", steps=100), on_skip=None)
+
+
+def test_the_model_learns():
+    model = ma.use("roster.exemplars", random_state=0)
+    assert cross_val_score(model, *load_wine(return_X_y=True)).mean() > 0.85
