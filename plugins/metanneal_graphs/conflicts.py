@@ -93,7 +93,7 @@ class Conflicts(Cost):
         check_size(self, self.edges.size, space)
         if space.size * _colors(space) > _MOST_COUNTS:
             raise InputError(
-                f"Nodes times colours may be up to {_MOST_COUNTS:,}, not {space.size:,} x {_colors(space):,}. "
+                f"Nodes times colours may be up to {_MOST_COUNTS:,}, not {space.size * _colors(space):,}. "
                 "One colour more than the highest degree is always enough."
             )
 
@@ -105,7 +105,7 @@ class Conflicts(Cost):
         one_edge = norms / np.sqrt(np.maximum(np.diff(self._graph.starts), 1))
         # With few colours for its degree a node freezes as in a cut, and otherwise edge by edge.
         scales = np.maximum(norms * 2 / _colors(space), one_edge)
-        return blended(scales, np.linspace(0.42, 0.08, 100), emphasis=1)
+        return blended(scales, np.linspace(0.42, 0.08, 100))
 
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size * max(_colors(space) - 1, 1))

@@ -6,6 +6,7 @@ import numpy as np
 from metanneal.parts import Schedule
 
 _LEVELS = 200
+_LARGEST_SHARE = 20
 FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
 """A node settles over this range of its field's size in a random state. A short quench follows."""
 
@@ -23,13 +24,13 @@ class Levels(Schedule):
         return f"<cooling from {self.levels[0]:g} to {self.levels[-1]:g}>"
 
 
-def blended(scales: np.ndarray, profile: np.ndarray, emphasis: float) -> Levels:
+def blended(scales: np.ndarray, profile: np.ndarray) -> Levels:
     """Each variable would like the temperatures `profile` times its scale. Share the time among them all.
 
-    A variable's share grows as its scale to the power `emphasis`, since larger ones decide more of the cost.
+    Larger ones decide more of the cost and get more time, but a few giants must not take it all.
     """
     scales = np.sort(scales[scales > 0]) if (scales > 0).any() else np.ones(1)
-    shares = np.cumsum((scales / scales[-1]) ** emphasis)
+    shares = np.cumsum(np.minimum(scales, _LARGEST_SHARE * np.median(scales)))
     typical = scales[np.searchsorted(shares, (np.arange(_LEVELS) + 0.5) / _LEVELS * shares[-1])]
     levels = np.quantile(np.outer(typical, profile), np.linspace(1, 0, _LEVELS), method="nearest")
     # The smallest variables come to rest too, however slight their share.

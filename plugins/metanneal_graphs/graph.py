@@ -15,7 +15,7 @@ from metanneal_graphs.limits import LARGEST, MOST_NODES, as_numbers, check_squar
 
 
 class Adjacency(NamedTuple):
-    """Node i's edges are those from starts[i] to before starts[i + 1], by rising neighbour. None is a loop."""
+    """Node i's neighbours are neighbours[starts[i]:starts[i + 1]], in rising order."""
 
     starts: np.ndarray
     neighbours: np.ndarray

@@ -69,7 +69,7 @@ def _over_bits(space: NodeBits, cost: Any) -> "ma.Problem":
 
 
 def coloring(graph: Any, colors: Any) -> "ma.Problem":
-    """A colouring in which the edges within one colour weigh least. Pass `target=0` to `anneal` to stop there.
+    """A colouring in which the edges within one colour weigh least. Anneal it with `target=0`.
 
     `graph` is given as for `max_cut`, and `colors` is their number or a list of their names. A state is each
     node's colour, counted from 0, and `result.answer` is a dict from label to colour.

@@ -143,7 +143,7 @@ class Cut(_Quadratic):
         return _QuadraticKernel(linear, couplings, 1, np.zeros(len(linear)))
 
     def default_schedule(self, space: Any) -> Schedule:
-        return blended(self._terms[2], FREEZING, emphasis=1)
+        return blended(self._terms[2], FREEZING)
 
 
 def _qubo_terms(matrix: Any) -> Edges:

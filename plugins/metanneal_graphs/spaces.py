@@ -16,7 +16,7 @@ from metanneal_graphs.graph import Edges
 def check_size(cost: Any, size: int, space: Any) -> None:
     if space.size != size:
         raise InputError(
-            f"{type(cost).__name__} is over {size:,} nodes or variables, but the space has size {space.size:,}. "
+            f"{type(cost).__name__} is over {size:,} variables, but the space has size {space.size:,}. "
             "Make them agree."
         )
 

@@ -155,7 +155,8 @@ def test_edges_without_weights_weigh_one(write):
 @pytest.mark.parametrize(
     ("text", "old", "new", "message"),
     [
-        (SQUARE, SQUARE, "", "line 1: EDGE_WEIGHT_TYPE .* missing"),
+        (SQUARE, SQUARE, "", "line 1: .* empty"),
+        (SQUARE, SQUARE, "NAME: x", "line 1: EDGE_WEIGHT_TYPE .* missing"),
         (SQUARE, "4 30 0\nEOF\n", "", "line 8: .* after 3 of its 4 nodes"),
         (SQUARE, "4 30 0\nEOF\n", "4 3", "line 9: .* 2 coordinates"),
         (SQUARE, "ION: 4", "ION: 5", "line 10: .* after 4 of its 5"),
@@ -179,7 +180,7 @@ def test_edges_without_weights_weigh_one(write):
         (TRIANGLE, "TSP", "ATSP", "line 5: .* FULL_MATRIX"),
         (TRIANGLE, "ION: 3", "ION: 10000", "line 7: .* of its 49,995,000"),
         (TRIANGLE, "ION: 3", "ION: 1000000", "line 5: .* 10,000 cities"),
-        (GSET, GSET, "", "line 1: .* begins with"),
+        (GSET, GSET, "", "line 1: .* empty"),
         (GSET, "4 4\n", "", "line 1: .* begins with"),
         (GSET, "4 4\n", "4 5\n", "line 5: .* after 4 of its 5"),
         (GSET, "4 4\n", "4 3\n", "line 5: .* more follow"),

@@ -242,3 +242,20 @@ def test_parts_that_do_not_fit_are_refused():
         ma.Problem(space=space, cost="graphs.tour_length")
     with pytest.raises(InputError, match="works on Tour"):
         ma.Problem(space=space, moves=["graphs.k_opt"], cost=sum)
+
+
+@pytest.mark.parametrize("given", ["points", "distances"])
+def test_the_order_of_tight_clusters_is_annealed_too(given, shortest_tour):
+    centres = random_points(13, seed=2)
+    points = centres[np.arange(130) % 13] + 1e-7 * random_points(130)
+    problem = tsp(**{given: points if given == "points" else cdist(points, points)})
+    assert ma.anneal(problem, steps=200_000, seed=0).cost == pytest.approx(
+        shortest_tour(cdist(centres, centres)), 1e-5
+    )
+
+
+def test_tolls_on_cities_do_not_hide_the_way():
+    points, tolls = random_points(60), 100 * random_points(60, 1, seed=1)
+    plain = ma.anneal(tsp(points=points), steps=300_000, seed=0).cost
+    tolled = ma.anneal(tsp(distances=cdist(points, points) + tolls + tolls.T), steps=300_000, seed=0).cost
+    assert tolled - 2 * tolls.sum() == pytest.approx(plain)

@@ -34,6 +34,8 @@ class Lines:
                 raise self.error("this is not UTF-8 text. Unpack the file, or save it as UTF-8.")
             if (line := line.strip()) and not line.startswith(self.comments):
                 return line
+        if not self.line_number:
+            raise self.error("the file is empty.")
         raise StopIteration
 
     def error(self, message: str) -> InputError:

@@ -51,7 +51,7 @@ class _KOptKernel(NamedTuple):
                 break
             # Squaring the draw favours the nearer neighbours.
             link = unsigned(self.options[unsigned(int(rng.uniform() ** 2 * options))])
-            city = np.int64(near.cities[link])
+            city: Any = np.int64(near.cities[link])
             loose, saved = self.choose_leg(state, city, temperature, rng)
             if self.is_cut(count, city, loose):
                 break

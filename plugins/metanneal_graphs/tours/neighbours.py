@@ -11,7 +11,9 @@ import numpy as np
 from metanneal_graphs.tours.metric import MATRIX, Metric
 
 _NEAREST = 5
+_DIRECTIONS = 7
 MOST_NEIGHBOURS = 24
+_ROWS_AT_ONCE = 256
 
 
 class Neighbours(NamedTuple):
@@ -23,7 +25,7 @@ class Neighbours(NamedTuple):
     cities: np.ndarray
     lengths: np.ndarray
     stakes: np.ndarray
-    """How much the choice among its nearest matters to each city. Temperatures are set by this."""
+    """How much each choice matters: a city's among its nearest, or one between clusters."""
 
 
 def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
@@ -52,63 +54,85 @@ def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
 
 
 def neighbours_by_matrix(metric: Metric, is_symmetric: bool) -> Neighbours:
-    """The nearest once every city's unavoidable toll is taken off, and the links of near-minimal trees."""
-    from scipy.cluster.hierarchy import cophenet, linkage
-    from scipy.spatial.distance import squareform
+    """The nearest to leave for and to arrive from, and the nearest in each other direction."""
+    reduced = _without_tolls(metric.table)
+    if is_symmetric:
+        reduced += reduced.T
+        reduced /= 2
+    guide = Metric(MATRIX, reduced)
+    if len(reduced) <= 2 * _NEAREST:
+        return _listed(guide, *_all_pairs(len(reduced)))
+    leaving = _links(reduced)
+    arriving = leaving if is_symmetric else _links(np.ascontiguousarray(reduced.T))
+    return _listed(guide, *np.concatenate([leaving, arriving[:, ::-1]]).T)
 
-    size = len(metric.table)
-    reduced = metric.table.copy()
-    np.fill_diagonal(reduced, np.inf if size > 1 else 0)
-    reduced -= reduced.min(axis=0)
-    reduced -= reduced.min(axis=1, keepdims=True)
-    guide = metric if is_symmetric else Metric(MATRIX, reduced)
-    if size <= 2 * _NEAREST:
-        return _listed(guide, *_all_pairs(size))
-    leaving, arriving = _least_in_rows(reduced), _least_in_rows(reduced.T)
-    spans = squareform(metric.table if is_symmetric else np.minimum(reduced, reduced.T), checks=False)
-    spans -= spans.min()
-    # What a link would add to the minimum spanning tree that is forced to hold it.
-    spans -= cophenet(linkage(spans, "single"))
-    rows, bridging = np.repeat(np.arange(size), _NEAREST), _least_in_rows(squareform(spans))
-    origins = np.concatenate([rows, arriving, rows, bridging])
-    return _listed(guide, origins, np.concatenate([leaving, rows, bridging, rows]), Metric(MATRIX, reduced))
+
+def _without_tolls(matrix: np.ndarray) -> np.ndarray:
+    """Adding to a whole row or column changes all tours alike, but it hides which cities are near.
+
+    So shift the rows and columns in turn until their low entries line up, in ever narrower company.
+    """
+    reduced, rank = matrix.copy(), len(matrix) // 2
+    np.fill_diagonal(reduced, np.inf)
+    while rank > 0:
+        for rows in (reduced, reduced.T):
+            for first in range(0, len(rows), _ROWS_AT_ONCE):
+                block = rows[first : first + _ROWS_AT_ONCE]
+                block -= np.partition(block, rank - 1)[:, rank - 1 : rank]
+        rank = rank // 2 if rank > 3 else 0
+    np.fill_diagonal(reduced, 0)
+    return reduced
 
 
 def _all_pairs(size: int) -> tuple[np.ndarray, np.ndarray]:
     return np.divmod(np.arange(size * size), size)
 
 
-def _least_in_rows(matrix: np.ndarray) -> np.ndarray:
-    """The columns of each row's least entries off the diagonal. Ties do not favour the same few columns."""
-    size, rng = len(matrix), np.random.default_rng(0)
-    columns = np.empty((size, _NEAREST), np.int64)
-    for row in range(size):
-        values = matrix[row].copy()
-        values[row] = np.inf
-        (near,) = np.nonzero(values <= np.partition(values, _NEAREST - 1)[_NEAREST - 1])
-        columns[row] = near[np.lexsort((rng.random(len(near)), values[near]))[:_NEAREST]]
-    return columns.ravel()
+def _links(matrix: np.ndarray) -> np.ndarray:
+    """Rows of (city, neighbour)."""
+    rng, links = np.random.default_rng(0), []
+    for city, lengths in enumerate(matrix):
+        left = lengths.copy()
+        left[city] = np.inf
+        (near,) = np.nonzero(left <= np.partition(left, _NEAREST - 1)[_NEAREST - 1])
+        # Ties must not favour the same few cities in every row.
+        chosen = near[np.lexsort((rng.random(len(near)), left[near]))[:_NEAREST]].tolist()
+        left[left == left.min()] = np.inf
+        for _ in range(_DIRECTIONS):
+            if left[goal := int(left.argmin())] == np.inf:
+                break
+            chosen.append(goal)
+            # Whatever is nearer to that city than to this one lies in the same direction.
+            left[goal] = left[matrix[goal] < lengths] = np.inf
+        links += [(city, goal) for goal in chosen]
+    return np.array(links)
 
 
-def _listed(metric: Metric, origins: np.ndarray, goals: np.ndarray, net: Metric | None = None) -> Neighbours:
-    """Sort links into lists. `net` is the metric without tolls, which are no part of what is at stake."""
+def _listed(metric: Metric, origins: np.ndarray, goals: np.ndarray) -> Neighbours:
     size = len(metric.table)
     origins, goals = np.divmod(np.unique((origins * size + goals)[origins != goals]), size)
     lengths = metric.legs(origins, goals)
     starts = np.searchsorted(origins, np.arange(size + 1))
-    stakes = _stakes(origins, starts, net.legs(origins, goals) if net else lengths)
-    kept = np.lexsort((lengths, origins))[np.arange(len(origins)) - starts[origins] < MOST_NEIGHBOURS]
+    order = np.lexsort((lengths, origins))
+    stakes = _stakes(origins, goals[order], starts, lengths[order])
+    kept = order[np.arange(len(origins)) - starts[origins] < MOST_NEIGHBOURS]
     starts = np.searchsorted(origins[kept], np.arange(size + 1))
     return Neighbours(metric, starts, goals[kept].astype(np.int32), lengths[kept], stakes)
 
 
-def _stakes(origins: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """How much farther each city's fifth neighbour is than its first, or else the next that is farther."""
-    stakes = np.zeros(len(starts) - 1)
-    if len(lengths):
-        lengths = lengths[np.lexsort((lengths, origins))]
-        excess = lengths - lengths[starts[origins]]
-        least = np.minimum.reduceat(np.where(excess > 0, excess, np.inf), starts[:-1])
-        fifth = excess[np.minimum(starts[:-1] + _NEAREST, starts[1:]) - 1]
-        stakes = np.where(least < np.inf, np.maximum(fifth, least), 0)
-    return stakes
+def _stakes(origins: np.ndarray, goals: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    if not len(lengths):
+        return lengths
+    excess = lengths - lengths[starts[origins]]
+    # How much farther each city's fifth neighbour is than its first, or else the next that is farther.
+    least = np.minimum.reduceat(np.where(excess > 0, excess, np.inf), starts[:-1])
+    fifth = excess[np.minimum(starts[:-1] + _NEAREST, starts[1:]) - 1]
+    stakes = np.where(least < np.inf, np.maximum(fifth, least), 0)
+    # A spanning tree shows which longer links no tour can avoid. To SciPy a 0 would be no link.
+    tree = minimum_spanning_tree(
+        csr_array((np.maximum(excess, 1e-300), (origins, goals)), (len(stakes),) * 2)
+    ).tocoo()
+    return np.append(stakes, tree.data[tree.data > np.maximum(stakes[tree.row], 1e-300)])

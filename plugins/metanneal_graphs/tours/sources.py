@@ -40,7 +40,8 @@ def _along(edges: Edges) -> Cities:
     size = edges.size
     if size > MOST_TABULATED:
         raise InputError(
-            f"A tour takes a graph of up to {MOST_TABULATED:,} nodes, not {size:,}. Pass coordinates as points=."
+            f"A tour takes a graph of up to {MOST_TABULATED:,} nodes, not {size:,}. "
+            "Pass coordinates as points=."
         )
     matrix = np.full((size, size), np.inf)
     np.minimum.at(matrix, (edges.tails, edges.heads), edges.weights)

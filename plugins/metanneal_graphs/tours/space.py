@@ -47,7 +47,7 @@ class Tour(Permutation):
         return None if self.cities.places is None else partial(draw_tour, self.cities.places)
 
     def cooling(self) -> Levels:
-        return blended(self.cities.neighbours.stakes, np.geomspace(1.0, 0.08, 100), emphasis=1)
+        return blended(self.cities.neighbours.stakes, np.geomspace(1.0, 0.08, 100))
 
 
 def tour(source: Any = None, points: Any = None, distances: Any = None) -> Tour:
