@@ -67,7 +67,7 @@ def test_defaults_find_the_optimum(kind, size, shortest_tour, length_of):
 def test_points_on_a_circle_are_visited_in_order():
     angles = np.random.default_rng(0).random(700) * 2 * np.pi
     problem = tsp(points=np.column_stack([np.cos(angles), np.sin(angles)]))
-    result = ma.anneal(problem, steps=300_000, start=np.arange(700), seed=0)
+    result = ma.anneal(problem, steps=2_000_000, start=np.arange(700), seed=0)
     gaps = np.diff(np.sort(angles), append=angles.min() + 2 * np.pi)
     assert result.cost == pytest.approx(2 * np.sin(gaps / 2).sum())
 

@@ -3,7 +3,6 @@
 The nearest alone would never lead out of a cluster, so each way of finding them adds links between clusters.
 """
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ class Neighbours(NamedTuple):
 
 def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
     """The nearest points, and those adjacent in a Delaunay triangulation of the two widest axes."""
-    from scipy.spatial import Delaunay, KDTree, QhullError
+    from scipy.spatial import Delaunay, KDTree
 
     if len(points) <= 2 * _NEAREST:
         return _listed(metric, *_all_pairs(len(points)))
@@ -38,13 +37,14 @@ def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
     order = np.lexsort(points.T)
     is_new = np.append(True, (points[order[1:]] != points[order[:-1]]).any(axis=1))
     firsts, lasts = order[is_new], order[np.roll(is_new, -1)]
-    spots = points[firsts] - points.mean(axis=0)
+    spots = points[firsts] - np.median(points, axis=0)
     spots /= np.abs(spots).max() or 1
     count = min(_NEAREST + 1, len(spots))
     origins, goals = np.repeat(np.arange(len(spots)), count), KDTree(spots).query(spots, count)[1].ravel()
-    with suppress(QhullError):  # The spots lie on a line.
+    if len(spots) > count:
         flat = spots[:, np.argsort(np.ptp(spots, axis=0))[-2:]]
-        starts, adjacent = Delaunay(flat).vertex_neighbor_vertices
+        # Unless joggled, points on a line or a circle fail or take minutes.
+        starts, adjacent = Delaunay(flat, qhull_options="QJ Qbb").vertex_neighbor_vertices
         origins = np.append(origins, np.repeat(np.arange(len(spots)), np.diff(starts)))
         goals = np.append(goals, adjacent)
     links = [(ends[origins], others[goals]) for ends in (firsts, lasts) for others in (firsts, lasts)]
