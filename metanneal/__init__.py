@@ -9,6 +9,7 @@ from metanneal.registry import hookimpl, hookspec, register, use
 if TYPE_CHECKING:
     from metanneal.engine import Event, Problem, Result, anneal
     from metanneal.learning.comparison import compare
+    from metanneal.learning.exporters import export
     from metanneal.learning.model_files import load, save
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Result",
     "anneal",
     "compare",
+    "export",
     "hookimpl",
     "hookspec",
     "load",
@@ -33,6 +35,7 @@ _HOMES = {
     "Result": "metanneal.engine",
     "anneal": "metanneal.engine",
     "compare": "metanneal.learning.comparison",
+    "export": "metanneal.learning.exporters",
     "load": "metanneal.learning.model_files",
     "save": "metanneal.learning.model_files",
 }

@@ -46,6 +46,25 @@ def metanneal_anisotropies() -> dict[str, Any]:
     return {"isotropic": anisotropy.Isotropic, "weight_based": anisotropy.WeightBased}
 
 
+def _c_header(arithmetic: str = "integer") -> Any:
+    """One C99 header that needs no library and allocates nothing."""
+    from metanneal.learning.exporters.c import CHeader
+
+    return CHeader(arithmetic)
+
+
+def _onnx_model(arithmetic: str = "double") -> Any:
+    """An ONNX model with the scaling, category codes and labels built in."""
+    from metanneal.learning.exporters.onnx_model import OnnxModel
+
+    return OnnxModel(arithmetic)
+
+
+@hookimpl
+def metanneal_exporters() -> dict[str, Any]:
+    return {"c": _c_header, "onnx": _onnx_model}
+
+
 @hookimpl
 def metanneal_models() -> dict[str, Any]:
     from metanneal.learning.baselines import BASELINES

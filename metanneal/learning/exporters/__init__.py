@@ -1,0 +1,56 @@
+"""A trained network in another format. docs/export.md describes the formats and the exporters' protocol."""
+
+import os
+import re
+from typing import Any
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.files import write_atomically
+from metanneal.learning.exporters.verification import Verdict, verified
+from metanneal.learning.model_files import network_of
+from metanneal.registry import resolve
+
+__all__ = ["Verdict", "export", "verify"]
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
+
+
+def export(
+    model: Any, to: Any, path: str | os.PathLike[str] | None = None, name: str = "model"
+) -> str | bytes | None:
+    """Write a fitted estimator or a `Network` to `path`; without one, return the file's content.
+
+    `to` is "c", "onnx", a plugin's exporter by name, or an exporter from `metanneal.use`.
+    """
+    content = _exporter(to).write(network_of(model), _checked(name))
+    if path is None:
+        return content
+    write_atomically(path, content)
+    return None
+
+
+def verify(model: Any, to: Any, X: Any, name: str = "model") -> Verdict:
+    """Run the exported model on the rows of `X`, and compare its answers with Python's."""
+    exporter = _exporter(to)
+    if not hasattr(exporter, "run"):
+        raise InputError(f"The exporter {to!r} cannot run what it writes, so there is no way to verify it.")
+    return verified(exporter, network_of(model), _checked(name), X)
+
+
+def _exporter(to: Any) -> Any:
+    exporter = resolve(to, "exporters")
+    if not hasattr(exporter, "write"):
+        raise InputTypeError(
+            f"{to!r:.60} is not an exporter. Name a format, such as 'c' or 'onnx', or pass an object "
+            "with a method write(network, name)."
+        )
+    return exporter
+
+
+def _checked(name: Any) -> str:
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r:.60} cannot name an exported model. Use up to 40 ASCII letters, digits and "
+            "underscores, beginning with a letter."
+        )
+    return name

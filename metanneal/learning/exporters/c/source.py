@@ -1,0 +1,100 @@
+"""The text of a header."""
+
+import hashlib
+import re
+import textwrap
+
+import jinja2
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.exporters.c.program import Program, program_of
+from metanneal.learning.exporters.c.tables import floats, tables_of
+from metanneal.learning.exporters.fitness import check_resolution, tanh_saturation
+from metanneal.learning.network import Network
+
+_LONGEST_STRING = 4095
+"""What C99 promises to compile."""
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def header(network: Network, name: str, arithmetic: str) -> str:
+    program = program_of(network)
+    check_resolution(network)
+    limit = _spare_last_tanh(network, program)
+    tables = tables_of(network, program)
+    labels = [] if network.classes is None else [str(label) for label in network.classes]
+    if any(len(_utf8(label)) > _LONGEST_STRING for label in labels):
+        raise InputError(f"C export cannot hold a label of over {_LONGEST_STRING:,} bytes. Shorten it.")
+    widths = [len(stage.weights) for stage in program.stages] + [program.stages[-1].units]
+    text = _TEMPLATES.get_template("header.h.jinja").render(
+        name=name,
+        arithmetic=arithmetic,
+        network=network,
+        labels=labels,
+        stages=program.stages,
+        kinds=[each.kind for each in program.inputs],
+        read={each.position for each in program.inputs},
+        tables=tables,
+        limit=limit,
+        buffers={"even": max(widths[::2]), "odd": max(widths[1::2])},
+        quoted=quoted,
+        literal=literal,
+        declaration=declaration,
+    )
+    # With the content in the guard, two models of one name clash instead of the second going unseen.
+    guard = f"{name}_H_{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return f"#ifndef {guard}\n#define {guard}\n\n{text}\n#endif\n"
+
+
+def driver(network: Network, name: str) -> str:
+    return _TEMPLATES.get_template("driver.c.jinja").render(name=name, outputs=len(network.outputs))
+
+
+def quoted(text: str, keep_accents: bool = False) -> str:
+    """A C string that is also safe inside a comment, where accents can stay as they are."""
+
+    def spelt(character: str) -> str:
+        if character in '"\\':
+            return "\\" + character
+        if character.isprintable() and (keep_accents or character.isascii()):
+            return character
+        return "".join(f"\\{byte:03o}" for byte in _utf8(character))
+
+    escaped = re.sub(r"(?<=\?)\?", r"\\?", "".join(map(spelt, text)))  # No trigraphs.
+    return '"' + re.sub(r"(?<=/)\*|\*(?=/)", r"\\052", escaped) + '"'
+
+
+def literal(value: float) -> str:
+    return f"{floats([value])[0]!s}f"
+
+
+def declaration(name: str, array: np.ndarray) -> str:
+    is_float = array.dtype == np.float32
+    values = ", ".join(f"{value!s}f" if is_float else str(value) for value in array)
+    lines = textwrap.fill(
+        values, 100, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
+    )
+    return (
+        f"static const {'float' if is_float else f'{array.dtype}_t'} {name}[{array.size}] = {{\n{lines}\n}};"
+    )
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _spare_last_tanh(network: Network, program: Program) -> float | None:
+    """tanh keeps the order of the classes' sums, up to the limit that this returns, beyond which they tie."""
+    last = program.stages[-1]
+    if network.classes is None or last.activation != "tanh":
+        return None
+    last.activation = "identity"
+    return tanh_saturation() / last.gain if last.units > 1 else None

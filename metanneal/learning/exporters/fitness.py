@@ -1,0 +1,64 @@
+"""What the shipped formats can hold, and what they must know in order to agree with Python."""
+
+import warnings
+
+import numpy as np
+
+from metanneal.errors import InputError, MetannealWarning
+from metanneal.learning.encoding import Numeric
+from metanneal.learning.layers import Layer
+from metanneal.learning.network import Network
+
+_COARSEST = 1e-3
+"""The widest gap between 32-bit floats, as a share of a column's scale, that passes without a warning."""
+
+
+def dense_layers(network: Network, format_name: str) -> list[Layer]:
+    layers = [layer for layer in network.layers if isinstance(layer, Layer)]
+    if len(layers) < len(network.layers):
+        other = next(type(layer).__name__ for layer in network.layers if not isinstance(layer, Layer))
+        raise InputError(
+            f"{format_name} export cannot hold a {other}, only layers that each feed the next. "
+            "Fit with hidden_layer_sizes in place of graph, or keep this model as a JSON file."
+        )
+    return layers
+
+
+def check_resolution(network: Network) -> None:
+    """Both formats take their features as 32-bit floats."""
+    columns, floats = network.encoding.columns, np.finfo(np.float32)
+    for column in (columns[position] for position in network_columns(network)):
+        if not isinstance(column, Numeric):
+            continue
+        if max(abs(column.fill), column.scale, 1 / column.scale) > 1e35:
+            raise InputError(
+                f"The values of the column {column.name!r} are beyond the range of the 32-bit floats that "
+                "an exported model takes. Change the column's unit, and fit again."
+            )
+        gap = abs(column.fill) * float(floats.eps)
+        if gap > _COARSEST * column.scale:
+            warnings.warn(
+                f"The column {column.name!r} lies near {column.fill:.6g}, where 32-bit floats are up to "
+                f"{gap:.2g} apart, but spreads over only {column.scale:.2g}. The exported model may differ "
+                "from Python. Subtract an offset from that column, and fit again.",
+                MetannealWarning,
+                stacklevel=4,
+            )
+
+
+def network_columns(network: Network) -> np.ndarray:
+    """The positions of the columns that the first layer reads."""
+    first = network.layers[0]
+    is_read = first.weights.any(axis=1)
+    if isinstance(first, Layer) and first.pairs is not None:
+        is_read[first.pairs.ravel()] = True
+    return np.unique(network.encoding.input_columns[is_read])
+
+
+def tanh_saturation() -> float:
+    """The sum from which Python's tanh is exactly 1, so that classes tie and the first wins."""
+    below, above = 1.0, 64.0
+    for _ in range(40):
+        middle = (below + above) / 2
+        below, above = (middle, above) if np.tanh(middle) < 1 else (below, middle)
+    return above

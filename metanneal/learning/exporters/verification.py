@@ -1,0 +1,79 @@
+"""An exported model's answers beside Python's."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import MetannealError
+from metanneal.learning.network import Network
+
+TOLERANCE = 1e-4
+"""How far a regression may stray, as a share of its output's scale, beyond the rounding of a float."""
+_ROWS_AT_ONCE = 8192
+
+
+@attrs.frozen
+class Verdict:
+    """True when no row differs. Rows count from 0."""
+
+    rows: int
+    differing: tuple[int, ...]
+    lost_to_rounding: int
+    """How many of those Python also gets differently once their features are 32-bit floats."""
+    largest_error: float | None
+    """Of a regression, in the target's units."""
+
+    def __bool__(self) -> bool:
+        return not self.differing
+
+    def __str__(self) -> str:
+        if self and self.largest_error is None:
+            return f"The exported model gives Python's label on all {self.rows:,} rows."
+        if self:
+            return (
+                f"The exported model is within {self.largest_error:.2g} of Python on all {self.rows:,} rows."
+            )
+        cause = (
+            f"In {self.lost_to_rounding:,} of them the cause is the rounding of features to 32-bit floats. "
+            "If a column's values are large beside their spread, subtract an offset from it and fit again."
+            if self.lost_to_rounding
+            else "A row that lies on a boundary to within rounding can fall on either side; "
+            "fitting with another seed moves the boundary."
+        )
+        return (
+            f"The exported model differs from Python on {len(self.differing):,} of {self.rows:,} rows, "
+            f"first in data row {self.differing[0] + 1}. {cause}"
+        )
+
+
+def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
+    codes = network.encoding.codes(X)
+    with np.errstate(over="ignore"):
+        features = np.ascontiguousarray(codes, dtype=np.float32)
+    expected = _answers(network, codes)
+    answers = np.asarray(exporter.run(exporter.write(network, name), network, name, features))
+    if answers.size != expected.size:
+        raise MetannealError(f"The exported model gave {answers.size:,} answers, not {expected.size:,}.")
+    answers = answers.reshape(expected.shape)
+    differs = _differ(network, answers, expected)
+    lost = differs & _differ(network, _answers(network, features.astype(np.float64)), expected)
+    error = float(np.abs(answers - expected).max()) if network.classes is None else None
+    return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)
+
+
+def _answers(network: Network, codes: np.ndarray) -> np.ndarray:
+    """A row for each row: the index of its class, or a regression's outputs."""
+    is_series = any(getattr(layer, "remembers", False) for layer in network.layers)
+    blocks = np.array_split(codes, 1 if is_series else len(codes) // _ROWS_AT_ONCE + 1)
+    last = np.concatenate([network.forward(network.encoding.inputs(block)) for block in blocks])
+    if network.classes is None:
+        return last * [each.scale for each in network.outputs] + [each.center for each in network.outputs]
+    return last > 0 if last.shape[1] == 1 else last.argmax(axis=1, keepdims=True)
+
+
+def _differ(network: Network, answers: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    if network.classes is not None:
+        return (answers != expected)[:, 0]
+    allowed = TOLERANCE * np.array([each.scale for each in network.outputs]) + 1e-6 * np.abs(expected)
+    return ~(np.abs(answers - expected) <= allowed).all(axis=1)
