@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from metanneal import hookimpl, hookspec
+from metanneal_constructive.description_length import DescriptionLength
 from metanneal_constructive.errors_and_units import ErrorsAndUnits
 from metanneal_constructive.moves import Activate, CrossPoint, Deactivate, Swap, Sweep
 from metanneal_constructive.outputs import Pocket, Softmax
 from metanneal_constructive.pool import Pool
+from metanneal_constructive.refit import Refit
 from metanneal_constructive.space import HiddenLayer
 
 if TYPE_CHECKING:
@@ -36,12 +38,13 @@ def metanneal_moves() -> dict[str, Any]:
         "swap": Swap,
         "cross_point": CrossPoint,
         "sweep": Sweep,
+        "refit": Refit,
     }
 
 
 @hookimpl
 def metanneal_costs() -> dict[str, Any]:
-    return {"errors_and_units": ErrorsAndUnits}
+    return {"errors_and_units": ErrorsAndUnits, "description_length": DescriptionLength}
 
 
 @hookspec
@@ -62,4 +65,4 @@ def metanneal_outputs() -> dict[str, Any]:
 def metanneal_models() -> dict[str, Any]:
     from metanneal_constructive.estimator import ConstructiveAnnealingClassifier as Classifier
 
-    return {"network": Classifier, "published": Classifier.published}
+    return {"network": Classifier, "published": Classifier.published, "greedy": Classifier.greedy}

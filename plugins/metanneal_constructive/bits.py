@@ -1,5 +1,7 @@
 """Units' outputs on the training rows, at one bit for each row."""
 
+from typing import Any
+
 import numpy as np
 
 from metanneal.parts import compiled, reorder_sums
@@ -55,7 +57,7 @@ def disagreements(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> 
     return total
 
 
-def _popcount(bits: int) -> int:
+def _popcount(bits: Any) -> int:
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
     return (((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF

@@ -12,8 +12,8 @@ from metanneal_constructive.units import EMPTY, TYPE
 
 class Slots(NamedTuple):
     used: np.ndarray
-    """The slots that hold a unit, in order, up to `count`."""
-    count: np.ndarray
+    """The slots that hold a unit, in order, up to `filled`."""
+    filled: np.ndarray
 
     def refresh(self, state: np.ndarray) -> None:
         count = 0
@@ -21,28 +21,28 @@ class Slots(NamedTuple):
             if state[slot, TYPE] != EMPTY:
                 self.used[count] = slot
                 count += 1
-        self.count[0] = count
+        self.filled[0] = count
 
     def first_empty(self) -> int:
         slot = 0
-        while slot < self.count[0] and self.used[slot] == slot:
+        while slot < self.filled[0] and self.used[slot] == slot:
             slot += 1
         return slot
 
     def apply_unit(self, state: np.ndarray, change: np.ndarray) -> np.ndarray:
         slot = int(change[-1])
-        unit, used, count = state[slot], self.used, self.count[0]
+        unit, used, count = state[slot], self.used, self.filled[0]
         if unit[TYPE] == EMPTY and change[TYPE] != EMPTY:
             place = count
             while place and used[place - 1] > slot:
                 used[place] = used[place - 1]
                 place -= 1
-            used[place], self.count[0] = slot, count + 1
+            used[place], self.filled[0] = slot, count + 1
         elif unit[TYPE] != EMPTY and change[TYPE] == EMPTY:
             for place in range(count - 1):
                 if used[place] >= slot:
                     used[place] = used[place + 1]
-            self.count[0] = count - 1
+            self.filled[0] = count - 1
         for index in range(len(unit)):
             unit[index], change[index] = change[index], unit[index]
         return change

@@ -4,7 +4,7 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import compiled
-from metanneal_constructive.linear import dot, factorise, solve
+from metanneal_constructive.linear import add_dots, factorise, solve
 from metanneal_constructive.units import positions_of, terms_of, weights_of
 
 _SLOPE_WEIGHT = 1e-2
@@ -41,7 +41,7 @@ def pass_through(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None:
     size, columns, points = len(terms), ends.shape[2], 0
     while points < len(group) and group[points] >= 0:
         points += 1
-    equations, matrix = np.empty((size, 2 * points)), np.empty((size, size))
+    equations, matrix = np.empty((size, 2 * points)), np.zeros((size, size))
     for term in range(size):
         first, second = divmod(int(terms[term]), columns)
         weights[term] = 0.0
@@ -52,8 +52,7 @@ def pass_through(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None:
             slope = _SLOPE_WEIGHT * (high[first] * high[second] - low[first] * low[second])
             equations[term, point], equations[term, points + point] = left * right, slope
             weights[term] += _SLOPE_WEIGHT * slope
-        for other in range(term + 1):
-            matrix[term, other] = dot(equations[term], equations[other])
+        add_dots(equations[: term + 1], equations[term], matrix[term])
         matrix[term, term] += _RIDGE + 1e-13 * matrix[term, term]
     factorise(matrix, size, _RIDGE)
     solve(matrix, size, weights)

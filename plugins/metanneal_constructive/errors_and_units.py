@@ -31,9 +31,9 @@ def affordable_types(costs: Any) -> tuple[str, ...]:
     return tuple(name for name, cost in zip(TYPES, checked_unit_costs(costs), strict=True) if cost < math.inf)
 
 
-def prices_by_type(costs: tuple[float, ...], space: HiddenLayer) -> np.ndarray:
-    """A type that is left out costs more than all the rows. Among infinite costs a chain would only drift."""
-    prohibitive = 1000 * (space.data.weights.sum() + sum(cost for cost in costs if cost < math.inf))
+def prices_by_type(costs: tuple[float, ...], prohibitive: float) -> np.ndarray:
+    """A type that is left out gets a finite price, because among infinite costs a chain would only drift."""
+    prohibitive += sum(cost for cost in costs if cost < math.inf)
     return np.array([0.0, *(min(cost, prohibitive) for cost in costs)])
 
 
@@ -79,8 +79,8 @@ class _Kernel(NamedTuple):
         members, trial = readout.members, len(readout.bits) - 1
         count, complexity, is_due = 1, 0.0, change[TYPE] != EMPTY
         # In the order of the slots, as a full evaluation has them, so that the two round alike.
-        for place in range(self.slots.count[0] + 1):
-            slot = self.slots.used[place] if place < self.slots.count[0] else len(state)
+        for place in range(self.slots.filled[0] + 1):
+            slot = self.slots.used[place] if place < self.slots.filled[0] else len(state)
             if is_due and slot >= changed:
                 members[count], is_due = trial, False
                 count, complexity = count + 1, complexity + self.prices[int(change[TYPE])]
@@ -109,7 +109,7 @@ class _Kernel(NamedTuple):
         products, trial, first = readout.products, len(readout.bits) - 1, readout.members[0] + 1
         line = first + int(change[-1])
         put(readout.bits[trial], readout.bits[line])
-        for place in range(first + self.slots.count[0]):
+        for place in range(first + self.slots.filled[0]):
             other = place if place < first else first + self.slots.used[place - first]
             products[line, other] = products[other, line] = products[trial, other]
         products[line, line] = products[trial, trial]
@@ -134,7 +134,7 @@ class ErrorsAndUnits(Cost):
         rows, candidates = rows_of(space.data), len(space.candidates.units) if space.pool else 0
         return _Kernel(
             slots=setup.space_kernel,
-            prices=prices_by_type(self.unit_costs, space),
+            prices=prices_by_type(self.unit_costs, 1000 * float(rows.weights.sum())),
             complexity_limit=self.complexity_limit,
             overfit_penalty=self.overfit_penalty,
             pool_bits=np.zeros((candidates, rows.fixed_bits.shape[1]), np.uint32),

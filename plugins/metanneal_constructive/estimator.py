@@ -1,5 +1,6 @@
 """The scikit-learn classifier."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -7,26 +8,68 @@ import attrs
 import numpy as np
 
 from metanneal import Problem, anneal
+from metanneal.errors import InputError, suggest
 from metanneal.learning import Network, NetworkClassifier
-from metanneal.parts import resolve
+from metanneal.parts import check_number, check_whole, clock, resolve
+from metanneal_constructive.description_length import DescriptionLength
 from metanneal_constructive.errors_and_units import ErrorsAndUnits, affordable_types
+from metanneal_constructive.moves import FromPool
 from metanneal_constructive.pool import Pool
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.refit import Refit
+from metanneal_constructive.space import MOST_UNITS, HiddenLayer
+from metanneal_constructive.steady_state import anneal_to_steady_states
+from metanneal_constructive.units import MOST_TERMS, SE, TYPES, term_count
 
-PAPER_MOVES = ("activate", "deactivate", "swap", "cross_point")
+INNER_LOOPS = ("fixed", "steady")
+_PUBLISHED = {
+    "max_units": None,
+    "cost": "errors_and_units",
+    "unit_costs": (1, 1, 1),
+    "moves": ("activate", "deactivate", "swap", "cross_point"),
+    "output": "pocket",
+}
+_GREEDY = {
+    **_PUBLISHED,
+    "unit_costs": (0.5, math.inf, math.inf),
+    "overfit_penalty": 0,
+    "moves": "sweep",
+    "acceptance": "greedy",
+}
+_FINAL_ROWS = 100_000
+_SEARCH_SHARE = 0.7
 
 
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
 class ConstructiveAnnealingClassifier(NetworkClassifier):
-    """A small network of first- and second-order threshold units, whose number it finds by itself."""
+    """A small network of first- and second-order threshold units, whose number it finds by itself.
+
+    Args:
+        max_units: The most hidden units; with more than three classes, the most for each class.
+        size_penalty: The price of a weight under `description_length`. More gives a smaller network.
+        unit_costs: The price of an HP, an FE and an SE unit; math.inf leaves a type out.
+        complexity_limit, overfit_penalty: The paper's H_max and c_f, under `errors_and_units`.
+        cost, moves, pool, output, schedule, acceptance: Parts or their names. Those given by name get the
+            settings above. The "auto" pool is built only if a move needs one.
+        inner_loop: "fixed" spends equal steps on each temperature. "steady" stays at each until the cost
+            has stopped falling.
+        steps: The number of proposals; by default one that suits the table.
+        seconds: A time limit for the search.
+
+    After `fit`, `unit_types_` has "hp", "fe" or "se" for each hidden unit.
+    """
 
     max_units: int | None = 20
-    unit_costs: Any = (3, 3.5, 4)
+    size_penalty: float = 0.0
+    unit_costs: Any = None
     complexity_limit: float = 20
     overfit_penalty: float = 1
-    moves: Any = PAPER_MOVES
+    cost: Any = "description_length"
+    moves: Any = "refit"
+    pool: Any = "auto"
     output: Any = "softmax"
     schedule: Any = "auto"
+    acceptance: Any = "metropolis"
+    inner_loop: str = "fixed"
     steps: int | None = None
     seconds: float | None = None
     categorical_features: Any = "from_dtype"
@@ -35,24 +78,115 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
 
     @classmethod
     def published(cls, **parameters: Any) -> Self:
-        """The method of Milenković, Obradović and Litovski."""
-        return cls(**{"max_units": None, "unit_costs": (1, 1, 1), "output": "pocket", **parameters})
+        """The method of Milenković, Obradović and Litovski: annealing over a pool of candidate units."""
+        return cls().set_params(**{**_PUBLISHED, **parameters})
+
+    @classmethod
+    def greedy(cls, **parameters: Any) -> Self:
+        """Adds the best hyperplane until none removes an error: our reading of the paper's baseline."""
+        return cls().set_params(**{**_GREEDY, **parameters})
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
-        space = HiddenLayer(
-            X,
-            y,
-            Pool(affordable_types(self.unit_costs)),
-            self.output,
-            self.max_units,
-            sample_weight,
-            self.categorical_features,
+        if self.inner_loop not in INNER_LOOPS:
+            raise InputError(
+                f"There is no inner_loop {self.inner_loop!r}. {suggest(self.inner_loop, INNER_LOOPS)}"
+            )
+        limit = math.inf if self.seconds is None else check_number("seconds", self.seconds, at_least=0)
+        deadline = clock() + limit
+        problem = self._problem(X, y, sample_weight)
+        space, final = problem.space, _final_refit(problem)
+
+        def seconds(share: float) -> float | None:
+            return None if self.seconds is None else max(deadline - clock(), 0) * share
+
+        result = (anneal_to_steady_states if self.inner_loop == "steady" else anneal)(
+            problem,
+            steps=self._steps(problem),
+            seconds=seconds(_SEARCH_SHARE if final else 1),
+            schedule=self.schedule,
+            acceptance=self.acceptance,
+            adapt=False,
+            seed=self.random_state,
         )
-        weighted = self.moves if isinstance(self.moves, Mapping) else dict.fromkeys(self.moves, 1)
-        moves = [(resolve(move, "moves", prefer="constructive"), weight) for move, weight in weighted.items()]
-        cost = ErrorsAndUnits(self.unit_costs, self.complexity_limit, self.overfit_penalty)
-        problem = Problem(space=space, moves=moves, cost=cost)
-        result = anneal(
-            problem, self.steps, self.seconds, schedule=self.schedule, adapt=False, seed=self.random_state
-        )
-        return space.network(result.state), result
+        state = result.state
+        if final and seconds(1) != 0:
+            state = anneal(
+                final, len(space.contests), seconds(1), acceptance="greedy", start=state, seed=0
+            ).state
+        self.unit_types_ = space.unit_types(state)
+        return space.network(state), result
+
+    def _steps(self, problem: Problem) -> int | None:
+        """Given beside `seconds`, it makes the time a limit and not a budget to use up."""
+        if self.steps is None and self.inner_loop == "fixed":
+            return problem.costs[0][0].default_steps(problem.space)
+        return self.steps
+
+    def _problem(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> Problem:
+        moves, cost, pool = self._moves(), self._named(self.cost, "costs"), self.pool
+        if isinstance(pool, str):
+            is_needed = pool != "auto" or any(isinstance(move, FromPool) for move, _ in moves)
+            pool = self._named("pool" if pool == "auto" else pool, "pools") if is_needed else None
+        cap = self.max_units
+        if cap is not None:
+            classes = len(np.unique(y[sample_weight > 0]))
+            cap = min(check_whole("max_units", cap, 1) * (classes if classes > 3 else 1), MOST_UNITS)
+        space = HiddenLayer(X, y, pool, self.output, cap, sample_weight, self.categorical_features)
+        return Problem(space=space, moves=moves, cost=cost)
+
+    def _moves(self) -> list[tuple[Any, float]]:
+        moves = self.moves
+        if not isinstance(moves, Mapping):
+            return [
+                (self._named(move, "moves"), 1)
+                for move in (moves if isinstance(moves, list | tuple) else [moves])
+            ]
+        return [(self._named(move, "moves"), weight) for move, weight in moves.items()]
+
+    def _named(self, given: Any, kind: str) -> Any:
+        """The part, with this estimator's settings if it is one of our own and was given by name."""
+        part = resolve(given, kind, prefer="constructive")
+        if part is given:
+            return part
+        prices = {} if self.unit_costs is None else {"unit_costs": self.unit_costs}
+        if isinstance(part, Pool | Refit):
+            return attrs.evolve(part, types=affordable_types(self.unit_costs) if prices else TYPES)
+        if isinstance(part, DescriptionLength):
+            return attrs.evolve(part, size_penalty=self.size_penalty, **prices)
+        if isinstance(part, ErrorsAndUnits):
+            limits = {"complexity_limit": self.complexity_limit, "overfit_penalty": self.overfit_penalty}
+            return attrs.evolve(part, **limits, **prices)
+        return part
+
+    def _refits(self) -> bool:
+        return any(isinstance(move, Refit) for move, _ in self._moves())
+
+    def _remark(self) -> str | None:
+        return "refits with gradients" if self._refits() else None
+
+    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
+        terms = min(term_count(SE, inputs), MOST_TERMS)
+        if self._refits():
+            pairs = min(classes * (classes - 1) // 2, 650)
+            seconds = (self.steps or max(300, 20 * pairs)) * (
+                2e-4 + 1e-8 * min(2 * rows / classes, 3000) * terms
+            )
+        else:
+            outputs = 1 if classes == 2 else classes
+            step = 3e-6 + 1e-11 * terms**3 + rows * (2e-9 * (1 + outputs) + 3e-11 * terms)
+            seconds = (self.steps or 20_000) * step
+        return min(seconds, math.inf if self.seconds is None else self.seconds)
+
+
+def _final_refit(problem: Problem) -> Problem | None:
+    """If the search sees only a sample of the rows, the problem of fitting its result to many more."""
+    space, (cost, _) = problem.space, problem.costs[0]
+    if not isinstance(cost, DescriptionLength) or not any(
+        isinstance(move, Refit) for move, _ in problem.weighted_moves
+    ):
+        return None
+    if np.bincount(space.data.targets)[space.contests].sum(axis=1).max() <= cost.rows:
+        return None
+    rows = max(_FINAL_ROWS // math.isqrt(len(space.contests)), cost.rows)
+    move = Refit(edits={"none": 1}, iterations=60, rows=rows)
+    return Problem(space=space, moves=[move], cost=attrs.evolve(cost, rows=rows))

@@ -15,11 +15,11 @@ from metanneal_constructive.units import CANDIDATE, MOVED, positions_of
 
 
 def _any_used(slots: Slots, rng: Random) -> int:
-    return slots.used[rng.below(slots.count[0])]
+    return slots.used[rng.below(slots.filled[0])]
 
 
 def _is_active(candidate: int, slots: Slots, state: np.ndarray) -> bool:
-    for place in range(slots.count[0]):  # noqa: SIM110 (numba has no `any` of a generator)
+    for place in range(slots.filled[0]):  # noqa: SIM110 (numba has no `any` of a generator)
         if state[slots.used[place], CANDIDATE] == candidate + 1:
             return True
     return False
@@ -32,7 +32,7 @@ class _Enlist(NamedTuple):
     replaces: int
 
     def possible(self, state: np.ndarray) -> bool:
-        count = self.slots.count[0]
+        count = self.slots.filled[0]
         return count < len(self.pool) and (count > 0 if self.replaces else count < len(state))
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
@@ -49,7 +49,7 @@ class _Dismiss(NamedTuple):
     change: np.ndarray
 
     def possible(self, state: np.ndarray) -> bool:
-        return self.slots.count[0] > 1
+        return self.slots.filled[0] > 1
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         self.change.fill(0.0)
@@ -64,7 +64,7 @@ class _Slide(NamedTuple):
     full_range_at: float
 
     def possible(self, state: np.ndarray) -> bool:
-        for place in range(self.slots.count[0]):  # noqa: SIM110
+        for place in range(self.slots.filled[0]):  # noqa: SIM110
             if state[self.slots.used[place], CANDIDATE]:
                 return True
         return False

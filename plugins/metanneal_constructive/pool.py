@@ -1,6 +1,5 @@
-"""The pool of candidate units: for each boundary dipole, one of each type through the nearest cross points."""
+"""The pool of candidate units: for each dipole, one of each type through the nearest cross points."""
 
-import itertools
 from typing import NamedTuple
 
 import attrs
@@ -10,7 +9,7 @@ from metanneal.learning import TrainingSet
 from metanneal.parts import whole
 from metanneal_constructive import units
 from metanneal_constructive.dipoles import find_dipoles, pass_through
-from metanneal_constructive.units import FE, SE, TYPES, checked_types
+from metanneal_constructive.units import TYPES, checked_types
 
 
 class Candidates(NamedTuple):
@@ -38,6 +37,8 @@ class Pool:
         count, inputs = len(self.types), data.inputs.shape[1]
         rows = np.zeros((len(dipoles) * count, units.unit_width(inputs)))
         groups = np.full((len(rows), units.room(rows[0])), -1)
+        widest = {name: units.most_inputs(number, inputs) for number, name in enumerate(TYPES, 1)}
+        every_square = np.ones(inputs + 1, bool)
         for dipole, middle in enumerate(middles):
             (alike,) = np.nonzero((classes == classes[dipole]).all(axis=1))
             distances = np.where(alike == dipole, -1, ((middles[alike] - middle) ** 2).sum(axis=1))
@@ -45,24 +46,11 @@ class Pool:
             by_span = 1 + np.argsort(-spans[nearest[: groups.shape[1]], 1:].sum(axis=0), kind="stable")
             for place, name in enumerate(self.types, dipole * count):
                 unit, unit_type = rows[place], TYPES.index(name) + 1
-                _lay_out(
-                    unit, unit_type, np.sort(by_span[: units.most_inputs(unit_type, inputs)]), inputs + 1
-                )
+                chosen = np.sort(np.append(0, by_span[: widest[name]]))
+                units.lay_out(unit, unit_type, chosen, every_square)
                 group = nearest[: int(unit[units.SIZE]) - 1]
                 groups[place, : len(group)] = group
                 unit[units.CANDIDATE], unit[units.VOTE] = place + 1, units.FIRST_VOTE
                 units.positions_of(unit)[: len(group)] = 0.5
                 pass_through(unit, ends, groups[place])
         return Candidates(rows, ends, groups, np.repeat(classes, count, axis=0))
-
-
-def _lay_out(unit: np.ndarray, unit_type: int, chosen: np.ndarray, columns: int) -> None:
-    inputs = chosen.tolist()
-    terms = [0, *inputs]
-    if unit_type >= FE:
-        terms += [each * columns + each for each in inputs]
-    if unit_type == SE:
-        terms += [first * columns + second for first, second in itertools.combinations(inputs, 2)]
-    unit[units.TYPE], unit[units.SIZE] = unit_type, len(terms)
-    unit[units.SPREADS : units.SPREADS + 3] = [units.first_spread(block, len(inputs)) for block in range(3)]
-    units.terms_of(unit)[:] = terms

@@ -53,7 +53,6 @@ class HiddenLayer(Space):
     max_units: int | None = attrs.field(default=None, validator=whole(1, MOST_UNITS, optional=True))
     sample_weight: Any = attrs.field(default=None, repr=False)
     categorical_features: Any = "from_dtype"
-    scaling: str = "standard"
     data: TrainingSet = attrs.field(init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -62,7 +61,6 @@ class HiddenLayer(Space):
             self.y,
             sample_weight=self.sample_weight,
             categorical_features=self.categorical_features,
-            scaling=self.scaling,
         )
         # Weights count rows against units. Shares that add up to 1 would pay for no unit at all.
         shares = data.weights / data.weights.max()

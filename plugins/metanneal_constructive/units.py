@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from metanneal.errors import InputError, suggest
+from metanneal.parts import compiled
 
 TYPES = ("hp", "fe", "se")
 EMPTY, HP, FE, SE = range(4)
@@ -27,7 +28,9 @@ OFFSET = 6
 """The unit adds vote * output + offset to the log odds of its contest."""
 SPREADS = 7
 """Three: the prior's standard deviation for the weights of inputs, of squares and of products."""
-HEADER = 10
+MISFIT = 10
+"""How badly the contest was described when `refit` last left it, which tells that move when to give up."""
+HEADER = 11
 
 FIRST_VOTE = 2.0
 LEAST_SPREAD, MOST_SPREAD = 0.02, 10.0
@@ -53,6 +56,39 @@ def positions_of(unit: np.ndarray) -> np.ndarray:
     return unit[HEADER + 2 * room(unit) : HEADER + 3 * room(unit)]
 
 
+def variances_of(unit: np.ndarray) -> np.ndarray:
+    """A refitted unit has no cross points. In their place it keeps how uncertain each weight is."""
+    return positions_of(unit)[: int(unit[SIZE])]
+
+
+def block_of(term: float, columns: int) -> int:
+    """0 for an input, 1 for a square, 2 for a product and -1 for the threshold."""
+    first, second = divmod(int(term), columns)
+    return -1 if second == 0 else 0 if first == 0 else 1 if first == second else 2
+
+
+@compiled
+def lay_out(unit: np.ndarray, unit_type: int, chosen: np.ndarray, has_square: np.ndarray) -> None:
+    """Give a unit a type's terms over the columns `chosen`, which rise from 0. Old terms keep their weights."""
+    old, size, at = unit.copy(), 0, 0
+    old_terms, old_weights = terms_of(old), weights_of(old)
+    unit[HEADER : HEADER + 3 * room(unit)].fill(0.0)
+    for place in range(1 if unit_type == HP else len(chosen)):
+        for second in chosen[place:]:
+            if place == 0 or (has_square[second] if second == chosen[place] else unit_type == SE):
+                term = chosen[place] * len(has_square) + second
+                while at < len(old_terms) and old_terms[at] < term:
+                    at += 1
+                unit[HEADER + size] = term
+                if at < len(old_terms) and old_terms[at] == term:
+                    unit[HEADER + room(unit) + size] = old_weights[at]
+                size += 1
+    if unit[TYPE] != unit_type:
+        unit[SPREADS] = max(unit[SPREADS], 0.5) if unit[TYPE] else 2.0
+        unit[SPREADS + 1], unit[SPREADS + 2] = 1.0, max(min(1.0, 2.0 / len(chosen)), LEAST_SPREAD)
+    unit[TYPE], unit[SIZE] = unit_type, size
+
+
 def term_count(unit_type: int, inputs: int) -> int:
     """With the threshold."""
     return 1 + inputs + inputs * (unit_type >= FE) + inputs * (inputs - 1) // 2 * (unit_type == SE)
@@ -67,11 +103,6 @@ def most_inputs(unit_type: int, inputs: int) -> int:
 
 def unit_width(inputs: int) -> int:
     return HEADER + 3 * min(term_count(SE, inputs), MOST_TERMS)
-
-
-def first_spread(block: int, inputs: int) -> float:
-    """Block 0 is the inputs, 1 their squares and 2 their products."""
-    return 2.0 if block == 0 else 1.0 if block == 1 else min(1.0, 2.0 / max(inputs, 1))
 
 
 def checked_types(types: Iterable[str]) -> tuple[str, ...]:
