@@ -135,7 +135,8 @@ class Cut(_Quadratic):
         graph = self.edges.adjacency()
         couplings = _filled_if_dense(graph._replace(weights=2 * graph.weights))
         # Order spreads to a node by one edge and onwards by the others, so sparse graphs freeze later.
-        onward_share = 1 - 1 / np.maximum(np.diff(graph.starts), 2)
+        # The share is a fit to their best temperatures.
+        onward_share = np.maximum(1 - 1.7 / np.maximum(np.diff(graph.starts), 1), 0.5)
         return -sum_by_node(graph, graph.weights), couplings, norm_by_node(graph) * np.sqrt(onward_share)
 
     def kernel(self, setup: Setup) -> Any:
