@@ -4,17 +4,30 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metanneal_continuous.objective import LOCAL_SEARCH, Objective, Stop
 
-_FIRST_STEP = 0.02
 _FORWARD, _CENTRAL = 1e-8, 1e-7
 _TOO_SHORT_FOR_FORWARD = 1e-4
-_MOST_FAILURES = 8
 _MOST_FOR_FULL_BFGS = 64
+_WALL = 300
+
+
+class _Method(NamedTuple):
+    name: str
+    options: dict[str, float]
+    first_step: float
+    """In half widths."""
+    most_failures: int
+    """Points in a row that are no better. SciPy's own tolerances are absolute, so this ends the search."""
+
+
+# SLSQP never rescales its first Hessian, and mends steps that are too long far sooner than short ones.
+_FULL_BFGS = _Method("SLSQP", {"maxiter": 10**9, "ftol": 1e-300}, 300, 18)
+_LIMITED_BFGS = _Method("L-BFGS-B", {"maxiter": 10**9, "maxfun": 10**9, "ftol": 0, "gtol": 0}, 0.02, 8)
 _WITHOUT_BOUNDS = {"cg", "bfgs", "newton-cg", "dogleg", "trust-ncg", "trust-exact", "trust-krylov"}
 
 
@@ -56,10 +69,10 @@ class QuasiNewton(Polish):
         self.offsets, self.here, self.cost_here = np.zeros(len(self.unit)), self.origin, self.cost
         self.is_central, self.failures, self.lowest = False, 0, self.cost
         self.sloped_at, self.slope = self.offsets, self._differences()
-        self.scale = float(np.abs(self.slope).max()) / _FIRST_STEP
+        self.method = _FULL_BFGS if len(self.unit) <= _MOST_FOR_FULL_BFGS else _LIMITED_BFGS
+        self.scale = float(np.abs(self.slope).max()) / self.method.first_step
         if not 0 < self.scale < math.inf:
             return
-        is_small = len(self.unit) <= _MOST_FOR_FULL_BFGS
         optimize.minimize(
             self._scaled_cost,
             self.offsets.copy(),
@@ -67,8 +80,8 @@ class QuasiNewton(Polish):
             bounds=optimize.Bounds(
                 *((wall / 2 - self.centre) / self.unit * 2 for wall in (self.low, self.high))
             ),
-            method="SLSQP" if is_small else "L-BFGS-B",
-            options={"maxiter": 10**9, "ftol": 1e-300} | ({} if is_small else {"gtol": 0, "maxfun": 10**9}),
+            method=self.method.name,
+            options=self.method.options,
         )
 
     def _visit(self, offsets: np.ndarray) -> None:
@@ -80,12 +93,16 @@ class QuasiNewton(Polish):
         self.cost_here = self.evaluate(self.here)
         self.failures = 0 if self.cost_here < self.lowest else self.failures + 1
         self.lowest = min(self.lowest, self.cost_here)
-        if self.failures > _MOST_FAILURES:
+        if self.failures > self.method.most_failures:
             raise Stop
 
     def _scaled_cost(self, offsets: np.ndarray) -> float:
         self._visit(offsets)
-        return self.cost_here / self.scale if self.cost_here < math.inf else self.first_cost / self.scale + 1
+        # A wall makes the line search back off quickly: from NaN, and from a plateau around the start.
+        overshot = self.cost_here > self.lowest == self.first_cost
+        if overshot or self.cost_here == math.inf:
+            return self.first_cost / self.scale + _WALL * self.method.first_step**2
+        return self.cost_here / self.scale
 
     def _scaled_slope(self, offsets: np.ndarray) -> np.ndarray:
         self._visit(offsets)
@@ -95,7 +112,7 @@ class QuasiNewton(Polish):
         return self.slope / self.scale
 
     def _differences(self) -> np.ndarray:
-        """The slope here: by forward differences at first, and central ones once the strides are short."""
+        """The slope here: by forward differences at first, and central ones once a stride is short."""
         slope = np.zeros(len(self.unit))
         if self.cost_here == math.inf:
             return slope

@@ -1,4 +1,4 @@
-"""How `minimize` spends its budget: rounds of annealing runs, each followed by a local search.
+"""How `minimize` spends its budget: a local search, then rounds of annealing runs that are each polished.
 
 The runs suit different landscapes: variables that hardly interact, a rugged funnel, and a narrow valley.
 The first kind is repeated if it did better than the second.
@@ -21,6 +21,7 @@ from metanneal_continuous.schedule import Settling
 from metanneal_continuous.space import MOST_TO_LEARN, PULL
 
 _FIRST_ROUND = 2000  # Evaluations for each variable. Each later round is twice as long as the one before.
+_FIRST_POLISH = 300  # Gradients.
 _SAMPLE = 40
 # Shares of a round.
 _AXES, _FUNNEL, _POLISH = 0.25, 0.35, 0.2
@@ -44,9 +45,10 @@ class Search:
         cost = objective(start)
         if not size:
             return
-        if is_guess:
-            self._polished(start, cost, int(_POLISH * objective.left))
         temperature = self._spread_of_costs() / math.sqrt(size)
+        # A smooth problem needs nothing else, so even a small budget lets this search finish.
+        first = (start, cost) if is_guess and cost < math.inf else (objective.best, objective.best_cost)
+        self._polished(*first, min(objective.left * 9 // 10, _FIRST_POLISH * (size + 1)))
         start, length = objective.best, _FIRST_ROUND * max(size, 2)
         while objective.left > 2:
             self._round(start, temperature, objective.left if objective.left < 2 * length else length)
@@ -55,15 +57,13 @@ class Search:
     def _spread_of_costs(self) -> float:
         """Among the lower costs of some random points, since the higher may be huge or a flat penalty."""
         objective = self.objective
-        count = min(_SAMPLE, objective.left // 10 + 2)
+        count = min(_SAMPLE, objective.left // 20 + 2)
         costs = sorted({objective(objective.box.start(self.rng)) for _ in range(count)} - {math.inf})
         return costs[max(len(costs) // 4, 1)] / 2 - costs[0] / 2 if len(costs) > 1 else 1.0
 
     def _round(self, start: np.ndarray, temperature: float, length: int) -> None:
         objective, box, size = self.objective, self.objective.box, len(self.objective.box.free)
-        end = objective.evaluations + length
-        # A small budget goes furthest in the local search.
-        polishing = max(int(_POLISH * length), min(length // 2, 100 * size))
+        end, polishing = objective.evaluations + length, int(_POLISH * length)
 
         def left() -> int:
             return end - objective.evaluations

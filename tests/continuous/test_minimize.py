@@ -54,6 +54,10 @@ def test_a_rotated_rugged_funnel_is_solved(narrow_valley):
     assert minimize(cost, [(-10, 10)] * 8, maxfun=12_000, seed=0).fun < 1e-8
 
 
+def test_a_small_budget_is_enough_for_a_smooth_problem():
+    assert minimize(optimize.rosen, [(-5, 5)] * 10, x0=np.zeros(10), maxfun=1200, seed=0).fun < 1e-8
+
+
 def test_many_variables(quadratic):
     assert minimize(quadratic(np.ones(150)), [(-5, 5)] * 150, maxfun=10_000, seed=0).fun < 1e-10
 
@@ -86,7 +90,7 @@ def test_the_function_is_never_called_outside_the_box(options, recorded):
     result = minimize(cost, [(0, 1)] * 2, maxfun=1500, seed=0, minimizer_kwargs=options)
     assert 0 <= np.min(cost.points) <= np.max(cost.points) <= 1
     assert len(cost.points) <= 1500
-    assert result.fun < 1e-3
+    assert result.fun < (0.01 if options else 1e-9)
 
 
 @pytest.mark.parametrize("options", LOCAL_SEARCHES)

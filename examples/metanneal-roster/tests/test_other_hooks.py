@@ -1,7 +1,6 @@
 import numpy as np
 from scipy import stats
 from sklearn.datasets import load_wine
-from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import metanneal as ma
@@ -23,6 +22,6 @@ def test_the_model_is_a_scikit_learn_estimator():
     check_estimator(ma.use("roster.exemplars", steps=100), on_skip=None)
 
 
-def test_the_model_learns():
-    model = ma.use("roster.exemplars", random_state=0)
-    assert cross_val_score(model, *load_wine(return_X_y=True)).mean() > 0.85
+def test_the_model_can_be_compared_by_name():
+    comparison = ma.compare(*load_wine(return_X_y=True), models=["roster.exemplars"], cv=3)
+    assert comparison["roster.exemplars"].score > 0.85
