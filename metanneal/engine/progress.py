@@ -23,6 +23,8 @@ def progress_bar(title: str, wanted: bool) -> Iterator[Show]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False),
     )
-    with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=console, redirect_stdout=False, transient=console.is_terminal
+    ) as bar:
         task = bar.add_task("", total=1)
         yield lambda share, note: bar.update(task, completed=share, description=note)

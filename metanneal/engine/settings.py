@@ -27,6 +27,13 @@ def _acceptance(given: Any) -> Acceptance:
     return _part(given, "acceptances", Acceptance)
 
 
+def checked_jobs(n_jobs: Any) -> int | None:
+    """As joblib counts them: -1 is every core, and None is 1 unless `parallel_config` says otherwise."""
+    if n_jobs is not None and not check_whole("n_jobs", n_jobs, -10_000, 10_000):
+        raise InputError("n_jobs must not be 0. Pass 1 for one core, or -1 for all.")
+    return None if n_jobs is None else int(n_jobs)
+
+
 def _seed(seed: Any) -> int:
     if seed is None:
         return int(np.random.default_rng().integers(2**32))

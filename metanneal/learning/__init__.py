@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from metanneal.learning.curves import ErrorCurve, TracesErrors
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.experiments import Experiment, Figure, Table
 from metanneal.learning.layers import GraphLayer, Layer
@@ -11,11 +12,12 @@ from metanneal.learning.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from metanneal.learning.datasets import load_dataset
-    from metanneal.learning.estimators import NetworkClassifier, NetworkRegressor
+    from metanneal.learning.estimators import NetworkClassifier, NetworkRegressor, configured, model_factory
 
 __all__ = [
     "Categorical",
     "Encoding",
+    "ErrorCurve",
     "Experiment",
     "Figure",
     "GraphLayer",
@@ -25,12 +27,21 @@ __all__ = [
     "NetworkRegressor",
     "Numeric",
     "Table",
+    "TracesErrors",
     "TrainingSet",
+    "configured",
     "load_dataset",
+    "model_factory",
 ]
 
 # Imported on first use, because they load scikit-learn.
-_HOMES = {"NetworkClassifier": "estimators", "NetworkRegressor": "estimators", "load_dataset": "datasets"}
+_HOMES = {
+    "NetworkClassifier": "estimators",
+    "NetworkRegressor": "estimators",
+    "configured": "estimators",
+    "model_factory": "estimators",
+    "load_dataset": "datasets",
+}
 
 
 def __getattr__(name: str) -> Any:

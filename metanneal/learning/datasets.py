@@ -1,6 +1,7 @@
 """The tables that need no file: scikit-learn's four, the circles and the MONK problems."""
 
 import itertools
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from metanneal.errors import InputError, suggest
 _BUNDLED = {"wine": "load_wine", "iris": "load_iris", "cancer": "load_breast_cancer", "digits": "load_digits"}
 _ROBOT = {"head_shape": 3, "body_shape": 3, "is_smiling": 2, "holding": 3, "jacket_color": 4, "has_tie": 2}
 DATASETS = (*_BUNDLED, "circles", "monk1", "monk2", "monk3")
+
+
+def is_built_in(source: str | Path) -> bool:
+    """A file of the same name comes first."""
+    return str(source).lower() in DATASETS and not Path(source).is_file()
 
 
 def load_dataset(name: str) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """What every scikit-learn estimator that trains a `Network` has in common."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metanneal.errors import InputError, InputTypeError, MetannealError
+from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
 from metanneal.learning.columns import is_frame
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import checked_targets, checked_weights, class_indices
@@ -28,6 +28,32 @@ def mendable() -> Iterator[None]:
         raise InputError(str(error)) from None
     except TypeError as error:
         raise InputTypeError(str(error)) from None
+
+
+def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
+    """`set_params`, with the nearest matches for a misspelt name."""
+    known = estimator.get_params()
+    for name in parameters:
+        if name not in known:
+            raise InputTypeError(
+                f"{type(estimator).__name__} has no parameter {name!r}. {suggest(name, known)}"
+            )
+    return estimator.set_params(**parameters)
+
+
+def model_factory(
+    summary: str, classifier: Callable[[], Any], regressor: Callable[[], Any] | None = None
+) -> Callable[..., Any]:
+    """A factory for `metanneal_models` that takes a `task` and any of the estimator's parameters."""
+
+    def model(task: str = "classification", **parameters: Any) -> Any:
+        build = {"classification": classifier, "regression": regressor}.get(task)
+        if build is None:
+            raise InputError(f"It does no {task}. Choose another model.")
+        return configured(build(), parameters)
+
+    model.__doc__ = summary
+    return model
 
 
 class NetworkEstimator(BaseEstimator):

@@ -46,29 +46,32 @@ class Network:
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The classes' scores; for two classes, the second's lead."""
-        scores = self._scores(X)
+        scores = self._scores(self.encoding.codes(X))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
+        return self.predict_codes(self.encoding.codes(X))
+
+    def predict_codes(self, codes: np.ndarray) -> np.ndarray:
+        """The same from `encoding.codes(X)`."""
         if self.classes is not None:
-            return self.classes[self._scores(X).argmax(axis=1)]
-        values = self._last_layer(X) * [each.scale for each in self.outputs]
+            return self.classes[self._scores(codes).argmax(axis=1)]
+        values = self._last_layer(codes) * [each.scale for each in self.outputs]
         values += [each.center for each in self.outputs]
         return values[:, 0] if len(self.outputs) == 1 else values
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+        scores = self._scores(self.encoding.codes(X))
         odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, codes: np.ndarray) -> np.ndarray:
         if self.classes is None:
             raise InputError("This network is a regression, so it has no classes to score. Use predict.")
-        scores = self._last_layer(X)
+        scores = self._last_layer(codes)
         return np.hstack((np.zeros_like(scores), scores)) if scores.shape[1] == 1 else scores
 
-    def _last_layer(self, X: Any) -> np.ndarray:
-        codes = self.encoding.codes(X)
+    def _last_layer(self, codes: np.ndarray) -> np.ndarray:
         is_series = any(getattr(layer, "remembers", False) for layer in self.layers)
         blocks = np.array_split(codes, 1 if is_series else len(codes) // _ROWS_AT_ONCE + 1)
         return np.concatenate([self.forward(self.encoding.inputs(block)) for block in blocks])

@@ -79,6 +79,15 @@ class TrainingSet:
         return Network(self.encoding, tuple(layers), self.classes, self.outputs, sharpness)
 
 
+def task_of(y: np.ndarray) -> str:
+    """Text, and up to 20 different whole numbers, are classes."""
+    if y.dtype.kind not in "iuf":
+        return "classification"
+    values = np.unique(y[~is_missing(y)])
+    is_few = len(values) <= 20 and (values == values.round()).all() and y.size == len(y)
+    return "classification" if is_few else "regression"
+
+
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     try:
         weights = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)

@@ -46,16 +46,15 @@ def find(name: str, kind: str | None = None) -> Entry:
                     f"{name!r} is one of the {entry.kind}, but one of the {kind} is needed here."
                 )
             return entry
-    searched = plugin_names() if plugin == CORE else [plugin]
-    known = [entry.name for entry in _entries_of(searched) if kind in (None, entry.kind)]
+    known = [entry.name for entry in entries_of_kind(kind, None if plugin == CORE else [plugin])]
     known += [each.removesuffix(".network") for each in known if kind and each.endswith(".network")]
     raise InputError(f"There is no {name!r} among the {kind or 'parts'}. {suggest(name, known)}")
 
 
-def _entries_of(plugins: list[str]) -> Iterator[Entry]:
-    for plugin in plugins:
+def entries_of_kind(kind: str | None, plugins: list[str] | None = None) -> Iterator[Entry]:
+    for plugin in plugins or plugin_names():
         with suppress(MetannealError):  # Reported when it is named, and by `metanneal plugins`.
-            yield from load_plugin(plugin).entries()
+            yield from load_plugin(plugin).entries(kind)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,11 +8,17 @@ from sklearn.utils import check_random_state
 
 import metanneal as ma
 from metanneal.errors import InputError
-from metanneal.learning import Network, NetworkClassifier, NetworkRegressor
+from metanneal.learning import (
+    Network,
+    NetworkClassifier,
+    NetworkRegressor,
+    TracesErrors,
+    configured,
+    model_factory,
+)
 from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, SquaredError, WeightNorm
-from metanneal_synaptic.curves import ErrorCurve
 from metanneal_synaptic.moves import AllWeights, OneWeight
 from metanneal_synaptic.recipe import Recipe
 from metanneal_synaptic.scores import SCORES
@@ -34,7 +40,7 @@ _SPACE_OPTIONS = (
 
 
 @attrs.define(slots=False, eq=False, repr=False)
-class _SynapticAnnealing:
+class _SynapticAnnealing(TracesErrors):
     hidden_layer_sizes: Any = (20,)
     activation: str = "tanh"
     weights: str = "float"
@@ -86,15 +92,7 @@ class _SynapticAnnealing:
             "scaling": "range",
             "initial_range": 0.1,
         }
-        return cls(**thesis).set_params(**parameters)  # type: ignore[attr-defined]
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
-        """Train on raw features. With `validation=(X, y)`, `curve_` traces errors that training never sees."""
-        self._curve = None if validation is None else ErrorCurve((X, y), validation)
-        try:
-            return super().fit(X, y, sample_weight)  # type: ignore[misc]
-        finally:
-            del self._curve
+        return configured(cls(**thesis), parameters)
 
     @property
     def coefs_(self) -> list[np.ndarray]:
@@ -120,10 +118,8 @@ class _SynapticAnnealing:
             costs = [(cost, 1), (WeightNorm(), ridge or 0)]
             network = space.network(annealer.run(space, costs, None, self.schedule, annealer.steps, 1))
         result = annealer.result()
-        vars(self).pop("curve_", None)
         if self._curve:
             self._curve.record(result.steps, network)
-            self.curve_ = self._curve.arrays()
         return network, result
 
     def _cost(self) -> Any:
@@ -214,23 +210,20 @@ class SynapticAnnealingRegressor(_SynapticAnnealing, NetworkRegressor):
     _task: ClassVar[str] = "regression"
 
 
-def _model(summary: str, build: Any) -> Any:
-    def model(task: str = "classification", **parameters: Any) -> Any:
-        return build(
-            SynapticAnnealingRegressor if task == "regression" else SynapticAnnealingClassifier, parameters
-        )
-
-    model.__doc__ = summary
-    return model
+def _published(task: str = "classification", **parameters: Any) -> Any:
+    """The thesis's method: all weights at once."""
+    estimator = SynapticAnnealingRegressor if task == "regression" else SynapticAnnealingClassifier
+    return estimator.published(**parameters)
 
 
 MODELS = {
-    "network": _model("Weights annealed one at a time.", lambda cls, given: cls().set_params(**given)),
-    "published": _model(
-        "The thesis's method: all weights at once.", lambda cls, given: cls.published(**given)
+    "network": model_factory(
+        "Weights annealed one at a time.", SynapticAnnealingClassifier, SynapticAnnealingRegressor
     ),
-    "ternary": _model(
+    "published": _published,
+    "ternary": model_factory(
         "Step units and weights of -1, 0 or 1, which need no multiplier.",
-        lambda cls, given: cls(activation="step", weights="ternary").set_params(**given),
+        lambda: SynapticAnnealingClassifier(activation="step", weights="ternary"),
+        lambda: SynapticAnnealingRegressor(activation="step", weights="ternary"),
     ),
 }

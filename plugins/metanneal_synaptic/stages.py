@@ -1,14 +1,15 @@
 """Shares one fit's steps and time among its calls of `anneal`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 import metanneal as ma
+from metanneal.learning import ErrorCurve
 from metanneal.parts import clock
-from metanneal_synaptic.curves import ErrorCurve
 from metanneal_synaptic.moves import OneWeight
 from metanneal_synaptic.spaces import Weights
 
@@ -67,11 +68,21 @@ class Annealer:
             seconds=None if self.seconds is None else share * max(self.seconds - (clock() - self.began), 0),
             schedule=schedule,
             seed=self.seeds,
-            callback=self.curve and self.curve.watcher(space, self._taken),
+            callback=self._watcher(space),
             **self.options,
         )
         self._taken += self._latest.steps
         return self._latest.state
+
+    def _watcher(self, space: Weights) -> Callable[[ma.Event], None] | None:
+        """Records the errors at every tenth of the callback's thousand calls."""
+        curve, calls = self.curve, count(1)
+
+        def watch(event: ma.Event) -> None:
+            if curve and next(calls) % 10 == 0:
+                curve.record(self._taken + event.step, space.network(event.best_state))
+
+        return watch if curve else None
 
     def result(self) -> ma.Result:
         """The last stage's, with the steps and time of all."""

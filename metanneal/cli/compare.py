@@ -1,0 +1,96 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from metanneal.cli import options
+from metanneal.errors import InputError
+
+
+@click.command(short_help="Cross-validate several models on a table.")
+@click.argument("data")
+@options.columns
+@click.option(
+    "--models", multiple=True, callback=options.listed, metavar="A,B", help="See metanneal plugins."
+)
+@click.option("--set", "settings", multiple=True, metavar="MODEL:KEY=VALUE", help="A model's parameter.")
+@click.option("--folds", type=int, metavar="K", help="By default 5.")
+@click.option("--test", type=options.OLD_FILE, help="Score on this table instead of on folds.")
+@click.option("--repeats", type=int, default=1, metavar="N", help="Repeat with other folds and seeds.")
+@click.option("--metric", metavar="NAME", help="A scikit-learn scorer; by default accuracy, or r2.")
+@click.option("--seconds", type=float, metavar="S", help="The same time limit for each annealer's fit.")
+@click.option("--report", type=options.NEW_FILE, help="Write an HTML page with plots.")
+@options.checkpoint("the finished folds")
+@options.seed()
+@options.jobs
+@options.scheduler
+@options.as_json
+@options.reading
+def compare(
+    data: str,
+    models: tuple[str, ...],
+    settings: tuple[str, ...],
+    folds: int | None,
+    test: Path | None,
+    report: Path | None,
+    jobs: int,
+    scheduler: str | None,
+    as_json: bool,
+    reading: Any,
+    **given: Any,
+) -> None:
+    """Cross-validate several models on DATA: a CSV, TSV, xlsx or Parquet file, or one of wine, iris, cancer,
+    digits, circles, monk1, monk2 and monk3."""
+    if test and folds is not None:
+        raise InputError("Pass --folds or --test, not both.")
+    options.spare(report, data, test, given["checkpoint"])
+    by_model = _by_model(settings)
+    from metanneal.learning.tables import read_dataset, read_like
+
+    table = read_dataset(data, reading, *(given.pop(name) for name in ("target", "task", "drop", "keep")))
+    options.say(table.notes)
+    X, y, cv = table.X, table.y, 5 if folds is None else folds
+    if test:
+        held_out = read_like(test, reading, table)
+        options.say(held_out.notes)
+        X, y, cv = _joined(table, held_out)
+    from metanneal.learning import comparison
+
+    with options.cluster(scheduler):
+        outcome = comparison.compare(
+            X,
+            y,
+            list(models) or None,
+            cv,
+            n_jobs=jobs,
+            settings=by_model,
+            task=table.task,
+            progress=True,
+            **given,
+        )
+    if as_json:
+        options.print_json(outcome.to_dict())
+    else:
+        click.echo(outcome)
+    if report:
+        outcome.report(report, f"Models for {Path(data).name}")
+        options.say([f"Wrote {report}."])
+
+
+def _by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    by_model: dict[str, dict[str, Any]] = {}
+    for text in settings:
+        key, value = options.setting(text)
+        model, colon, name = key.partition(":")
+        if not colon:
+            raise InputError(f"--set needs MODEL:KEY=VALUE, such as mlp:alpha=1, not {text!r}.")
+        by_model.setdefault(model, {})[name] = value
+    return by_model
+
+
+def _joined(training: Any, test: Any) -> tuple[Any, Any, Any]:
+    import numpy as np
+    import pandas as pd
+
+    X, y = (pd.concat(pair, ignore_index=True) for pair in ((training.X, test.X), (training.y, test.y)))
+    return X, y, [np.split(np.arange(len(y)), [len(training.y)])]

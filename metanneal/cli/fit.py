@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from metanneal.cli import options
+from metanneal.errors import InputError
+
+
+@click.command(short_help="Train a network on a table, and save it.")
+@click.argument("data")
+@options.columns
+@click.option(
+    "--model", default="synaptic.network", show_default=True, metavar="NAME", help="See metanneal plugins."
+)
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A parameter of the model.")
+@click.option(
+    "--folds",
+    type=int,
+    default=5,
+    show_default=True,
+    metavar="K",
+    help="For the validation score; 0 for none.",
+)
+@click.option("--metric", metavar="NAME", help="A scikit-learn scorer; by default accuracy, or r2.")
+@click.option("-o", "--output", type=options.NEW_FILE, required=True, metavar="MODEL.json")
+@options.seed()
+@options.jobs
+@options.as_json
+@options.reading
+def fit(
+    data: str,
+    model: str,
+    settings: tuple[str, ...],
+    folds: int,
+    metric: str | None,
+    output: Path,
+    seed: int,
+    jobs: int,
+    as_json: bool,
+    reading: Any,
+    **columns: Any,
+) -> None:
+    """Train a network on all rows of DATA, and estimate its score on new rows by cross-validation."""
+    options.spare(output, data)
+    parameters = dict(map(options.setting, settings))
+    import metanneal as ma
+    from metanneal.learning.comparison.folds import checked_metric, scorer
+    from metanneal.learning.comparison.models import named_model, prepared
+    from metanneal.learning.estimators import NetworkEstimator, mendable
+    from metanneal.learning.tables import read_dataset
+
+    table = read_dataset(data, reading, **columns)
+    options.say(table.notes)
+    estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
+    if not isinstance(estimator, NetworkEstimator):
+        raise InputError(f"{model} is no network, so it has no model file. Try synaptic or constructive.")
+    validated = None
+    if folds:
+        (validated,) = ma.compare(
+            table.X, table.y, {model: estimator}, folds, seed, task=table.task, metric=metric, progress=True
+        )
+    fitted = prepared(estimator, random_state=seed, n_jobs=jobs).fit(table.X, table.y)
+    ma.save(fitted, output)
+    with mendable():
+        train_score = scorer(metric, table.y.to_numpy(), table.task)(fitted, table.X, table.y)
+    summary = {
+        "model": model,
+        "metric": metric,
+        "score": validated and validated.score,
+        "score_std": validated and validated.score_std,
+        "train_score": train_score,
+        "hidden_units": fitted.n_hidden_units_,
+        "parameters": fitted.n_parameters_,
+        "file": str(output),
+    }
+    if as_json:
+        return options.print_json(summary)
+    if validated:
+        click.echo(
+            f"Validation {metric}: {validated.score:.3f} (spread {validated.score_std:.3f} over {folds} folds)"
+        )
+    click.echo(f"Training {metric}: {train_score:.3f}")
+    click.echo(
+        f"Wrote {output}: hidden units {fitted.n_hidden_units_:,}, parameters {fitted.n_parameters_:,}."
+    )

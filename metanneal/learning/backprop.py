@@ -1,0 +1,119 @@
+"""Backpropagation with the settings that the thesis compares synaptic annealing with."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from sklearn.utils import check_random_state
+
+from metanneal.errors import InputError
+from metanneal.learning.curves import TracesErrors
+from metanneal.learning.estimators import NetworkClassifier
+from metanneal.learning.layers import Layer
+from metanneal.learning.network import Network
+from metanneal.learning.training_set import TrainingSet
+from metanneal.parts import check_number, check_whole, compiled, reorder_sums
+
+_EPOCHS_AT_ONCE = 500
+_F = np.float32
+
+
+@reorder_sums
+def _fire(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """Arrays have a line for each unit and a column for each row. The last line of inputs is all ones."""
+    for unit in range(len(weights)):
+        sums = outputs[unit]
+        sums[:] = 0
+        for source in range(len(inputs)):
+            weight, line = weights[unit, source], inputs[source]
+            for row in range(len(sums)):
+                sums[row] += weight * line[row]
+        for row in range(len(sums)):  # Lambert's fraction for tanh vectorises, and is within 1e-4.
+            x = min(max(sums[row], _F(-4.97)), _F(4.97))
+            s = x * x
+            above = x * (_F(135135) + s * (_F(17325) + s * (_F(378) + s)))
+            sums[row] = above / (_F(135135) + s * (_F(62370) + s * (_F(3150) + s * _F(28))))
+
+
+@reorder_sums
+def _update(layer: np.ndarray, blame: np.ndarray, inputs: np.ndarray, rate: float, momentum: float) -> None:
+    """`layer` holds the weights and their velocities."""
+    for unit in range(layer.shape[1]):
+        for source in range(len(inputs)):
+            gradient, blamed, line = _F(0), blame[unit], inputs[source]
+            for row in range(len(line)):
+                gradient += blamed[row] * line[row]
+            layer[1, unit, source] = momentum * layer[1, unit, source] - rate * gradient
+            layer[0, unit, source] += layer[1, unit, source]
+
+
+@compiled
+@reorder_sums
+def _run(
+    first: Any, second: Any, inputs: Any, goals: Any, shares: Any, epochs: int, rate: float, momentum: float
+) -> None:
+    hidden, outputs = np.ones((first.shape[1] + 1, len(shares)), _F), np.empty_like(goals)
+    blame = np.empty_like(hidden)
+    for _ in range(epochs):
+        _fire(first[0], inputs, hidden)
+        _fire(second[0], hidden, outputs)
+        blame[:] = 0
+        for output in range(len(goals)):
+            values, goal = outputs[output], goals[output]
+            for row in range(len(shares)):
+                values[row] = (values[row] - goal[row]) * (_F(1) - values[row] * values[row]) * shares[row]
+            for unit in range(first.shape[1]):
+                weight, blamed, fired = second[0, output, unit], blame[unit], hidden[unit]
+                for row in range(len(shares)):
+                    blamed[row] += weight * values[row] * (_F(1) - fired[row] * fired[row])
+        _update(second, outputs, hidden, rate, momentum)
+        _update(first, blame, inputs, rate, momentum)
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class Backprop(TracesErrors, NetworkClassifier):
+    """Full-batch descent with momentum on half the mean squared error: tanh throughout, goals of 0 and 1.
+
+    The learning rate is divided by 10 every `decay_every` of the `steps` epochs.
+    """
+
+    hidden_layer_sizes: Any = (20,)
+    steps: int = 300_000
+    learning_rate: float = 0.01
+    decay_every: int = 50_000
+    momentum: float = 0.9
+    random_state: Any = None
+
+    def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
+        if np.size(self.hidden_layer_sizes) != 1:
+            raise InputError("backprop has one hidden layer. Use mlp for more.")
+        units = check_whole("hidden_layer_sizes", np.ravel(self.hidden_layer_sizes)[0], 1, 100_000)
+        epochs, period = check_whole("steps", self.steps), check_whole("decay_every", self.decay_every, 1)
+        rate = check_number("learning_rate", self.learning_rate, above=0)
+        momentum = check_number("momentum", self.momentum, at_least=0, below=1)
+        table = TrainingSet.from_table(X, y, sample_weight=sample_weight, scaling="range")
+        inputs = np.vstack((table.inputs.T, np.ones(len(table.inputs)))).astype(_F, order="C")
+        goals = (table.targets == np.arange(table.targets.max() + 1)[:, None]).astype(_F)
+        shares = (table.weights / table.weights.sum()).astype(_F)
+        layers = np.zeros((2, units, len(inputs)), _F), np.zeros((2, len(goals), units + 1), _F)
+        rng = check_random_state(self.random_state)
+        for layer in layers:
+            layer[0] = rng.uniform(-0.1, 0.1, layer[0].shape)
+
+        def network() -> Network:
+            return table.network([Layer(layer[0, :, :-1].T, layer[0, :, -1], "tanh") for layer in layers])
+
+        done = 0
+        while done < epochs:
+            count = min(_EPOCHS_AT_ONCE, epochs - done, period - done % period)
+            _run(*layers, inputs, goals, shares, count, rate * 0.1 ** (done // period), momentum)
+            done += count
+            if self._curve:
+                self._curve.record(done, network())
+        return network(), None
+
+    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
+        return self.steps * 20 * (inputs + classes + 10) * rows * 2e-10
+
+    def _remark(self) -> str:
+        return "gradients"

@@ -1,0 +1,116 @@
+"""Splitting a table, and one model's work on one split."""
+
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+from metanneal.errors import InputError, MetannealError, suggest
+from metanneal.learning.columns import is_frame
+from metanneal.learning.comparison.models import for_raw_features, innermost, size_of
+from metanneal.learning.estimators import NetworkEstimator, mendable
+from metanneal.parts import check_whole, clock
+
+Split = tuple[np.ndarray, np.ndarray]
+_CURVE_POINTS = 200
+_WARM_UP_ROWS = 200
+_MOST_CLASSES_SHOWN = 30
+
+
+def splits(cv: Any, X: Any, y: np.ndarray, task: str, repeats: int, seed: int) -> list[Split]:
+    """`cv` is a number of folds, a scikit-learn splitter, or pairs of training and test rows."""
+    if not hasattr(cv, "split") and np.iterable(cv) and not isinstance(cv, str):
+        return [(np.asarray(training), np.asarray(test)) for training, test in cv] * repeats
+    if isinstance(cv, str) or not hasattr(cv, "split"):
+        folds = check_whole("The number of folds", cv, 2, 1000)
+        most = np.unique(y, return_counts=True)[1].max() if task == "classification" else len(y) // 2
+        if folds > most:
+            mend = (
+                f"Use at most {most} folds, or more rows." if most > 1 else "Check the target, or add rows."
+            )
+            raise InputError(f"There are too few rows for {folds} folds. {mend}")
+        splitter = RepeatedStratifiedKFold if task == "classification" else RepeatedKFold
+        cv, repeats = splitter(n_splits=folds, n_repeats=repeats, random_state=seed), 1
+    with warnings.catch_warnings(), mendable():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return list(cv.split(X, y)) * repeats
+
+
+def checked_metric(metric: str | None, task: str) -> str:
+    if metric is not None and metric not in metrics.get_scorer_names():
+        raise InputError(f"There is no metric {metric!r}. {suggest(metric, metrics.get_scorer_names())}")
+    return metric or ("accuracy" if task == "classification" else "r2")
+
+
+def rows_of(X: Any, rows: np.ndarray) -> Any:
+    return X.iloc[rows] if is_frame(X) else X[rows]
+
+
+def warm_up(model: Any, X: Any, y: np.ndarray) -> None:
+    """A tiny fit, so that compiling and importing are neither timed nor done by every worker."""
+    if isinstance(model, NetworkEstimator) and "steps" in model.get_params():
+        rows = np.linspace(0, len(y) - 1, min(len(y), _WARM_UP_ROWS)).astype(int)
+        rows = np.union1d(rows, np.unique(y, return_index=True)[1][:2]) if y.ndim == 1 else rows
+        with suppress(MetannealError), warnings.catch_warnings():  # The real fit will report it.
+            warnings.simplefilter("ignore")
+            clone(model).set_params(steps=10).fit(rows_of(X, rows), y[rows])
+
+
+def run_fold(
+    label: str, model: Any, X: Any, y: np.ndarray, split: Split, task: str, metric: str
+) -> dict[str, Any]:
+    training, test = ((rows_of(X, rows), y[rows]) for rows in split)
+    warm_up(model, *training)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", UndefinedMetricWarning)
+        try:
+            with mendable():
+                began = clock()
+                fitted = for_raw_features(model, task).fit(*training)
+                seconds = clock() - began
+                rate = scorer(metric, y, task)
+                score, train_score = float(rate(fitted, *test)), float(rate(fitted, *training))
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from error
+    result = getattr(innermost(fitted), "result_", None)
+    hidden_units, parameters = size_of(innermost(fitted))
+    return {
+        "score": score,
+        "train_score": train_score,
+        "hidden_units": hidden_units,
+        "parameters": parameters,
+        "fit_seconds": seconds,
+        "steps": getattr(result, "steps", None),
+        "compiled": getattr(result, "compiled", None),
+        "curve": _curve(result.trace) if hasattr(result, "trace") else None,
+        "confusion": _confusion(test[1], fitted.predict(test[0]), y) if task == "classification" else None,
+    }
+
+
+def scorer(metric: str, y: np.ndarray, task: str) -> Any:
+    """F1 and its kin are of the second of two classes, whatever its label, or else the mean over classes."""
+    if metric not in ("f1", "precision", "recall", "jaccard") or task != "classification":
+        return metrics.get_scorer(metric)
+    classes = np.unique(y)
+    how = {"pos_label": classes[1]} if len(classes) == 2 else {"average": "macro"}
+    return metrics.make_scorer(getattr(metrics, f"{metric}_score"), **how)
+
+
+def _curve(trace: Any) -> list[list[float]]:
+    every = slice(None, None, len(trace) // _CURVE_POINTS + 1)
+    return [each[every].tolist() for each in (trace.step, trace.cost, trace.best_cost)]
+
+
+def _confusion(truth: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> Any:
+    classes = np.unique(y)
+    return (
+        metrics.confusion_matrix(truth, predicted, labels=classes)
+        if len(classes) <= _MOST_CLASSES_SHOWN
+        else None
+    )

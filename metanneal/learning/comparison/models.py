@@ -1,0 +1,103 @@
+"""From the models that a user names to estimators that take raw features."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.learning.columns import Columns
+from metanneal.learning.encoding import Encoding
+from metanneal.learning.estimators import NetworkEstimator
+from metanneal.registry.lookup import build, find, parameters_of
+
+DEFAULT_MODELS = {
+    "classification": (
+        "synaptic.network",
+        "synaptic.published",
+        "constructive.network",
+        "constructive.published",
+        "mlp",
+        "linear_model",
+    ),
+    "regression": ("synaptic.network", "synaptic.published", "mlp", "linear_model"),
+}
+
+
+def named_model(name: str, task: str, parameters: Mapping[str, Any]) -> Any:
+    """A factory that has a parameter `task` is told it."""
+    entry = find(name, "models")
+    told = {"task": task} if any(each.name == "task" for each in parameters_of(entry)) else {}
+    return checked_model(entry.name, build(entry, {**told, **parameters}), task)
+
+
+def full_name(name: str) -> str:
+    return find(name, "models").name
+
+
+def checked_model(label: str, model: Any, task: str) -> Any:
+    if isinstance(model, str):
+        return named_model(model, task, {})
+    if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
+        raise InputTypeError(f"{label} is {model!r:.60}. A model is a name or a scikit-learn estimator.")
+    is_other = is_regressor if task == "classification" else is_classifier
+    if hasattr(model, "__sklearn_tags__") and is_other(model):
+        raise InputError(f"{label} does no {task}. Choose another model, or name the task.")
+    return model
+
+
+def prepared(model: Any, **given: Any) -> Any:
+    """A fresh copy, with these parameters wherever it, or a model inside it, has them unset."""
+    model = clone(model)
+    unset = {name: name.rpartition("__")[2] for name, value in model.get_params().items() if value is None}
+    return model.set_params(**{name: given[key] for name, key in unset.items() if key in given})
+
+
+def for_raw_features(model: Any, task: str) -> Any:
+    """A pipeline is taken to bring its own preprocessing."""
+    if isinstance(model, NetworkEstimator | Pipeline):
+        return model
+    if task == "regression":
+        model = TransformedTargetRegressor(model, transformer=StandardScaler(), check_inverse=False)
+    return make_pipeline(Encoder(), model)
+
+
+def innermost(fitted: Any) -> Any:
+    while isinstance(fitted, Pipeline | TransformedTargetRegressor):
+        fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted.regressor_
+    return fitted
+
+
+def size_of(fitted: Any) -> tuple[int | None, int | None]:
+    """Hidden units and parameters, where they can be told. A tree's parameters are its nodes."""
+    if hasattr(fitted, "n_parameters_"):
+        return getattr(fitted, "n_hidden_units_", None), int(fitted.n_parameters_)
+    if hasattr(fitted, "coefs_"):
+        return sum(map(len, fitted.intercepts_[:-1])), sum(
+            map(np.count_nonzero, fitted.coefs_ + fitted.intercepts_)
+        )
+    if hasattr(fitted, "support_vectors_"):
+        return None, fitted.support_vectors_.size + fitted.dual_coef_.size + fitted.intercept_.size
+    if hasattr(fitted, "coef_"):
+        return 0, int(np.count_nonzero(fitted.coef_) + np.count_nonzero(getattr(fitted, "intercept_", 0)))
+    trees = np.ravel(np.array(getattr(fitted, "estimators_", [fitted]), dtype=object))
+    return None, sum(tree.tree_.node_count for tree in trees) if all(
+        hasattr(tree, "tree_") for tree in trees
+    ) else None
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Gives other models the inputs that our networks get."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        table = Columns(X)
+        encoding = Encoding.unscaled(table, "from_dtype")
+        self.encoding_ = encoding.scaled_to(encoding.codes(table), np.ones(table.rows), "standard")
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self.encoding_.transform(X)

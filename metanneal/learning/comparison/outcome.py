@@ -1,0 +1,166 @@
+"""What a comparison found, as numbers, a table and a sentence."""
+
+import math
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.learning.experiments import Table
+from metanneal.learning.pages import table_as_html, table_as_text
+
+_SIGNIFICANCE = 0.05
+_SMALL_GAP = 0.02
+
+
+@attrs.frozen(kw_only=True)
+class ModelOutcome:
+    """Means over the folds. Sizes and steps are None for a model that has no such thing."""
+
+    name: str
+    score: float
+    score_std: float
+    train_score: float
+    hidden_units: float | None
+    parameters: float | None
+    steps: float | None
+    fit_seconds: float
+    compiled: bool | None
+    remark: str | None
+    fold_scores: list[float]
+    confusion: list[list[int]] | None = attrs.field(repr=False)
+    """Summed over the folds: a row for each true class."""
+    curves: list[Any] = attrs.field(repr=False)
+
+
+def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutcome:
+    def mean(key: str) -> Any:
+        values = [fold[key] for fold in folds]
+        return None if None in values else float(np.mean(values))
+
+    scores, compiled = [fold["score"] for fold in folds], mean("compiled")
+    return ModelOutcome(
+        name=name,
+        **{
+            key: mean(key)
+            for key in ("score", "train_score", "hidden_units", "parameters", "steps", "fit_seconds")
+        },
+        score_std=float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0,
+        compiled=None if compiled is None else compiled == 1,
+        remark=model._remark() if hasattr(model, "_remark") else None,
+        fold_scores=scores,
+        confusion=folds[0]["confusion"] and np.sum([fold["confusion"] for fold in folds], axis=0).tolist(),
+        curves=[fold["curve"] for fold in folds if fold["curve"]],
+    )
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Comparison:
+    """Print it for a table. `comparison["mlp"]` is that model's outcome."""
+
+    models: tuple[ModelOutcome, ...]
+    task: str
+    metric: str
+    rows: int
+    classes: tuple[Any, ...] | None
+    test_share: float | None
+    notes: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> ModelOutcome:
+        return {model.name: model for model in self.models}[name]
+
+    def __iter__(self) -> Any:
+        return iter(self.models)
+
+    @property
+    def best(self) -> ModelOutcome:
+        return max(self.models, key=lambda model: -math.inf if math.isnan(model.score) else model.score)
+
+    def p_value(self, model: ModelOutcome) -> float | None:
+        """How often noise alone would give such a gap to the best: Nadeau and Bengio's corrected paired t-test.
+
+        None when there is only one split, whose noise cannot be measured.
+        """
+        from scipy.special import stdtr
+
+        if self.test_share is None:
+            return None
+        gaps = np.subtract(self.best.fold_scores, model.fold_scores)
+        variance = gaps.var(ddof=1) * (1 / len(gaps) + self.test_share / (1 - self.test_share))
+        if not variance:
+            return float(not gaps.any())
+        return float(2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / math.sqrt(variance)))
+
+    def is_worse(self, model: ModelOutcome) -> bool:
+        p_value = self.p_value(model)
+        return p_value is not None and p_value < _SIGNIFICANCE
+
+    @property
+    def advice(self) -> str:
+        """Which model to pick: the smallest that is close to the best, and not worse beyond noise."""
+        best = self.best
+        allowed = _SMALL_GAP * (abs(best.score) if self.metric.startswith("neg_") else 1)
+        close = [
+            each for each in self.models if best.score - each.score <= allowed and not self.is_worse(each)
+        ]
+        pick = min(close or [best], key=lambda each: (each.parameters or math.inf, -each.score))
+        if len(self.models) == 1:
+            return ""
+        if pick is best or (pick.parameters or math.inf) >= (best.parameters or math.inf):
+            return f"Pick {best.name}: it scores highest, and no smaller model comes close."
+        size = f"{pick.parameters:,.0f} parameters"
+        if pick.score == best.score:
+            return f"Pick {pick.name}: no model scores higher, and with {size} it is the smallest that does as well."
+        doubt = "on this one split" if self.test_share is None else "which is within the noise"
+        return f"Pick {pick.name}: it has {size} and trails {best.name} by only {best.score - pick.score:.3f}, {doubt}."
+
+    def table(self) -> Table:
+        def count(value: float | None) -> str:
+            return (
+                ""
+                if value is None
+                else f"{value:,.0f}"
+                if value >= 100 or value == round(value)
+                else f"{value:.1f}"
+            )
+
+        header = ["model", self.metric, "spread", "training", "units", "parameters", "fit (s)", "note"]
+        rows = [
+            [
+                each.name,
+                *(f"{score:.3f}" for score in (each.score, each.score_std, each.train_score)),
+                count(each.hidden_units),
+                count(each.parameters),
+                f"{each.fit_seconds:.3f}",
+                ", ".join(filter(None, [each.remark, each.compiled is False and "interpreted"])),
+            ]
+            for each in self.models
+        ]
+        width = len(header) - (not any(row[-1] for row in rows))
+        folds = len(self.best.fold_scores)
+        caption = f"Means of {folds} {'fit' if self.test_share is None else 'fold'}{'s' * (folds > 1)}; the spread is the score's standard deviation."
+        return Table(caption, header[:width], [row[:width] for row in rows])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `metanneal compare --json` prints."""
+        models = [
+            {
+                **attrs.asdict(each, filter=lambda field, _: field.name != "curves"),
+                "p_value": self.p_value(each),
+            }
+            for each in self.models
+        ]
+        keys = "task", "metric", "rows", "classes", "advice", "notes"
+        return {"models": models, **{key: getattr(self, key) for key in keys}}
+
+    def report(self, path: Any, title: str = "Comparison of models") -> None:
+        """Write one HTML page that needs no other file and no network."""
+        from metanneal.learning.comparison.report import write_report
+
+        write_report(self, path, title)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(filter(None, [table_as_text(self.table()), self.advice, *self.notes]))
+
+    def _repr_html_(self) -> str:
+        return table_as_html(self.table(), [self.advice, *self.notes])

@@ -1,0 +1,168 @@
+"""`compare`."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import joblib
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.columns import Columns, is_frame
+from metanneal.learning.comparison import folds
+from metanneal.learning.comparison.models import (
+    DEFAULT_MODELS,
+    checked_model,
+    full_name,
+    named_model,
+    prepared,
+)
+from metanneal.learning.comparison.outcome import Comparison, summarised
+from metanneal.learning.tasks import Journal, run_tasks
+from metanneal.learning.training_set import TrainingSet, checked_targets, task_of
+from metanneal.parts import check_number, check_whole
+
+_PATIENCE_SECONDS = 60
+
+
+def compare(
+    X: Any,
+    y: Any,
+    models: Any = None,
+    cv: Any = 5,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    *,
+    settings: Mapping[str, Mapping[str, Any]] | None = None,
+    repeats: int = 1,
+    task: str | None = None,
+    metric: str | None = None,
+    seconds: float | None = None,
+    progress: bool = False,
+    checkpoint: Any = None,
+) -> Comparison:
+    """Cross-validate models on the same folds, with any preprocessing fitted inside each fold.
+
+    Args:
+        X: Raw features: numbers of any scale, missing values and text columns.
+        y: Labels or numbers.
+        models: Names, or a dict from label to a name or a scikit-learn estimator. By default both plugins'
+            `network` and `published`, `mlp` and `linear_model`.
+        cv: The number of stratified folds, a scikit-learn splitter, or pairs of training and test rows.
+        seed: For the folds, and for every model that has no `random_state` of its own.
+        n_jobs: How many folds to work on at once; -1 for one on each core.
+        settings: Parameters for models that are given by name: `{"mlp": {"alpha": 1}}`.
+        repeats: How often to repeat the cross-validation, with other folds and seeds.
+        task: "classification" or "regression". By default, text and up to 20 whole numbers are classes.
+        metric: The name of a scikit-learn scorer; by default accuracy, or R².
+        seconds: The same time limit for each fit of every annealer.
+        progress: Whether to show a progress bar on standard error.
+        checkpoint: A file that keeps the finished folds. Repeating the call goes on from there.
+    """
+    seed, repeats = check_whole("seed", seed, 0, 2**31), check_whole("repeats", repeats, 1, 1000)
+    seconds = None if seconds is None else check_number("seconds", seconds, above=0)
+    y = checked_targets(y, Columns(X).rows)
+    X, y = X if is_frame(X) else np.asarray(X), y.ravel() if y.size == len(y) else y
+    task = task or task_of(y)
+    table = TrainingSet.from_table(X, y, task=task)
+    metric, splits = folds.checked_metric(metric, task), folds.splits(cv, X, y, task, repeats, seed)
+    chosen, notes = _chosen(models, task, settings or {}), []
+    if models is None and seconds is None:
+        notes = _leave_out_slow(chosen, table, len(splits))
+    journal = Journal(
+        checkpoint,
+        checkpoint and joblib.hash((_content(X), y.tolist(), splits, chosen, seed, metric, seconds)),
+    )
+    for model in chosen.values():
+        folds.warm_up(model, X, y)
+    tasks = {
+        f"{label} {number}": functools.partial(
+            folds.run_fold,
+            label,
+            prepared(model, random_state=seed + number, seconds=seconds),
+            X,
+            y,
+            split,
+            task,
+            metric,
+        )
+        for label, model in chosen.items()
+        for number, split in enumerate(splits)
+    }
+    results = run_tasks(tasks, journal, n_jobs, "Comparing", progress)
+    return Comparison(
+        models=tuple(
+            summarised(label, model, [results[f"{label} {number}"] for number in range(len(splits))])
+            for label, model in chosen.items()
+        ),
+        task=task,
+        metric=metric,
+        rows=len(y),
+        classes=None if table.classes is None else tuple(table.classes.tolist()),
+        test_share=_test_share(splits),
+        notes=tuple(notes),
+    )
+
+
+def _content(X: Any) -> Any:
+    import pandas as pd
+
+    return list(getattr(X, "columns", ())), pd.util.hash_pandas_object(
+        pd.DataFrame(X), index=False
+    ).to_numpy()
+
+
+def _test_share(splits: list[folds.Split]) -> float | None:
+    """None when every split is the same, so that only the seeds differ."""
+    if all(np.array_equal(test, splits[0][1]) for _, test in splits):
+        return None
+    return float(np.mean([len(test) / (len(training) + len(test)) for training, test in splits]))
+
+
+def _chosen(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    listed = DEFAULT_MODELS[task] if models is None else models
+    if not isinstance(listed, Mapping):
+        listed = listed if isinstance(listed, list | tuple) else [listed]
+        pairs = [(each if isinstance(each, str) else type(each).__name__, each) for each in listed]
+        if len(dict(pairs)) < len(pairs):
+            raise InputError(
+                "Two models have the same name. Leave one out, or pass a dict from label to model."
+            )
+        listed = dict(pairs)
+    if not listed:
+        raise InputError("There are no models to compare. Name some, or leave models out for the usual ones.")
+    parameters: dict[str, dict[str, Any]] = {label: {} for label in listed}
+    names = {label: full_name(model) for label, model in listed.items() if isinstance(model, str)}
+    for given, values in settings.items():
+        labels = (
+            [given]
+            if given in names
+            else [label for label, name in names.items() if name == full_name(given)]
+        )
+        if not labels:
+            raise InputError(
+                f"There are settings for {given!r}, which is not among the models: {', '.join(listed)}."
+            )
+        for label in labels:
+            parameters[label].update(values)
+    return {
+        str(label): named_model(model, task, parameters[label])
+        if label in names
+        else checked_model(label, model, task)
+        for label, model in listed.items()
+    }
+
+
+def _leave_out_slow(chosen: dict[str, Any], table: TrainingSet, fits: int) -> list[str]:
+    notes = []
+    outputs = len(table.outputs if table.classes is None else table.classes)
+    for label, model in list(chosen.items()):
+        if label.endswith(".published") and hasattr(model, "_expected_seconds"):
+            expected = fits * model._expected_seconds(*table.inputs.shape, outputs)
+            if expected > _PATIENCE_SECONDS:
+                del chosen[label]
+                notes.append(
+                    f"{label} was left out, as it would take about {expected / 60:,.0f} min. "
+                    f"To add it, name it among the models: --models {label},..."
+                )
+    return notes

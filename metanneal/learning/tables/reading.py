@@ -1,0 +1,18 @@
+"""What the user says about a file, to overrule what would be found out."""
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class Reading:
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    """Lines above the table."""
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    """Further spellings of a missing value."""
+    text: tuple[str, ...] = ()
+    """Columns that hold categories, whatever they look like."""
