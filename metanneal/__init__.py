@@ -9,6 +9,7 @@ from metanneal.registry import hookimpl, hookspec, register, use
 if TYPE_CHECKING:
     from metanneal.engine import Event, Problem, Result, anneal
     from metanneal.learning.comparison import compare
+    from metanneal.learning.explanation import explain
     from metanneal.learning.exporters import export
     from metanneal.learning.model_files import load, save
 
@@ -19,6 +20,7 @@ __all__ = [
     "Result",
     "anneal",
     "compare",
+    "explain",
     "export",
     "hookimpl",
     "hookspec",
@@ -35,6 +37,7 @@ _HOMES = {
     "Result": "metanneal.engine",
     "anneal": "metanneal.engine",
     "compare": "metanneal.learning.comparison",
+    "explain": "metanneal.learning.explanation",
     "export": "metanneal.learning.exporters",
     "load": "metanneal.learning.model_files",
     "save": "metanneal.learning.model_files",

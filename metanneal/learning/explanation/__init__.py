@@ -1,0 +1,68 @@
+"""What a trained network does, in the terms of the table that it was trained on. See docs/export.md."""
+
+from typing import Any
+
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.columns import category_name
+from metanneal.learning.explanation.account import Explanation
+from metanneal.learning.explanation.rules import rules_of
+from metanneal.learning.explanation.units import units_of
+from metanneal.learning.explanation.wiring import Wiring
+from metanneal.learning.exporters.c.program import program_of
+from metanneal.learning.exporters.c.tables import tables_of
+from metanneal.learning.model_files import network_of
+from metanneal.learning.network import Network
+from metanneal.learning.training_set import checked_targets
+
+__all__ = ["Explanation", "explain"]
+
+
+def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
+    """Describe a fitted estimator or a `Network`: its size, features, units and how they combine.
+
+    With rows `X`, it says how often each threshold unit is on, and prints enough digits to put each row on
+    its true side. The decision boundary then shows the rows too, coloured by `y`.
+    """
+    network = network_of(model)
+    if X is None and y is not None:
+        raise InputError("y colours the rows of X. Pass X too.")
+    codes = None if X is None else network.encoding.codes(X)
+    targets = None if codes is None or y is None else _targets(network, checked_targets(y, len(codes)))
+    wiring, width = Wiring.of(network), network.layers[-1].width
+    units, labels = units_of(wiring, codes), [] if network.classes is None else network.classes.tolist()
+    columns = list(zip(network.encoding.columns, wiring.used, strict=True))
+    return Explanation(
+        features=[column.name for column, is_used in columns if is_used],
+        unused_features=[column.name for column, is_used in columns if not is_used],
+        parameters=network.n_parameters,
+        bytes=_bytes(network),
+        units=units[:-width],
+        outputs=units[-width:],
+        rules={labels[winner]: rule for winner, rule in rules_of(wiring).items()},
+        wiring=wiring,
+        codes=codes,
+        targets=targets,
+    )
+
+
+def _bytes(network: Network) -> int | None:
+    try:
+        return tables_of(network, program_of(network)).bytes
+    except InputError:
+        return None
+
+
+def _targets(network: Network, y: np.ndarray) -> np.ndarray:
+    first = y.reshape(len(y), -1)[:, 0]
+    if network.classes is None:
+        try:
+            return first.astype(np.float64)
+        except (TypeError, ValueError):
+            raise InputError("The target should hold numbers, since this model is a regression.") from None
+    known = {category_name(label): index for index, label in enumerate(network.classes)}
+    try:
+        return np.array([known[category_name(label)] for label in first])
+    except KeyError as error:
+        raise InputError(f"The target holds {error!s:.60}, which is none of the model's classes.") from None

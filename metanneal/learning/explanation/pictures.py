@@ -1,0 +1,42 @@
+"""The figure of an explanation: the network, and beside it the decision boundary if there is one."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from metanneal.errors import InputError
+from metanneal.learning.explanation.boundary import draw_boundary, plane_of
+from metanneal.learning.explanation.drawing import draw_graph
+from metanneal.learning.explanation.wiring import Wiring
+
+_FORMATS = ("png", "svg", "pdf")
+
+
+def figure_of(wiring: Wiring, codes: np.ndarray | None, targets: np.ndarray | None, new: Any = Figure) -> Any:
+    tallest = max(int(each.sum()) for each in (wiring.used, *wiring.live))
+    panels = 2 if plane_of(wiring) else 1
+    inches = (2 + 5 * panels, float(np.clip(1 + 0.25 * tallest, 4.2, 7)))
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+        figure = new(figsize=inches, layout="constrained")
+        draw_graph(figure.add_subplot(1, panels, 1), wiring.graph())
+        if panels == 2:
+            draw_boundary(figure.add_subplot(1, 2, 2), wiring, codes, targets)
+    return figure
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower().lstrip(".")
+    if suffix not in _FORMATS:
+        raise InputError(f"{path} names no format of picture. End it in .png, .svg or .pdf.")
+    return suffix
+
+
+def picture(figure: Any, format: str, dpi: int = 150) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=format, dpi=dpi)
+    return content.getvalue()
