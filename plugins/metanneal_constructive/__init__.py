@@ -66,3 +66,10 @@ def metanneal_models() -> dict[str, Any]:
     from metanneal_constructive.estimator import ConstructiveAnnealingClassifier as Classifier
 
     return {"network": Classifier, "published": Classifier.published, "greedy": Classifier.greedy}
+
+
+@hookimpl
+def metanneal_experiments() -> dict[str, Any]:
+    from metanneal_constructive.experiments import Circles, Monk
+
+    return {"monk": Monk, "circles": Circles}

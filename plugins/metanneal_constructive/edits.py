@@ -137,12 +137,12 @@ class Editor(NamedTuple):
         for _ in range(_RIVALS):
             other, distance = starts[1 - side] + rng.below(counts[1 - side]), 0.0
             for column in range(1, len(columns)):
-                distance += (float(columns[column, row]) - float(columns[column, other])) ** 2
+                distance += (np.float64(columns[column, row]) - np.float64(columns[column, other])) ** 2
             if 0 < distance < nearest:
                 rival, nearest = other, distance
         for column in range(1, len(columns)):
             self.merits[column] = (
-                abs(float(columns[column, row]) - float(columns[column, rival])) * rng.uniform()
+                abs(np.float64(columns[column, row]) - np.float64(columns[column, rival])) * rng.uniform()
             )
         unit.fill(0.0)
         self.reshape(unit, unit_type, 1 + rng.below(3) if is_sparse else len(columns))

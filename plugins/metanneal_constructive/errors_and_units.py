@@ -17,7 +17,8 @@ from metanneal_constructive.units import CANDIDATE, EMPTY, MOVED, TYPE, TYPES
 
 
 def checked_unit_costs(costs: Any) -> tuple[float, ...]:
-    if not isinstance(costs, list | tuple | np.ndarray) or np.shape(costs) != (3,):
+    costs = costs.tolist() if isinstance(costs, np.ndarray) else costs
+    if not isinstance(costs, list | tuple) or len(costs) != 3:
         raise InputError(f"unit_costs is three numbers, for HP, FE and SE units, not {costs!r:.60}.")
     checked = tuple(
         each if each == math.inf else check_number("A unit's cost", each, at_least=0) for each in costs

@@ -7,9 +7,9 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from metanneal import Problem, anneal
+from metanneal import Problem, anneal, use
 from metanneal.errors import InputError, suggest
-from metanneal.learning import Network, NetworkClassifier
+from metanneal.learning import Network, NetworkClassifier, configured
 from metanneal.parts import check_number, check_whole, clock, resolve
 from metanneal_constructive.description_length import DescriptionLength
 from metanneal_constructive.errors_and_units import ErrorsAndUnits, affordable_types
@@ -21,14 +21,14 @@ from metanneal_constructive.steady_state import anneal_to_steady_states
 from metanneal_constructive.units import MOST_TERMS, SE, TYPES, term_count
 
 INNER_LOOPS = ("fixed", "steady")
-_PUBLISHED = {
+_PUBLISHED: dict[str, Any] = {
     "max_units": None,
     "cost": "errors_and_units",
     "unit_costs": (1, 1, 1),
     "moves": ("activate", "deactivate", "swap", "cross_point"),
     "output": "pocket",
 }
-_GREEDY = {
+_GREEDY: dict[str, Any] = {
     **_PUBLISHED,
     "unit_costs": (0.5, math.inf, math.inf),
     "overfit_penalty": 0,
@@ -79,12 +79,12 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
     @classmethod
     def published(cls, **parameters: Any) -> Self:
         """The method of Milenković, Obradović and Litovski: annealing over a pool of candidate units."""
-        return cls().set_params(**{**_PUBLISHED, **parameters})
+        return configured(cls(**_PUBLISHED), parameters)
 
     @classmethod
     def greedy(cls, **parameters: Any) -> Self:
         """Adds the best hyperplane until none removes an error: our reading of the paper's baseline."""
-        return cls().set_params(**{**_GREEDY, **parameters})
+        return configured(cls(**_GREEDY), parameters)
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
         if self.inner_loop not in INNER_LOOPS:
@@ -110,9 +110,8 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         )
         state = result.state
         if final and seconds(1) != 0:
-            state = anneal(
-                final, len(space.contests), seconds(1), acceptance="greedy", start=state, seed=0
-            ).state
+            cold = use("constant", temperature=0)
+            state = anneal(final, len(space.contests), seconds(1), schedule=cold, start=state, seed=0).state
         self.unit_types_ = space.unit_types(state)
         return space.network(state), result
 

@@ -69,7 +69,7 @@ def block_of(term: float, columns: int) -> int:
 
 @compiled
 def lay_out(unit: np.ndarray, unit_type: int, chosen: np.ndarray, has_square: np.ndarray) -> None:
-    """Give a unit a type's terms over the columns `chosen`, which rise from 0. Old terms keep their weights."""
+    """Give a unit a type's terms over the columns `chosen`, rising from 0. Old terms keep their weights."""
     old, size, at = unit.copy(), 0, 0
     old_terms, old_weights = terms_of(old), weights_of(old)
     unit[HEADER : HEADER + 3 * room(unit)].fill(0.0)
