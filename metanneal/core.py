@@ -66,6 +66,13 @@ def metanneal_exporters() -> dict[str, Any]:
 
 
 @hookimpl
+def metanneal_readers() -> dict[str, Any]:
+    from metanneal.problem_files import read_problem
+
+    return {"toml": read_problem}
+
+
+@hookimpl
 def metanneal_models() -> dict[str, Any]:
     from metanneal.learning.baselines import BASELINES
 

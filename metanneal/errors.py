@@ -9,6 +9,7 @@ __all__ = [
     "MetannealError",
     "MetannealWarning",
     "MissingFileError",
+    "NoFiniteCostError",
     "UnwritableFileError",
     "suggest",
 ]
@@ -28,6 +29,10 @@ class InputTypeError(MetannealError, TypeError):
 
 class MissingFileError(MetannealError, FileNotFoundError):
     """A file that is not there."""
+
+
+class NoFiniteCostError(MetannealError):
+    """A run saw only NaN and infinite costs."""
 
 
 class UnwritableFileError(MetannealError, OSError):

@@ -53,7 +53,9 @@ def _part(entry: Entry) -> dict[str, Any]:
         if each.kind is each.VAR_KEYWORD and entry.kind == "models":
             parameters.update(_estimator_parameters(entry))
         elif each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
-            parameters[each.name] = None if each.default is each.empty else repr(each.default)
+            parameters[each.name] = (
+                None if each.default is each.empty else repr(each.default).replace("NOTHING", "...")
+            )
     summary = (inspect.getdoc(entry.factory) or "").partition("\n")[0]
     return {"name": entry.name, "kind": entry.kind, "summary": summary, "parameters": parameters}
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import FunctionType
@@ -22,6 +23,7 @@ from metanneal.compiler.stopwatch import clock_stopped
 
 log = logging.getLogger("metanneal.compiler")
 _entries: dict[str, Any] = {}
+"""Each compiled function, or the reason why there is none."""
 _COMPILER = [
     file_digest(function.__code__)
     for function in (describe, kernel_types.read, translate.translate, PieceCompiler.__init__)
@@ -74,7 +76,10 @@ def compile_for(function: Callable[..., Any], sorts: tuple[Any, ...], passed: Se
             if fingerprint.digest not in _entries:
                 _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
             latest[:] = [fingerprint]
-    return _entries[latest[0].digest]
+    entry = _entries[latest[0].digest]
+    if isinstance(entry, str):
+        raise CannotCompileError(entry)
+    return entry
 
 
 def _enter(*raw: Any) -> Any:
@@ -99,9 +104,16 @@ def _build(
     try:
         entry.compile((types.BaseTuple.from_types(argument_types),))
     except (NumbaError, UnsupportedBytecodeError) as error:
-        raise CannotCompileError(f"numba could not compile it: {error}") from error
+        return _root_cause(error)
     entry.disable_compile()
     return entry
+
+
+def _root_cause(error: Exception) -> str:
+    """numba's account up to the first line of source that it quotes. The rest is our own chain of calls."""
+    text = re.sub(r"\x1b\[\d+m|Failed in nopython mode pipeline.*\n", "", str(error))
+    first = re.match(r'.*?File ".*?\^', text, re.DOTALL)
+    return f"numba could not compile it:\n{first[0] if first else text}"
 
 
 def _unpacker(layouts: list[Layout | None]) -> Any:

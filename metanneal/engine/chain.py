@@ -8,22 +8,24 @@ import numpy as np
 
 from metanneal.engine.assembly import Assembly
 from metanneal.engine.calibration import calibration_steps, temperature_range
-from metanneal.engine.cooling import Cooling, Timing
+from metanneal.engine.cooling import Cooling, Timing, steady_plan
 from metanneal.engine.functions import private_copy
-from metanneal.engine.loop import COST, HEAT, PROPOSED
+from metanneal.engine.loop import COST, PROPOSED
 from metanneal.engine.objective import INFEASIBLE
 from metanneal.engine.problem import Problem, label
 from metanneal.engine.result import Event, MoveCounts, Result
 from metanneal.engine.settings import Settings
 from metanneal.engine.tally import NEVER
 from metanneal.engine.trace import Recorder
-from metanneal.errors import MetannealError, MetannealWarning
+from metanneal.errors import MetannealWarning
 from metanneal.parts import Schedule, clock
 from metanneal.parts.schedules import Auto
 
 _MOST_STRETCHES = 16384
 _ADAPTATIONS = 200
 _WARM_START_SKIPS = 0.5
+_HELD_PROGRESS = 0.5
+"""What moves are told under tempering, where no part of the run differs from another."""
 
 
 def next_multiple(step: int, interval: int) -> int:
@@ -32,7 +34,7 @@ def next_multiple(step: int, interval: int) -> int:
 
 class Chain:
     def __init__(self, problem: Problem, settings: Settings, number: int = 0) -> None:
-        self.problem, self.settings = problem, settings
+        self.problem, self.settings, self.number = problem, settings, number
         seeds = np.random.SeedSequence(settings.seed, spawn_key=(number,))
         self.parts = parts = Assembly(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
         self.tally, self.objective = parts.tally, parts.objective
@@ -45,11 +47,15 @@ class Chain:
         self.stop_reason: str | None = None
         self.seconds = self.cooling_began = self.seconds_per_step = 0.0
         self.adapted_at = 0
-        self.largest_cost = 0.0
+        self.chunk = 1
+        self.first_cost = self.largest_cost = 0.0
         self.has_drifted = False
 
         self.schedule = self._chosen_schedule()
         self.cooling: Cooling | None = None
+        self.temperature_range: tuple[float, float] | None = None
+        self.held_temperature: float | None = None
+        """Set by tempering, in place of the schedule's."""
         self.sample: list[np.ndarray] = []
         self.calibration_end = calibration_steps(parts.size, self.budget) * self.schedule.needs_calibration()
         self.tally.calibrating = self.tally.exact = 1
@@ -62,6 +68,7 @@ class Chain:
         """Evaluate the start."""
         self.tally.cost = self._measure(self.parts.state)
         self.tally.best = self.tally.saved = self.objective.merit(self.tally.cost)
+        self.first_cost = self.largest_cost
         self._aim()
         self._attend()
 
@@ -82,6 +89,10 @@ class Chain:
                     self.sample.append(log[:, PROPOSED] - np.append(cost_before, log[:-1, COST]))
             self.seconds_per_step = (clock() - began) / (self.step - step)
         self._attend()
+
+    def share_done(self) -> float:
+        by_time = self.seconds / self.settings.seconds if self.settings.seconds else 0.0
+        return min(self.step / self.budget if self.budget else by_time, 1.0)
 
     def _default_steps(self) -> int:
         suggested = [cost.default_steps(self.problem.space) for cost, _ in self.problem.costs]
@@ -124,13 +135,16 @@ class Chain:
         return min(*duties, adaptation, self.cooling.plateau(step)[1])
 
     def _plan(self, step: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        stride = min(self.cooling.plateau(step)[0], self.recorder.spacing(step)[0]) if self.cooling else 1
+        stride = self.recorder.spacing(step)[0] if self.cooling else 1
+        if self.cooling and self.held_temperature is None:
+            stride = min(stride, self.cooling.plateau(step)[0])
         end = min(end, step + stride * _MOST_STRETCHES)
         ends = np.append(np.arange(next_multiple(step, stride), end, stride), end)
         if not self.cooling:
-            plan = np.zeros((len(ends), 4))
-            plan[:, HEAT] = 1
-            return ends, plan
+            return ends, steady_plan(len(ends), 0.0, 1.0, 0.0)
+        if self.held_temperature is not None:
+            heat = self.held_temperature / self.cooling.first_temperature
+            return ends, steady_plan(len(ends), self.held_temperature, heat, _HELD_PROGRESS)
         span = max((self.settings.seconds or 0) - self.cooling_began, 1e-9)
         timing = Timing((self.seconds - self.cooling_began) / span, self.seconds_per_step / span)
         ends, plan = self.cooling.plan(step, ends, timing)
@@ -163,21 +177,34 @@ class Chain:
         """A running total may miss the target by its rounding, so the loop stops to look when it is near."""
         target = self.settings.target
         if target is not None:
-            slack = 1e-12 * max(self.largest_cost, abs(target)) * self.objective.uses_deltas
+            slack = 1e-12 * max(self.first_cost, abs(target)) * self.objective.uses_deltas
             self.tally.target = target + min(slack, max(self.tally.best - target, 0) / 2)
 
-    def _start_cooling(self) -> None:
-        schedule, parts = self.schedule, self.parts
-        if schedule.needs_calibration():
-            changes = np.concatenate([np.empty(0), *self.sample])
-            schedule = schedule.calibrated(*temperature_range(changes, parts.size))
-            self.sample = []
+    def new_cooling(self) -> Cooling:
+        schedule = (
+            self.schedule.calibrated(*self.temperature_range) if self.temperature_range else self.schedule
+        )
         is_warm = self.settings.start is not None and isinstance(self.settings.schedule, Auto)
-        self.cooling = Cooling(schedule, self.step, self.budget, _WARM_START_SKIPS * is_warm)
+        return Cooling(schedule, self.calibration_end, self.budget, _WARM_START_SKIPS * is_warm)
+
+    def _start_cooling(self) -> None:
+        if self.schedule.needs_calibration():
+            changes = np.concatenate([np.empty(0), *self.sample])
+            self.temperature_range, self.sample = temperature_range(changes, self.parts.size), []
+            if self.problem.constraints and self.settings.start is not None:
+                self._return_to_best()  # Calibration ignores constraints, and will have strayed.
+        self.calibration_end = self.step
+        self.cooling = self.new_cooling()
         self.cooling_began = self.seconds
         self.tally.calibrating, self.tally.exact = 0, int(self.recorder.every_proposal)
         self.tally.improved_at, self.tally.patience = self.step, self.settings.patience or NEVER
         self._adapt(self.cooling.first_temperature)
+
+    def _return_to_best(self) -> None:
+        parts = self.parts
+        parts.best.save(parts.state)
+        parts.applying("replace")(parts.state, parts.content(parts.best_copy))
+        self.tally.cost = self._measure(parts.state)
 
     def _adapt(self, temperature: float) -> None:
         if self.adapts_mix and self.step > self.calibration_end:
@@ -229,6 +256,7 @@ class Chain:
     def event(self) -> Event:
         best = float(self.tally.best)
         return Event(
+            chain=self.number,
             step=self.step,
             temperature=float(self.tally.temperature),
             cost=float(self.tally.cost),
@@ -243,17 +271,14 @@ class Chain:
         if self.objective.uses_deltas:
             self._correct_drift()
         if self._measure(self.parts.best_copy) == math.inf:
-            raise MetannealError(
-                f"The cost was NaN or infinite for every state in {self.step:,} steps. "
-                "Check the cost, or pass a start= where it is finite."
-            )
+            return self._result(math.inf, {})
         return self._result(self.objective.cost(), self.objective.violations())
 
     def salvage(self, reason: str) -> Result:
         """The best so far of a run that was cut short, without calling the cost again."""
         self.stop_reason = reason
         merit = float(self.tally.best if self.tally.unsaved else self.tally.saved)
-        if merit < INFEASIBLE or not self.problem.constraints:
+        if merit < INFEASIBLE or merit == math.inf or not self.problem.constraints:
             return self._result(merit, {})
         return self._result(math.nan, {"unknown": merit / INFEASIBLE - 1})
 
@@ -269,7 +294,7 @@ class Chain:
             violations=violations,
             steps=self.step,
             seconds=self.seconds,
-            stop_reason=self.stop_reason or "steps",
+            stop_reason=self.stop_reason or "callback",
             why_interpreted=self.parts.why_interpreted,
             seed=self.settings.seed,
             trace=self.recorder.trace(),

@@ -21,6 +21,12 @@ class Timing(NamedTuple):
     per_step: float
 
 
+def steady_plan(stretches: int, temperature: float, heat: float, progress: float) -> np.ndarray:
+    plan = np.zeros((stretches, 4))
+    plan[:, TEMPERATURE], plan[:, HEAT], plan[:, PROGRESS] = temperature, heat, progress
+    return plan
+
+
 def _plateau(length: int) -> int:
     return 1 << (min(max(length, 1), _LONGEST_PLATEAU).bit_length() - 1)
 
@@ -35,6 +41,11 @@ class Cooling:
         self.skipped = skipped
         self.cycle = schedule.reanneal_every or (budget and budget - first_step)
         self.first_temperature = float(self._temperatures(np.ones(1), np.zeros(1))[0])
+
+    def extremes(self) -> tuple[float, float]:
+        """The first and the last temperature."""
+        last = self._temperatures(np.array([float(self.cycle or 1e6)]), np.ones(1))
+        return self.first_temperature, float(last[0])
 
     def plateau(self, step: int) -> tuple[int, int]:
         """How many steps share a temperature after `step`, and up to which step that holds."""

@@ -128,7 +128,7 @@ class _CallCost:
         value = self.function(state)
         try:
             if not (self.is_constraint and isinstance(value, bool | np.bool_)):
-                return float(value)
+                return float(value.item() if type(value) is np.ndarray else value)
         except (TypeError, ValueError):
             pass
         except OverflowError:

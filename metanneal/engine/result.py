@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
 
 from metanneal.engine.trace import Trace
 
@@ -23,6 +24,7 @@ _STOPS = {
 class Event:
     """What a callback sees. The states are copies."""
 
+    chain: int
     step: int
     temperature: float
     cost: float
@@ -39,7 +41,7 @@ class MoveCounts(NamedTuple):
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
 class Result:
-    """The outcome of `anneal`. Print it for a summary."""
+    """The outcome of `anneal`. Print it for a summary. With several chains it is the best one's."""
 
     state: Any
     """The best state seen."""
@@ -58,6 +60,11 @@ class Result:
     """Pass it to `anneal` to repeat a run that was given none."""
     trace: Trace
     moves: tuple[MoveCounts, ...]
+    ladder: np.ndarray | None = None
+    """With tempering, the temperatures from the hottest."""
+    swap_rates: np.ndarray | None = None
+    """With tempering, how often each pair of neighbours on the ladder traded places."""
+    _others: tuple["Result", ...] = ()
     _drawing: Callable[[Any, Any], None] | None = None
 
     @property
@@ -71,7 +78,13 @@ class Result:
     @property
     def chains(self) -> tuple["Result", ...]:
         """One result for each chain."""
-        return (self,)
+        return self._others or (self,)
+
+    def plot(self, path: Any = None) -> Any:
+        """A matplotlib figure of the answer, if it can be drawn, and of the run. A path saves it as well."""
+        from metanneal.engine.plots import plot
+
+        return plot(self, self._drawing, path)
 
     def summary(self) -> str:
         """A few lines on the cost, the effort, why the run stopped and which path it took."""
@@ -80,6 +93,17 @@ class Result:
             f"Stopped because {_STOPS[self.stop_reason]}.",
             "Ran compiled." if self.compiled else f"Ran interpreted: {self.why_interpreted}.",
         ]
+        if len(self.chains) > 1:
+            costs = [chain.cost for chain in self.chains]
+            lines.insert(
+                1,
+                f"The best of {len(costs)} chains, which reached from {min(costs):.10g} to {max(costs):.10g}.",
+            )
+        if self.swap_rates is not None and len(self.swap_rates):
+            lines.insert(
+                2,
+                f"Tempering swapped {self.swap_rates.min():.0%} to {self.swap_rates.max():.0%} of the time.",
+            )
         if self.violations:
             broken = ", ".join(f"{name} (by {amount:.6g})" for name, amount in self.violations.items())
             lines.insert(1, f"Not feasible: it breaks {broken}.")

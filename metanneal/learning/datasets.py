@@ -22,7 +22,7 @@ def is_built_in(source: str | Path) -> bool:
 def load_dataset(name: str) -> tuple[Any, Any]:
     """A data frame and its labels.
 
-    "circles" is 30 points on each of four circles, of radius 1 to 4, whose classes alternate. A MONK problem
+    "circles" is 30 points on each of four circles, of radius 1 to 4, the middle two of class 1. A MONK problem
     is all 432 robots, with attributes numbered from 1 and no noise in the labels.
     """
     if name not in DATASETS:
@@ -38,7 +38,7 @@ def load_dataset(name: str) -> tuple[Any, Any]:
 def _circles() -> tuple[Any, Any]:
     radius, angle = np.repeat(np.arange(1, 5), 30), np.tile(np.arange(30), 4) * 2 * np.pi / 30
     points = pd.DataFrame({"x": radius * np.cos(angle), "y": radius * np.sin(angle)})
-    return points, pd.Series(radius % 2, name="class")
+    return points, pd.Series(np.isin(radius, (2, 3)).astype(int), name="class")
 
 
 def _robots(problem: str) -> tuple[Any, Any]:

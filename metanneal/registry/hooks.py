@@ -48,7 +48,10 @@ def metanneal_anisotropies() -> Factories | None:
 
 @hookspec
 def metanneal_readers() -> Factories | None:
-    """Functions that take a file's path as `source` and return a `metanneal.Problem`."""
+    """Functions that take a file's path as `source` and return a `metanneal.Problem`.
+
+    `metanneal solve` picks the one whose attribute `suffixes` holds the file's, such as ".tsp".
+    """
 
 
 @hookspec

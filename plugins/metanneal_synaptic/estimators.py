@@ -51,6 +51,8 @@ class _SynapticAnnealing(TracesErrors):
     max_features: int | None = attrs.field(default=None, kw_only=True)
     steps: int | None = attrs.field(default=None, kw_only=True)
     seconds: float | None = attrs.field(default=None, kw_only=True)
+    chains: int = attrs.field(default=1, kw_only=True)
+    n_jobs: int | None = attrs.field(default=None, kw_only=True)
     categorical_features: Any = attrs.field(default="from_dtype", kw_only=True)
     mask: Any = attrs.field(default=None, kw_only=True)
     graph: Any = attrs.field(default=None, kw_only=True)
@@ -156,7 +158,7 @@ class _SynapticAnnealing(TracesErrors):
             steps=None if self.steps is None else check_whole("steps", self.steps),
             seconds=None if self.seconds is None else check_number("seconds", self.seconds, at_least=0),
             seeds=np.random.default_rng(seed),
-            options={"acceptance": self.acceptance, "adapt": self.adapt},
+            options={name: getattr(self, name) for name in ("acceptance", "adapt", "chains", "n_jobs")},
             curve=self._curve,
         )
 

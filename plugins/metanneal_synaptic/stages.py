@@ -1,15 +1,17 @@
 """Shares one fit's steps and time among its calls of `anneal`."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 import attrs
+import joblib
 import numpy as np
 
 import metanneal as ma
 from metanneal.learning import ErrorCurve
-from metanneal.parts import clock
+from metanneal.parts import check_whole, clock
 from metanneal_synaptic.moves import OneWeight
 from metanneal_synaptic.spaces import Weights
 
@@ -65,7 +67,7 @@ class Annealer:
         self._latest = ma.anneal(
             ma.Problem(space=space, start=start, moves=moves, cost=cost),
             steps=steps,
-            seconds=None if self.seconds is None else share * max(self.seconds - (clock() - self.began), 0),
+            seconds=None if self.seconds is None else share * self._seconds_left(),
             schedule=schedule,
             seed=self.seeds,
             callback=self._watcher(space),
@@ -74,12 +76,18 @@ class Annealer:
         self._taken += self._latest.steps
         return self._latest.state
 
+    def _seconds_left(self) -> float:
+        """For each chain: the limit is on the whole fit, and chains may have to take turns."""
+        chains = check_whole("chains", self.options["chains"], 1)
+        turns = math.ceil(chains / joblib.effective_n_jobs(self.options["n_jobs"]))
+        return max((self.seconds or 0) - (clock() - self.began), 0) / turns
+
     def _watcher(self, space: Weights) -> Callable[[ma.Event], None] | None:
         """Records the errors at every tenth of the callback's thousand calls."""
         curve, calls = self.curve, count(1)
 
         def watch(event: ma.Event) -> None:
-            if curve and next(calls) % 10 == 0:
+            if curve and event.chain == 0 and next(calls) % 10 == 0:
                 curve.record(self._taken + event.step, space.network(event.best_state))
 
         return watch if curve else None
