@@ -32,7 +32,8 @@ def blended(scales: np.ndarray, profile: np.ndarray) -> Levels:
     scales = np.sort(scales[scales > 0]) if (scales > 0).any() else np.ones(1)
     shares = np.cumsum(np.minimum(scales, _LARGEST_SHARE * np.median(scales)))
     typical = scales[np.searchsorted(shares, (np.arange(_LEVELS) + 0.5) / _LEVELS * shares[-1])]
-    levels = np.quantile(np.outer(typical, profile), np.linspace(1, 0, _LEVELS), method="nearest")
+    wanted = np.sort(np.outer(typical, profile), axis=None)
+    levels = wanted[np.linspace(len(wanted) - 1, 0, _LEVELS).astype(int)]
     # The smallest variables come to rest too, however slight their share.
     coldest = max(min(levels[-1], scales[0] * profile.min()), levels[-1] * 1e-12)
     halvings = int(np.log2(levels[-1] / coldest))

@@ -165,8 +165,10 @@ def _undirected_if_symmetric(edges: Edges) -> Edges:
     """A symmetric matrix lists each edge twice."""
     from scipy.sparse import csr_array
 
+    upper = edges.tails < edges.heads
+    if not upper.any() or not (edges.tails > edges.heads).any():
+        return edges
     matrix = csr_array((edges.weights, (edges.tails, edges.heads)), shape=(edges.size,) * 2)
     if (abs(matrix - matrix.T) - 1e-6 * abs(matrix)).max() > 0:
         return edges
-    upper = edges.tails < edges.heads
     return Edges(edges.size, edges.tails[upper], edges.heads[upper], edges.weights[upper], False)

@@ -32,6 +32,9 @@ def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma
     return ma.Problem(space=space, moves=moves, cost=TourLength())
 
 
+tsp.suffixes = (".tsp", ".atsp")  # type: ignore[attr-defined]
+
+
 def tsp_method(graph: Any, weight: str = "weight", **settings: Any) -> list[Any]:
     """A short cycle through a graph, for `method=` of networkx's `traveling_salesman_problem`.
 

@@ -120,8 +120,8 @@ class _Quadratic(Cost):
 
 
 def sweeping_steps(size: int) -> int:
-    """Six thousand sweeps, more for a small problem and fewer for a huge one."""
-    return min(max(6000 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))
+    """5,500 sweeps, more for a small problem and fewer for a huge one."""
+    return min(max(5500 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))
 
 
 @attrs.frozen(eq=False)
