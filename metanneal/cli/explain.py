@@ -32,7 +32,9 @@ def explain(
         options.say(notes)
         try:
             y = read_dataset(data, reading, target).y if plot or target else None
-            if y is not None and y.name not in X:
+            if y is not None and y.name in X:
+                raise InputError(f"{y.name!r} is one of the model's features. Name its target instead.")
+            if y is not None:
                 account = explanation.explain(network, X, y)
         except InputError:
             if target is not None:  # Unless one was named, the file need not have a target.

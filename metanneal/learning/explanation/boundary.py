@@ -49,7 +49,9 @@ def draw_boundary(axes: Any, wiring: Wiring, codes: np.ndarray | None, targets: 
     for name, own in sums.items():
         if own.min() < 0 < own.max():
             lines = axes.contour(across, up, own, [0], colors="black", linewidths=0.7, linestyles="dashed")
-            axes.clabel(lines, fmt={0: name}, fontsize=8)
+            line = max(lines.allsegs[0], key=len)  # Near its end, where there are few rows.
+            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0.3}
+            axes.text(*line[len(line) // 16], name, fontsize=8, ha="center", va="center", bbox=box)
     for axis, column in zip((axes.xaxis, axes.yaxis), columns, strict=True):
         axis.set_label_text(clipped(column.name, 50))
         if isinstance(column, Categorical):
@@ -82,7 +84,7 @@ def _over_plane(
         if has_lines and isinstance(first, Layer):
             sums.append(first.sums(inputs)[:, live])
     names = [wiring.names[0][unit] for unit in live]
-    return dict(zip(names, np.moveaxis(sums, 2, 0), strict=True)) if sums else {}, np.array(values)
+    return dict(zip(names, np.array(sums).transpose(2, 0, 1), strict=True)) if sums else {}, np.array(values)
 
 
 def _legend(axes: Any, classes: np.ndarray, palette: np.ndarray) -> None:

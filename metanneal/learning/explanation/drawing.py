@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 _MOST_NODES = 30
 """In one layer."""
-_RAISES, _LOWERS, _PRODUCT = "#1f77b4", "#d95f02", "#7570b3"
+_COLORS = {"positive": "#1f77b4", "negative": "#d95f02", "by category": "gray", "second order": "#9b30b0"}
 
 
 def clipped(text: Any, length: int = 28) -> str:
@@ -22,7 +22,7 @@ def draw_graph(axes: Any, whole: Any) -> None:
         strength[source] += abs(weight)
         strength[unit] += abs(weight)
     layers = [nodes for _, nodes in sorted(_by_depth(whole).items())]
-    positions = {}
+    positions: dict[Any, tuple[int, float]] = {}
     for depth, nodes in enumerate(layers):
         strongest = set(sorted(nodes, key=lambda node: -strength[node])[:_MOST_NODES])
         kept = [node for node in nodes if node in strongest]
@@ -31,7 +31,7 @@ def draw_graph(axes: Any, whole: Any) -> None:
             axes.text(depth, -1.02, f"{len(kept)} of {len(nodes):,}", ha="center", va="top", color="dimgray")
     graph = whole.subgraph(positions)
     _draw_edges(axes, graph, positions)
-    size = min(420, 110_000 / max(min(len(nodes), _MOST_NODES) for nodes in layers) ** 2)
+    size = min(420, 60_000 / max(min(len(nodes), _MOST_NODES) for nodes in layers) ** 2)
     nx.draw_networkx_nodes(
         graph, positions, ax=axes, node_size=size, node_color="white", edgecolors="dimgray"
     )
@@ -64,10 +64,7 @@ def _draw_edges(axes: Any, graph: Any, positions: dict[Any, tuple[int, float]]) 
         if not edges:
             continue
         shares = [abs(data["weight"] / edges[-1][2]["weight"]) for *_, data in edges]
-        colors = [
-            _PRODUCT if data["second_order"] else _RAISES if data["weight"] > 0 else _LOWERS
-            for *_, data in edges
-        ]
+        colors = [_COLORS[_meaning(graph.nodes[source], data)] for source, _, data in edges]
         is_forward = all(positions[source][0] < positions[unit][0] for source, unit, _ in edges)
         # Straight lines within one layer would lie on top of each other, and not show their direction.
         style = {"arrows": False} if is_forward else {"connectionstyle": "arc3,rad=0.2", "node_size": 400}
@@ -77,6 +74,11 @@ def _draw_edges(axes: Any, graph: Any, positions: dict[Any, tuple[int, float]]) 
             graph, positions, [edge[:2] for edge in edges], widths, colors, alpha=0.65, ax=axes, **style
         )
         seen |= set(colors)
-    meanings = {_RAISES: "positive weight", _LOWERS: "negative weight", _PRODUCT: "squared or multiplied"}
-    if handles := [Line2D([], [], color=each, label=text) for each, text in meanings.items() if each in seen]:
-        axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)
+    if handles := [Line2D([], [], color=each, label=text) for text, each in _COLORS.items() if each in seen]:
+        axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False)
+
+
+def _meaning(source: dict[str, Any], edge: dict[str, Any]) -> str:
+    if edge["second_order"]:
+        return "second order"
+    return "by category" if source.get("categorical") else "positive" if edge["weight"] > 0 else "negative"

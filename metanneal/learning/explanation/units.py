@@ -59,7 +59,7 @@ def units_of(wiring: Wiring, codes: np.ndarray | None) -> list[Unit]:
         return []
     inputs = [each for column in network.encoding.columns for each in _inputs(column)]
     for layer, names, live in zip(layers, wiring.names, wiring.live, strict=True):
-        for place in np.flatnonzero(live):
+        for place in np.flatnonzero(live).tolist():
             series = () if layer.series is None else tuple(layer.series[:, place].tolist())
             units.append(Unit(names[place], layer.activation, _formula(layer, place, inputs), series))
         at_rest = activate(layer.biases, layer.activation, layer.series)

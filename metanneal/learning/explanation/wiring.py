@@ -1,11 +1,13 @@
 """What feeds what in a network, and which parts of it reach an output."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import attrs
 import numpy as np
 
+from metanneal.learning.encoding import Categorical
 from metanneal.learning.layers import GraphLayer, Layer
 from metanneal.learning.network import Network
 
@@ -22,10 +24,11 @@ class Wiring:
 
     @classmethod
     def of(cls, network: Network) -> "Wiring":
-        live, wanted = [], np.ones(network.layers[-1].width, bool)
+        live: list[np.ndarray] = []
+        wanted = np.ones(network.layers[-1].width, bool)
         for layer in reversed(network.layers):
             if live and isinstance(layer, Layer):
-                wanted &= (layer.weights.any(axis=0)) | _in_products(layer).any(axis=0)
+                wanted &= layer.weights.any(axis=0) | _in_products(layer).any(axis=0)
             live.append(_live_units(layer, wanted))
             wanted = (layer.weights[:, live[-1]] != 0).any(axis=1) | _in_products(layer)[:, live[-1]].any(
                 axis=1
@@ -37,8 +40,8 @@ class Wiring:
         import networkx as nx
 
         graph, columns = nx.DiGraph(), self.network.encoding.columns
-        used = (column for column, is_used in zip(columns, self.used, strict=True) if is_used)
-        graph.add_nodes_from((("column", each.name) for each in used), depth=0)
+        for column in compress(columns, self.used):
+            graph.add_node(("column", column.name), depth=0, categorical=isinstance(column, Categorical))
         sources = [("column", columns[position].name) for position in self.network.encoding.input_columns]
         depth = 0
         for layer, names, live in zip(self.network.layers, self.names, self.live, strict=True):

@@ -49,10 +49,10 @@ def check_resolution(network: Network) -> None:
 def network_columns(network: Network) -> np.ndarray:
     """The positions of the columns that the first layer reads."""
     first = network.layers[0]
-    is_read = first.weights.any(axis=1)
+    is_read = np.count_nonzero(first.weights, axis=1)
     if isinstance(first, Layer) and first.pairs is not None:
-        is_read[first.pairs.ravel()] = True
-    return np.unique(network.encoding.input_columns[is_read])
+        is_read[first.pairs.ravel()] = 1
+    return np.unique(network.encoding.input_columns[is_read > 0])
 
 
 def tanh_saturation() -> float:

@@ -124,7 +124,7 @@ def _inputs(encoding: Encoding) -> tuple[list[Input], np.ndarray]:
 
 
 def _fold_constant_units(stage: Stage, following: Stage) -> None:
-    constant = ~stage.weights.any(axis=0)
+    constant = np.count_nonzero(stage.weights, axis=0) == 0
     gain = stage.gain if stage.activation in ("tanh", "power_series") else 1.0
     following.offset_inputs(constant * activate(gain * stage.biases, stage.activation, stage.series))
     following.weights[np.append(constant, constant[following.pairs].any(axis=1))] = 0
