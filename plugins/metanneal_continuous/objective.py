@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import metanneal as ma
-from metanneal.errors import InputTypeError, MetannealError
+from metanneal.errors import InputTypeError, NoFiniteCostError
 from metanneal_continuous.space import Box
 
 ANNEALING, LOCAL_SEARCH = 0, 1
@@ -89,16 +89,15 @@ class Objective:
             settings["callback"] = lambda event: self.offer(event.best_state, event.best_cost)
         try:
             result = ma.anneal(problem, steps, start=start, **settings)
-        except BaseException as error:
-            so_far = getattr(error, "result", None)
-            if isinstance(so_far, ma.Result):
+        except NoFiniteCostError:
+            self._count(steps, before + steps + _EXTRA_EVALUATIONS)
+            return start, math.inf
+        except (Stop, KeyboardInterrupt) as interruption:
+            if (so_far := getattr(interruption, "result", None)) is not None:
                 self._count(so_far.steps, before + so_far.steps + 1)
                 if so_far.cost < self.best_cost:
                     self.best, self.best_cost = so_far.state, so_far.cost
-            if so_far is not None or type(error) is not MetannealError:
-                raise
-            self._count(steps, before + steps + _EXTRA_EVALUATIONS)  # No cost was finite.
-            return start, math.inf
+            raise
         self._count(result.steps, before + result.steps + _EXTRA_EVALUATIONS)
         self.offer(result.state, result.cost)
         return result.state, result.cost

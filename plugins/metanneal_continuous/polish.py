@@ -11,7 +11,7 @@ import numpy as np
 from metanneal_continuous.objective import LOCAL_SEARCH, Objective, Stop
 
 _FORWARD, _CENTRAL = 1e-8, 1e-7
-_TOO_SHORT_FOR_FORWARD = 1e-4
+_TOO_SHORT_FOR_FORWARD, _NEGLIGIBLE = 1e-4, 1e-10
 _MOST_FOR_FULL_BFGS = 64
 _WALL = 300
 
@@ -85,7 +85,7 @@ class QuasiNewton(Polish):
         )
 
     def _visit(self, offsets: np.ndarray) -> None:
-        if (offsets == self.offsets).all():
+        if offsets.tobytes() == self.offsets.tobytes():
             return
         self.offsets, self.here = offsets.copy(), self.origin.copy()
         values = 2 * (self.centre + offsets / 2 * self.unit)
@@ -93,7 +93,8 @@ class QuasiNewton(Polish):
         self.cost_here = self.evaluate(self.here)
         self.failures = 0 if self.cost_here < self.lowest else self.failures + 1
         self.lowest = min(self.lowest, self.cost_here)
-        if self.failures > self.method.most_failures:
+        has_arrived = self.is_central and np.abs(offsets - self.sloped_at).max() < _NEGLIGIBLE
+        if has_arrived or self.failures > self.method.most_failures:
             raise Stop
 
     def _scaled_cost(self, offsets: np.ndarray) -> float:
