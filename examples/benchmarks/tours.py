@@ -90,32 +90,34 @@ def networkx_solver(matrix, seed):
     return solve
 
 
+PEERS = ((simanneal_solver, 20_000), (networkx_solver, 500))
+
+
 def given_seconds(solve, seconds, trial_steps):
     """Neither peer takes a time limit, so a short trial finds the steps that fill it."""
     return timed(solve, int(trial_steps * seconds / timed(solve, trial_steps)[1]))
 
 
 def compare(folder, optima, seed, with_peers):
-    peers = [(simanneal_solver, 20_000), (networkx_solver, 500)] if with_peers else []
-    print(
-        "| Instance | metanneal: % over | s |"
-        + " simanneal: % over | s | networkx: % over | s |" * with_peers
-    )
-    print("|---" * (3 + 2 * len(peers)) + "|")
-    table = []
+    print("| Instance | metanneal: % over | s | simanneal: % over | s | networkx: % over | s |")
+    print("|---" * 7 + "|")
+    ours = []
     for name in NAMES:
         path = folder / f"{name}.tsp"
         matrix = distances_of(path)
         result, seconds = timed(lambda path=path: run_ours(path, seed, steps=STEPS))
         runs = [(result.state, seconds)]
-        runs += [given_seconds(solver(matrix, seed), seconds, trial) for solver, trial in peers]
-        table.append([(100 * (length(matrix, order) / optima[name] - 1), spent) for order, spent in runs])
-        print_row(name, table[-1])
-    print_row("Mean (target: at most 0.7%; aim: 0.3%)", np.mean(table, axis=0))
+        if name in with_peers:
+            runs += [given_seconds(solver(matrix, seed), seconds, trial) for solver, trial in PEERS]
+        figures = [(100 * (length(matrix, order) / optima[name] - 1), spent) for order, spent in runs]
+        print_row(name, figures)
+        ours.append(figures[0])
+    print_row("Mean (target: at most 0.7%; aim: 0.3%)", [np.mean(ours, axis=0)])
 
 
-def print_row(name, runs):
-    print(f"| {name} |", *(f"{excess:.2f} | {seconds:.1f} |" for excess, seconds in runs), flush=True)
+def print_row(name, figures):
+    cells = [f"{excess:.2f} | {seconds:.1f} |" for excess, seconds in figures]
+    print(f"| {name} |", *cells, *["| |"] * (3 - len(cells)), flush=True)
 
 
 def large(folder, optima, seed):
@@ -135,7 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
     parser.add_argument("--large", action="store_true", help="run only usa13509 for 60 s, with peak memory")
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--peers-on", nargs="*", choices=NAMES, default=["d198", "pcb442", "pr1002"])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     folder = options.data / "tsplib"
@@ -145,7 +147,7 @@ def main():
     if options.large:
         large(folder, optima, options.seed)
     else:
-        compare(folder, optima, options.seed, not options.no_peers)
+        compare(folder, optima, options.seed, options.peers_on)
 
 
 if __name__ == "__main__":
