@@ -1,7 +1,11 @@
 """Every part is selected by its name, so these tests need the plugin to be installed."""
 
 import itertools
+import json
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +98,14 @@ def test_slips_are_named(changes, message):
 def test_a_start_with_an_unknown_shift_is_refused():
     with pytest.raises(ma.MetannealError, match="from 1 to 3"):
         ma.anneal(ward(), start=np.full((len(STAFF), DAYS), 4))
+
+
+def test_the_command_line_solves_the_toml_file():
+    file = Path(__file__).parents[1] / "ward.toml"
+    command = [sys.executable, "-m", "metanneal", "solve", file, "--steps", "200000", "--seed", "0", "--json"]
+    result = json.loads(subprocess.check_output(command))
+    assert result["feasible"]
+    assert result["answer"]["Ada"][4:7] == ["off"] * 3
+    assert all(
+        day.count("late") >= 2 and "night" in day for day in zip(*result["answer"].values(), strict=True)
+    )
