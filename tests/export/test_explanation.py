@@ -35,7 +35,7 @@ def evaluated(account, table):
 def read_aloud(text, table, fills):
     """What a printed inequality says about each row."""
     code = re.sub(r"\[(\w+) = (\w+)\]", r"(\1 == '\2')", text).replace("^", "**")
-    return np.asarray(eval(code, {name: column for name, column in table.fillna(fills).items()}))
+    return np.asarray(eval(code, dict(table.fillna(fills).items())))
 
 
 def plane(*layers, classes=("no", "yes"), second=None):
