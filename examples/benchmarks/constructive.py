@@ -155,7 +155,7 @@ def show_temperature(problems, data):
     for name, table in tables.items():
         labels = table[:, -1]
         splits[name] = train_test_split(table[:, :-1].astype(float), labels, random_state=0, stratify=labels)
-    builds = {"default": Classifier, "published": functools.partial(Classifier.published, steps=5000)}
+    builds = {"default": Classifier, "published": functools.partial(Classifier.published, inner_loop="fixed")}
     rows = []
     for label, build in builds.items():
         for name, split in splits.items():
@@ -165,7 +165,7 @@ def show_temperature(problems, data):
                 cells += [f"{each.mean():.1f} ± {each.std(ddof=1):.1f}" for each in found.T[[3, 0]]]
             rows.append([label, name, *cells])
     header = ["Model", "Problem", "Cost, annealed", "Test %", "Cost at T = 0", "Test %"]
-    print_table(f"What temperature adds, over {len(SEEDS)} seeds (published: 5,000 steps)", header, rows)
+    print_table(f"What temperature adds, over {len(SEEDS)} seeds of equal steps", header, rows)
 
 
 def main():
@@ -173,12 +173,12 @@ def main():
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
     data = parser.parse_args().data
     problems = small_problems(data)
+    show_large()  # First, because a new process starts from this one's peak memory.
     with threadpool_limits(1):
         Classifier().fit(*load_dataset("circles"))
         show_small(problems)
         show_moves()
         show_temperature(problems, data)
-    show_large()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ SIGN, WEIGHT = -2, -1
 SEARCH_ROWS = 3000
 
 _ABOUT_MOST = 650
+_LEAST_WEIGHT = 40
+"""A table of a few rows counts as this many, or it could not pay for even the unit that explains it."""
 _LANES = 32
 _LONGEST_BLOCK = 256
 
@@ -90,7 +92,7 @@ def samples_of(data: TrainingSet, contests: np.ndarray, most: int) -> Samples:
     columns[1:] = data.inputs[rows].T
     return Samples(
         columns=columns,
-        weights=data.weights[rows],
+        weights=data.weights[rows] * max(1, _LEAST_WEIGHT / data.weights.sum()),
         starts=np.ascontiguousarray((np.cumsum(kept) - kept)[contests]),
         counts=np.ascontiguousarray(counts),
         factors=np.ascontiguousarray(np.sqrt(thinning / thinning[:, ::-1])),

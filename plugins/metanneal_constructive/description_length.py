@@ -124,5 +124,5 @@ class DescriptionLength(Cost):
     def default_steps(self, space: Any) -> int:
         """More rows can reveal more structure. Each of many contests is simpler, and matters less."""
         contests, rows = len(space.contests), 2 * len(space.data.targets) / space.n_classes
-        turns = 150 * math.sqrt(np.clip(rows / 1000, 1, 9) / contests)
+        turns = 250 * math.sqrt(np.clip(rows / 2000, 1, 4)) / contests ** (2 / 3)
         return contests * max(int(turns), 20)

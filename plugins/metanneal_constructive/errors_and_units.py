@@ -11,7 +11,7 @@ from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, check_number, compiled, number
 from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, put
-from metanneal_constructive.readout import Readout, new_readout, rows_of
+from metanneal_constructive.readout import Readout, new_readout
 from metanneal_constructive.space import HiddenLayer
 from metanneal_constructive.units import CANDIDATE, EMPTY, MOVED, TYPE, TYPES
 
@@ -44,8 +44,6 @@ class _Kernel(NamedTuple):
     complexity_limit: float
     overfit_penalty: float
     pool_bits: np.ndarray
-    is_known: np.ndarray
-    """Whether a candidate's bits have been worked out yet."""
     current: Readout
     """Its last line is for the unit on trial."""
     spare: Readout
@@ -89,21 +87,13 @@ class _Kernel(NamedTuple):
                 members[count] = members[0] + 1 + slot
                 count, complexity = count + 1, complexity + self.prices[int(state[slot, TYPE])]
         if change[TYPE] != EMPTY:
-            self.fire_or_recall(change[:-1], readout.bits[trial])
+            if change[CANDIDATE] and not change[MOVED]:
+                put(self.pool_bits[int(change[CANDIDATE]) - 1], readout.bits[trial])
+            else:
+                fire(change, readout.rows.columns, readout.bits[trial])
             readout.relate(trial, count)
         self.totals[1] = readout.errors(count) + self.charge(complexity)
         return self.totals[1] - self.totals[0]
-
-    def fire_or_recall(self, unit: np.ndarray, words: np.ndarray) -> None:
-        candidate = int(unit[CANDIDATE]) - 1
-        is_pristine = candidate >= 0 and not unit[MOVED]
-        if is_pristine and self.is_known[candidate]:
-            put(self.pool_bits[candidate], words)
-            return
-        fire(unit, self.current.rows.columns, words)
-        if is_pristine:
-            put(words, self.pool_bits[candidate])
-            self.is_known[candidate] = True
 
     def commit_unit(self, state: np.ndarray, change: np.ndarray) -> None:
         readout = self.current
@@ -132,14 +122,13 @@ class ErrorsAndUnits(Cost):
 
     def kernel(self, setup: Setup) -> Any:
         space, lines = setup.space, len(setup.state) + 1
-        rows, candidates = rows_of(space.data), len(space.candidates.units) if space.pool else 0
+        rows = space.rows
         return _Kernel(
             slots=setup.space_kernel,
             prices=prices_by_type(self.unit_costs, 1000 * float(rows.weights.sum())),
             complexity_limit=self.complexity_limit,
             overfit_penalty=self.overfit_penalty,
-            pool_bits=np.zeros((candidates, rows.fixed_bits.shape[1]), np.uint32),
-            is_known=np.zeros(candidates, bool),
+            pool_bits=space.candidate_bits,
             current=new_readout(rows, lines),
             spare=new_readout(rows, lines),
             totals=np.zeros(2),
@@ -147,9 +136,8 @@ class ErrorsAndUnits(Cost):
 
     def default_schedule(self, space: Any) -> Schedule:
         """A change of one unit gains or loses rows by chance, in proportion to the root of their number."""
-        weights = space.data.weights
-        scale = math.sqrt((weights**2).sum() / 169)
-        return use("geometric", start=4 * scale, end=0.1 * scale, plateaus=100)
+        chance = math.sqrt((space.data.weights**2).sum())
+        return use("geometric", start=chance / 8, end=chance / 120, plateaus=100)
 
     def default_steps(self, space: Any) -> int:
         return 20_000

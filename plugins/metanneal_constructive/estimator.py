@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from joblib import effective_n_jobs
 
 from metanneal import Problem, anneal, use
 from metanneal.errors import InputError, suggest
@@ -27,6 +28,7 @@ _PUBLISHED: dict[str, Any] = {
     "unit_costs": (1, 1, 1),
     "moves": ("activate", "deactivate", "swap", "cross_point"),
     "output": "pocket",
+    "inner_loop": "steady",
 }
 _GREEDY: dict[str, Any] = {
     **_PUBLISHED,
@@ -34,6 +36,7 @@ _GREEDY: dict[str, Any] = {
     "overfit_penalty": 0,
     "moves": "sweep",
     "acceptance": "greedy",
+    "inner_loop": "fixed",
 }
 _FINAL_ROWS = 100_000
 _SEARCH_SHARE = 0.7
@@ -54,6 +57,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
             has stopped falling.
         steps: The number of proposals; by default one that suits the table.
         seconds: A time limit for the search.
+        chains, n_jobs: How many searches to take the best of, and how many to run at once.
 
     After `fit`, `unit_types_` has "hp", "fe" or "se" for each hidden unit.
     """
@@ -72,6 +76,8 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
     inner_loop: str = "fixed"
     steps: int | None = None
     seconds: float | None = None
+    chains: int = 1
+    n_jobs: int | None = None
     categorical_features: Any = "from_dtype"
     class_weight: Any = None
     random_state: Any = None
@@ -92,9 +98,12 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
                 f"There is no inner_loop {self.inner_loop!r}. {suggest(self.inner_loop, INNER_LOOPS)}"
             )
         limit = math.inf if self.seconds is None else check_number("seconds", self.seconds, at_least=0)
-        deadline = clock() + limit
+        deadline, chains = clock() + limit, check_whole("chains", self.chains, 1, 10_000)
         problem = self._problem(X, y, sample_weight)
         space, final = problem.space, _final_refit(problem)
+
+        jobs = None if self.n_jobs is None else check_whole("n_jobs", self.n_jobs, -10_000, 10_000)
+        turns = math.ceil(chains / effective_n_jobs(jobs or None))
 
         def seconds(share: float) -> float | None:
             return None if self.seconds is None else max(deadline - clock(), 0) * share
@@ -102,10 +111,12 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         result = (anneal_to_steady_states if self.inner_loop == "steady" else anneal)(
             problem,
             steps=self._steps(problem),
-            seconds=seconds(_SEARCH_SHARE if final else 1),
+            seconds=seconds((_SEARCH_SHARE if final else 1) / turns),
             schedule=self.schedule,
             acceptance=self.acceptance,
             adapt=False,
+            chains=chains,
+            n_jobs=jobs,
             seed=self.random_state,
         )
         state = result.state

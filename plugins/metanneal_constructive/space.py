@@ -10,10 +10,12 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal.learning import Network, TrainingSet
 from metanneal.parts import Space, as_state, resolve, whole
 from metanneal_constructive import units
+from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, slots_of
 from metanneal_constructive.contests import choose_contests, contests_of
 from metanneal_constructive.network import network_of
 from metanneal_constructive.pool import Candidates
+from metanneal_constructive.readout import Rows, rows_of
 from metanneal_constructive.units import CANDIDATE, CONTEST, EMPTY, MOVED, SIZE, SPREADS, TYPE
 
 MOST_UNITS = 6000
@@ -86,6 +88,19 @@ class HiddenLayer(Space):
         candidates: Candidates = self.pool.candidates(self.data)
         candidates.units[:, CONTEST] = contests_of(candidates.classes, self.contests)
         return candidates
+
+    @functools.cached_property
+    def rows(self) -> Rows:
+        return rows_of(self.data)
+
+    @functools.cached_property
+    def candidate_bits(self) -> np.ndarray:
+        """Each candidate's outputs on the training rows."""
+        pool = self.candidates.units if self.pool else ()
+        bits = np.zeros((len(pool), self.rows.fixed_bits.shape[1]), np.uint32)
+        for unit, words in zip(pool, bits, strict=True):
+            fire(unit, self.rows.columns, words)
+        return bits
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -1,8 +1,11 @@
 """The paper's inner loop, which stays at each temperature until the chain has settled there."""
 
+import functools
+import math
 from typing import Any
 
 import attrs
+import joblib
 import numpy as np
 
 from metanneal import Problem, Result, anneal, use
@@ -12,54 +15,86 @@ from metanneal_constructive.moves import CrossPoint
 
 _TEMPERATURES = 20
 _QUIET_SHARE = 1 / 32
-"""Of the cost's default budget: so many steps without a new low count as a steady state."""
+"""Of the budget: so many steps without a new low are a steady state. All the temperatures then about fill it."""
 _UNLIMITED = 2**50
 
 
 def anneal_to_steady_states(
-    problem: Problem, *, steps: int | None, seconds: float | None, schedule: Any, seed: Any, **settings: Any
+    problem: Problem,
+    *,
+    steps: int | None,
+    seconds: float | None,
+    schedule: Any,
+    chains: int,
+    n_jobs: int | None,
+    seed: Any,
+    **settings: Any,
 ) -> Result:
-    """One run at each temperature, from where the last one stopped. The trace is that of the best run."""
-    temperatures, cost = _temperatures(problem, schedule), problem.costs[0][0]
-    patience = max(int((cost.default_steps(problem.space) or 20_000) * _QUIET_SHARE), 10)
+    """Like `anneal`, by one run of it at each temperature."""
+    temperatures = _temperatures(problem, schedule)
     # Each run sees a constant temperature, so the range limiter must be told which was the first.
-    moves = [
-        (CrossPoint(temperatures[0] or None) if move == CrossPoint() else move, weight)
-        for move, weight in problem.weighted_moves
-    ]
-    problem, began = attrs.evolve(problem, moves=moves), clock()
-    budget, spent = _UNLIMITED if steps is None else check_whole("steps", steps), 0
-    runs: list[Result] = []
-    latest: dict[str, Any] = {"start": None}
+    limited = CrossPoint(temperatures[0] or None)
+    moves = [(limited if move == CrossPoint() else move, weight) for move, weight in problem.weighted_moves]
+    problem = attrs.evolve(problem, moves=moves)
+    most = _UNLIMITED if steps is None else check_whole("steps", steps)
+    budget = most if steps is not None else problem.costs[0][0].default_steps(problem.space) or 20_000
+    run = functools.partial(anneal, problem, patience=math.ceil(max(budget * _QUIET_SHARE, 1)), **settings)
+    seed = run(steps=0, seed=seed, n_jobs=n_jobs).seed
+    results = joblib.Parallel(n_jobs, prefer="threads")(
+        joblib.delayed(_chain)(run, temperatures, most, seconds, np.random.default_rng([seed, number]))
+        for number in range(chains)
+    )
+    best = min(results, key=lambda result: result.cost)
+    return attrs.evolve(best, seed=seed, others=tuple(results) if chains > 1 else ())
+
+
+def _chain(run: Any, temperatures: list[float], most: int, seconds: float | None, seeds: Any) -> Result:
+    began, latest = clock(), {"start": None}
+    whole: Any = None
     for temperature in temperatures:
-        run = anneal(
-            problem,
-            budget - spent,
-            None if seconds is None else max(began + seconds - clock(), 0),
+        left = most - (whole.steps if whole else 0)
+        at_this = functools.partial(
+            run,
+            seconds=None if seconds is None else max(began + seconds - clock(), 0),
             schedule=use("constant", temperature=temperature),
-            patience=patience,
-            seed=runs[0].seed + len(runs) * 2**64 if runs else seed,
-            callback=lambda event: latest.update(start=event.state),
-            **latest,
-            **settings,
+            start=latest["start"],
+            seed=int(seeds.integers(2**62)),
         )
-        runs, spent = [*runs, run], spent + run.steps
-        if run.stop_reason != "patience":
+        # Under a budget that could be spent the callback would come a thousand times, and not just at the end.
+        result = at_this(steps=_UNLIMITED, callback=lambda event: latest.update(start=event.state))
+        if result.steps > left:
+            result = at_this(steps=left)
+        whole = _joined(whole, result) if whole else result
+        if result.stop_reason != "patience":
             break
-    best = min(runs, key=lambda each: each.cost)
+    return attrs.evolve(whole, seconds=clock() - began)
+
+
+def _joined(first: Result, second: Result) -> Result:
+    later = attrs.evolve(
+        second.trace,
+        step=second.trace.step + first.steps,
+        best_cost=np.minimum(second.trace.best_cost, first.cost),
+    )
+    columns = attrs.asdict(first.trace, filter=lambda _, column: column is not None)
+    trace = {name: np.append(column, getattr(later, name)) for name, column in columns.items()}
     return attrs.evolve(
-        best, steps=spent, seconds=clock() - began, seed=runs[0].seed, stop_reason=run.stop_reason
+        second if second.cost < first.cost else first,
+        steps=first.steps + second.steps,
+        stop_reason=second.stop_reason,
+        trace=attrs.evolve(later, **trace),
+        moves=tuple(
+            one._replace(tried=one.tried + other.tried, accepted=one.accepted + other.accepted)
+            for one, other in zip(first.moves, second.moves, strict=True)
+        ),
     )
 
 
 def _temperatures(problem: Problem, schedule: Any) -> list[float]:
-    chosen = (
-        problem.costs[0][0].default_schedule(problem.space)
-        if schedule == "auto"
-        else resolve(schedule, "schedules")
-    )
+    suggested: Any = problem.costs[0][0].default_schedule(problem.space)
+    chosen = suggested if schedule == "auto" else resolve(schedule, "schedules")
+    if isinstance(chosen, Schedule) and hasattr(suggested, "end"):
+        chosen = chosen.calibrated(suggested.start, suggested.end)
     if not isinstance(chosen, Schedule) or chosen.needs_calibration():
-        raise InputError(
-            "The steady inner loop needs temperatures: schedule=use('geometric', start=4, end=0.1)."
-        )
+        raise InputError("The steady inner loop needs a schedule such as use('geometric', start=2, end=0.1).")
     return chosen.temperatures(np.arange(1.0, _TEMPERATURES + 1), np.linspace(0, 1, _TEMPERATURES)).tolist()

@@ -47,6 +47,11 @@ def test_hyperplanes_alone_need_more_and_greedy_search_does_worse(rings):
     assert 0.5 < greedy.score(*rings) < annealed.score(*rings)
 
 
+def test_four_rows_are_enough_for_exclusive_or():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert Classifier(random_state=0).fit(X, y).score(X, y) == 1
+
+
 def test_the_published_limit_is_soft(blobs):
     X, y = blobs(300, 4, apart=0)
     settings = {
@@ -120,19 +125,32 @@ def test_it_works_inside_other_estimators(blobs):
 
 @BOTH
 def test_seconds_is_a_limit_and_not_a_budget(build, blobs):
-    assert build(seconds=1000).fit(*blobs()).result_.stop_reason == "steps"
+    assert build(seconds=1000).fit(*blobs()).result_.stop_reason != "seconds"
     assert build(seconds=0.05, steps=10**9).fit(*blobs()).result_.stop_reason == "seconds"
     assert len(build(seconds=0).fit(*blobs()).predict(blobs()[0])) == 90
 
 
+@BOTH
+def test_chains_give_their_best_whatever_the_jobs(build, blobs):
+    serial, parallel = (
+        build(chains=3, n_jobs=jobs, steps=50, random_state=0).fit(*blobs()) for jobs in (1, 2)
+    )
+    assert serial.result_.cost == min(chain.cost for chain in serial.result_.chains)
+    assert len(serial.result_.chains) == 3
+    np.testing.assert_array_equal(serial.result_.state, parallel.result_.state)
+
+
 def test_the_steady_inner_loop_settles_at_every_temperature(rings):
-    model = Classifier.published(inner_loop="steady", random_state=0)
+    model = Classifier.published(random_state=0)
     first, again = (clone(model).fit(*rings).result_ for _ in range(2))
     assert (first.cost, first.steps) == (again.cost, again.steps)
     assert first.stop_reason == "patience"
     assert first.steps >= 20 * 625
     assert first.cost <= 5
-    assert model.set_params(steps=900).fit(*rings).result_.steps == 900
+    assert len(np.unique(first.trace.temperature)) == 20
+    assert first.trace.step[-1] == first.steps == sum(move.tried for move in first.moves)
+    assert first.trace.best_cost[-1] == first.cost
+    assert model.set_params(steps=15, schedule="linear").fit(*rings).result_.steps == 15
 
 
 def test_models_are_set_up_by_parameters_alone():
@@ -153,7 +171,9 @@ def test_models_are_set_up_by_parameters_alone():
         ({"moves": "refitt"}, "constructive.refit"),
         ({"moves": "swap", "pool": None}, "candidate units"),
         ({"inner_loop": "stedy"}, "steady"),
-        ({"inner_loop": "steady", "schedule": "geometric"}, "needs temperatures"),
+        ({"inner_loop": "steady", "schedule": 3}, "needs a schedule"),
+        ({"chains": 0}, "chains"),
+        ({"n_jobs": 0}, "n_jobs"),
         ({"unit_costs": (1, 2)}, "three numbers"),
     ],
 )

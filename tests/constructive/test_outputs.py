@@ -42,8 +42,8 @@ def test_the_ratchet_never_lets_the_errors_rise():
 
 
 def test_the_pocket_mends_what_least_squares_gets_wrong():
-    fires = np.array(list(itertools.product([False, True], repeat=6)))
-    targets = fires @ [13, 8, 5, 3, 2, 1] > 20
+    fires = np.random.default_rng(0).random((200, 8)) < 0.5
+    targets = fires @ [9, 8, 5, 3, 3, 2, 1, 1] > 15
     assert errors("pocket", fires, targets, steps=0) > errors("pocket", fires, targets) == 0
 
 

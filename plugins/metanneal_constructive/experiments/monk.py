@@ -82,9 +82,9 @@ class Monk(Experiment):
             for label in _ON_EVERY_PROBLEM
         }
         for label, costs in _UNIT_COSTS.items():
-            runs[f"steady {label}"] = (
+            runs[f"fixed {label}"] = (
                 "constructive.published",
-                {"unit_costs": costs, "inner_loop": "steady"},
+                {"unit_costs": costs, "inner_loop": "fixed"},
                 splits[2],
             )
         return {key: functools.partial(trials, *run, seeds_of(self)) for key, run in runs.items()}
@@ -161,7 +161,7 @@ def _inner_loops(results: Mapping[str, Any]) -> Table:
             f"{np.mean(results[f'{key} {label}']['seconds']):.2f}",
         ]
         for label in _UNIT_COSTS
-        for loop, key in (("fixed plateaus", "2"), ("steady state", "steady"))
+        for loop, key in (("steady state", "2"), ("fixed plateaus", "fixed"))
     ]
     header = ["method", "inner loop", "cost", "units", "test %", "steps", "seconds"]
     return Table("MONK-2: the inner loop, as mean ± standard deviation", header, rows)
