@@ -1,10 +1,11 @@
+import warnings
 from pathlib import Path
 from typing import Any
 
 import click
 
 from metanneal.cli import options
-from metanneal.errors import MetannealError
+from metanneal.errors import MetannealError, MetannealWarning
 
 
 @click.command(short_help="Write a saved model as a C header or as ONNX.")
@@ -39,7 +40,8 @@ def export(
 
         X, notes = read_features(data, reading, network.encoding)
         options.say(notes)
-        verdict = exporters.verify(network, exporter, X, name)
+        with warnings.catch_warnings(action="ignore", category=MetannealWarning):  # Exporting gives them.
+            verdict = exporters.verify(network, exporter, X, name)
     exporters.export(network, exporter, output, name)
     summary: dict[str, Any] = {"file": str(output), "format": to, "name": name}
     if verdict is not None:

@@ -136,7 +136,7 @@ def test_loading_imports_no_plugin_and_no_compiler():
     code = "import metanneal as ma, sys; ma.load(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, VERSION_1 / "ternary.json"], text=True)
     assert "metanneal_" not in loaded
-    assert "numba" not in loaded
+    assert "numba" not in loaded.split()
 
 
 def test_a_newer_file_asks_for_an_upgrade(build, path):

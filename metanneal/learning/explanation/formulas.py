@@ -95,23 +95,26 @@ class Formula:
         if {factor[:2] for factor in factors} == {("category", factors[0].name)}:
             return self._as_membership()
         lead = self.terms[0][0]
-        left = self._spelt([(weight / lead, product) for weight, product in self.terms])
+        left = self._spelt([(weight / lead, product) for weight, product in self._printed()])
         return f"{left} {'>=' if lead > 0 else '<='} {number(-self.constant / lead, self.digits)}"
 
     def with_digits_for(self, values: Mapping[Factor, np.ndarray]) -> "Formula":
         """With enough digits for the printed inequality to put each row on its true side."""
         if not self.terms:
             return self
-        weights = np.array([self.constant, *(weight for weight, _ in self.terms)]) / abs(self.terms[0][0])
+        lead, printed = abs(self.terms[0][0]), self
 
-        def holds(constant: float, *others: float) -> np.ndarray:
-            products = (math.prod(values[factor] for factor in product) for _, product in self.terms)
-            return np.asarray(sum(map(np.multiply, others, products), constant) >= 0)
+        def holds(terms: Any, digits: int) -> np.ndarray:
+            parts = (
+                float(number(weight / lead, digits)) * math.prod(values[factor] for factor in product)
+                for weight, product in [(self.constant, ()), *terms]
+            )
+            return np.asarray(sum(parts)) >= 0
 
-        exact, digits = holds(*weights), self.digits
-        while digits < 17 and (holds(*(float(number(each, digits)) for each in weights)) != exact).any():
-            digits += 1
-        return attrs.evolve(self, digits=digits)
+        exact = holds(self.terms, 17)
+        while printed.digits < 17 and (holds(printed._printed(), printed.digits) != exact).any():
+            printed = attrs.evolve(printed, digits=printed.digits + 1)
+        return printed
 
     def to_dict(self) -> dict[str, Any]:
         terms = [
@@ -119,6 +122,11 @@ class Formula:
             for weight, product in self.terms
         ]
         return {"constant": self.constant, "terms": terms}
+
+    def _printed(self) -> list[tuple[float, Product]]:
+        """Without the terms that are far smaller than the rounding of the first."""
+        least = _size(self.terms[0], 0) * 10.0 ** -(self.digits + 4)
+        return [self.terms[0], *(term for term in self.terms[1:] if _size(term, 1) >= least)]
 
     def _as_membership(self) -> str:
         otherwise = self.constant >= 0

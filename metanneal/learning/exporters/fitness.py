@@ -39,7 +39,7 @@ def check_resolution(network: Network) -> None:
         if gap > _COARSEST * column.scale:
             warnings.warn(
                 f"The column {column.name!r} lies near {column.fill:.6g}, where 32-bit floats are up to "
-                f"{gap:.2g} apart, but spreads over only {column.scale:.2g}. The exported model may differ "
+                f"{gap:.3g} apart, but spreads over only {column.scale:.3g}. The exported model may differ "
                 "from Python. Subtract an offset from that column, and fit again.",
                 MetannealWarning,
                 stacklevel=4,
