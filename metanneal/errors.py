@@ -43,6 +43,10 @@ class MetannealWarning(UserWarning):
     """The run went on, but something deserves a look."""
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """Return a sentence with the known words nearest to `word`, or a list of them if none is near."""
     by_lower_case = {name.lower(): name for name in known}

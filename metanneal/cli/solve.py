@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,6 @@ def _show(result: Any, as_json: bool) -> None:
         content = {key: getattr(result, key) for key in keys}
         return options.print_json({**content, "chain_costs": [chain.cost for chain in result.chains]})
     answer = str(result.answer.tolist() if hasattr(result.answer, "tolist") else result.answer)
-    if len(answer) > _LONGEST_ANSWER and click.get_text_stream("stdout").isatty():
+    if len(answer) > _LONGEST_ANSWER and sys.stdout.isatty():
         answer = answer[:_LONGEST_ANSWER] + " ... (all of it is printed with --json, or into a file)"
     click.echo(f"{result.summary()}\n{answer}")

@@ -24,7 +24,7 @@ def new_record(initial: dict[str, int | float]) -> Any:
 
 
 @functools.cache
-def _record_class(fields: tuple[tuple[str, type], ...]) -> type:
+def _record_class(fields: Any) -> type:
     members = {name: _field(position, sort) for position, (name, sort) in enumerate(fields)}
     return type("Record", (Record,), {**members, "dtype": np.dtype(list(fields), align=True)})
 

@@ -54,7 +54,7 @@ class Checkpoint:
         with np.load(self.path, allow_pickle=False) as arrays:
             self._arrays = dict(arrays)
         self.header = json.loads(self._arrays.pop("header").tobytes())
-        if self.header["format"] != _FORMAT or self.header["seed"] < 0:
+        if self.header["format"] != _FORMAT:
             raise ValueError("it is of another format")
         if self.header["version"] > _VERSION:
             raise InputError(f"{self.path} was written by a newer metanneal. Upgrade to resume it.")

@@ -45,7 +45,7 @@ class Cooling:
     def extremes(self) -> tuple[float, float]:
         """The first and the last temperature."""
         last = self._temperatures(np.array([float(self.cycle or 1e6)]), np.ones(1))
-        return self.first_temperature, float(last[0])
+        return self.first_temperature, getattr(self.schedule, "end", None) or float(last[0])
 
     def plateau(self, step: int) -> tuple[int, int]:
         """How many steps share a temperature after `step`, and up to which step that holds."""

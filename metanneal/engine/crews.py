@@ -159,7 +159,8 @@ def _work(
             workshop["run"] = cloudpickle.loads(parcel.tobytes())
     if "run" not in workshop:
         return None
-    chain = workshop.pop(number, None) or Chain(*workshop["run"], number)
+    problem, settings = workshop["run"]
+    chain = workshop.pop(number, None) or Chain(problem, settings, number)
     snapshots.restore(chain, paths, sealed.snapshot)
     try:
         proceed(chain, until, duration)

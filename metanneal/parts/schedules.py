@@ -85,6 +85,10 @@ class Auto(_OverBudget):
     def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
         return self._geometric(progress)
 
+    def calibrated(self, hot: float, cold: float) -> Schedule:
+        filled = super().calibrated(hot, cold)
+        return filled if self.end is not None else _Quenched(**attrs.asdict(filled))
+
     def following(self, suggested: Schedule | None) -> Schedule:
         """The suggested schedule with this one's reannealing and halting, unless temperatures were given."""
         if suggested is None or (self.start, self.end) != (None, None):
@@ -94,6 +98,14 @@ class Auto(_OverBudget):
             reanneal_every=self.reanneal_every or suggested.reanneal_every,
             halt_at=self.halt_at or suggested.halt_at,
         )
+
+
+@attrs.frozen
+class _Quenched(_OverBudget):
+    """Calibration sees only a rough state, and so misses the finest rises. The last tenth goes colder."""
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        return self._geometric(np.minimum(progress / 0.9, 1)) * 0.01 ** np.maximum(10 * progress - 9, 0)
 
 
 @attrs.frozen

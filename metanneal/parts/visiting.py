@@ -17,6 +17,7 @@ from metanneal.parts.validation import number
 _CELLS = 2048
 _ZOOM = 32
 _LEVELS = 11  # 32**-11 is below the smallest tail probability that a 53-bit draw can give.
+_STAGES = 16
 _LARGEST = 1e150  # Its square is still finite.
 
 
@@ -32,10 +33,14 @@ class _QuantileTable(NamedTuple):
     """Each level of `sizes` covers a 32nd of the tail of the one before, so far tails stay accurate."""
 
     sizes: np.ndarray
+    in_stages: bool = False
+    """Whether there is a table for each stage of the run, one after another."""
 
     def draw(self, now: Now, rng: Random) -> float:
         signed = 2 * rng.uniform() - 1 + 2.0**-53
         position, offset = (1 - abs(signed)) * _CELLS, 0
+        if self.in_stages:
+            offset = min(int(now.progress * _STAGES), _STAGES - 1) * _LEVELS * (_CELLS + 1)
         while position < _CELLS / _ZOOM:
             position *= _ZOOM
             offset += _CELLS + 1
@@ -55,7 +60,7 @@ class SymmetricVisiting(Visiting):
         return _QuantileTable(_tabulate(self) if isinstance(self, Hashable) else _tabulate.__wrapped__(self))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=64)
 def _tabulate(visiting: SymmetricVisiting) -> np.ndarray:
     level = np.linspace(0, 1, _CELLS + 1).clip(min=1 / _ZOOM)
     probabilities = np.outer(float(_ZOOM) ** -np.arange(_LEVELS), level).ravel()
@@ -101,11 +106,26 @@ class Tsallis(SymmetricVisiting):
     """The distribution of generalised annealing: q = 1 is Gaussian, q = 2 is Cauchy.
 
     With a `limit`, draws come from the distribution conditioned on being no larger; none is clipped.
+    Given final values, q falls linearly and the temperature geometrically over the run, in 16 stages.
     """
 
     q: float = attrs.field(default=2.6, validator=number(at_least=1, below=3))
     temperature: float = attrs.field(default=1.0, validator=number(above=0))
     limit: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+    final_q: float | None = attrs.field(default=None, validator=number(at_least=1, below=3, optional=True))
+    final_temperature: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+
+    def kernel(self) -> Any:
+        if self.final_q is None and self.final_temperature is None:
+            return super().kernel()
+        qs = np.linspace(self.q, self.final_q or self.q, _STAGES)
+        temperatures = np.geomspace(self.temperature, self.final_temperature or self.temperature, _STAGES)
+        stages = [
+            Tsallis(q, temperature, self.limit) for q, temperature in zip(qs, temperatures, strict=True)
+        ]
+        sizes = np.concatenate([_tabulate(stage) for stage in stages])
+        sizes.flags.writeable = False
+        return _QuantileTable(sizes, in_stages=True)
 
     def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
         """Student's t with (3 - q) / (q - 1) degrees of freedom, scaled by T^(1/(3-q)) / sqrt(3 - q)."""

@@ -51,3 +51,10 @@ def metanneal_models() -> dict[str, Any]:
     from metanneal_synaptic import estimators
 
     return estimators.MODELS
+
+
+@hookimpl
+def metanneal_experiments() -> dict[str, Any]:
+    from metanneal_synaptic.experiments import EXPERIMENTS
+
+    return EXPERIMENTS

@@ -40,7 +40,8 @@ class SquaredError(_OnWeights):
         return _squares(space, hinged=False, low=0.0 if space.output_activation == "tanh" else -1.0)
 
     def kernel(self, setup: Setup) -> Any:
-        space, squares = setup.space, self.squares(setup.space)
+        space: Weights = setup.space
+        squares = self.squares(space)
         in_full, topology = SumOfSquares(*space.forward(), squares), space.topology
         if topology.ticks:
             return in_full

@@ -103,8 +103,8 @@ class Descend(Move):
             raise InputError("descend needs layers of tanh or relu units with float weights. Use one_weight.")
 
     def kernel(self, setup: Setup) -> Any:
-        space = setup.space
+        space: Weights = setup.space
         loss = SumOfSquares(*space.forward(), self.cost.squares(space))
-        vectors = (np.zeros(space.size) for _ in range(3))
+        vectors = np.zeros(space.size), np.zeros(space.size), np.zeros(space.size)
         rate = np.array([0.1 / space.training_set.weights.sum()])
         return _Descent(loss, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate)

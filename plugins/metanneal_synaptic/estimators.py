@@ -19,6 +19,7 @@ from metanneal.learning import (
 from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, SquaredError, WeightNorm
+from metanneal_synaptic.hybrid import HybridClassifier
 from metanneal_synaptic.moves import AllWeights, OneWeight
 from metanneal_synaptic.recipe import Recipe
 from metanneal_synaptic.scores import SCORES
@@ -150,8 +151,10 @@ class _SynapticAnnealing(TracesErrors):
 
     def _annealer(self) -> Annealer:
         seed = self.random_state
-        if not isinstance(seed, np.random.Generator):
+        if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
+        elif not isinstance(seed, np.random.Generator):
+            seed = check_whole("random_state, the seed,", seed)
         return Annealer(
             moves=self._moves(),
             fits_step_size=self.step_size is None,
@@ -223,6 +226,7 @@ MODELS = {
         "Weights annealed one at a time.", SynapticAnnealingClassifier, SynapticAnnealingRegressor
     ),
     "published": _published,
+    "hybrid": model_factory("A constructed topology whose weights are then annealed.", HybridClassifier),
     "ternary": model_factory(
         "Step units and weights of -1, 0 or 1, which need no multiplier.",
         lambda: SynapticAnnealingClassifier(activation="step", weights="ternary"),

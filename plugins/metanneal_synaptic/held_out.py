@@ -24,12 +24,13 @@ class HeldOut:
         )
         self.is_regression = table.classes is None
 
-    def loss(self) -> float:
+    def losses(self) -> np.ndarray:
+        """Each row's, times its weight."""
         if self.is_regression:
-            return float(((self.outputs - self.targets) ** 2).sum(axis=1) @ self.weights)
+            return ((self.outputs - self.targets) ** 2).sum(axis=1) * self.weights
         count = self.outputs.shape[1]
         goals = np.where(self.targets[:, None] == (np.arange(count) if count > 1 else 1), 1, -1)
-        return float((np.maximum(1 - goals * self.outputs, 0) ** 2).sum(axis=1) @ self.weights)
+        return (np.maximum(1 - goals * self.outputs, 0) ** 2).sum(axis=1) * self.weights
 
     def sharpness(self) -> float:
         """The factor on the scores that makes their softmax the best forecast of these rows' classes."""

@@ -121,7 +121,7 @@ def _if_above(typing_context: Any, left: Any, right: Any, then: Any, otherwise: 
 
 @when_compiled(_if_above)
 def if_above(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
-    return np.where(left > right, then, otherwise).astype(np.float32)
+    return np.array(np.where(left > right, then, otherwise), np.float32)
 
 
 @intrinsic

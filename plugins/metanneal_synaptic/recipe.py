@@ -34,6 +34,8 @@ SAMPLE_ROWS = 3000
 SWEEPS = 30
 GIVE_UP = 1.1
 """The search for a ridge ends when the held-out loss is this many times its best."""
+EASE = 1.0
+CAUTION = 0.0
 HEAT = 0.05
 ROUGH_SWEEPS = 15
 ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
@@ -116,12 +118,13 @@ class Recipe:
         for ridge in ridges:
             state = self._anneal(space, state, ridge)
             held_out = HeldOut(space, state)
-            tried.append((held_out.loss(), ridge, state, held_out))
-            if tried[-1][0] > GIVE_UP * min(each[0] for each in tried):
+            tried.append((held_out.losses(), ridge, state, held_out))
+            best = min((each[0] for each in tried), key=np.sum)
+            if tried[-1][0].sum() > GIVE_UP * best.sum():
                 break
         self.annealer.skip(len(ridges) - len(tried))
-        _, ridge, state, held_out = min(tried, key=lambda each: each[0])
-        return space, state, ridge, held_out.sharpness()
+        _, ridge, state, held_out = next(each for each in tried if _is_within_noise(each[0] - best))
+        return space, state, ridge * EASE, held_out.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
         loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1])
@@ -132,6 +135,10 @@ class Recipe:
             if isinstance(loss, SquaredError):  # Rounding can tip a step unit on a row at its threshold.
                 loss = attrs.evolve(loss, precision=0.1)
         return self.annealer.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
+
+
+def _is_within_noise(excess: np.ndarray) -> bool:
+    return not excess.any() or excess.sum() <= CAUTION * excess.std() * math.sqrt(len(excess))
 
 
 def _per_row(cost: Any, space: Weights) -> float:

@@ -84,7 +84,7 @@ def from_graph(inputs: int, graph: Any, outputs: int, ticks: int | None) -> Topo
     import networkx as nx
     from scipy.sparse import csgraph
 
-    if np.iterable(graph) and len(graph) > MOST_GRAPH_NODES:
+    if hasattr(graph, "__len__") and len(graph) > MOST_GRAPH_NODES:
         raise InputError(
             f"graph has {len(graph):,} nodes, and the limit is {MOST_GRAPH_NODES:,}. Use layers."
         )

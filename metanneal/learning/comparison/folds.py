@@ -78,7 +78,7 @@ def run_fold(
                 score, train_score = float(rate(fitted, *test)), float(rate(fitted, *training))
         except InputError as error:
             raise InputError(f"{label}: {error}") from error
-    result = getattr(innermost(fitted), "result_", None)
+    result: Any = getattr(innermost(fitted), "result_", None)
     hidden_units, parameters = size_of(innermost(fitted))
     return {
         "score": score,

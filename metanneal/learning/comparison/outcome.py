@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.errors import plural
 from metanneal.learning.experiments import Table
 from metanneal.learning.pages import table_as_html, table_as_text
 
@@ -132,13 +133,14 @@ class Comparison:
                 count(each.hidden_units),
                 count(each.parameters),
                 f"{each.fit_seconds:.3f}",
-                ", ".join(filter(None, [each.remark, each.compiled is False and "interpreted"])),
+                ", ".join(filter(None, [each.remark, "interpreted" * (each.compiled is False)])),
             ]
             for each in self.models
         ]
         width = len(header) - (not any(row[-1] for row in rows))
         folds = len(self.best.fold_scores)
-        caption = f"Means of {folds} {'fit' if self.test_share is None else 'fold'}{'s' * (folds > 1)}; the spread is the score's standard deviation."
+        counted = plural(folds, "fit" if self.test_share is None else "fold")
+        caption = f"Means of {counted}; the spread is the score's standard deviation."
         return Table(caption, header[:width], [row[:width] for row in rows])
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,11 +9,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from metanneal.errors import InputError, MissingFileError, suggest
+from metanneal.errors import InputError, MissingFileError, plural, suggest
 from metanneal.learning.datasets import DATASETS, is_built_in, load_dataset
 from metanneal.learning.tables.features import features_from
 from metanneal.learning.tables.reading import Reading
-from metanneal.learning.tables.sheet import Sheet, naming, plural
+from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.training_set import task_of
 
 _ID_NAME = re.compile(r"(^|[^a-z])(?i:id|index|key|no|nr|number|unnamed)\b|[a-z](Id|ID)$|_(?i:id)$")

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, plural
 from metanneal.learning.columns import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Encoding
 from metanneal.learning.tables.cells import is_number
 from metanneal.learning.tables.reading import Reading
-from metanneal.learning.tables.sheet import Sheet, naming, plural
+from metanneal.learning.tables.sheet import Sheet, naming
 
 
 def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
@@ -51,6 +51,6 @@ def _column(sheet: Sheet, name: str, categories: tuple[str, ...] | None) -> Any:
         values = values.mask(~values.isin(categories) & spelt.isin(categories), spelt)
     if len(unseen := values[values.notna() & ~values.isin(categories)]):
         sheet.notes.append(
-            f"{plural(len(unseen), 'cell')} in {name!r} had a value not seen in training, such as {unseen.iloc[0]!r:.40}."
+            f"{plural(len(unseen), 'cell')} in {name!r} had values new to the model, like {unseen.iloc[0]!r:.40}."
         )
     return values

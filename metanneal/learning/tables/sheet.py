@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from metanneal.errors import InputError, suggest
+from metanneal.errors import InputError, plural, suggest
 from metanneal.learning.tables.cells import Cells, is_missing, is_number
 from metanneal.learning.tables.formats import Row, read_rows
 from metanneal.learning.tables.reading import Reading
@@ -22,10 +22,6 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Sheet:

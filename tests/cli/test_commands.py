@@ -1,0 +1,224 @@
+import io
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metanneal as ma
+
+SQUARE = "NAME: square\nTYPE: TSP\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n1 0 0\n2 3 4\n3 3 0\n4 0 4\nEOF\n"
+QUBO = """
+space = { use = "discrete.bits", size = 3 }
+moves = ["discrete.flip"]
+cost = { use = "graphs.qubo", matrix = [[-1, 3, 0], [0, -2, 0], [0, 0, -4]], weight = 2 }
+"""
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"length": rng.normal(50, 9, 120).round(1), "colour": rng.choice(["red", "blue", "green"], 120)}
+    )
+    frame["verdict"] = np.where((frame.length > 50) | (frame.colour == "red"), "=keep()", "toss")
+    frame.to_csv("parts.csv", index=False)
+    return frame
+
+
+def test_compare_wine(cli):
+    run = cli(
+        "compare",
+        "wine",
+        "--json",
+        "--jobs",
+        1,
+        "--set",
+        "synaptic.published:steps=20000",
+        "--report",
+        "wine.html",
+    )
+    models = {model["name"]: model for model in json.loads(run.out)["models"]}
+    assert list(models) == [
+        "synaptic.network",
+        "synaptic.published",
+        "constructive.network",
+        "constructive.published",
+        "mlp",
+        "linear_model",
+    ]
+    for name in ("synaptic.network", "constructive.network"):
+        assert models[name]["score"] >= 0.92
+        assert models[name]["compiled"]
+    assert (models["synaptic.published"]["steps"], models["mlp"]["parameters"]) == (20_000, 343)
+    assert "178 rows, 13 features" in run.err
+
+
+@pytest.mark.parametrize(
+    "arguments", [["banknote_authentication.csv"], ["penguins.csv", "--target", "species"]]
+)
+def test_compare_on_real_tables(cli, shared_data, arguments):
+    run = cli(
+        "compare",
+        shared_data / "tabular" / arguments[0],
+        *arguments[1:],
+        "--models",
+        "synaptic,constructive",
+        "--json",
+        "--jobs",
+        1,
+    )
+    assert [model["score"] >= 0.92 for model in json.loads(run.out)["models"]] == [True, True]
+
+
+def test_compare_on_a_test_file_and_on_a_regression(cli, table):
+    table.tail(30)[["verdict", "colour", "length"]].to_csv("test.csv", index=False, sep=";", decimal=",")
+    (tree,) = json.loads(
+        cli("compare", "parts.csv", "--test", "test.csv", "--models", "tree", "--json", "--jobs", 1).out
+    )["models"]
+    assert (tree["fold_scores"], np.sum(tree["confusion"]), tree["p_value"]) == ([1.0], 30, None)
+    run = cli(
+        "compare",
+        "parts.csv",
+        "--target",
+        "length",
+        "--models",
+        "synaptic,linear_model",
+        "--jobs",
+        1,
+        "--report",
+        "r.html",
+    )
+    assert (run.status, "r2" in run.out, "(regression)" in run.err) == (0, True, True)
+
+
+def test_fit_and_predict(cli, table):
+    fitted = cli("fit", "parts.csv", "-o", "model.json")
+    assert "Validation accuracy: 0.9" in fitted.out or "Validation accuracy: 1.0" in fitted.out
+    table[["colour", "length"]].rename(columns=str.upper).to_csv("new.tsv", sep="\t", index=False)
+    table[["length", "colour"]].to_csv("bare.csv", header=False, index=False)
+    expected = ma.load("model.json").predict(table)
+    for name in ("parts.csv", "new.tsv", "bare.csv"):
+        printed = pd.read_csv(io.StringIO(cli("predict", "model.json", name, "--probabilities").out))
+        assert list(printed) == ["prediction", "probability_=keep()", "probability_toss"]
+        assert printed.prediction.tolist() == [label.replace("=", "'=") for label in expected]
+    assert json.loads(cli("predict", "model.json", "new.tsv", "--json").out) == {
+        "prediction": expected.tolist()
+    }
+    table[["length", "verdict"]].to_csv("short.csv", index=False)
+    assert "no column 'colour'" in cli("predict", "model.json", "short.csv").err
+
+
+def test_solve(cli, tmp_path):
+    (tmp_path / "square.TSP").write_text(SQUARE)
+    (tmp_path / "ring").write_text("4 4\n1 2 1\n2 3 1\n3 4 1\n4 1 1\n")
+    (tmp_path / "qubo.toml").write_text(QUBO)
+    (tmp_path / "tour.toml").write_text('problem = { use = "graphs.tsp", source = "square.TSP" }')
+    for arguments, cost in (
+        (["square.TSP", "--plot", "tour.png"], 14),
+        (["tour.toml", "--chains", 2, "--checkpoint", "run"], 14),
+        (["ring", "--as", "graphs.max_cut"], -4),
+        (["qubo.toml"], -12),
+    ):
+        assert json.loads(cli("solve", *arguments, "--steps", "1e4", "--json").out)["cost"] == cost
+    assert cli("solve", "qubo.toml", "--steps", 500).out.endswith("[0, 1, 1]\n")
+    assert (tmp_path / "tour.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("space = ", "line 1|end of document"),
+        ("", "needs a space"),
+        (QUBO + "mooves = []", "Did you mean 'moves'"),
+        (QUBO.replace('"graphs.qubo"', "\"__import__('os').system\""), "no plugin named"),
+        (QUBO.replace("size = 3", "size = 4"), "3"),
+        (QUBO.replace("size = 3", 'size = "3"'), "whole number"),
+        (QUBO + "start = [0, 2, 1]", "only 0 and 1"),
+        ("space = " + "[" * 5000, "nests more than"),
+        ('problem = { use = "toml", source = "bad.toml" }', "cannot read another"),
+    ],
+    ids=range(9),
+)
+def test_bad_toml(cli, tmp_path, content, complaint):
+    (tmp_path / "bad.toml").write_text(content)
+    with pytest.raises(ma.MetannealError, match=complaint):
+        ma.use("toml", source="bad.toml")
+    assert cli("solve", "bad.toml").status == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("compare whine", "Did you mean 'wine'"),
+        ("compare absent.csv", "no file absent.csv"),
+        ("compare .", "Could not read"),
+        ("compare parts.csv --target verdikt", "Did you mean 'verdict'"),
+        ("compare parts.csv --set steps=3", "MODEL:KEY=VALUE"),
+        ("compare parts.csv --models synaptic --set synaptic:stepz=3", "Did you mean 'steps'"),
+        ("compare parts.csv --models synaptic --set synaptic:steps=-3 --jobs 1", "at least 0"),
+        ("compare parts.csv --folds 3 --test parts.csv", "not both"),
+        ("compare parts.csv --report absent/page.html", "no folder"),
+        ("compare parts.csv --target length --models constructive", "regression"),
+        ("compare parts.csv --encoding klingon", "klingon"),
+        ("fit parts.csv -o parts.csv", "also an input"),
+        ("fit parts.csv --model forest -o model.json", "no network"),
+        ("predict parts.csv parts.csv", "parts.csv"),
+        ("solve parts.csv", "--as with one of"),
+        ("solve parts.csv --plot run.doc", "png, svg, pdf"),
+        ("plugins graph", "Did you mean 'graphs'"),
+        ("reproduce tabel4", "synaptic.table4"),
+        ("compar", "No such command"),
+    ],
+)
+def test_mistakes_exit_with_2(cli, arguments, complaint):
+    run = cli(*arguments.split())
+    assert (run.status, run.out) == (2, "")
+    assert complaint in run.err
+
+
+def test_ctrl_c_exits_with_130_and_prints_the_best(tmp_path):
+    (tmp_path / "qubo.toml").write_text(QUBO)
+    command = [
+        sys.executable,
+        "-m",
+        "metanneal",
+        "solve",
+        "qubo.toml",
+        "--seconds",
+        "600",
+        "--json",
+        "--checkpoint",
+        "run",
+    ]
+    listen = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+    with subprocess.Popen(command, stdout=-1, stderr=-1, text=True, preexec_fn=listen) as process:
+        while process.poll() is None and not (tmp_path / "run").exists():
+            time.sleep(0.05)
+        time.sleep(0.5)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["stop_reason"]) == (130, "interrupted")
+    assert "Traceback" not in err
+
+
+def test_plugins_lists_parts_and_parameters(cli):
+    listing = cli("plugins", "discrete").out
+    assert "discrete.choices(size, options)" in listing
+    assert "discrete.flip(sweep=False)" in listing
+
+
+def test_reproduce(cli, tmp_path):
+    assert "synaptic.table4" in cli("reproduce").out
+    run = cli("reproduce", "--quick", "--report", "all.html", "--json", "--jobs", 1)
+    experiments = {each["name"]: each for each in json.loads(run.out)["experiments"]}
+    assert experiments["synaptic.table4"]["tables"][0]["rows"][0][:3] == ["wine", "Gaussian", "0.005"]
+    assert all(each["tables"] for each in experiments.values())
+    page = (tmp_path / "all.html").read_text()
+    assert "not the published protocol" in page
+    assert page.count("<img") >= 11

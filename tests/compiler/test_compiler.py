@@ -1,0 +1,122 @@
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import metanneal as ma
+from metanneal.errors import MetannealWarning
+from metanneal.parts import Cost, compiled
+
+PLUGIN = """
+from typing import NamedTuple
+import metanneal as ma
+from metanneal.parts import Cost
+import helper
+
+class Kernel(NamedTuple):
+    def evaluate(self, state):
+        return helper.floor() + state[0]
+
+class Floor(Cost):
+    def kernel(self, setup):
+        return Kernel()
+
+def run():
+    result = ma.anneal(ma.Problem(space=ma.use("discrete.bits", size=1), moves="discrete.flip", cost=Floor()), 20)
+    return result.cost, result.compiled
+"""
+PROGRAM = "import logging, plugin; logging.basicConfig(level='INFO'); print(*plugin.run())"
+
+
+def launch(folder, **environment):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache"), **environment}
+    return subprocess.Popen(
+        [sys.executable, "-B", "-c", PROGRAM], cwd=folder, env=environment, stdout=-1, stderr=-1, text=True
+    )
+
+
+def outcome(process):
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    return out.strip(), "Compiling" in err
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "plugin.py").write_text(PLUGIN)
+    (tmp_path / "helper.py").write_text("LEVEL = 1.0\ndef floor():\n    return LEVEL\n")
+    return tmp_path
+
+
+def test_two_compile_at_once_a_third_loads_and_an_edit_recompiles(folder):
+    assert [outcome(each)[0] for each in [launch(folder), launch(folder)]] == ["1.0 True"] * 2
+    assert outcome(launch(folder)) == ("1.0 True", False)
+    (folder / "helper.py").write_text("LEVEL = 2.0\ndef floor():\n    return LEVEL\n")
+    assert outcome(launch(folder)) == ("2.0 True", True)
+
+
+def test_it_runs_where_no_cache_can_be_written(folder):
+    (folder / "file").touch()
+    blocked = str(folder / "file" / "cache")
+    only_there = {"NUMBA_CACHE_DIR": blocked, "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    assert outcome(launch(folder, **only_there))[0] == "1.0 True"
+
+
+def test_it_runs_with_numba_switched_off(folder):
+    assert outcome(launch(folder, NUMBA_DISABLE_JIT="1")) == ("1.0 False", False)
+
+
+def test_a_helper_redefined_in_a_notebook_is_recompiled():
+    cell = {"__name__": "__main__"}
+    exec(PLUGIN.replace("import helper", "").replace("helper.", ""), cell)
+    for level in (3.0, 4.0, 3.0):
+        exec(f"def floor(): return {level}", cell)
+        assert cell["run"]() == (level, True)
+
+
+def test_a_compiled_helper_follows_its_constants():
+    table = np.array([1.0])
+
+    @compiled
+    def first(scale):
+        return table[0] * scale
+
+    assert first(2.0) == 2
+    table[0] = 5
+    assert first(2.0) == 10
+
+
+def fibonacci(index):
+    return index if index < 2 else fibonacci(index - 1) + fibonacci(index - 2)
+
+
+def test_helpers_may_recurse_and_print(capfd):
+    @compiled
+    def announce(index):
+        print("number", index)
+        return fibonacci(index)
+
+    assert announce(10) == 55
+    assert capfd.readouterr().out == "number 10\n"
+
+
+def test_a_kernel_that_numba_refuses_runs_interpreted_and_says_where():
+    class Kernel(NamedTuple):
+        def evaluate(self, state):
+            return len(json.dumps(state.tolist()))
+
+    class Odd(Cost):
+        def kernel(self, setup):
+            return Kernel()
+
+    with pytest.warns(MetannealWarning, match="test_compiler.py") as warned:
+        result = ma.anneal(
+            ma.Problem(space=ma.use("discrete.bits", size=1), moves="discrete.flip", cost=Odd()), 20
+        )
+    assert not result.compiled
+    assert result.cost == len("[0]")
+    assert str(warned[0].message).count("\n") < 40
