@@ -20,13 +20,14 @@ _LANES = 32
 _LONGEST_BLOCK = 256
 
 
-def choose_contests(data: TrainingSet) -> np.ndarray:
+def class_centres(data: TrainingSet) -> np.ndarray:
+    sizes = np.bincount(data.targets)
+    return np.column_stack([np.bincount(data.targets, column) / sizes for column in data.inputs.T])
+
+
+def choose_contests(centres: np.ndarray) -> np.ndarray:
     """Every pair, nearest centres first; among very many classes, each class with its nearest rivals."""
-    assert data.classes is not None
-    count = len(data.classes)
-    centres = np.zeros((count, data.inputs.shape[1]))
-    np.add.at(centres, data.targets, data.inputs)
-    centres /= np.bincount(data.targets)[:, None]
+    count = len(centres)
     distances = np.array([((centres - centre) ** 2).sum(axis=1) for centre in centres])
     np.fill_diagonal(distances, np.inf)
     rivals = np.argsort(distances, axis=1, kind="stable")[:, : min(max(_ABOUT_MOST // count, 2), count - 1)]

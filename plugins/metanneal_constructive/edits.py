@@ -51,6 +51,8 @@ class Editor(NamedTuple):
     most_inputs: np.ndarray
     has_square: np.ndarray
     """For each column, whether it takes more than two values."""
+    promise: np.ndarray
+    """For each contest and input, how likely the input is to be tried."""
     merits: np.ndarray
     """For each column; `reshape` keeps those with most."""
 
@@ -90,9 +92,10 @@ class Editor(NamedTuple):
         if keep == used and unit_type == unit[TYPE]:
             return False
         for column in range(1, len(merits)):
-            merits[column] = (
-                merits[column] * math.exp(0.3 * rng.normal()) if merits[column] else -rng.uniform()
-            )
+            if merits[column]:
+                merits[column] *= math.exp(0.3 * rng.normal())
+            else:  # Behind every input that the unit has.
+                merits[column] = -1 / (self.promise[int(unit[CONTEST]), column - 1] * (1 - rng.uniform()))
         self.reshape(unit, unit_type, keep)
         return True
 
@@ -141,9 +144,7 @@ class Editor(NamedTuple):
             if 0 < distance < nearest:
                 rival, nearest = other, distance
         for column in range(1, len(columns)):
-            self.merits[column] = (
-                abs(np.float64(columns[column, row]) - np.float64(columns[column, rival])) * rng.uniform()
-            )
+            self.merits[column] = self.promise[contest, column - 1] * rng.uniform()
         unit.fill(0.0)
         self.reshape(unit, unit_type, 1 + rng.below(3) if is_sparse else len(columns))
         unit[CONTEST], unit[VOTE] = contest, FIRST_VOTE

@@ -183,8 +183,8 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
             )
         else:
             outputs = 1 if classes == 2 else classes
-            step = 3e-6 + 1e-11 * terms**3 + rows * (2e-9 * (1 + outputs) + 3e-11 * terms)
-            seconds = (self.steps or 20_000) * step
+            step = 1e-5 + 2e-11 * terms**3 + rows * (4e-9 * outputs + 1.5e-10 * terms)
+            seconds = (self.steps or 25_000) * step
         return min(seconds, math.inf if self.seconds is None else self.seconds)
 
 

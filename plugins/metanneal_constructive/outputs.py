@@ -9,9 +9,10 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import compiled, number, whole
+from metanneal.parts import compiled, number, reorder_sums, whole
 
 READOUT_RIDGE = 1e-3
+_LUCK = 3.0
 _FIRST_LENGTH = 30.0
 """Of the least-squares start, so that an update of 1 to each weight corrects it rather than wipes it out."""
 
@@ -110,6 +111,7 @@ def _least_squares(cells: Cells) -> np.ndarray:
 
 
 @compiled
+@reorder_sums
 def _winner(votes: np.ndarray, outputs: np.ndarray) -> int:
     winner, highest = 0, -np.inf
     for label in range(len(votes)):
@@ -138,7 +140,8 @@ def _pocket(
     outputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, draws: np.ndarray, votes: np.ndarray
 ) -> np.ndarray:
     pocket, fewest = votes.copy(), _errors(votes, outputs, targets, shares, np.inf)
-    run, pocket_run, is_counted = 0, 0, True
+    # The start is credited with a lucky run, or every passing set of weights would be counted in full.
+    run, pocket_run, is_counted = 0, int(_LUCK / max(fewest, 1e-9)) if votes.any() else 0, True
     for cell in draws:
         if fewest == 0:
             break

@@ -153,11 +153,14 @@ class Refit(Move):
         is_between = (columns > columns.min(axis=1, keepdims=True)) & (
             columns < columns.max(axis=1, keepdims=True)
         )
+        gaps = (space.centres[space.contests[:, 0]] - space.centres[space.contests[:, 1]]) ** 2
         editor = Editor(
             samples=samples,
             type_bounds=np.cumsum([0.0, *(_TYPE_ODDS[name] * (name in self.types) for name in TYPES)]),
             most_inputs=np.array([most_inputs(each, space.n_inputs) for each in range(len(TYPES) + 1)]),
             has_square=is_between.any(axis=1),
+            # Inputs that matter only together leave no gap, so all get a share of the mean.
+            promise=gaps + gaps.mean(axis=1, keepdims=True) + 1e-12,
             merits=np.zeros(len(columns)),
         )
         openings = [] if setup.state[:, TYPE].any() else [TYPES.index(name) + 1 for name in self.types]

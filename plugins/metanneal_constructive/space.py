@@ -12,7 +12,7 @@ from metanneal.parts import Space, as_state, resolve, whole
 from metanneal_constructive import units
 from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, slots_of
-from metanneal_constructive.contests import choose_contests, contests_of
+from metanneal_constructive.contests import choose_contests, class_centres, contests_of
 from metanneal_constructive.network import network_of
 from metanneal_constructive.pool import Candidates
 from metanneal_constructive.readout import Rows, rows_of
@@ -80,8 +80,12 @@ class HiddenLayer(Space):
         return int(self.data.targets.max()) + 1
 
     @functools.cached_property
+    def centres(self) -> np.ndarray:
+        return class_centres(self.data)
+
+    @functools.cached_property
     def contests(self) -> np.ndarray:
-        return choose_contests(self.data)
+        return choose_contests(self.centres)
 
     @functools.cached_property
     def candidates(self) -> Candidates:

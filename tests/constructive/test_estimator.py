@@ -87,6 +87,12 @@ def test_many_classes_meet_only_their_nearest_rivals(blobs):
     assert model.score(X[320:], y[320:]) > 0.9
 
 
+def test_the_few_inputs_that_matter_are_found_in_a_wide_table():
+    X = np.random.default_rng(0).normal(size=(600, 2000))
+    y = X[:, ::400].sum(axis=1) > 0
+    assert Classifier(random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
+
+
 def test_the_rows_outside_the_search_sample_improve_the_fit():
     rng = np.random.default_rng(0)
     X, direction = rng.normal(size=(40_000, 20)), rng.normal(size=20)

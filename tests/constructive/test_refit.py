@@ -106,9 +106,9 @@ def test_every_move_works_with_either_cost(layer_of, cost):
     space = layer_of(classes=3, max_units=6)
     moves = [f"constructive.{name}" for name in ("activate", "deactivate", "swap", "cross_point", "refit")]
     problem = ma.Problem(space=space, moves=moves, cost=f"constructive.{cost}")
-    result = ma.anneal(problem, 300, seed=0, check=True)
+    result = ma.anneal(problem, 300, schedule=ma.use("geometric", start=300, end=1), seed=0, check=True)
     assert result.cost < ma.anneal(problem, 0, seed=0, check=True).cost
-    assert sum(move.accepted > 0 for move in result.moves) >= 3
+    assert all(move.accepted for move in result.moves)
 
 
 def test_only_the_allowed_types_are_made(rings):
