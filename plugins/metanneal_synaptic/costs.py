@@ -220,4 +220,4 @@ class Anchor(_OnWeights):
     def kernel(self, setup: Setup) -> Any:
         wiring = setup.space.wiring
         is_threshold = (wiring.sources == 0) & (wiring.targets >= wiring.first_output)
-        return _Distance(np.where(is_threshold, 1e-3, 1.0), self.center)
+        return _Distance(np.where(is_threshold, 1e-4, 1.0), self.center)

@@ -36,7 +36,9 @@ class HybridClassifier(NetworkClassifier):
         builder = resolve(self.builder, "models")
         if not isinstance(builder, NetworkClassifier):
             raise InputError(f"builder must be a model that trains a network, not {self.builder!r:.60}.")
-        built = clone(builder).set_params(random_state=seed).fit(X, y, sample_weight).network_
+        if builder.get_params().get("random_state", 0) is None:
+            builder = clone(builder).set_params(random_state=seed)
+        built = clone(builder).fit(X, y, sample_weight).network_
         space, start = _softened(built, X, y, sample_weight)
         problem = ma.Problem(space=space, start=start, cost=[(Margin(), 1), (WeightNorm(), ridge)])
         steps = 300 * space.size if self.steps is None else self.steps

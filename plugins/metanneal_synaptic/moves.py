@@ -100,12 +100,14 @@ class _JumpInTurn(NamedTuple):
     grid: _Grid
     sizes: np.ndarray
     headings: np.ndarray
+    positions: np.ndarray
     cursor: np.ndarray
     jump: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> Change:
-        position = int(self.cursor[0])
-        self.cursor[0] = position + 1 if position + 1 < len(state) else 0
+        turn = self.cursor[0]
+        self.cursor[0] = turn + 1 if turn + 1 < len(self.positions) else 0
+        position = int(self.positions[unsigned(turn)])
         at = unsigned(position)
         value, size, notch, draw = (
             state[at],
@@ -137,9 +139,24 @@ class OneWeight(Move):
     kind: ClassVar[str] = "weight"
     space_type = Weights
 
+    def positions(self, space: Weights) -> np.ndarray:
+        return np.arange(space.size)
+
     def kernel(self, setup: Setup) -> Any:
-        size = setup.space.size
-        parts = self.visiting.kernel(), self.anisotropy.kernel(), _grid(setup.space)
         return _JumpInTurn(
-            *parts, np.full(size, self.step_size), np.zeros(size), np.zeros(1, np.int64), np.zeros(1)
+            visiting=self.visiting.kernel(),
+            anisotropy=self.anisotropy.kernel(),
+            grid=_grid(setup.space),
+            sizes=np.full(setup.space.size, self.step_size),
+            headings=np.zeros(setup.space.size),
+            positions=self.positions(setup.space),
+            cursor=np.zeros(1, np.int64),
+            jump=np.zeros(1),
         )
+
+
+class Thresholds(OneWeight):
+    """Moves only the outputs' biases."""
+
+    def positions(self, space: Weights) -> np.ndarray:
+        return space.wiring.starts[space.wiring.first_output : -1].copy()

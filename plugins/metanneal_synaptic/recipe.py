@@ -3,7 +3,7 @@
 1. On a sample of the rows, under less and less regularisation, until the rows held out say stop.
 2. With limits on weights or features, while synapses are taken away.
 3. On more and more rows, and at last on all.
-4. With a metric as the cost, on that metric.
+4. With a metric as the cost, on that metric: first the outputs' thresholds, and then every weight.
 """
 
 import math
@@ -25,23 +25,32 @@ from metanneal_synaptic.costs import (
     in_users_terms,
 )
 from metanneal_synaptic.held_out import HeldOut
+from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.pruning import pruned
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.stages import Annealer, Stage
 
-RIDGES = (15.0, 4.0, 1.0, 0.25, 0.06, 0.015)
-SAMPLE_ROWS = 3000
-SWEEPS = 30
+RIDGES = (30.0, 8.0, 2.0, 0.5, 0.12, 0.03)
 GIVE_UP = 1.1
 """The search for a ridge ends when the held-out loss is this many times its best."""
-EASE = 1.0
-CAUTION = 0.0
+CAUTION = 1.5
+"""The largest ridge is chosen whose held-out loss is within this many standard errors of the best,"""
+EASE = 0.3
+"""and then multiplied by this, since such caution always errs on the high side."""
+SAMPLE_ROWS = 3000
+SWEEPS = 30
+"""For each ridge and 300 weights. Smaller networks get more, because theirs cost little."""
 HEAT = 0.05
+"""A stage's first temperature, as a share of its ridge."""
 ROUGH_SWEEPS = 15
+"""How many times as many a cost gets that changes in jumps."""
 ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
 ROUGH_CHARGE = 0.25
+"""What a ternary weight costs if it is not 0."""
 PRUNING_ROUNDS = 10
-ANCHOR = 100.0
+THRESHOLD_STEPS = 300
+ANCHOR = 300.0
+"""How firmly training on a metric is held to the network that it starts from, so as not to fit single rows."""
 
 
 @attrs.frozen(kw_only=True)
@@ -82,7 +91,8 @@ class Recipe:
             state = self._anneal(space, state, ridge)
         if self.has_metric:
             cost = [(self.cost, _per_row(self.cost, space)), (Anchor(state), ANCHOR)]
-            state = self.annealer.next_stage(space, cost, state, (0.3, 0.02))
+            state = self.annealer.next_stage(space, cost, state, (4.0, 0.1), Thresholds(step_size=0.3))
+            state = self.annealer.next_stage(space, cost, state, (0.1, 0.01))
         return space.training_set.network(space.layers(state), sharpness)
 
     def _pruning_rounds(self) -> int:
@@ -107,7 +117,8 @@ class Recipe:
         final = sweeps * (0.7 if self.is_rough else 2)
         stages += [Stage(rows, final * min(math.sqrt(4 / 3 * sample / rows), 1)) for rows in growth]
         if self.has_metric:
-            stages.append(Stage(space.row_count, min(stages[-1].sweeps / 2, 30)))
+            thresholds = Stage(space.row_count, THRESHOLD_STEPS * space.topology.sizes[-1] / space.size)
+            stages += [thresholds, Stage(space.row_count, min(stages[-1].sweeps / 2, 20))]
         self.annealer.plan(stages)
         return ridges, growth
 
@@ -124,10 +135,10 @@ class Recipe:
                 break
         self.annealer.skip(len(ridges) - len(tried))
         _, ridge, state, held_out = next(each for each in tried if _is_within_noise(each[0] - best))
-        return space, state, ridge * EASE, held_out.sharpness()
+        return space, state, ridge * EASE if len(ridges) > 1 else ridge, held_out.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
-        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1])
+        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1] * EASE)
         temperatures = hot, hot / 10
         if self.is_rough:
             first, middle, last = ROUGH_TEMPERATURES

@@ -48,16 +48,23 @@ class Annealer:
         del self._planned[:stages]
 
     def next_stage(
-        self, space: Weights, cost: Any, start: Any, temperatures: tuple[float, float]
+        self, space: Weights, cost: Any, start: Any, temperatures: tuple[float, float], move: Any = None
     ) -> np.ndarray:
         work = [stage.sweeps * (stage.rows + 200) for stage in self._planned]
         stage = self._planned.pop(0)
         steps = int(stage.sweeps * (space.size if self._steps_per_sweep is None else self._steps_per_sweep))
         schedule = ma.use("geometric", start=temperatures[0], end=temperatures[1])
-        return self.run(space, cost, start, schedule, steps, work[0] / sum(work))
+        return self.run(space, cost, start, schedule, steps, work[0] / sum(work), move)
 
     def run(
-        self, space: Weights, cost: Any, start: Any, schedule: Any, steps: int | None, share: float
+        self,
+        space: Weights,
+        cost: Any,
+        start: Any,
+        schedule: Any,
+        steps: int | None,
+        share: float,
+        move: Any = None,
     ) -> np.ndarray:
         moves = self.moves
         if self.fits_step_size and isinstance(moves, OneWeight):
@@ -65,7 +72,7 @@ class Annealer:
                 moves, step_size=2 / np.sqrt(space.training_set.weights[: space.row_count].sum())
             )
         self._latest = ma.anneal(
-            ma.Problem(space=space, start=start, moves=moves, cost=cost),
+            ma.Problem(space=space, start=start, moves=move or moves, cost=cost),
             steps=steps,
             seconds=None if self.seconds is None else share * self._seconds_left(),
             schedule=schedule,

@@ -42,10 +42,10 @@ def test_scikit_learns_checks(estimator, check):
         Classifier(hidden_layer_sizes=(8, 6)),
         Classifier(weights="int8"),
         Classifier(weights="ternary", activation="step"),
-        Classifier.published(steps=30_000),
+        Classifier.published("gaussian", steps=30_000),
         ma.use("synaptic.hybrid", builder="constructive.network"),
     ],
-    ids=repr,
+    ids=range(8),
 )
 def test_wine_is_learnt(model):
     assert cross_val_score(clone(model).set_params(random_state=0), *WINE, cv=3).mean() > 0.92
