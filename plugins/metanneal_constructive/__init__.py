@@ -63,9 +63,18 @@ def metanneal_outputs() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_models() -> dict[str, Any]:
+    from metanneal.learning import model_factory
     from metanneal_constructive.estimator import ConstructiveAnnealingClassifier as Classifier
 
-    return {"network": Classifier, "published": Classifier.published, "greedy": Classifier.greedy}
+    return {
+        "network": model_factory(
+            "A few threshold units, whose number and inputs it finds by itself.", Classifier
+        ),
+        "published": model_factory(
+            "The paper's annealing over a pool of candidate units.", Classifier.published
+        ),
+        "greedy": model_factory("The greedy construction that the paper compares with.", Classifier.greedy),
+    }
 
 
 @hookimpl

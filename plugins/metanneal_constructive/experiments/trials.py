@@ -7,7 +7,7 @@ import numpy as np
 
 from metanneal import use
 
-SEEDS, QUICK_SEEDS = 20, 3
+SEEDS, QUICK_SEEDS = 20, 2
 
 
 class Split(NamedTuple):
