@@ -117,9 +117,8 @@ def classification(folder):
     }
     show(pd.DataFrame(summary))
     few = results.table[results.classes <= 3].unique()
-    print(
-        f"With up to three classes, constructive has {(sizes['MLP, Adam'] / sizes.constructive)[few].median():.1f} times fewer parameters."
-    )
+    ratio = (sizes["MLP, Adam"] / sizes.constructive)[few].median()
+    print(f"With up to three classes, constructive has a median of {ratio:.1f} times fewer parameters.")
     against = seconds["MLP, L-BFGS"] / seconds.synaptic
     print("Synaptic is slower than L-BFGS on:", against[against < 1].round(2).to_dict() or "none")
     print(f"On wine it is {seconds['MLP, Adam'].wine / seconds.synaptic.wine:.1f} times faster than Adam.\n")

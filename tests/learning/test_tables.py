@@ -41,6 +41,7 @@ SAVES = {
     "runs of spaces": TABLE.to_csv(index=False, sep="\t", na_rep="?", quoting=2).replace("\t", "   "),
     "thousands": TABLE.assign(größe=TABLE.größe.map("{:,.2f}".format)).to_csv(index=False),
     "currency": TABLE.assign(größe=TABLE.größe.map("$ {:,.2f}".format)).to_csv(index=False),
+    "trailing minus": CLEAN.replace(",-3.0,", ",3.0-,").replace(",-4.0,", ",(4.0),"),
     "Excel UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "Excel UTF-16": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
     "Windows-1252": GERMAN.encode("cp1252"),

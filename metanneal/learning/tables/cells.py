@@ -14,6 +14,7 @@ _MISSING_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missin
 _NUMERIC_SHARE = 0.9
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _ORNAMENTS = str.maketrans({"\N{MINUS SIGN}": "-", "(": "-", ")": None} | dict.fromkeys("$€£¥%"))
+_ORNAMENTS |= {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,+-"}  # Their full-width forms.
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}[- ][a-z]{3,9}\.?[-, ]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})([T, ].*)?",
     re.IGNORECASE,
@@ -31,7 +32,8 @@ _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def _bare(text: str) -> str:
-    return text.translate(_ORNAMENTS).strip()
+    bare = text.translate(_ORNAMENTS).strip()
+    return f"-{bare[:-1]}" if bare.endswith("-") else bare  # Accounting programs put the sign last.
 
 
 def is_number(text: str) -> bool:

@@ -46,7 +46,11 @@ def read_rows(path: Path, reading: Reading) -> list[Row]:
 def _text(content: bytes, reading: Reading) -> Iterator[Row]:
     encodings = [reading.encoding] if reading.encoding else ["utf_8", "utf_16", "cp1252"]
     decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    if "\0" in (text := str(decoded)):
+        raise InputError(
+            "It holds NUL bytes, so it is not text. Remove them, or save it as CSV, xlsx or Parquet."
+        )
+    if decoded is None:
         raise InputError(
             f"It is not text in {' or '.join(encodings)}. Name its --encoding, or save it as CSV, xlsx or Parquet."
         )

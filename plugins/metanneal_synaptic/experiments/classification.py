@@ -40,6 +40,7 @@ class _Classification(Experiment):
         return {
             f"{table} | {name} | {seed}": partial(cross_validate, model, table, self.folds, seed)
             for seed, table, (name, model) in product(seeds, TABLES, self.models().items())
+            if name != "backpropagation" or seed == self.seed  # It takes as long as all the rest.
         }
 
     def findings(self, results: Mapping[str, Any]) -> Sequence[str | Table | Figure]:
