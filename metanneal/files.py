@@ -1,9 +1,10 @@
 """Writing files so that a reader sees either the old content or the new, whatever happens."""
 
+import glob
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,6 +31,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise UnwritableFileError(
             f"Could not write {path}: {error.strerror or error}. Choose another place, or make room."
         ) from None
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what writers of `path` left beside it when they were killed."""
+    target = Path(os.path.realpath(path))
+    for partial in target.parent.glob(f".{glob.escape(target.name[:100])}.{'?' * 8}.partial"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:

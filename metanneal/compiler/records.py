@@ -17,7 +17,8 @@ class Record:
 
 
 def new_record(initial: dict[str, int | float]) -> Any:
-    record = _record_class(tuple((name, type(value)) for name, value in initial.items()))()
+    fields: Any = tuple((name, type(value)) for name, value in initial.items())
+    record = _record_class(fields)()
     for name, value in initial.items():
         setattr(record, name, value)
     return record

@@ -6,6 +6,7 @@ from metanneal.engine import snapshots
 from metanneal.engine.checkpoints import Checkpoint
 from metanneal.engine.ensemble import Ensemble
 from metanneal.engine.identity import identity_of
+from metanneal.files import remove_leftovers
 from metanneal.parts import clock
 
 _SNAPSHOT_SHARE = 0.005
@@ -29,6 +30,7 @@ class Keeper:
                 for chain, snapshot in zip(ensemble.chains, stored, strict=True):
                     snapshots.restore(chain, self.paths, snapshot)
                 ensemble.resume(header["ensemble"])
+            remove_leftovers(self.checkpoint.path)
         else:
             ensemble.begin()
             self.checkpoint.write(*self._take())

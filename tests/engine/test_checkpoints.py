@@ -65,6 +65,7 @@ def test_killed_at_random_moments(unbroken, assert_same_run, tmp_path):
             process.kill()
     first_step, result = finish(tmp_path / "run")
     assert first_step > 6000
+    assert sorted(os.listdir(tmp_path)) == ["run", "run.result"]
     assert_same_run(result, unbroken)
 
 

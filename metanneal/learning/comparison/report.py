@@ -29,7 +29,7 @@ def write_report(comparison: Comparison, path: Any, title: str) -> None:
         ),
     ]
     curves = [
-        Figure(each.name, functools.partial(_curves, each), (3.4, 2.4))
+        Figure(each.name, functools.partial(_curves, each), (3.0, 2.3))
         for each in comparison.models
         if each.curves
     ]
@@ -84,7 +84,7 @@ def _sizes(comparison: Comparison, figure: Any) -> None:
                 fmt=marker,
                 color=f"C{number}",
                 label=each.name,
-                elinewidth=1,
+                elinewidth=1, markerfacecolor="none", markersize=8,
             )
     axes.set(xscale="log", xlabel="parameters", ylabel=comparison.metric)
     if axes.containers:
