@@ -154,14 +154,37 @@ def test_bad_toml(cli, tmp_path, content, complaint):
     assert cli("solve", "bad.toml").status == 2
 
 
-VALUES = ["0", "-1", "2.5", "nan", "true", '"x"', "[]", "[[1], [2, 3]]", "{}", "{ use = 3 }", '"fast"', "1979-05-27", "1e99"]
-PLACES = ["3 }", '"discrete.flip"', "[[-1, 3, 0], [0, -2, 0], [0, 0, -4]]", "2 }", '"graphs.qubo"', '["discrete.flip"]']
+VALUES = [
+    "0",
+    "-1",
+    "2.5",
+    "nan",
+    "true",
+    '"x"',
+    "[]",
+    "[[1], [2, 3]]",
+    "{}",
+    "{ use = 3 }",
+    '"fast"',
+    "1979-05-27",
+    "1e99",
+]
+PLACES = [
+    "3 }",
+    '"discrete.flip"',
+    "[[-1, 3, 0], [0, -2, 0], [0, 0, -4]]",
+    "2 }",
+    '"graphs.qubo"',
+    '["discrete.flip"]',
+]
 
 
 @pytest.mark.parametrize("value", VALUES)
 def test_any_value_anywhere_in_toml_is_read_or_refused(tmp_path, value):
     edited = [QUBO.replace(place, value + " }" * place.endswith("}")) for place in PLACES]
-    for content in edited + [f"{key} = {value}\n{QUBO}" for key in ("start", "constraints", "schedule", "problem")]:
+    for content in edited + [
+        f"{key} = {value}\n{QUBO}" for key in ("start", "constraints", "schedule", "problem")
+    ]:
         (tmp_path / "odd.toml").write_text(content)
         with suppress(ma.MetannealError):
             assert ma.anneal(ma.use("toml", source="odd.toml"), steps=20, check=True).steps == 20

@@ -98,7 +98,7 @@ def scorer(metric: str, y: np.ndarray, task: str) -> Any:
     if metric not in ("f1", "precision", "recall", "jaccard") or task != "classification":
         return metrics.get_scorer(metric)
     classes = np.unique(y)
-    how = {"pos_label": classes[1]} if len(classes) == 2 else {"average": "macro"}
+    how = {"pos_label": classes[1]} if len(classes) == 2 else {"average": "macro", "pos_label": None}
     return metrics.make_scorer(getattr(metrics, f"{metric}_score"), **how)
 
 

@@ -84,7 +84,9 @@ def _sizes(comparison: Comparison, figure: Any) -> None:
                 fmt=marker,
                 color=f"C{number}",
                 label=each.name,
-                elinewidth=1, markerfacecolor="none", markersize=8,
+                elinewidth=1,
+                markerfacecolor="none",
+                markersize=8,
             )
     axes.set(xscale="log", xlabel="parameters", ylabel=comparison.metric)
     if axes.containers:
