@@ -11,7 +11,11 @@ from metanneal.errors import InputError
 @click.argument("data")
 @options.columns
 @click.option(
-    "--models", multiple=True, callback=options.listed, metavar="A,B", help="See metanneal plugins."
+    "--models",
+    multiple=True,
+    callback=options.listed,
+    metavar="A,B",
+    help="Each a NAME from metanneal plugins, or LABEL=NAME.",
 )
 @click.option("--set", "settings", multiple=True, metavar="MODEL:KEY=VALUE", help="A model's parameter.")
 @click.option("--folds", type=int, metavar="K", help="By default 5.")
@@ -60,7 +64,7 @@ def compare(
         outcome = comparison.compare(
             X,
             y,
-            list(models) or None,
+            _labelled(models),
             cv,
             n_jobs=jobs,
             settings=by_model,
@@ -77,13 +81,19 @@ def compare(
         options.say([f"Wrote {report}."])
 
 
+def _labelled(models: tuple[str, ...]) -> dict[str, str] | None:
+    labelled = {model.partition("=")[0].strip(): model.rpartition("=")[2].strip() for model in models}
+    if len(labelled) < len(models):
+        raise InputError("--models names a model twice. Give each a label: --models a=NAME,b=NAME.")
+    return labelled or None
+
+
 def _by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     by_model: dict[str, dict[str, Any]] = {}
-    for text in settings:
-        key, value = options.setting(text)
+    for key, value in options.settings(settings).items():
         model, colon, name = key.partition(":")
         if not colon:
-            raise InputError(f"--set needs MODEL:KEY=VALUE, such as mlp:alpha=1, not {text!r}.")
+            raise InputError(f"--set needs MODEL:KEY=VALUE, such as mlp:alpha=1, but {key!r} names no model.")
         by_model.setdefault(model, {})[name] = value
     return by_model
 

@@ -43,7 +43,7 @@ def fit(
 ) -> None:
     """Train a network on all rows of DATA, and estimate its score on new rows by cross-validation."""
     options.spare(output, data)
-    parameters = dict(map(options.setting, settings))
+    parameters = options.settings(settings)
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, scorer
     from metanneal.learning.comparison.models import named_model, prepared

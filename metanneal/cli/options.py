@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from metanneal.errors import InputError, MetannealError
+from metanneal.registry import use
 
 Decorator = Callable[[Any], Any]
 
@@ -100,6 +101,9 @@ _READING = {
     "skip": click.option(
         "--skip", type=click.IntRange(0), metavar="N", help="The number of lines above the table."
     ),
+    "footer": click.option(
+        "--footer", type=click.IntRange(0), default=0, metavar="N", help="The number of rows below it."
+    ),
     "encoding": click.option("--encoding", metavar="NAME", help="By default UTF-8, UTF-16 or Windows-1252."),
     "sheet": click.option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
 }
@@ -118,18 +122,43 @@ def reading(command: Callable[..., Any]) -> Any:
     return _together(*_READING.values())(gathering)
 
 
-def setting(text: str) -> tuple[str, Any]:
-    """KEY=VALUE, where the value is a Python literal such as 3 or (20, 10), or else text."""
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not key or not equals:
-        raise InputError(f"--set needs KEY=VALUE, such as steps=10000, not {text!r}.")
+def settings(texts: Iterable[str]) -> dict[str, Any]:
+    """From KEY=VALUE. A value is a Python literal, a part such as tsallis(q=2), or else text."""
+    found = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not key or not equals:
+            raise InputError(f"--set needs KEY=VALUE, such as steps=10000, not {text!r}.")
+        if key in found:
+            raise InputError(
+                f"--set gives {key} twice. To compare two values, label the model twice: --models a=NAME,b=NAME."
+            )
+        try:
+            found[key] = _value(ast.parse(value, mode="eval").body)
+        except MetannealError:
+            raise
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            found[key] = value
+    return found
+
+
+def _value(node: ast.expr) -> Any:
+    """Nothing is evaluated: a call can only name a registered part."""
     words = {"true": True, "false": False, "none": None, "inf": math.inf}
-    try:
-        return key, words[value.lower()] if value.lower() in words else ast.literal_eval(
-            value.replace("inf", "1e999")
-        )
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return key, value
+    match node:
+        case ast.Name() | ast.Attribute():
+            return words.get(ast.unparse(node).lower(), ast.unparse(node))
+        case ast.Tuple() | ast.List():
+            return tuple(map(_value, node.elts))
+        case ast.Dict() if None not in node.keys:
+            return {
+                _value(key): _value(item) for key, item in zip(node.keys, node.values, strict=True) if key
+            }
+        case ast.Call(args=[]):
+            return use(
+                ast.unparse(node.func), **{str(each.arg): _value(each.value) for each in node.keywords}
+            )
+    return ast.literal_eval(node)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from metanneal.compiler import CannotCompileError
 from metanneal.compiler.layout import describe
 from metanneal.compiler.stopwatch import clock_stopped
 from metanneal.engine.best import Best
-from metanneal.engine.checking import CheckedMove, CheckedScorer
+from metanneal.engine.checking import CheckedMove, CheckedScorer, whole_states
 from metanneal.engine.functions import FunctionCost, FunctionMove, Objects, private_copy
 from metanneal.engine.loop import Loop, Step
 from metanneal.engine.mix import Mix
@@ -142,12 +142,12 @@ class Assembly:
         self.rng = stream(self.generator)
         keep = getattr(self.space, "keep", copy_state)
         self.best = Best(self.best_copy, keep, self.objective.merit, self.tally)
-        steps = [self._step(number) for number in range(len(self.moves))]
+        steps = [self._step(number, compiled) for number in range(len(self.moves))]
         self.run = Loop(self.state, self.mix.attempting(steps), self.rng, self.now, self.tally).run
         measure = self.objective.measuring()
         self.measure = (lambda holder: measure(holder[0])) if self.holds_object else measure
 
-    def _step(self, number: int) -> Step:
+    def _step(self, number: int, compiled: bool) -> Step:
         move, kernel = self.problem.weighted_moves[number][0], self.moves[number]
         apply = self.applying(move.kind)
         if apply is None:
@@ -163,6 +163,8 @@ class Assembly:
             propose = lambda holder, now, rng: kernel.propose(holder[0], now, rng)  # noqa: E731
             if possible is not _always:
                 possible = lambda holder: kernel.possible(holder[0])  # noqa: E731
+        elif move.kind == "replace" and not compiled and not isinstance(move, FunctionMove):
+            propose = whole_states(move, propose)
         if self.settings.check:
             propose = CheckedMove(move, propose, declines, apply, self.problem.space).propose
 

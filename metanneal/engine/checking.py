@@ -20,6 +20,21 @@ def _snapshot(state: Any) -> Any:
         return repr(state)
 
 
+def whole_states(move: Any, propose: Any) -> Any:
+    """`propose`, with a word for the author who forgot to give a move its kind."""
+
+    def checked(state: Any, now: Any, rng: Any) -> Any:
+        change = propose(state, now, rng)
+        if not isinstance(change, np.ndarray):
+            raise InputError(
+                f"The move {label(move)} proposed {change!r:.60}, but its kind is 'replace', which takes a whole "
+                "new state. Set its `kind` to the space's name for that change, such as 'swap' or 'assign'."
+            )
+        return change
+
+    return checked
+
+
 class CheckedMove:
     def __init__(self, move: Any, propose: Any, declines: Any, apply: Any, space: Any) -> None:
         self.move, self.space = move, space

@@ -28,6 +28,7 @@ class Ensemble:
         self.chains = [Chain(problem, settings, number) for number in range(settings.chains)]
         self.ladder = Ladder(settings.chains, settings.seed) if settings.tempering else None
         self.was_stopped = False
+        self.resumed_at: list[int | None] = [None] * settings.chains
         self.called_at = [0] * settings.chains
         first = self.chains[0]
         self.between_swaps = swap_interval(first)
@@ -50,6 +51,7 @@ class Ensemble:
 
     def resume(self, saved: dict[str, Any]) -> None:
         self.began = clock() - saved["seconds"]
+        self.resumed_at = [chain.step for chain in self.chains]
         if self.ladder:
             for name in self.ladder.saved():
                 setattr(self.ladder, name, saved["ladder"][name])
@@ -116,9 +118,10 @@ class Ensemble:
     def finish(self) -> Result:
         result = self._combined([chain.finish() for chain in self.chains])
         if not math.isfinite(result.cost):
+            culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
             raise NoFiniteCostError(
-                f"The cost was NaN or infinite for every state in {result.steps:,} steps. "
-                "Check the cost, or pass a start= where it is finite."
+                f"{culprit} was NaN or infinite for every state in {result.steps:,} steps. "
+                "Check what it returns, or pass a start= where it is finite."
             )
         return result
 
@@ -133,6 +136,9 @@ class Ensemble:
         def rank(result: Result) -> tuple[bool, float, float]:
             return result.cost == math.inf, sum(result.violations.values()), result.cost
 
+        results = [
+            attrs.evolve(each, resumed_at=step) for each, step in zip(results, self.resumed_at, strict=True)
+        ]
         best = min(results, key=rank)
         if len(results) == 1:
             return attrs.evolve(best, seconds=clock() - self.began)

@@ -31,7 +31,7 @@ class Terms(NamedTuple):
     met: np.ndarray
 
     def weighted(self, index: int, value: float) -> float:
-        return self.weights[index] * (value if index < self.costs else max(value, 0.0))
+        return float(self.weights[index]) * float(value if index < self.costs else max(value, 0.0))
 
     def total(self) -> float:
         total = 0.0
@@ -55,7 +55,7 @@ class Terms(NamedTuple):
         self.pending[index] = value
         if index >= self.costs:
             self.met[index] += self.current[index] <= MET
-            if 0 < abs(value - self.current[index]) < math.inf:
+            if 0 < abs(value - float(self.current[index])) < math.inf:
                 self.movement[index] += abs(value - self.current[index])
                 self.moved[index] += 1
 

@@ -60,6 +60,8 @@ class Result:
     """Pass it to `anneal` to repeat a run that was given none."""
     trace: Trace
     moves: tuple[MoveCounts, ...]
+    resumed_at: int | None = None
+    """The step at which a checkpoint took the run up."""
     ladder: np.ndarray | None = None
     """With tempering, the temperatures from the hottest."""
     swap_rates: np.ndarray | None = None
@@ -104,6 +106,9 @@ class Result:
                 2,
                 f"Tempering swapped {self.swap_rates.min():.0%} to {self.swap_rates.max():.0%} of the time.",
             )
+        if self.resumed_at is not None:
+            state = "finished" if self.resumed_at == self.steps else f"at step {self.resumed_at:,}"
+            lines.append(f"The checkpoint held this run, {state}. Delete it to start afresh.")
         if self.violations:
             broken = ", ".join(f"{name} (by {amount:.6g})" for name, amount in self.violations.items())
             lines.insert(1, f"Not feasible: it breaks {broken}.")

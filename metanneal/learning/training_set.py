@@ -80,11 +80,13 @@ class TrainingSet:
 
 
 def task_of(y: np.ndarray) -> str:
-    """Text, and up to 20 different whole numbers, are classes."""
+    """Text is classes, and so are up to 20 different whole numbers that recur."""
     if y.dtype.kind not in "iuf":
         return "classification"
     values = np.unique(y[~is_missing(y)])
-    is_few = len(values) <= 20 and (values == values.round()).all() and y.size == len(y)
+    is_few = (
+        len(values) <= min(20, max(len(y) / 2, 2)) and (values == values.round()).all() and y.size == len(y)
+    )
     return "classification" if is_few else "regression"
 
 

@@ -1,7 +1,7 @@
 """The random stream that kernels draw from: NumPy's SFC64, with the same draws on both paths."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -40,6 +40,9 @@ class InterpretedRandom:
 
     below = Random.below
     normal = Random.normal
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"A kernel's rng has uniform(), below(count) and normal(), but no {name}.")
 
 
 def compiled_stream(generator: np.random.Generator) -> Random:

@@ -99,6 +99,21 @@ def test_compare_on_a_test_file_and_on_a_regression(cli, table):
     assert (run.status, "r2" in run.out, "(regression)" in run.err) == (0, True, True)
 
 
+def test_one_model_with_two_settings(cli):
+    settings = (
+        "--set",
+        "a:steps=0",
+        "--set",
+        "b:visiting=tsallis(q=1.5, limit=none)",
+        "--set",
+        "b:hidden_layer_sizes=(3,)",
+    )
+    first, second = json.loads(
+        cli("compare", "parts.csv", "--models", "a=synaptic,b=synaptic", *settings, "--jobs", 1, "--json").out
+    )["models"]
+    assert (first["name"], first["steps"], second["name"], second["hidden_units"]) == ("a", 0, "b", 3)
+
+
 def test_fit_and_predict(cli, table):
     fitted = cli("fit", "parts.csv", "-o", "model.json")
     assert "Validation accuracy: 0.9" in fitted.out or "Validation accuracy: 1.0" in fitted.out
@@ -200,6 +215,8 @@ def test_any_value_anywhere_in_toml_is_read_or_refused(tmp_path, value):
         ("compare parts.csv --set steps=3", "MODEL:KEY=VALUE"),
         ("compare parts.csv --models synaptic --set synaptic:stepz=3", "Did you mean 'steps'"),
         ("compare parts.csv --models synaptic --set synaptic:steps=-3 --jobs 1", "at least 0"),
+        ("compare parts.csv --set mlp:alpha=1 --set mlp:alpha=2", "twice"),
+        ("compare parts.csv --set mlp:alpha=os.system(command=1)", "no plugin named"),
         ("compare parts.csv --folds 3 --test parts.csv", "not both"),
         ("compare parts.csv --report absent/page.html", "no folder"),
         ("compare parts.csv --target length --models constructive", "regression"),

@@ -109,6 +109,8 @@ def test_resuming_gives_the_unbroken_run(build, more, assert_same_run, tmp_path)
     )
     resumed = ma.anneal(build(), 1500, checkpoint=path, **more)
     assert_same_run(resumed, whole)
+    assert 700 < resumed.resumed_at < 800
+    assert "checkpoint held this run, at step 7" in resumed.summary()
     np.testing.assert_array_equal(resumed.swap_rates, whole.swap_rates)
     assert_same_run(ma.anneal(build(), 1500, checkpoint=path, callback=lambda event: 1 / 0, **more), whole)
 

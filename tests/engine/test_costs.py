@@ -159,3 +159,21 @@ def test_a_jitted_cost_carries_data_and_its_exceptions_pass_through():
     assert result.cost == np.minimum(VALUES - 50, 0).sum() - 2
     with pytest.raises(ValueError, match="absurd price"):
         ma.anneal(flipping(functools.partial(priced, VALUES - 1e10, bonus=2.0)), steps=10)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_constraint_that_is_never_finite_is_suspected():
+    with pytest.raises(ma.MetannealError, match="or a constraint was NaN"):
+        ma.anneal(flipping(sum, constraints=[lambda state: math.nan]), steps=200)
+
+
+def test_a_move_that_lacks_its_kind_is_told_so():
+    class Pair(Move):
+        def kernel(self, setup):
+            return self
+
+        def propose(self, state, now, rng):
+            return 0, 1
+
+    with pytest.raises(ma.MetannealError, match="Set its `kind`"):
+        ma.anneal(ma.Problem(space=SPACE, moves=Pair(), cost=sum), steps=10)

@@ -132,3 +132,7 @@ def test_users_text_stays_text(tmp_path):
 def test_mistakes(arguments, complaint):
     with pytest.raises(ma.MetannealError, match=complaint):
         ma.compare(X, y, **arguments)
+
+
+def test_a_class_of_one_row_is_mentioned():
+    assert "'odd'" in ma.compare(X, ["odd", *y[1:]], ["tree"]).notes[0]

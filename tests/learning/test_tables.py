@@ -57,6 +57,7 @@ SAVES = {
     "numbered header": TABLE.to_csv(index=False, header=list("0123")),
     "pandas index": TABLE.to_csv(),
     "R row names": TABLE.to_csv(index_label=False),
+    "decomposed accents": CLEAN.replace("Köln", "Ko\u0308ln", 1),
     "a stray capital": CLEAN.replace(",yes", ",YES", 1),
     "dates": TABLE.set_index(pd.date_range("2024-01-01", periods=40).strftime("%d/%m/%Y")).to_csv(
         index_label="day"
@@ -109,6 +110,8 @@ def test_flags_overrule(tmp_path):
     assert (dataset.task, dataset.y.name, list(dataset.X)) == ("regression", "count", ["id", "größe", "kind"])
     assert dataset.X.id[0] == "0"
     assert set(dataset.X.kind.dropna()) == {"yes"}
+    assert_is_the_table(read(tmp_path, CLEAN + "Total,2,,\n\nSource: a survey\n", footer=2))
+    assert read(tmp_path, "a,price\n" + "".join(f"0.5,{at}\n" for at in range(15))).task == "regression"
     ambiguous = "a;b\n1,234;x\n2,500;y\n"
     assert read(tmp_path, ambiguous, decimal=",").X.a.tolist() == [1.234, 2.5]
     assert read(tmp_path, ambiguous, decimal=".").X.a.tolist() == [1234, 2500]
@@ -121,6 +124,8 @@ def test_flags_overrule(tmp_path):
         ("a,b\n", "no rows"),
         ("a\n1\n2\n", "--separator"),
         ("a;b\n1,234;x\n2,500;y\n", "line 2, '1,234'.*--decimal"),
+        ("a;b\n950;x\n1.500;y\n", "line 3, '1.500'.*--decimal"),
+        (CLEAN + "Total,2,,\n", "--footer 1"),
         (CLEAN + "1,2\n", "Line 42 has 2 cells"),
         (CLEAN + "1,2,a,b,c\n", "Line 42 has 5 cells"),
         (CLEAN + "12o,2,Köln,no\n", "line 42, '12o' in the column 'größe'"),

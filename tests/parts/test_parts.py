@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import metanneal as ma
+from metanneal.parts import SymmetricVisiting
 from metanneal.parts.random import InterpretedRandom
 
 NOW = SimpleNamespace(progress=0.0)
@@ -127,3 +128,12 @@ def test_anisotropy_policies():
     }
     for policy, expected in shifts.items():
         assert [policy.kernel().shift(value, 0.1) for value in values] == pytest.approx(expected)
+
+
+def test_quantiles_in_place_of_sizes_are_refused():
+    class Backwards(SymmetricVisiting):
+        def size_exceeded(self, probability):
+            return stats.logistic.ppf(probability / 2)
+
+    with pytest.raises(ma.MetannealError, match=r"Q\(1 - p / 2\)"):
+        Backwards().kernel()

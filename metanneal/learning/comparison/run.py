@@ -69,6 +69,11 @@ def compare(
     chosen, notes = _chosen(models, task, settings or {}), []
     if models is None and seconds is None:
         notes = _leave_out_slow(chosen, table, len(splits))
+    if table.classes is not None and len(
+        lone := table.classes[np.bincount(table.targets, table.weights) == 1]
+    ):
+        listed = ", ".join(map(repr, lone.tolist()[:10]))
+        notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
     journal = Journal(
         checkpoint,
         checkpoint and joblib.hash((_content(X), y.tolist(), splits, chosen, seed, metric, seconds)),

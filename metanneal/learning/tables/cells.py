@@ -1,6 +1,7 @@
 """One column of text: which cells are missing, and whether the rest are numbers, dates or categories."""
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +35,16 @@ _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 def _bare(text: str) -> str:
     bare = text.translate(_ORNAMENTS).strip()
     return f"-{bare[:-1]}" if bare.endswith("-") else bare  # Accounting programs put the sign last.
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _word(text: str) -> str:
+    """Single letters are codes, and their case may matter."""
+    composed = unicodedata.normalize("NFC", text)
+    return composed if len(composed) == 1 else folded(text)
 
 
 def is_number(text: str) -> bool:
@@ -86,20 +97,30 @@ class Cells:
         point, comma = self._readable["."], self._readable[","]
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
-    def numbers(self, decimal: str | None, elsewhere: set[str]) -> np.ndarray:
-        """`elsewhere` is the other columns' decimal marks, which settle whether 1,234 is over a thousand."""
+    def numbers(self, decimal: str | None, elsewhere: set[str], is_continental: bool) -> np.ndarray:
+        """`elsewhere` is the other columns' decimal marks, which settle whether 1,234 is over a thousand.
+
+        Where semicolons separate cells, 1.234 is as doubtful.
+        """
         marks = {decimal} if decimal else self.decimal_marks() or elsewhere
         if len(marks) > 1 and self.decimal_marks():
             marks = {max(marks, key=lambda mark: self._counts[self._readable[mark]].sum())}
         if len(marks) != 1:
-            doubtful = self._readable["."] & np.array(["," in text for text in self._texts])
+            doubtful = (
+                self._readable["."]
+                & self._readable[","]
+                & np.array(["," in text or (is_continental and "." in text) for text in self._texts])
+            )
             self._refuse(
-                doubtful, "may have a decimal comma or a thousands comma. Pass --decimal , or --decimal ."
+                doubtful, "may hold a decimal mark or a thousands mark. Pass --decimal , or --decimal ."
             )
             marks = {"."}
         (mark,) = marks
         mend = "Mend it, pass it to --missing, or name the column in --text."
-        self._refuse(~(self._readable[mark] | self._is_gap), f"is not a number like the others. {mend}")
+        unreadable = ~(self._readable[mark] | self._is_gap)
+        if not unreadable[self._codes[:-1]].any():
+            mend = "If that last row holds totals or a note, pass --footer 1. Otherwise mend it."
+        self._refuse(unreadable, f"is not a number like the others. {mend}")
         plain = str.maketrans({mark: "."} | dict.fromkeys(_SPACES + ",.".replace(mark, "")))
         values = np.array(
             [
@@ -111,13 +132,11 @@ class Cells:
         return values[self._codes]
 
     def categories(self, known: tuple[str, ...] = ()) -> np.ndarray:
-        """Words that differ only in letter case take the `known` spelling, or else the commonest."""
+        """Words that differ only in case or Unicode form take the `known` spelling, or else the commonest."""
         commonest_last = self._texts[np.argsort(-self._counts, kind="stable")[::-1]]
-        spellings = {text.casefold(): text for text in (*commonest_last, *known) if len(text) > 1}
+        spellings = {_word(text): text for text in (*commonest_last, *known)}
         exact = set(known)
-        names = np.array(
-            [text if text in exact else spellings.get(text.casefold(), text) for text in self._texts], object
-        )
+        names = np.array([text if text in exact else spellings[_word(text)] for text in self._texts], object)
         names[self._is_missing] = None
         return names[self._codes]
 

@@ -22,8 +22,8 @@ _SAMPLE_ROWS = 200
 _TOO_LARGE = "Use a sample of the rows, or load the table in Python."
 
 
-def read_rows(path: Path, reading: Reading) -> list[Row]:
-    """The rows that hold anything, with spaces around cells removed."""
+def read_rows(path: Path, reading: Reading) -> tuple[list[Row], str | None]:
+    """The rows that hold anything, with spaces around cells removed, and a text file's separator."""
     try:
         check_limit(path.stat().st_size, MOST_FILE_BYTES, f"bytes in {path.name}", _TOO_LARGE)
         content = path.read_bytes()
@@ -31,19 +31,20 @@ def read_rows(path: Path, reading: Reading) -> list[Row]:
         raise MissingFileError(f"There is no file {path}. Check the path.") from None
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from None
-    reader = {".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet}.get(path.suffix.lower(), _text)
+    reader = {".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet}.get(path.suffix.lower())
+    source, separator = (reader(content, reading), None) if reader else _text(content, reading)
     rows, cells = [], 0
-    for line, row in reader(content, reading):
+    for line, row in source:
         cells += len(row)
         if len(row) > MOST_COLUMNS or cells > MOST_FILE_CELLS:
             check_limit(len(row), MOST_COLUMNS, f"columns in line {line}", "Leave some out.")
             raise InputError(f"The table has more than {MOST_FILE_CELLS:,} cells, the limit. {_TOO_LARGE}")
         if line > (reading.skip or 0) and any(stripped := [cell.strip() for cell in row]):
             rows.append((line, stripped))
-    return rows
+    return rows[: max(len(rows) - reading.footer, 0)], separator
 
 
-def _text(content: bytes, reading: Reading) -> Iterator[Row]:
+def _text(content: bytes, reading: Reading) -> tuple[Iterator[Row], str]:
     encodings = [reading.encoding] if reading.encoding else ["utf_8", "utf_16", "cp1252"]
     decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
     if "\0" in (text := str(decoded)):
@@ -57,9 +58,8 @@ def _text(content: bytes, reading: Reading) -> Iterator[Row]:
     separator = _SEPARATORS.get(reading.separator or "", reading.separator)
     if separator is not None and len(separator) != 1:
         raise InputError(f"--separator is one character or a word. {suggest(separator, _SEPARATORS)}")
-    return _split(
-        text, separator or max(_SEPARATORS.values(), key=lambda each: _fitness(text[:1_000_000], each))
-    )
+    separator = separator or max(_SEPARATORS.values(), key=lambda each: _fitness(text[:1_000_000], each))
+    return _split(text, separator), separator
 
 
 def _split(text: str, separator: str) -> Iterator[Row]:

@@ -10,6 +10,8 @@ class Reading:
     header: bool | None = None
     skip: int | None = None
     """Lines above the table."""
+    footer: int = 0
+    """Rows below it, such as totals."""
     encoding: str | None = None
     sheet: str | None = None
     missing: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from metanneal.errors import InputError, plural, suggest
-from metanneal.learning.tables.cells import Cells, is_missing, is_number
+from metanneal.learning.tables.cells import Cells, folded, is_missing, is_number
 from metanneal.learning.tables.formats import Row, read_rows
 from metanneal.learning.tables.reading import Reading
 
@@ -33,7 +33,7 @@ class Sheet:
     def __init__(self, path: Path, reading: Reading, expected: Sequence[str] = ()) -> None:
         self.reading = reading
         self.notes: list[str] = []
-        rows = read_rows(path, reading)
+        rows, self.separator = read_rows(path, reading)
         if not rows:
             raise InputError("The file is empty.")
         width = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0][0]
@@ -46,7 +46,7 @@ class Sheet:
             if len(row) < width or any(row[width:]):
                 raise InputError(
                     f"Line {line} has {plural(len(row), 'cell')}, but most lines have {width}. "
-                    "Mend or remove it, or name the --separator."
+                    "Mend it, name the --separator, or leave out notes at the end with --footer."
                 )
         filled = [at for at in range(width) if any(row[at] for _, row in rows)]
         texts = [[row[at] for _, row in rows] for at in range(filled[0], filled[-1] + 1)]
@@ -68,7 +68,7 @@ class Sheet:
         """The name of the column meant, whatever its letter case."""
         if wanted in self.columns:
             return wanted
-        return next((name for name in self.columns if name.casefold() == wanted.casefold()), None)
+        return next((name for name in self.columns if folded(name) == folded(wanted)), None)
 
     def named(self, wanted: str, option: str) -> str:
         """The same for an option, which may also give a position from 0."""
@@ -79,7 +79,7 @@ class Sheet:
         return found
 
     def numbers(self, name: str) -> np.ndarray:
-        return self.columns[name].numbers(self.reading.decimal, self._decimal_marks)
+        return self.columns[name].numbers(self.reading.decimal, self._decimal_marks, self.separator == ";")
 
     @cached_property
     def _decimal_marks(self) -> set[str]:

@@ -123,15 +123,7 @@ class Traversal(Experiment):
             "Mean squared error after 5,000 steps, ± over seeds, where the thesis has one run; "
             "and the median sum of squared weights then and after 50,000."
         )
-        header = [
-            "variant",
-            "thesis: training",
-            "measured",
-            "thesis: validation",
-            "measured",
-            "Σw²",
-            "Σw² later",
-        ]
+        header = ["variant", "thesis", "training", "thesis", "validation", "Σw²", "Σw² later"]
         figures = [
             Figure(
                 f"{name}: the walk of two weights, the errors and the sum of squared weights.",
@@ -156,6 +148,7 @@ def _draw(path: Mapping[str, Any], figure: Any) -> None:
     for word, point in (("start", current[0]), ("end", current[-1])):
         walk.annotate(word, point, fontweight="bold")
     walk.margins(0.2)
+    walk.locator_params(nbins=4)
     walk.set(xlabel="w1", ylabel="w2")
     steps = np.linspace(0, len(accepted), len(path["norms"]))
     errors.plot(steps, path["errors"], label=["training", "validation"])
