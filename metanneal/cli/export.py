@@ -33,7 +33,7 @@ def export(
     from metanneal.learning.model_files import read_network
     from metanneal.registry.lookup import build, find
 
-    exporter = build(find(to if "." in to else to.lower(), "exporters"), dict(map(options.setting, settings)))
+    exporter = build(find(to if "." in to else to.lower(), "exporters"), options.settings(settings))
     network, verdict = read_network(model), None
     if data is not None:
         from metanneal.learning.tables import read_features
