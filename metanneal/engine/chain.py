@@ -49,6 +49,7 @@ class Chain:
         self.adapted_at = 0
         self.chunk = 1
         self.first_cost = self.largest_cost = 0.0
+        self.first_terms: list[float] = []
         self.has_drifted = False
 
         self.schedule = self._chosen_schedule()
@@ -68,7 +69,7 @@ class Chain:
         """Evaluate the start."""
         self.tally.cost = self._measure(self.parts.state)
         self.tally.best = self.tally.saved = self.objective.merit(self.tally.cost)
-        self.first_cost = self.largest_cost
+        self.first_cost, self.first_terms = self.largest_cost, self.objective.terms.current.tolist()
         self._aim()
         self._attend()
 
@@ -192,7 +193,7 @@ class Chain:
             changes = np.concatenate([np.empty(0), *self.sample])
             self.temperature_range, self.sample = temperature_range(changes, self.parts.size), []
             if self.problem.constraints and self.settings.start is not None:
-                self._return_to_best()  # Calibration ignores constraints, and will have strayed.
+                self._return_to_start()  # Calibration ignores constraints, and will have strayed.
         self.calibration_end = self.step
         self.cooling = self.new_cooling()
         self.cooling_began = self.seconds
@@ -200,11 +201,13 @@ class Chain:
         self.tally.improved_at, self.tally.patience = self.step, self.settings.patience or NEVER
         self._adapt(self.cooling.first_temperature)
 
-    def _return_to_best(self) -> None:
-        parts = self.parts
+    def _return_to_start(self) -> None:
+        parts, terms = self.parts, self.objective.terms
         parts.best.save(parts.state)
-        parts.applying("replace")(parts.state, parts.content(parts.best_copy))
-        self.tally.cost = self._measure(parts.state)
+        parts.applying("replace")(parts.state, self.problem.space.validate(self.settings.start))
+        if self.objective.uses_deltas:
+            parts.measure(parts.state)  # Rebuilds the caches. A plain function is spared the call.
+        terms.current[:] = terms.pending[:] = self.first_terms
 
     def _adapt(self, temperature: float) -> None:
         if self.adapts_mix and self.step > self.calibration_end:

@@ -21,6 +21,7 @@ _BOOKKEEPING = (
     "held_temperature",
     "adapted_at",
     "first_cost",
+    "first_terms",
     "largest_cost",
     "has_drifted",
 )

@@ -177,3 +177,14 @@ def test_a_move_that_lacks_its_kind_is_told_so():
 
     with pytest.raises(ma.MetannealError, match="Set its `kind`"):
         ma.anneal(ma.Problem(space=SPACE, moves=Pair(), cost=sum), steps=10)
+
+
+def test_a_warm_start_under_constraints_begins_from_that_start_within_the_budget():
+    seen, start = [], np.arange(30) < 5
+    problem = flipping(
+        lambda state: seen.append(state.sum()) or -state.sum(), constraints=[lambda state: state.sum() - 5]
+    )
+    result = ma.anneal(problem, steps=1000, start=start, seed=0)
+    assert (result.cost, len(seen)) == (-5, 1002)
+    assert seen[100] > 20
+    assert seen[101] in (4, 6)
