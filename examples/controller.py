@@ -35,11 +35,11 @@ def swing(weights, angle):
 
 @numba.njit
 def lost_reward(weights):
-    return -sum([swing(weights, angle)[0] for angle in (-2.5, -1.0, 0.3, 2.0, math.pi)]) / 5
+    return -sum([swing(weights, angle)[0] for angle in np.linspace(-math.pi, math.pi, 20)]) / 20
 
 
 problem = ma.Problem(space=ma.use("continuous.box", bounds=[(-4, 4)] * (5 * UNITS)), cost=lost_reward)
-result = ma.anneal(problem, steps=10_000, chains=2, n_jobs=2, seed=0)
+result = ma.anneal(problem, steps=4000, chains=2, n_jobs=2, seed=0)
 upright = np.mean([swing(result.state, angle)[1] > 0.95 for angle in np.linspace(-3, 3, 50)])
 print(result)
 print(f"From 50 other starting angles, {upright:.0%} end upright.")

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from metanneal.compiler import kernel_types, translate
 from metanneal.compiler.fingerprint import Fingerprint, file_digest
-from metanneal.compiler.layout import CannotCompileError, Layout, describe, is_packed, pack
+from metanneal.compiler.layout import CannotCompileError, Layout, Seen, describe, is_packed, pack
 from metanneal.compiler.pieces import PieceCompiler
 from metanneal.compiler.stopwatch import clock_stopped
 
@@ -34,10 +34,10 @@ def jit_is_disabled() -> bool:
     return bool(numba.config.DISABLE_JIT)
 
 
-def bind(method: Any, *example_args: Any) -> Callable[..., Any]:
+def bind(method: Any, seen: Seen, *example_args: Any) -> Callable[..., Any]:
     """Compile a kernel's bound method for arrays and numbers like these. The kernel is packed once."""
     kernel = method.__self__
-    layout, block = pack(kernel)
+    layout, block = pack(kernel, seen)
     entry = compile_for(method.__func__, (layout, *map(sort_of, example_args)), (block, *example_args))
 
     def call(*args: Any, keep_alive: Any = kernel) -> Any:
@@ -49,7 +49,9 @@ def bind(method: Any, *example_args: Any) -> Callable[..., Any]:
 def call_compiled(function: Callable[..., Any], args: Sequence[Any]) -> Any:
     if jit_is_disabled():
         return function(*args)
-    sorts, passed = zip(*[pack(arg) if is_packed(arg) else (sort_of(arg), arg) for arg in args], strict=True)
+    sorts, passed = zip(
+        *[pack(arg, {}) if is_packed(arg) else (sort_of(arg), arg) for arg in args], strict=True
+    )
     return compile_for(function, sorts, passed)(*passed)
 
 

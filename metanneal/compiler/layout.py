@@ -53,7 +53,11 @@ class JitFunction:
         return self.dispatcher(*args)
 
 
-def describe(value: Any, words: list[int]) -> Layout:
+Seen = dict[int, tuple[Any, Layout, list[int]]]
+"""Kernels already described, by identity. A loop holds most of them several times over."""
+
+
+def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     """Return the layout of `value`, and append its run-time content to `words`."""
     if isinstance(value, np.ndarray):
         flags, dtype = value.flags, value.dtype
@@ -62,12 +66,16 @@ def describe(value: Any, words: list[int]) -> Layout:
         words += (value.ctypes.data, *value.shape)
         return _layout("array", (dtype, value.ndim, flags.writeable))
     if isinstance(value, tuple):
-        children = tuple([describe(item, words) for item in value])
-        if hasattr(value, "_fields"):
-            return _layout("kernel", type(value), children)
-        return _layout("tuple", None, children)
+        if id(value) not in seen:
+            own: list[int] = []
+            children = tuple([describe(item, own, seen) for item in value])
+            sort = ("kernel", type(value)) if hasattr(value, "_fields") else ("tuple", None)
+            seen[id(value)] = value, _layout(*sort, children), own
+        _, layout, own = seen[id(value)]
+        words += own
+        return layout
     if isinstance(value, MethodType):
-        return _layout("method", value.__func__, (describe(value.__self__, words),))
+        return _layout("method", value.__func__, (describe(value.__self__, words, seen),))
     if isinstance(value, FunctionType):
         return _layout("function", value)
     if isinstance(value, (bool, np.bool_)):
@@ -101,7 +109,7 @@ def is_packed(value: Any) -> bool:
     return isinstance(value, tuple | MethodType)
 
 
-def pack(value: Any) -> tuple[Layout, np.ndarray]:
+def pack(value: Any, seen: Seen) -> tuple[Layout, np.ndarray]:
     """A value's layout, and the block to pass for it. Keep the value alive: the block points into it."""
     words: list[int] = []
-    return describe(value, words), np.array(words, np.uint64)
+    return describe(value, words, seen), np.array(words, np.uint64)

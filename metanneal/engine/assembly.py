@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.compiler import CannotCompileError
-from metanneal.compiler.layout import describe
+from metanneal.compiler.layout import Seen, describe
 from metanneal.compiler.stopwatch import clock_stopped
 from metanneal.engine.best import Best
 from metanneal.engine.checking import CheckedMove, CheckedScorer, whole_states
@@ -71,7 +71,8 @@ class Assembly:
         self.objective = Objective(problem, setup, self._plain_cost)
         self.acceptance = settings.acceptance.kernel()
         self.mix = Mix([weight for _, weight in problem.weighted_moves])
-        self.why_interpreted = self._obstacle() or self._compile()
+        seen: Seen = {}
+        self.why_interpreted = self._obstacle(seen) or self._compile(seen)
         if self.why_interpreted:
             self._join(compiled=False)
 
@@ -98,7 +99,7 @@ class Assembly:
         """Objects are always evaluated in full, since each change is a whole new object."""
         return SimpleNamespace(evaluate=kernel.evaluate) if self.holds_object else kernel
 
-    def _obstacle(self) -> str | None:
+    def _obstacle(self, seen: Seen) -> str | None:
         if self.settings.check:
             return "check=True verifies each step in Python"
         if self.holds_object:
@@ -111,7 +112,7 @@ class Assembly:
         kernels = [self.space, *self.objective.kernels, *self.moves]
         for part, kernel in zip([*parts, self.settings.acceptance], [*kernels, self.acceptance], strict=True):
             try:
-                describe(kernel, [])
+                describe(kernel, [], seen)
             except CannotCompileError as obstacle:
                 if isinstance(part, FunctionMove):
                     return f"the move {label(part)} is a function; write it as a part with a kernel"
@@ -120,7 +121,7 @@ class Assembly:
                 return f"{label(part)} has no compiled form: {obstacle}"
         return None
 
-    def _compile(self) -> str | None:
+    def _compile(self, seen: Seen) -> str | None:
         with clock_stopped():
             from metanneal.compiler.entry import bind, jit_is_disabled
 
@@ -129,8 +130,8 @@ class Assembly:
             self._join(compiled=True)
             rows = np.empty((0, 0))
             try:
-                self.run = bind(self.run, np.empty(0, np.int64), rows, rows)
-                self.measure = bind(self.measure, self.state)
+                self.run = bind(self.run, seen, np.empty(0, np.int64), rows, rows)
+                self.measure = bind(self.measure, seen, self.state)
             except CannotCompileError as failure:
                 warnings.warn(f"Running interpreted, because {failure}", MetannealWarning, stacklevel=2)
                 return "numba could not compile a kernel; the warning has its reasons"

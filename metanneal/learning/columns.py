@@ -34,6 +34,10 @@ class Columns:
 
     def __init__(self, table: Any) -> None:
         self._table: Any = table if is_frame(table) else _as_matrix(table)
+        dtypes = list(table.dtypes) if is_frame(table) else []
+        self._kinds = [dtype.kind for dtype in dtypes]
+        if dtypes and all(dtype == np.float64 for dtype in dtypes):  # A frame is slow to give up each column.
+            self._table = table.to_numpy()
         self.rows, self.count = self._table.shape
         if not self.rows or not self.count:
             raise InputError(f"The table is empty: it has {self.rows} rows and {self.count} feature columns.")
@@ -124,8 +128,8 @@ class Columns:
         raise InputError(f"categorical_features names no column with {column!r}. {suggest(column, known)}")
 
     def _holds_text(self, position: int) -> bool:
-        if is_frame(self._table):
-            return self._table.dtypes.iloc[position].kind in "bOSU"
+        if self._kinds:
+            return self._kinds[position] in "bOSU"
         try:
             _as_floats(self.values(position))
         except ValueError:

@@ -111,6 +111,8 @@ class Weights(Space):
 
     def validate(self, state: Any) -> np.ndarray:
         weights = as_state(state, (self.size,), np.float64)
+        if self.grid == "float":
+            return weights
         if not np.allclose(snapped := self.snap(weights), weights, rtol=1e-9, atol=0):
             raise InputError(f"The weights of this space lie on the {self.grid} grid. Use space.snap(state).")
         return snapped
