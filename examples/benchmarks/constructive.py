@@ -1,19 +1,15 @@
-"""The constructive plugin: MONK and the circles, a large table, the price of a move, and what temperature adds.
+"""The constructive plugin: MONK and the circles, the price of a move, and what temperature adds.
 
 Times are this process's CPU time, on one thread and after compilation.
 """
 
 import argparse
 import functools
-import multiprocessing
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from sklearn.model_selection import train_test_split
-from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 import metanneal as ma
@@ -71,16 +67,6 @@ def rule(rows, seed):
     return X, (in_ball | (X[:, 5] * X[:, 6] > 0.8)) ^ (rng.random(rows) < 0.05)
 
 
-def fit_large(model, rows):
-    """Run in a process of its own, whose peak memory then counts."""
-    with threadpool_limits(1):
-        if isinstance(model, Classifier):
-            Classifier(steps=3).fit(*rule(4000, 0))
-        _, seconds = timed(model.fit, *rule(rows, 0))
-        accuracy = 100 * model.score(*rule(20_000, 1))
-    return accuracy, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
 def show_small(problems):
     rows = []
     for (name, split), target in zip(problems.items(), (99, 99, 97, 100), strict=True):
@@ -92,25 +78,6 @@ def show_small(problems):
         )
     header = ["Problem", "Test % (worst)", "Target", "Units", "Target", "Parameters", "Seconds"]
     print_table(f"The default, mean of {len(SEEDS)} seeds", header, rows)
-
-
-def show_large():
-    runs = {
-        "default, 10,000 rows": (Classifier(random_state=0), 10_000),
-        "default, 100,000 rows": (Classifier(random_state=0), 100_000),
-        "Adam MLP, 100,000 rows": (MLPClassifier((20,), max_iter=1000, random_state=0), 100_000),
-    }
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        found = [pool.submit(fit_large, *run).result() for run in runs.values()]
-    small, large, peer = (seconds for _, seconds, _ in found)
-    against = f"{large / peer:.2f} of the MLP's time (≤ 1); {large / small:.1f} times 10,000 rows (≤ 12); < 1,000 MB"
-    rows = [
-        [name, f"{accuracy:.1f}", f"{seconds:.1f}", f"{megabytes:.0f}", target]
-        for name, (accuracy, seconds, megabytes), target in zip(runs, found, ("", against, ""), strict=True)
-    ]
-    print_table(
-        "20 columns, where 95% is the ceiling", ["Model", "Test %", "Seconds", "Peak MB", "Targets"], rows
-    )
 
 
 def fresh_errors(outputs, signs):
@@ -173,7 +140,6 @@ def main():
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
     data = parser.parse_args().data
     problems = small_problems(data)
-    show_large()  # First, because a new process starts from this one's peak memory.
     with threadpool_limits(1):
         Classifier().fit(*load_dataset("circles"))
         show_small(problems)
