@@ -92,7 +92,7 @@ class _Elsewhere:
             ) from None
 
     def __call__(self, chains: Sequence[Chain], until: int) -> None:
-        duration = min(max((clock() - self.began) / 5, _ROUND_SECONDS), _LONGEST_REMOTE_ROUND)
+        duration = min(max((clock() - self.began) / 2, 3 * _ROUND_SECONDS), _LONGEST_REMOTE_ROUND)
         refused = self._send(chains, until, duration, None if self.was_sent else self.parcel)
         if refused:
             self._send(refused, until, duration, self.parcel)
