@@ -69,8 +69,8 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
         if id(value) not in seen:
             own: list[int] = []
             children = tuple([describe(item, own, seen) for item in value])
-            sort = ("kernel", type(value)) if hasattr(value, "_fields") else ("tuple", None)
-            seen[id(value)] = value, _layout(*sort, children), own
+            sort, detail = ("kernel", type(value)) if hasattr(value, "_fields") else ("tuple", None)
+            seen[id(value)] = value, _layout(sort, detail, children), own
         _, layout, own = seen[id(value)]
         words += own
         return layout
