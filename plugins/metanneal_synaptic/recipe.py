@@ -113,7 +113,7 @@ class Recipe:
         growth = [space.row_count]
         while growth[0] > 5 * sample:
             growth.insert(0, growth[0] // 3)
-        stages = [Stage(sample, sweeps)] * len(ridges) + [Stage(sample, sweeps)] * self._pruning_rounds()
+        stages = [Stage(sample, sweeps)] * (len(ridges) + self._pruning_rounds())
         final = sweeps * (0.7 if self.is_rough else 2)
         stages += [Stage(rows, final * min(math.sqrt(4 / 3 * sample / rows), 1)) for rows in growth]
         if self.has_metric:

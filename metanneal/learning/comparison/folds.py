@@ -104,7 +104,7 @@ def scorer(metric: str, y: np.ndarray, task: str) -> Any:
 
 def _curve(trace: Any) -> list[list[float]]:
     every = slice(None, None, len(trace) // _CURVE_POINTS + 1)
-    return [each[every].tolist() for each in (trace.step, trace.cost, trace.best_cost)]
+    return [each[every].tolist() for each in (trace.step, trace.cost)]
 
 
 def _confusion(truth: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> Any:

@@ -107,7 +107,7 @@ def _spread(comparison: Comparison, figure: Any) -> None:
 
 def _curves(model: ModelOutcome, figure: Any) -> None:
     axes = figure.subplots()
-    for steps, costs, _ in model.curves:
+    for steps, costs in model.curves:
         axes.plot(steps, costs, linewidth=1)
     low, high = axes.dataLim.intervaly
     axes.set(xlabel="step", ylabel="cost", yscale="log" if high > 20 * low > 0 else "linear")
