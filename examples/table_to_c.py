@@ -4,7 +4,6 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import train_test_split
 
 import metanneal as ma
-from metanneal.learning.exporters import verify
 from metanneal_constructive import ConstructiveAnnealingClassifier
 
 iris = load_iris(as_frame=True)
@@ -17,4 +16,4 @@ print(ma.explain(model, X), end="\n\n")
 ma.save(model, "iris.json")
 ma.export(model, "c", "iris.h", name="iris")
 print("Wrote iris.json and iris.h. In C, call iris_label(iris_predict(features)).")
-print(verify(model, "c", iris.data))  # This needs a C compiler.
+print(ma.verify(model, "c", iris.data))  # This needs a C compiler.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from metanneal.engine import Event, Problem, Result, anneal
     from metanneal.learning.comparison import compare
     from metanneal.learning.explanation import explain
-    from metanneal.learning.exporters import export
+    from metanneal.learning.exporters import export, verify
     from metanneal.learning.model_files import load, save
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "register",
     "save",
     "use",
+    "verify",
 ]
 
 # Imported on first use, so that `import metanneal` and `--help` stay quick.
@@ -41,6 +42,7 @@ _HOMES = {
     "export": "metanneal.learning.exporters",
     "load": "metanneal.learning.model_files",
     "save": "metanneal.learning.model_files",
+    "verify": "metanneal.learning.exporters",
 }
 
 

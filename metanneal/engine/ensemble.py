@@ -133,22 +133,16 @@ class Ensemble:
         return attrs.evolve(self._combined(results), stop_reason=reason)
 
     def _combined(self, results: list[Result]) -> Result:
-        def rank(result: Result) -> tuple[bool, float, float]:
-            return result.cost == math.inf, sum(result.violations.values()), result.cost
-
         results = [
-            attrs.evolve(each, resumed_at=step) for each, step in zip(results, self.resumed_at, strict=True)
+            each if step is None else attrs.evolve(each, resumed_at=step)
+            for each, step in zip(results, self.resumed_at, strict=True)
         ]
-        best = min(results, key=rank)
-        if len(results) == 1:
-            return attrs.evolve(best, seconds=clock() - self.began)
+        best = Result.of_chains(results)
+        was_stopped = any(each.stop_reason == "callback" for each in results)
         return attrs.evolve(
             best,
             seconds=clock() - self.began,
-            stop_reason="callback"
-            if any(each.stop_reason == "callback" for each in results)
-            else best.stop_reason,
-            others=tuple(results),
+            stop_reason="callback" if was_stopped else best.stop_reason,
             ladder=np.array(self.ladder.temperatures) if self.ladder else None,
             swap_rates=self.ladder.swap_rates if self.ladder else None,
         )

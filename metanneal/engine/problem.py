@@ -8,7 +8,7 @@ import attrs
 
 from metanneal.engine.functions import FunctionCost, FunctionMove, Objects, name_of
 from metanneal.errors import InputError, InputTypeError
-from metanneal.parts import Cost, Move, Space, check_number, resolve
+from metanneal.parts import Cost, Move, Schedule, Space, check_number, resolve
 
 MOST_PARTS = 32
 """Of moves, and of costs and constraints together. Each one is compiled into the loop."""
@@ -44,7 +44,9 @@ class Problem:
     schedule: Any = None
 
     weighted_moves: tuple[tuple[Move, float], ...] = attrs.field(init=False, repr=False)
+    """Each move as a part, with its weight."""
     costs: tuple[tuple[Cost, float], ...] = attrs.field(init=False, repr=False)
+    """Each cost as a part, with its weight."""
 
     def __attrs_post_init__(self) -> None:
         space = self._resolved_space()
@@ -55,7 +57,7 @@ class Problem:
             "weighted_moves": tuple((_as_move(move), weight) for move, weight in moves),
             "costs": tuple((_as_cost(cost), weight) for cost, weight in _weighted(self.cost, "cost")),
             "constraints": {name: _as_cost(each, True) for name, each in _named(self.constraints).items()},
-            "schedule": resolve(self.schedule, "schedules"),
+            "schedule": None if self.schedule is None else resolve(self.schedule, "schedules", Schedule),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)

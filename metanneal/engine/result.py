@@ -1,12 +1,14 @@
 """What a run gives back, at its end and along the way."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from metanneal.engine.trace import Trace
+from metanneal.engine.trace import Trace, joined
 
 _STOPS = {
     "steps": "the budget of steps was spent",
@@ -82,6 +84,36 @@ class Result:
         """One result for each chain."""
         return self._others or (self,)
 
+    @staticmethod
+    def of_chains(chains: Sequence["Result"], *, seed: int | None = None) -> "Result":
+        """The best of independent runs, with all of them as its `chains`, and the `seed` behind them all."""
+        best = min(chains, key=_rank)
+        others = tuple(chains) if len(chains) > 1 else ()
+        return attrs.evolve(best, others=others, seed=best.seed if seed is None else seed)
+
+    @staticmethod
+    def of_stages(stages: Sequence["Result"], *, same_cost: bool = True) -> "Result":
+        """Runs that followed one another, as one: their steps, times, traces and moves are added up.
+
+        The state is the best stage's. Unless they had the `same_cost`, it is the last one's.
+        """
+        steps = list(accumulate((each.steps for each in stages), initial=0))
+        trace = joined([each.trace for each in stages], steps)
+        if same_cost:
+            trace = attrs.evolve(trace, best_cost=np.minimum.accumulate(trace.best_cost))
+        moves: dict[str, MoveCounts] = {}
+        for name, tried, accepted in (counts for each in stages for counts in each.moves):
+            before = moves.get(name, MoveCounts(name, 0, 0))
+            moves[name] = MoveCounts(name, before.tried + tried, before.accepted + accepted)
+        return attrs.evolve(
+            min(stages, key=_rank) if same_cost else stages[-1],
+            steps=steps[-1],
+            seconds=sum(each.seconds for each in stages),
+            stop_reason=stages[-1].stop_reason,
+            trace=trace,
+            moves=tuple(moves.values()),
+        )
+
     def plot(self, path: Any = None) -> Any:
         """A matplotlib figure of the answer, if it can be drawn, and of the run. A path saves it as well."""
         from metanneal.engine.plots import plot
@@ -115,3 +147,7 @@ class Result:
         return "\n".join(lines)
 
     __repr__ = summary
+
+
+def _rank(result: Result) -> tuple[bool, float, float]:
+    return result.cost == math.inf, sum(result.violations.values()), result.cost

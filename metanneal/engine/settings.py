@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.errors import InputError, suggest
 from metanneal.parts import Acceptance, Schedule, check_whole, number, resolve, whole
 
 TRACES = ("summary", "proposals")
@@ -13,19 +13,12 @@ MOST_CHAINS = 1024
 MOST_PROPOSALS = 20_000_000
 
 
-def _part(given: Any, kind: str, base: type) -> Any:
-    part = resolve(given, kind)
-    if not isinstance(part, base):
-        raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
-    return part
-
-
 def _schedule(given: Any) -> Schedule:
-    return _part(given, "schedules", Schedule)
+    return resolve(given, "schedules", Schedule)
 
 
 def _acceptance(given: Any) -> Acceptance:
-    return _part(given, "acceptances", Acceptance)
+    return resolve(given, "acceptances", Acceptance)
 
 
 def checked_jobs(n_jobs: Any) -> int | None:

@@ -1,5 +1,7 @@
 """The record of a run: a bounded summary, or every proposal."""
 
+from collections.abc import Iterable, Sequence
+
 import attrs
 import numpy as np
 
@@ -30,6 +32,14 @@ class Trace:
 
     def __len__(self) -> int:
         return len(self.step)
+
+
+def joined(traces: Sequence[Trace], first_steps: Iterable[int]) -> Trace:
+    """One trace after another, with their steps counted from `first_steps`."""
+    by_name = {name: [getattr(each, name) for each in traces] for name in attrs.fields_dict(Trace)}
+    by_name["step"] = [each.step + first for each, first in zip(traces, first_steps, strict=False)]
+    kept = {name: columns for name, columns in by_name.items() if all(each is not None for each in columns)}
+    return Trace(**{name: np.concatenate(columns) for name, columns in kept.items()})
 
 
 class Recorder:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from metanneal.learning.curves import ErrorCurve, TracesErrors
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.experiments import Experiment, Figure, Table
-from metanneal.learning.layers import GraphLayer, Layer
+from metanneal.learning.layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import TrainingSet
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from metanneal.learning.estimators import NetworkClassifier, NetworkRegressor, configured, model_factory
 
 __all__ = [
+    "ACTIVATIONS",
+    "GRIDS",
     "Categorical",
     "Encoding",
     "ErrorCurve",

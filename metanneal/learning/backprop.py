@@ -112,8 +112,5 @@ class Backprop(TracesErrors, NetworkClassifier):
                 self._curve.record(done, network())
         return network(), None
 
-    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
-        return self.steps * 20 * (inputs + classes + 10) * rows * 2e-10
-
     def _remark(self) -> str:
         return "gradients"

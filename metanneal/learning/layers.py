@@ -4,8 +4,9 @@ import attrs
 import numpy as np
 
 ACTIVATIONS = ("identity", "tanh", "relu", "step", "power_series")
+"""What a layer's `activation` may be. New ones are added at the end."""
 GRIDS = {"float": None, "int8": 127, "ternary": 1}
-"""The largest multiple of its scale that a weight may be."""
+"""What a layer's `grid` may be, and the largest multiple of its `scale` that a weight then is."""
 
 
 def _floats(values: np.ndarray) -> np.ndarray:

@@ -74,6 +74,17 @@ class TrainingSet:
             raise InputError("Every feature column is empty, so there is nothing to learn from.")
         return cls(encoding, inputs, targets, weights, classes, outputs, origins)
 
+    def counted(self, most: float) -> "TrainingSet":
+        """The same with the weights scaled, if need be, so that their mean lies between 1 and `most`.
+
+        For a cost that counts rows against a network's size, which shares that add up to 1 would never pay for.
+        """
+        shares = self.weights / self.weights.max()  # The weights' own sum may overflow.
+        mean = shares.mean() * self.weights.max()
+        if 1 <= mean <= most:
+            return self
+        return attrs.evolve(self, weights=shares / shares.mean() * np.clip(mean, 1, most))
+
     def network(self, layers: Sequence[Layer | GraphLayer], sharpness: float = 1.0) -> Network:
         """The network that these layers make of this table's inputs and labels."""
         return Network(self.encoding, tuple(layers), self.classes, self.outputs, sharpness)

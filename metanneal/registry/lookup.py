@@ -19,18 +19,27 @@ def use(name: str, /, **parameters: Any) -> Any:
     return build(find(name), parameters)
 
 
-def resolve(part: Any, kind: str, *, prefer: str | None = None) -> Any:
-    """Return `part` itself, or the part that it names, which must be of `kind` ("moves", "costs", ...).
+def resolve(part: Any, kind: str, expected: type = object, *, prefer: str | None = None) -> Any:
+    """Return `part` itself, or the part that it names.
 
-    A bare name is looked up in the plugin `prefer` before the core.
+    Args:
+        part: A name, or what `use` returned.
+        kind: What the name must be one of: "moves", "visiting", or the end of any other hook's name.
+        expected: A class of which the part must be an instance.
+        prefer: A plugin in which to look up a bare name before the core.
     """
-    if not isinstance(part, str):
-        return part
-    if prefer and "." not in part:
-        for entry in load_plugin(prefer).entries(kind):
-            if entry.name == f"{prefer}.{part}":
-                return build(entry, {})
-    return build(find(part, kind), {})
+    found = build(_preferred(part, kind, prefer), {}) if isinstance(part, str) else part
+    if expected is not object and (isinstance(found, type) or not isinstance(found, expected)):
+        raise InputTypeError(f"{part!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
+    return found
+
+
+def _preferred(name: str, kind: str, plugin: str | None) -> Entry:
+    if plugin and "." not in name:
+        for entry in load_plugin(plugin).entries(kind):
+            if entry.name == f"{plugin}.{name}":
+                return entry
+    return find(name, kind)
 
 
 def find(name: str, kind: str | None = None) -> Entry:
@@ -59,8 +68,10 @@ def entries_of_kind(kind: str | None, plugins: list[str] | None = None) -> Itera
 
 @functools.lru_cache(maxsize=256)
 def parameters_of(entry: Entry) -> list[inspect.Parameter]:
+    """One whose name begins with an underscore is the plugin's own affair."""
     try:
-        return list(inspect.signature(entry.factory).parameters.values())
+        parameters = inspect.signature(entry.factory).parameters.values()
+        return [each for each in parameters if not each.name.startswith("_")]
     except ValueError:  # A built-in that does not tell.
         return [inspect.Parameter("parameters", inspect.Parameter.VAR_KEYWORD)]
 

@@ -9,18 +9,18 @@ from metanneal_constructive.moves import Activate, CrossPoint, Deactivate, Swap,
 from metanneal_constructive.outputs import Pocket, Softmax
 from metanneal_constructive.pool import Pool
 from metanneal_constructive.refit import Refit
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.spaces import HiddenLayer
 
 if TYPE_CHECKING:
-    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier
+    from metanneal_constructive.estimators import ConstructiveAnnealingClassifier
 
-__all__ = ["ConstructiveAnnealingClassifier", "HiddenLayer"]
+__all__ = ["ConstructiveAnnealingClassifier"]
 
 
 def __getattr__(name: str) -> Any:
     if name != "ConstructiveAnnealingClassifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier  # It loads scikit-learn.
+    from metanneal_constructive.estimators import ConstructiveAnnealingClassifier  # It loads scikit-learn.
 
     return ConstructiveAnnealingClassifier
 
@@ -50,7 +50,7 @@ def metanneal_costs() -> dict[str, Any]:
 @hookspec
 @hookimpl
 def metanneal_pools() -> dict[str, Any]:
-    """Factories of objects with a method `candidates(training_set)`."""
+    """Not for other plugins, since the layout of a unit is private."""
     return {"pool": Pool}
 
 
@@ -64,7 +64,7 @@ def metanneal_outputs() -> dict[str, Any]:
 @hookimpl
 def metanneal_models() -> dict[str, Any]:
     from metanneal.learning import model_factory
-    from metanneal_constructive.estimator import ConstructiveAnnealingClassifier as Classifier
+    from metanneal_constructive.estimators import ConstructiveAnnealingClassifier as Classifier
 
     return {
         "network": model_factory(

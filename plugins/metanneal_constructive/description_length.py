@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 
 from metanneal import use
-from metanneal.parts import Cost, Schedule, Setup, compiled, number, whole
+from metanneal.parts import Cost, Schedule, Setup, compiled, number
 from metanneal_constructive.changes import put
 from metanneal_constructive.contests import SEARCH_ROWS, Samples, samples_of
 from metanneal_constructive.errors_and_units import checked_unit_costs, prices_by_type
 from metanneal_constructive.evidence import misfit
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.spaces import HiddenLayer
 from metanneal_constructive.units import CONTEST, EMPTY, SIZE, TYPE, terms_of
 
 
@@ -94,12 +94,12 @@ class DescriptionLength(Cost):
     Args:
         size_penalty: Nats added for each weight. More gives smaller networks.
         unit_costs: Nats for each HP, FE and SE unit.
-        rows: The most rows on which to score a pair of classes.
     """
 
     size_penalty: float = attrs.field(default=0.0, validator=number(at_least=0))
     unit_costs: tuple[float, ...] = attrs.field(default=(2, 3, 4), converter=checked_unit_costs)
-    rows: int = attrs.field(default=SEARCH_ROWS, validator=whole(2))
+    rows: int = attrs.field(default=SEARCH_ROWS, alias="_rows")
+    """The most rows on which to score a pair of classes."""
 
     space_type = HiddenLayer
     precision = 1e-6

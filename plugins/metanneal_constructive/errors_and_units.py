@@ -12,7 +12,7 @@ from metanneal.parts import Cost, Schedule, Setup, check_number, compiled, numbe
 from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, put
 from metanneal_constructive.readout import Readout, new_readout
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.spaces import HiddenLayer
 from metanneal_constructive.units import CANDIDATE, EMPTY, MOVED, TYPE, TYPES
 
 

@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Move, Now, Random, Setup, number
+from metanneal.parts import Move, Now, Random, Setup
 from metanneal_constructive.changes import Slots, put
 from metanneal_constructive.dipoles import pass_through
 from metanneal_constructive.pool import Candidates
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.spaces import HiddenLayer
 from metanneal_constructive.units import CANDIDATE, MOVED, positions_of
 
 
@@ -143,14 +143,14 @@ class Swap(FromPool):
 class CrossPoint(FromPool):
     """Moves one cross point of a unit along its dipole, and solves for the weights again.
 
-    The range limiter covers the whole dipole at `full_range_at`, by default the first temperature, and
-    shrinks in proportion to the temperature.
+    The range limiter covers the whole dipole at the first temperature, and shrinks in proportion to it.
     """
 
-    full_range_at: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
+    full_range_at: float = attrs.field(default=0.0, alias="_full_range_at")
+    """The first temperature, where that is not the first of this run."""
 
     def kernel(self, setup: Setup) -> Any:
-        return _Slide(setup.space_kernel, setup.space.candidates, _blank(setup), self.full_range_at or 0.0)
+        return _Slide(setup.space_kernel, setup.space.candidates, _blank(setup), self.full_range_at)
 
 
 @attrs.frozen

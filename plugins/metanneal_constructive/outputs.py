@@ -1,10 +1,6 @@
-"""Trainers of the output layer.
+"""Trainers of the output layer."""
 
-`train(cells)` returns the votes, (1 + units, classes) with the biases first, and the factor that turns
-scores into log odds.
-"""
-
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import attrs
 import numpy as np
@@ -47,6 +43,12 @@ class Cells(NamedTuple):
         return float(self.weights @ (np.log(totals) - scores[own])), slopes
 
 
+@runtime_checkable
+class Output(Protocol):
+    def train(self, cells: Cells) -> tuple[np.ndarray, float]:
+        """The votes, (1 + units, classes) with the biases first, and the factor from scores to log odds."""
+
+
 @attrs.frozen
 class Softmax:
     """Softmax regression on the hidden units' outputs, with `ridge` times the squared votes added."""
@@ -83,14 +85,13 @@ class Pocket:
 
     steps: int = attrs.field(default=100_000, validator=whole(0, 10**8))
     warm: bool = True
-    seed: int = attrs.field(default=0, validator=whole())
 
     def train(self, cells: Cells) -> tuple[np.ndarray, float]:
         votes = np.zeros((cells.classes, cells.outputs.shape[1]))
         if self.warm:
             votes += _FIRST_LENGTH * _least_squares(cells).T
         shares = cells.weights / cells.weights.sum()
-        draws = np.random.default_rng(self.seed).choice(len(shares), self.steps, p=shares)
+        draws = np.random.default_rng(0).choice(len(shares), self.steps, p=shares)
         votes = _pocket(cells.outputs, cells.targets, shares, draws, votes).T
         return votes, _sharpness(cells, cells.outputs @ votes)
 

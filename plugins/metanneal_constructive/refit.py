@@ -6,14 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, suggest
-from metanneal.parts import Move, Now, Random, Setup, check_number, compiled, whole
+from metanneal.parts import Move, Now, Random, Setup, compiled
 from metanneal_constructive.changes import Slots, put
 from metanneal_constructive.contests import SEARCH_ROWS, WEIGHT, samples_of
 from metanneal_constructive.edits import EDITS, NONE, Editor, draw
 from metanneal_constructive.evidence import misfit
 from metanneal_constructive.fitting import fit
-from metanneal_constructive.space import HiddenLayer
+from metanneal_constructive.spaces import HiddenLayer
 from metanneal_constructive.units import (
     CANDIDATE,
     CONTEST,
@@ -115,33 +114,21 @@ class _Kernel(NamedTuple):
         return max(count, before)
 
 
-def _edit_odds(odds: Any) -> dict[str, float]:
-    if not isinstance(odds, Mapping):
-        raise InputError(f"edits is a dict from the name of an edit to its odds, not {odds!r:.60}.")
-    for name in odds:
-        if name not in EDITS:
-            raise InputError(f"There is no edit {name!r}. {suggest(name, EDITS)}")
-    checked = {name: check_number(f"The odds of {name!r}", odds.get(name, 0), at_least=0) for name in EDITS}
-    if not any(checked.values()):
-        raise InputError("Give at least one edit odds above 0.")
-    return checked
-
-
 @attrs.frozen(eq=False)
 class Refit(Move):
     """Adds, removes or reshapes a unit, then fits all the units of its pair of classes with gradients.
 
     Args:
         types: The types of unit to make.
-        edits: The odds of each edit; "none" only refits.
-        iterations: The most L-BFGS iterations in each round of a refit.
-        rows: The most rows on which to fit a pair of classes.
     """
 
     types: tuple[str, ...] = attrs.field(default=TYPES, converter=checked_types)
-    edits: dict[str, float] = attrs.field(default=EDITS, converter=_edit_odds)
-    iterations: int = attrs.field(default=30, validator=whole(1, 10_000))
-    rows: int = attrs.field(default=SEARCH_ROWS, validator=whole(2))
+    edits: Mapping[str, float] = attrs.field(default=EDITS, alias="_edits")
+    """The odds of each edit; "none" only refits."""
+    iterations: int = attrs.field(default=30, alias="_iterations")
+    """The most L-BFGS iterations in each round of a refit."""
+    rows: int = attrs.field(default=SEARCH_ROWS, alias="_rows")
+    """The most rows on which to fit a pair of classes."""
 
     kind: ClassVar[str] = "units"
     space_type = HiddenLayer
@@ -167,7 +154,7 @@ class Refit(Move):
         return _Kernel(
             slots=setup.space_kernel,
             editor=editor,
-            edit_bounds=np.cumsum(list(self.edits.values())),
+            edit_bounds=np.cumsum([self.edits.get(name, 0) for name in EDITS], dtype=np.float64),
             openings=np.array(openings, np.int64),
             iterations=self.iterations,
             change=np.zeros((slots, width + 1)),

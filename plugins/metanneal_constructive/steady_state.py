@@ -33,7 +33,7 @@ def anneal_to_steady_states(
     """Like `anneal`, by one run of it at each temperature."""
     temperatures = _temperatures(problem, schedule)
     # Each run sees a constant temperature, so the range limiter must be told which was the first.
-    limited = CrossPoint(temperatures[0] or None)
+    limited = CrossPoint(temperatures[0])
     moves = [(limited if move == CrossPoint() else move, weight) for move, weight in problem.weighted_moves]
     problem = attrs.evolve(problem, moves=moves)
     most = _UNLIMITED if steps is None else check_whole("steps", steps)
@@ -44,15 +44,14 @@ def anneal_to_steady_states(
         joblib.delayed(_chain)(run, temperatures, most, seconds, np.random.default_rng([seed, number]))
         for number in range(chains)
     )
-    best = min(results, key=lambda result: result.cost)
-    return attrs.evolve(best, seed=seed, others=tuple(results) if chains > 1 else ())
+    return Result.of_chains(results, seed=seed)
 
 
 def _chain(run: Any, temperatures: list[float], most: int, seconds: float | None, seeds: Any) -> Result:
     began, latest = clock(), {"start": None}
-    whole: Any = None
+    stages: list[Result] = []
     for temperature in temperatures:
-        left = most - (whole.steps if whole else 0)
+        left = most - sum(stage.steps for stage in stages)
         at_this = functools.partial(
             run,
             seconds=None if seconds is None else max(began + seconds - clock(), 0),
@@ -64,30 +63,10 @@ def _chain(run: Any, temperatures: list[float], most: int, seconds: float | None
         result = at_this(steps=_UNLIMITED, callback=lambda event: latest.update(start=event.state))
         if result.steps > left:
             result = at_this(steps=left)
-        whole = _joined(whole, result) if whole else result
+        stages.append(result)
         if result.stop_reason != "patience":
             break
-    return attrs.evolve(whole, seconds=clock() - began)
-
-
-def _joined(first: Result, second: Result) -> Result:
-    later = attrs.evolve(
-        second.trace,
-        step=second.trace.step + first.steps,
-        best_cost=np.minimum(second.trace.best_cost, first.cost),
-    )
-    columns = attrs.asdict(first.trace, filter=lambda _, column: column is not None)
-    trace = {name: np.append(column, getattr(later, name)) for name, column in columns.items()}
-    return attrs.evolve(
-        second if second.cost < first.cost else first,
-        steps=first.steps + second.steps,
-        stop_reason=second.stop_reason,
-        trace=attrs.evolve(later, **trace),
-        moves=tuple(
-            one._replace(tried=one.tried + other.tried, accepted=one.accepted + other.accepted)
-            for one, other in zip(first.moves, second.moves, strict=True)
-        ),
-    )
+    return Result.of_stages(stages)
 
 
 def _temperatures(problem: Problem, schedule: Any) -> list[float]:

@@ -7,6 +7,7 @@ import metanneal as ma
 from metanneal.parts import Setup
 from metanneal.parts.random import InterpretedRandom
 from metanneal.testing import check_problem
+from metanneal_constructive.moves import CrossPoint
 from metanneal_constructive.units import CANDIDATE, TYPE, positions_of, weights_of
 
 
@@ -33,10 +34,10 @@ def test_only_inactive_candidates_are_brought_in(layer_of, name, slots):
     assert {change[-1] for change in changes} == slots
 
 
-@pytest.mark.parametrize("settings", [{}, {"full_range_at": 4}])
+@pytest.mark.parametrize("move", [CrossPoint(), CrossPoint(4.0)])
 @pytest.mark.parametrize(("heat", "reach"), [(1, 0.5), (0.1, 0.1)])
-def test_the_range_limiter_shrinks_with_the_temperature(layer_of, settings, heat, reach):
-    state, changes = proposals(layer_of(), ma.use("constructive.cross_point", **settings), heat)
+def test_the_range_limiter_shrinks_with_the_temperature(layer_of, move, heat, reach):
+    state, changes = proposals(layer_of(), move, heat)
     shifts = np.array([positions_of(change) - positions_of(state[int(change[-1])]) for change in changes])
     assert (np.count_nonzero(shifts, axis=1) == 1).all()
     assert -reach <= shifts.min() < -0.9 * reach

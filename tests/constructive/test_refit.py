@@ -5,7 +5,6 @@ import pytest
 from scipy.optimize import approx_fprime, minimize
 
 import metanneal as ma
-from metanneal.errors import InputError
 from metanneal.parts import Setup
 from metanneal.testing import check_problem
 from metanneal_constructive.contests import SIGN, WEIGHT, samples_of
@@ -122,9 +121,6 @@ def test_only_the_allowed_types_are_made(rings):
         assert set(space.unit_types(result.state)) == expected
 
 
-@pytest.mark.parametrize(
-    ("edits", "message"), [({"prun": 1}, "prune"), ({"add": 0}, "at least one"), (["add"], "dict")]
-)
-def test_bad_edits_are_explained(edits, message):
-    with pytest.raises(InputError, match=message):
-        ma.use("constructive.refit", edits=edits)
+def test_the_searchs_own_tuning_is_no_parameter():
+    with pytest.raises(ma.MetannealError, match=r"no parameter '_edits'\. Choose from: types\."):
+        ma.use("constructive.refit", _edits={"add": 1})

@@ -7,7 +7,7 @@ from metanneal_roster.cover import Cover
 from metanneal_roster.laplace import Laplace
 from metanneal_roster.moves import Reassign, Trade
 from metanneal_roster.personal import DaysOff, Fairness, Rest
-from metanneal_roster.space import Rota
+from metanneal_roster.spaces import Rota
 
 
 @hookimpl

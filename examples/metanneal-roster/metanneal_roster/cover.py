@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Cost, Setup, check_whole
-from metanneal_roster.space import Assignment, Exchange, Rota, position
+from metanneal_roster.spaces import Assignment, Exchange, Rota, position
 
 
 class _CoverKernel(NamedTuple):

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Move, Now, Random, Setup, whole
-from metanneal_roster.space import Assignment, Exchange, Rota
+from metanneal_roster.spaces import Assignment, Exchange, Rota
 
 
 def _another(current: int, count: int, rng: Random) -> int:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Cost, Setup, check_number, check_whole, copy_state, number, whole
-from metanneal_roster.space import OFF, Assignment, Exchange, Rota, position
+from metanneal_roster.spaces import OFF, Assignment, Exchange, Rota, position
 
 
 class _OverPeople(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError
 from metanneal.learning import Network, TrainingSet
 from metanneal.parts import Space, as_state, resolve, whole
 from metanneal_constructive import units
@@ -14,27 +14,22 @@ from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, slots_of
 from metanneal_constructive.contests import choose_contests, class_centres, contests_of
 from metanneal_constructive.network import network_of
-from metanneal_constructive.pool import Candidates
+from metanneal_constructive.outputs import Output
+from metanneal_constructive.pool import Candidates, Pool
 from metanneal_constructive.readout import Rows, rows_of
 from metanneal_constructive.units import CANDIDATE, CONTEST, EMPTY, MOVED, SIZE, SPREADS, TYPE
 
 MOST_UNITS = 6000
 _ROOM_WITHOUT_POOL = 500
+_HEAVIEST_ROWS = 1000
 
 
-def _part(given: Any, kind: str, method: str) -> Any:
-    part = resolve(given, kind, prefer="constructive")
-    if not hasattr(part, method) or isinstance(part, type):
-        raise InputTypeError(f"{given!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
-    return part
+def _pool(given: Any) -> Pool | None:
+    return None if given is None else resolve(given, "pools", Pool, prefer="constructive")
 
 
-def _pool(given: Any) -> Any:
-    return None if given is None else _part(given, "pools", "candidates")
-
-
-def _output(given: Any) -> Any:
-    return _part(given, "outputs", "train")
+def _output(given: Any) -> Output:
+    return resolve(given, "outputs", Output, prefer="constructive")
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -64,12 +59,7 @@ class HiddenLayer(Space):
             sample_weight=self.sample_weight,
             categorical_features=self.categorical_features,
         )
-        # Weights count rows against units. Shares that add up to 1 would pay for no unit at all.
-        shares = data.weights / data.weights.max()
-        mean = shares.mean() * data.weights.max()
-        if not 1 <= mean <= 1000:
-            data = attrs.evolve(data, weights=shares / shares.mean() * np.clip(mean, 1, 1000))
-        object.__setattr__(self, "data", data)
+        object.__setattr__(self, "data", data.counted(_HEAVIEST_ROWS))
 
     @property
     def n_inputs(self) -> int:

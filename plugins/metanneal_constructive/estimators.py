@@ -17,7 +17,7 @@ from metanneal_constructive.errors_and_units import ErrorsAndUnits, affordable_t
 from metanneal_constructive.moves import FromPool
 from metanneal_constructive.pool import Pool
 from metanneal_constructive.refit import Refit
-from metanneal_constructive.space import MOST_UNITS, HiddenLayer
+from metanneal_constructive.spaces import MOST_UNITS, HiddenLayer
 from metanneal_constructive.steady_state import anneal_to_steady_states
 from metanneal_constructive.units import MOST_TERMS, SE, TYPES, term_count
 
@@ -168,24 +168,14 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
             return attrs.evolve(part, **limits, **prices)
         return part
 
-    def _refits(self) -> bool:
-        return any(isinstance(move, Refit) for move, _ in self._moves())
-
     def _remark(self) -> str | None:
-        return "refits with gradients" if self._refits() else None
+        return "refits with gradients" if any(isinstance(move, Refit) for move, _ in self._moves()) else None
 
     def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
-        terms = min(term_count(SE, inputs), MOST_TERMS)
-        if self._refits():
-            pairs = min(classes * (classes - 1) // 2, 650)
-            seconds = (self.steps or max(300, 20 * pairs)) * (
-                2e-4 + 1e-8 * min(2 * rows / classes, 3000) * terms
-            )
-        else:
-            outputs = 1 if classes == 2 else classes
-            step = 1e-5 + 2e-11 * terms**3 + rows * (4e-9 * outputs + 1.5e-10 * terms)
-            seconds = (self.steps or 25_000) * step
-        return min(seconds, math.inf if self.seconds is None else self.seconds)
+        """Of the published method."""
+        terms, outputs = min(term_count(SE, inputs), MOST_TERMS), 1 if classes == 2 else classes
+        step = 1e-5 + 2e-11 * terms**3 + rows * (4e-9 * outputs + 1.5e-10 * terms)
+        return min((self.steps or 25_000) * step, math.inf if self.seconds is None else self.seconds)
 
 
 def _final_refit(problem: Problem) -> Problem | None:
@@ -198,5 +188,5 @@ def _final_refit(problem: Problem) -> Problem | None:
     if np.bincount(space.data.targets)[space.contests].sum(axis=1).max() <= cost.rows:
         return None
     rows = max(_FINAL_ROWS // math.isqrt(len(space.contests)), cost.rows)
-    move = Refit(edits={"none": 1}, iterations=60, rows=rows)
-    return Problem(space=space, moves=[move], cost=attrs.evolve(cost, rows=rows))
+    move = Refit(_edits={"none": 1}, _iterations=60, _rows=rows)
+    return Problem(space=space, moves=[move], cost=attrs.evolve(cost, _rows=rows))
