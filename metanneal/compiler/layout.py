@@ -4,6 +4,7 @@ Passing named tuples to numba directly would cost reference counting on every ar
 and argument lists that grow with each level of nesting. A block costs one pointer.
 """
 
+import functools
 import sys
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -11,11 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.compiler.records import Record
+from metanneal.compiler.refusals import CannotCompileError, blaming_untested_numba
 from metanneal.compiler.stopwatch import clock_stopped
-
-
-class CannotCompileError(Exception):
-    """The message says which piece has no compiled form."""
 
 
 class Layout(NamedTuple):
@@ -28,7 +26,11 @@ class Layout(NamedTuple):
 
 def is_jitted(function: Any) -> bool:
     """Whether `function` was decorated with `numba.njit`."""
-    return "numba" in sys.modules and isinstance(function, sys.modules["numba"].core.dispatcher.Dispatcher)
+    if "numba" not in sys.modules:
+        return False
+    from numba import extending
+
+    return extending.is_jitted(function) and not function.targetoptions.get("forceobj")
 
 
 class JitFunction:
@@ -42,12 +44,18 @@ class JitFunction:
 
         with clock_stopped():
             argument_types = tuple(map(numba.typeof, example_args))
-            self.signature = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
-        if self.signature is None:
+            self._whole = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
+        if self._whole is None:
             dispatcher(*example_args)  # Raises numba's own account of the mismatch.
-        code = dispatcher.overloads[self.signature.args]
-        self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
-        self.dispatcher = dispatcher
+        # An argument left at its default is a constant of the compiled function, and is not passed.
+        passed = [each for each in self._whole.args if not isinstance(each, numba.types.Omitted)]
+        self.signature, self.dispatcher = self._whole.return_type(*passed), dispatcher
+
+    @functools.cached_property
+    def address(self) -> int:
+        with blaming_untested_numba():
+            code = self.dispatcher.overloads[self._whole.args]
+            return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 
     def __call__(self, *args: Any) -> Any:
         return self.dispatcher(*args)

@@ -1,9 +1,12 @@
+import errno
 import json
 import os
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 
@@ -32,10 +35,10 @@ def run():
 PROGRAM = "import logging, plugin; logging.basicConfig(level='INFO'); print(*plugin.run())"
 
 
-def launch(folder, **environment):
+def launch(folder, program=PROGRAM, **environment):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache"), **environment}
     return subprocess.Popen(
-        [sys.executable, "-B", "-c", PROGRAM], cwd=folder, env=environment, stdout=-1, stderr=-1, text=True
+        [sys.executable, "-B", "-c", program], cwd=folder, env=environment, stdout=-1, stderr=-1, text=True
     )
 
 
@@ -64,6 +67,69 @@ def test_it_runs_where_no_cache_can_be_written(folder):
     blocked = str(folder / "file" / "cache")
     only_there = {"NUMBA_CACHE_DIR": blocked, "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert outcome(launch(folder, **only_there))[0] == "1.0 True"
+
+
+HELPER = """
+import logging, numpy as np
+from metanneal.parts import compiled
+logging.basicConfig(level="INFO")
+try:
+    print(compiled(lambda values: values[2])(np.arange(3)[:2]))
+except IndexError:
+    print("out of bounds")
+"""
+
+
+def test_cached_code_does_not_outlive_a_change_of_bounds_checking(folder):
+    assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="0")) == ("2", True)
+    assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="1")) == ("out of bounds", True)
+
+
+def test_a_cache_that_was_cut_short_is_written_afresh(folder):
+    program = HELPER.replace("[:2]", "")
+    outcome(launch(folder, program))
+    for pattern, length in (("*.nbi", 0), ("*.nbc", 100)):
+        os.truncate(next(folder.rglob(pattern)), length)
+        assert outcome(launch(folder, program)) == ("2", True)
+    assert outcome(launch(folder, program)) == ("2", False)
+
+
+def test_a_full_disk_costs_only_the_cache(monkeypatch):
+    def no_room(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.Cache._save_overload", no_room)
+    never_cached = time.time()
+    assert compiled(lambda scale: scale * never_cached)(2.0) == 2 * never_cached
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del numba.core.extending._Intrinsic",
+        "numba.core.compiler.Compiler = type('Compiler', (), {})",
+    ],
+)
+def test_a_future_numba_with_other_internals_runs_interpreted_and_names_the_mend(folder, change):
+    future = f"import numba; numba.version_info = numba.version_info._replace(short=(9, 0)); {change}\n"
+    process = launch(folder, f"{future}{HELPER}\n{PROGRAM}")
+    out, err = process.communicate()
+    assert out.splitlines() == ["out of bounds", "1.0 False"], err
+    assert err.count('pip install "numba<0.') == 2
+    assert "Traceback" not in err
+
+
+@pytest.mark.parametrize(
+    ("options", "is_compiled"), [({"nopython": True}, True), ({"forceobj": True}, False)]
+)
+def test_a_jitted_cost_may_have_defaults(options, is_compiled):
+    @numba.jit(**options)
+    def cost(state, floor=3.0, unused=None):
+        return floor + state.sum()
+
+    problem = ma.Problem(space=ma.use("discrete.bits", size=4), moves="discrete.flip", cost=cost)
+    result = ma.anneal(problem, 200, seed=0)
+    assert (result.cost, result.compiled) == (3, is_compiled)
 
 
 def test_it_runs_with_numba_switched_off(folder):

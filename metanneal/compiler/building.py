@@ -1,0 +1,120 @@
+"""Compiles an entry, or loads it from numba's cache."""
+
+import logging
+import pickle
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import intrinsic
+
+from metanneal.compiler import kernel_types, translate
+from metanneal.compiler.fingerprint import Fingerprint, file_digest
+from metanneal.compiler.layout import Layout, describe
+from metanneal.compiler.pieces import PieceCompiler
+from metanneal.compiler.refusals import refusal
+
+log = logging.getLogger("metanneal.compiler")
+_entries: dict[str, Any] = {}
+"""Each compiled function, or the reason why there is none."""
+_COMPILER = [
+    file_digest(function.__code__)
+    for function in (describe, kernel_types.read, translate.translate, PieceCompiler.__init__)
+]
+
+
+def built(
+    function: Callable[..., Any], sorts: tuple[Any, ...], passed: Sequence[Any]
+) -> tuple[Fingerprint, Any]:
+    # numba's cache would serve code that was compiled under other values of these.
+    environment = np.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
+    with global_compiler_lock:
+        layouts = [sort if isinstance(sort, Layout) else None for sort in sorts]
+        argument_types = tuple(map(numba.typeof, passed))
+        fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, environment)
+        if fingerprint.digest not in _entries:
+            _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
+        return fingerprint, _entries[fingerprint.digest]
+
+
+def _enter(*raw: Any) -> Any:
+    """The template of every entry. `_build` gives each copy its own two globals."""
+    return _target(*_unpack(raw))  # type: ignore[name-defined]  # noqa: F821
+
+
+def _build(
+    function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
+) -> Any:
+    target = translate.translate(function)
+    copy = FunctionType(
+        _enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)}
+    )
+    # numba names cache files after the function. One signature to a name also keeps apart
+    # two processes that compile at once.
+    copy.__qualname__ = f"{function.__name__}_{fingerprint.digest}"
+    entry = numba.njit(copy, nogil=True, no_cfunc_wrapper=True)
+    if fingerprint.cacheable:
+        with suppress(RuntimeError):  # No folder can be written to.
+            entry.enable_caching()
+    try:
+        _compile(entry, (types.BaseTuple.from_types(argument_types),))
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        return refusal(_root_cause(error))
+    entry.disable_compile()
+    return entry
+
+
+def _compile(entry: Any, signature: Any) -> None:
+    """numba lets out the errors of its cache, such as a full disk or a file that a power cut left short."""
+    try:
+        entry.compile(signature)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        if not entry.signatures:  # It failed in loading, not in saving.
+            with suppress(OSError):
+                entry.recompile()  # Empties this entry's cache.
+                entry.compile(signature)
+        if not entry.signatures:
+            entry._cache.disable()
+            entry.compile(signature)
+
+
+def _root_cause(error: Exception) -> str:
+    """numba's account up to the first line of source that it quotes. The rest is our own chain of calls."""
+    text = re.sub(r"\x1b\[\d+m|Failed in nopython mode pipeline.*\n", "", str(error))
+    first = re.match(r'.*?File ".*?\^', text, re.DOTALL)
+    return f"numba could not compile it:\n{first[0] if first else text}"
+
+
+def _unpacker(layouts: list[Layout | None]) -> Any:
+    @intrinsic
+    def unpack(typing_context: Any, raw: Any) -> Any:
+        # Typing happens only when the cache had nothing.
+        log.info("Compiling, which takes up to a minute. Later runs load the result from a cache.")
+        unpacked = types.BaseTuple.from_types(
+            [
+                kernel_types.type_of(layout) if layout else given
+                for layout, given in zip(layouts, raw, strict=True)
+            ]
+        )
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = list(cgutils.unpack_tuple(builder, args[0]))
+            for index, layout in enumerate(layouts):
+                if layout:
+                    block = context.make_array(raw[index])(context, builder, values[index])
+                    at = builder.bitcast(block.data, cgutils.voidptr_t)
+                    values[index] = kernel_types.read(context, builder, layout, unpacked[index], at)
+                else:
+                    context.nrt.incref(builder, raw[index], values[index])
+            return context.make_tuple(builder, unpacked, values)
+
+        return unpacked(raw), emit
+
+    return unpack
