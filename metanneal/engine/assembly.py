@@ -70,7 +70,7 @@ class Assembly:
         self.moves = [move.kernel(setup) for move, _ in problem.weighted_moves]
         self.objective = Objective(problem, setup, self._plain_cost)
         self.acceptance = settings.acceptance.kernel()
-        self.mix = Mix([weight for _, weight in problem.weighted_moves])
+        self.mix = Mix(problem.weighted_moves)
         seen: Seen = {}
         self.why_interpreted = self._obstacle(seen) or self._compile(seen)
         if self.why_interpreted:

@@ -43,7 +43,7 @@ class Chain:
         self.budget = settings.steps if has_budget else self._default_steps()
         self.recorder = Recorder(self.budget, settings.trace != "summary")
         self.refresh_interval = max(2**16, 4096 * parts.size) if self.objective.uses_deltas else NEVER
-        self.adapts_mix = settings.adapt and len(parts.moves) > 1
+        self.adapts_mix = settings.adapt and parts.mix.has_choice
         self.stop_reason: str | None = None
         self.seconds = self.cooling_began = self.seconds_per_step = 0.0
         self.adapted_at = 0

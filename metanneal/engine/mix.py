@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.engine.loop import Step
-from metanneal.parts import Random
+from metanneal.errors import InputError
+from metanneal.parts import Move, Random, check_whole
 
 _FLOOR = 0.1
 _MEMORY = 0.7
@@ -46,31 +47,54 @@ class _Last(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    options: _Either
+    options: Any
+    draws: bool
     counts: _Counts
 
     def attempt(self, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
-        accepted, proposed, move = self.options.pick(rng.uniform(), state, cost, now, rng)
+        draw = rng.uniform() if self.draws else 0.0
+        accepted, proposed, move = self.options.pick(draw, state, cost, now, rng)
         self.counts.note(move, accepted, proposed - cost)
         return accepted, proposed, move
 
 
+class _Periodic(NamedTuple):
+    step: Step
+    every: int
+    otherwise: Any
+
+    def pick(self, draw: float, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        if now.step % self.every == 0:
+            return self.step.attempt(state, cost, now, rng)
+        return self.otherwise.pick(draw, state, cost, now, rng)
+
+
 class Mix:
-    def __init__(self, weights: Sequence[float]) -> None:
-        self.weights = np.array(weights, float)
-        self.counts = _Counts(*(np.zeros(len(weights)) for _ in _Counts._fields))
-        self.recent_tries = np.zeros(len(weights))
-        self.tries_seen = np.zeros(len(weights))
+    def __init__(self, weighted_moves: Sequence[tuple[Move, float]]) -> None:
+        self.periods = [
+            0 if move.every is None else check_whole("A move's every", move.every, 1)
+            for move, _ in weighted_moves
+        ]
+        self.weights = np.array([weight * (move.every is None) for move, weight in weighted_moves], float)
+        if not self.weights.any():
+            raise InputError("Every move is periodic. Add one without `every`, for the steps in between.")
+        self.has_choice = self.periods.count(0) > 1
+        self.counts = _Counts(*(np.zeros(len(self.weights)) for _ in _Counts._fields))
+        self.recent_tries = np.zeros(len(self.weights))
+        self.tries_seen = np.zeros(len(self.weights))
         self._set_odds(self.weights)
 
     def attempting(self, steps: Sequence[Step]) -> Any:
-        """A kernel's method that attempts one of `steps`. A lone move costs no draw."""
+        """A kernel's method that attempts one of `steps`. Only a choice costs a draw."""
         if len(steps) == 1:
             return steps[0].attempt
-        options: Any = _Last(steps[-1])
-        for step in steps[-2::-1]:
+        *drawn, last = (step for step, every in zip(steps, self.periods, strict=True) if not every)
+        options: Any = _Last(last)
+        for step in reversed(drawn):
             options = _Either(step, options, self.counts.bounds)
-        return _Choice(options, self.counts).attempt
+        for step, every in zip(steps[::-1], self.periods[::-1], strict=True):
+            options = _Periodic(step, every, options) if every else options
+        return _Choice(options, self.has_choice, self.counts).attempt
 
     def adapt(self) -> None:
         """Favour the moves whose recent tries changed the cost most, up or down.
@@ -80,7 +104,7 @@ class Mix:
         counts = self.counts
         self.recent_tries += counts.tried - self.tries_seen
         self.tries_seen[:] = counts.tried
-        reach = counts.distance / np.maximum(self.recent_tries, 1)
+        reach = counts.distance / np.maximum(self.recent_tries, 1) * (self.weights > 0)
         if 0 < reach.max() < math.inf:
             self._set_odds(self.weights * (_FLOOR + reach / reach.max()))
         self.recent_tries *= _MEMORY

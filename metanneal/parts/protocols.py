@@ -116,6 +116,8 @@ class Move(_OnSpace, ABC):
 
     kind: ClassVar[str] = "replace"
     """Picks the space's `apply_KIND` and the cost's `delta_KIND`. A "replace" is a whole new state."""
+    every: int | None = None
+    """If set, the move is taken at each multiple of this many steps, and is never drawn at random."""
 
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:

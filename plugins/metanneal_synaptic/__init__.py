@@ -4,13 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from metanneal import hookimpl
-from metanneal_synaptic import anisotropy, costs, descent, moves, spaces
-from metanneal_synaptic.spaces import Weights
+from metanneal_synaptic import anisotropy, costs, descent, moves, spaces, visiting
 
 if TYPE_CHECKING:
     from metanneal_synaptic.estimators import SynapticAnnealingClassifier, SynapticAnnealingRegressor
 
-__all__ = ["SynapticAnnealingClassifier", "SynapticAnnealingRegressor", "Weights"]
+__all__ = ["SynapticAnnealingClassifier", "SynapticAnnealingRegressor"]
 
 
 def __getattr__(name: str) -> Any:
@@ -27,7 +26,12 @@ def metanneal_spaces() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
-    return {"all_weights": moves.AllWeights, "one_weight": moves.OneWeight, "descend": descent.Descend}
+    return {
+        "all_weights": moves.AllWeights,
+        "one_weight": moves.OneWeight,
+        "extrapolate": moves.Extrapolate,
+        "descend": descent.Descend,
+    }
 
 
 @hookimpl
@@ -36,9 +40,15 @@ def metanneal_costs() -> dict[str, Any]:
         "squared_error": costs.SquaredError,
         "misclassified": costs.Misclassified,
         "margin": costs.Margin,
+        "smooth_margin": costs.SmoothMargin,
         "metric": costs.Metric,
         "weight_norm": costs.WeightNorm,
     }
+
+
+@hookimpl
+def metanneal_visiting() -> dict[str, Any]:
+    return {"steady": visiting.Steady}
 
 
 @hookimpl

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from metanneal.learning import ACTIVATIONS
 from metanneal.parts import unsigned
 from metanneal_synaptic.lanes import Lanes, if_above
 
-ACTIVATIONS = ("identity", "tanh", "relu", "step", "power_series")
-IDENTITY, TANH, RELU, STEP, POWER_SERIES = range(5)
+IDENTITY, TANH, RELU, STEP, POWER_SERIES = map(
+    ACTIVATIONS.index, ("identity", "tanh", "relu", "step", "power_series")
+)
 POWERS = 4
 
 

@@ -11,10 +11,12 @@ from metanneal.learning import TrainingSet
 from metanneal.parts import Cost, Setup, number, unsigned
 from metanneal_synaptic.cache import Change, new_cache
 from metanneal_synaptic.decisions import CachedJudged, Charges, Confusion, Judged, Outputs
+from metanneal_synaptic.deltas import CachedLoss
 from metanneal_synaptic.lanes import aligned_zeros
-from metanneal_synaptic.losses import CachedSquares, Squares, SumOfSquares
+from metanneal_synaptic.losses import HINGE, SIXTH, SQUARE, Loss, TotalLoss
 from metanneal_synaptic.scores import SCORES
 from metanneal_synaptic.spaces import Weights
+from metanneal_synaptic.visits import new_visit
 
 
 class _OnWeights(Cost):
@@ -34,26 +36,29 @@ class _OnWeights(Cost):
 class SquaredError(_OnWeights):
     """The sum of squared errors. A class's output aims at 1, and the others at 0 (tanh) or -1 (identity)."""
 
-    precision: float = attrs.field(default=1e-3, kw_only=True, repr=False)
+    precision: float = attrs.field(default=1e-3, kw_only=True, repr=False, alias="_precision")
+    shape: ClassVar[int] = SQUARE
 
-    def squares(self, space: Weights) -> Squares:
-        return _squares(space, hinged=False, low=0.0 if space.output_activation == "tanh" else -1.0)
+    def loss(self, space: Weights) -> Loss:
+        goals, outputs = space.rows.truth, space.topology.sizes[-1]
+        if space.training_set.classes is not None:
+            low = 0 if self.shape == SQUARE and space.output_activation == "tanh" else -1
+            goals = aligned_zeros(outputs, goals.shape[1])
+            goals[:] = np.where(
+                space.rows.truth == (np.arange(outputs)[:, None] if outputs > 1 else 1), 1, low
+            )
+        return Loss(goals, space.rows.weights, self.shape, space.topology.first_output)
 
     def kernel(self, setup: Setup) -> Any:
         space: Weights = setup.space
-        squares = self.squares(space)
-        in_full, topology = SumOfSquares(*space.forward(), squares), space.topology
+        loss, topology = self.loss(space), space.topology
+        in_full = TotalLoss(*space.forward(), loss)
         if topology.ticks:
             return in_full
+        cache = new_cache(space.wiring, space.rows)
         last_hidden = max(topology.first_unit, int(topology.layer_starts[-3]))
-        return CachedSquares(
-            in_full=in_full,
-            squares=squares,
-            cache=new_cache(space.wiring, space.rows),
-            shortcut_from=last_hidden if space.output_activation == "identity" else topology.nodes,
-            by_row=aligned_zeros(3, space.rows.inputs.shape[1]),
-            fan_out=np.zeros(topology.sizes[-1], np.float32),
-        )
+        shortcut_from = last_hidden if space.output_activation == "identity" else topology.nodes
+        return CachedLoss(in_full, loss, cache, new_visit(cache, loss), shortcut_from)
 
 
 @attrs.frozen
@@ -61,17 +66,21 @@ class Margin(SquaredError):
     """The sum of max(0, 1 - goal * output)^2, with a goal of 1 for a row's class and -1 for the others."""
 
     needs_classes: ClassVar[bool] = True
-
-    def squares(self, space: Weights) -> Squares:
-        return _squares(space, hinged=True, low=-1.0)
+    shape: ClassVar[int] = HINGE
 
 
-def _squares(space: Weights, hinged: bool, low: float) -> Squares:
-    goals, outputs = space.rows.truth, space.topology.sizes[-1]
-    if space.training_set.classes is not None:
-        goals = aligned_zeros(outputs, goals.shape[1])
-        goals[:] = np.where(space.rows.truth == (np.arange(outputs)[:, None] if outputs > 1 else 1), 1, low)
-    return Squares(goals, space.rows.weights, int(hinged), space.topology.first_output)
+@attrs.frozen
+class SmoothMargin(Margin):
+    """The sum of (1 - goal * output / 3)^6: like margin, but a weight's price does not grow with the classes."""
+
+    shape: ClassVar[int] = SIXTH
+
+
+def usual_loss(space: Weights) -> SquaredError:
+    if space.training_set.classes is None:
+        return SquaredError()
+    has_shortcut = space.output_activation == "identity" and not space.topology.ticks
+    return SmoothMargin() if has_shortcut and space.topology.sizes[-1] > 1 else Margin()
 
 
 def _judged(space: Weights, judge: Any) -> Any:
@@ -92,7 +101,7 @@ class Misclassified(_OnWeights):
     """The number of rows given the wrong class."""
 
     # Rounding can tip a row that lies on a boundary.
-    precision: float = attrs.field(default=0.1, kw_only=True, repr=False)
+    precision: float = attrs.field(default=0.1, kw_only=True, repr=False, alias="_precision")
     needs_classes: ClassVar[bool] = True
 
     def kernel(self, setup: Setup) -> Any:
@@ -124,7 +133,7 @@ class Metric(_OnWeights):
     """
 
     metric: Any = attrs.field(default="f1", converter=_as_metric)
-    precision: float = attrs.field(default=0.1, kw_only=True, repr=False)
+    precision: float = attrs.field(default=0.1, kw_only=True, repr=False, alias="_precision")
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)

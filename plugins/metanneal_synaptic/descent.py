@@ -10,13 +10,13 @@ from metanneal.parts import Move, Now, Random, Setup, compiled, copy_state, reso
 from metanneal_synaptic.activations import slope
 from metanneal_synaptic.costs import SquaredError
 from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store, total
-from metanneal_synaptic.losses import SumOfSquares
+from metanneal_synaptic.losses import TotalLoss
 from metanneal_synaptic.rows import CHUNK
 from metanneal_synaptic.spaces import Weights
 
 
 class _Descent(NamedTuple):
-    loss: SumOfSquares
+    in_full: TotalLoss
     iterations: int
     blame: np.ndarray
     """For a chunk of rows, the loss's derivative by each node's value, and then by its sum."""
@@ -33,12 +33,12 @@ class _Descent(NamedTuple):
     def descend(self, state: np.ndarray) -> None:
         """Steepest descent, with a rate that grows after a gain and is halved after a loss."""
         copy_state(state, self.proposal)
-        cost, rate = self.loss.evaluate(state, np.inf), self.rate[0]
+        cost, rate = self.in_full.evaluate(state, np.inf), self.rate[0]
         self.differentiate(state)
         for _ in range(self.iterations):
             for position in range(len(state)):
                 self.trial[position] = self.proposal[position] - rate * self.gradient[position]
-            reached = self.loss.evaluate(self.trial, cost)
+            reached = self.in_full.evaluate(self.trial, cost)
             if reached < cost:
                 cost, rate = reached, rate * 1.2
                 copy_state(self.trial, self.proposal)
@@ -49,26 +49,22 @@ class _Descent(NamedTuple):
 
     @compiled
     def differentiate(self, state: np.ndarray) -> None:
-        squares, wiring = self.loss.squares, self.loss.scratch.wiring
-        self.loss.scratch.take(state)
+        loss, wiring = self.in_full.loss, self.in_full.scratch.wiring
+        self.in_full.scratch.take(state)
         self.gradient[:] = 0
-        for start in range(0, squares.goals.shape[1], CHUNK):
-            values = self.loss.forward.run(start)
+        for start in range(0, loss.goals.shape[1], CHUNK):
+            values = self.in_full.forward.run(start)
             self.blame[:] = 0
-            for output in range(len(squares.goals)):
+            for output in range(len(loss.goals)):
                 for at in range(0, CHUNK, WIDTH):
-                    gap = squares.shortfall(
-                        output, start + at, load(values, wiring.first_output + output, at)
-                    )
-                    if squares.hinged:
-                        gap = gap * load(squares.goals, output, start + at)
-                    row_weights = load(squares.row_weights, 0, start + at)
-                    store(self.blame, wiring.first_output + output, at, -2.0 * gap * row_weights)
+                    node = wiring.first_output + output
+                    rate = loss.slope(output, start + at, load(values, node, at))
+                    store(self.blame, node, at, rate * load(loss.row_weights, 0, start + at))
             for node in range(wiring.nodes - 1, wiring.first_unit - 1, -1):
                 self.pass_back(node, values)
 
     def pass_back(self, node: int, values: np.ndarray) -> None:
-        blame, weights, wiring = self.blame, self.loss.scratch.weights, self.loss.scratch.wiring
+        blame, weights, wiring = self.blame, self.in_full.scratch.weights, self.in_full.scratch.wiring
         kind = wiring.hidden_kind if node < wiring.first_output else wiring.output_kind
         for at in range(0, CHUNK, WIDTH):
             store(blame, node, at, load(blame, node, at) * slope(kind, load(values, node, at)))
@@ -83,7 +79,9 @@ class _Descent(NamedTuple):
 def _smooth_cost(given: Any) -> Any:
     cost = resolve(given, "costs", prefer="synaptic")
     if not isinstance(cost, SquaredError):
-        raise InputError(f"cost must be squared_error or margin, which have gradients; not {given!r:.60}.")
+        raise InputError(
+            f"cost must be squared_error, margin or smooth_margin, which have gradients; not {given!r:.60}."
+        )
     return cost
 
 
@@ -104,7 +102,7 @@ class Descend(Move):
 
     def kernel(self, setup: Setup) -> Any:
         space: Weights = setup.space
-        loss = SumOfSquares(*space.forward(), self.cost.squares(space))
+        in_full = TotalLoss(*space.forward(), self.cost.loss(space))
         vectors = np.zeros(space.size), np.zeros(space.size), np.zeros(space.size)
         rate = np.array([0.1 / space.training_set.weights.sum()])
-        return _Descent(loss, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate)
+        return _Descent(in_full, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate)

@@ -18,7 +18,7 @@ from metanneal.learning import (
 )
 from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
-from metanneal_synaptic.costs import Metric, SquaredError, WeightNorm
+from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, usual_loss
 from metanneal_synaptic.hybrid import HybridClassifier
 from metanneal_synaptic.moves import AllWeights, OneWeight
 from metanneal_synaptic.recipe import Recipe
@@ -62,8 +62,8 @@ class _SynapticAnnealing(TracesErrors):
     output_activation: str = attrs.field(default="identity", kw_only=True)
     scaling: str = attrs.field(default="standard", kw_only=True)
     initial_range: float | None = attrs.field(default=None, kw_only=True)
-    moves: Any = attrs.field(default="one_weight", kw_only=True)
-    visiting: Any = attrs.field(default="gaussian", kw_only=True)
+    moves: Any = attrs.field(default="auto", kw_only=True)
+    visiting: Any = attrs.field(default="auto", kw_only=True)
     anisotropy: Any = attrs.field(default="isotropic", kw_only=True)
     step_size: float | None = attrs.field(default=None, kw_only=True)
     schedule: Any = attrs.field(default="auto", kw_only=True)
@@ -107,15 +107,20 @@ class _SynapticAnnealing(TracesErrors):
         return [layer.biases for layer in self.network_.layers]  # type: ignore[attr-defined]
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
-        annealer, cost = self._annealer(), self._cost()
+        annealer = self._annealer()
         ridge = None if _is_auto(self.ridge) else check_number("ridge", self.ridge, at_least=0)
         options = {name: getattr(self, name) for name in _SPACE_OPTIONS}
         space = spaces.weights(X, y, task=self._task, sample_weight=sample_weight, **options)
+        cost = self._cost(space)
         cost.check_fits(space)
         limits = self._limits(cost)
         if _is_auto(self.schedule):
             network = Recipe(
-                space=_counted(space), cost=cost, ridge=ridge, annealer=annealer, **limits
+                space=attrs.evolve(space, training_set=space.training_set.counted(10)),
+                cost=cost,
+                ridge=ridge,
+                annealer=annealer,
+                **limits,
             ).train()
         else:
             costs = [(cost, 1), (WeightNorm(), ridge or 0)]
@@ -125,10 +130,8 @@ class _SynapticAnnealing(TracesErrors):
             self._curve.record(result.steps, network)
         return network, result
 
-    def _cost(self) -> Any:
-        cost = self.cost
-        if _is_auto(cost):
-            cost = "margin" if self._task == "classification" else "squared_error"
+    def _cost(self, space: spaces.Weights) -> Any:
+        cost = usual_loss(space) if _is_auto(self.cost) else self.cost
         if isinstance(cost, str) and cost not in SCORES:
             try:
                 cost = resolve(cost, "costs", prefer="synaptic")
@@ -141,7 +144,7 @@ class _SynapticAnnealing(TracesErrors):
         limits = {
             name: None if limit is None else check_whole(name, limit, 1) for name, limit in given.items()
         }
-        is_ours = type(cost).__module__ == SquaredError.__module__ and not isinstance(cost, WeightNorm)
+        is_ours = isinstance(cost, SquaredError | Metric | Misclassified)
         if any(limits.values()) and (self.graph is not None or not _is_auto(self.schedule) or not is_ours):
             raise InputError(
                 "max_weights and max_features need layers, schedule='auto' and one of this plugin's costs. "
@@ -157,6 +160,7 @@ class _SynapticAnnealing(TracesErrors):
             seed = check_whole("random_state, the seed,", seed)
         return Annealer(
             moves=self._moves(),
+            extrapolates=_is_auto(self.moves),
             fits_step_size=self.step_size is None,
             steps=None if self.steps is None else check_whole("steps", self.steps),
             seconds=None if self.seconds is None else check_number("seconds", self.seconds, at_least=0),
@@ -170,7 +174,7 @@ class _SynapticAnnealing(TracesErrors):
             return [(self._move(move), weight) for move, weight in self.moves.items()]
         if isinstance(self.moves, list | tuple):
             return [self._move(move) for move in self.moves]
-        return self._move(self.moves)
+        return self._move("one_weight" if _is_auto(self.moves) else self.moves)
 
     def _move(self, given: Any) -> Any:
         """One of ours that is given by name takes the estimator's settings."""
@@ -178,7 +182,8 @@ class _SynapticAnnealing(TracesErrors):
         if not isinstance(given, str) or not isinstance(move, AllWeights | OneWeight):
             return move
         step_size = move.step_size if self.step_size is None else self.step_size
-        return attrs.evolve(move, visiting=self.visiting, anisotropy=self.anisotropy, step_size=step_size)
+        visiting = move.visiting if _is_auto(self.visiting) else self.visiting
+        return attrs.evolve(move, visiting=visiting, anisotropy=self.anisotropy, step_size=step_size)
 
     def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
         if self.moves != "all_weights" or self.seconds is not None:
@@ -188,15 +193,6 @@ class _SynapticAnnealing(TracesErrors):
 
 def _is_auto(setting: Any) -> bool:
     return isinstance(setting, str) and setting == "auto"
-
-
-def _counted(space: spaces.Weights) -> spaces.Weights:
-    """Ridges and temperatures are in units of one row, so weights that are not counts are brought near them."""
-    table = space.training_set
-    mean = table.weights.mean()
-    return attrs.evolve(
-        space, training_set=attrs.evolve(table, weights=table.weights * (np.clip(mean, 1, 10) / mean))
-    )
 
 
 @attrs.define(slots=False, eq=False, repr=False)

@@ -6,30 +6,25 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.errors import InputTypeError
+from metanneal.learning import GRIDS
 from metanneal.parts import Anisotropy, Move, Now, Random, Setup, Visiting, number, resolve, unsigned, whole
 from metanneal_synaptic.cache import Change
-from metanneal_synaptic.spaces import GRIDS, Weights
+from metanneal_synaptic.spaces import Weights
 
 _LARGEST_STEP = 4.0
 _ANOTHER = (0, 1, -1, 0)
 """From position level + 1, the two other ternary levels."""
 _GROWTH, _SHRINKAGE = 1.15, 0.87
+_REACH, _FURTHER, _NEARER = 1.0, 1.2, 0.6
+_MEMORY = 0.9
 
 
 def _visiting(given: Any) -> Any:
-    return _part(given, "visiting", Visiting)
+    return resolve(given, "visiting", Visiting, prefer="synaptic")
 
 
 def _anisotropy(given: Any) -> Any:
-    return _part(given, "anisotropies", Anisotropy)
-
-
-def _part(given: Any, kind: str, base: type) -> Any:
-    part = resolve(given, kind, prefer="synaptic")
-    if not isinstance(part, base):
-        raise InputTypeError(f"{given!r:.60} is no {base.__name__} part. Pass a name or use(name, ...).")
-    return part
+    return resolve(given, "anisotropies", Anisotropy, prefer="synaptic")
 
 
 class _Grid(NamedTuple):
@@ -42,7 +37,7 @@ class _Grid(NamedTuple):
 
 
 def _grid(space: Weights) -> _Grid:
-    return _Grid(space.notches, float(GRIDS[space.grid]))
+    return _Grid(space.notches, float(GRIDS[space.grid] or math.inf))
 
 
 class _JumpEverywhere(NamedTuple):
@@ -132,7 +127,7 @@ class _JumpInTurn(NamedTuple):
 class OneWeight(Move):
     """Moves each weight in turn, by a step size of its own that adapts. The change is (position, value)."""
 
-    visiting: Any = attrs.field(default="gaussian", converter=_visiting)
+    visiting: Any = attrs.field(default="steady", converter=_visiting)
     anisotropy: Any = attrs.field(default="isotropic", converter=_anisotropy)
     step_size: float = attrs.field(default=0.1, validator=number(above=0))
 
@@ -153,6 +148,43 @@ class OneWeight(Move):
             cursor=np.zeros(1, np.int64),
             jump=np.zeros(1),
         )
+
+
+class _FollowTrend(NamedTuple):
+    grid: _Grid
+    previous: np.ndarray
+    trend: np.ndarray
+    proposal: np.ndarray
+    reach: np.ndarray
+
+    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        for position in range(len(state)):
+            value = state[position]
+            self.trend[position] = _MEMORY * self.trend[position] + value - self.previous[position]
+            self.previous[position] = value
+            self.proposal[position] = self.grid.nearest(
+                position, value + self.reach[0] * self.trend[position]
+            )
+        return self.proposal
+
+    def feedback(self, change: np.ndarray, accepted: bool) -> None:
+        self.reach[0] = min(self.reach[0] * (_FURTHER if accepted else _NEARER), _LARGEST_STEP) + 1e-9
+
+
+@attrs.frozen
+class Extrapolate(Move):
+    """Carries all weights further the way that they have lately gone. Mix it with one_weight.
+
+    It does best at regular intervals: `every` as many steps as there are weights.
+    """
+
+    every: int | None = attrs.field(default=None, validator=whole(2, optional=True))
+
+    space_type = Weights
+
+    def kernel(self, setup: Setup) -> Any:
+        state = setup.state
+        return _FollowTrend(_grid(setup.space), state.copy(), 0 * state, state.copy(), np.array([_REACH]))
 
 
 class Thresholds(OneWeight):

@@ -17,12 +17,12 @@ from metanneal.errors import MetannealWarning
 from metanneal.learning import Network
 from metanneal_synaptic.costs import (
     Anchor,
-    Margin,
     Metric,
     Misclassified,
     SquaredError,
     WeightNorm,
     in_users_terms,
+    usual_loss,
 )
 from metanneal_synaptic.held_out import HeldOut
 from metanneal_synaptic.moves import Thresholds
@@ -74,9 +74,7 @@ class Recipe:
     @property
     def loss(self) -> Any:
         """What shapes the network. A metric is flat nearly everywhere, so it only has the last word."""
-        if not self.has_metric:
-            return self.cost
-        return SquaredError() if self.space.training_set.classes is None else Margin()
+        return usual_loss(self.space) if self.has_metric else self.cost
 
     def train(self) -> Network:
         ridges, growth = self._plan()
@@ -144,7 +142,7 @@ class Recipe:
             first, middle, last = ROUGH_TEMPERATURES
             temperatures = (first, middle) if state is None else (middle * 1.5, last)
             if isinstance(loss, SquaredError):  # Rounding can tip a step unit on a row at its threshold.
-                loss = attrs.evolve(loss, precision=0.1)
+                loss = attrs.evolve(loss, _precision=0.1)
         return self.annealer.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
 
 

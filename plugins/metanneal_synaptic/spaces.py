@@ -10,17 +10,14 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, suggest
-from metanneal.learning import GraphLayer, Layer, Network, TrainingSet
+from metanneal.learning import ACTIVATIONS, GRIDS, GraphLayer, Layer, Network, TrainingSet
 from metanneal.parts import Space, as_state, check_number, unsigned
-from metanneal_synaptic.activations import ACTIVATIONS, POWERS
+from metanneal_synaptic.activations import POWERS
 from metanneal_synaptic.cache import Change
 from metanneal_synaptic.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime, Wiring
 from metanneal_synaptic.lanes import aligned_zeros
 from metanneal_synaptic.rows import CHUNK, Rows, lay_out
 from metanneal_synaptic.topology import Topology, from_graph, layered
-
-GRIDS = {"float": math.inf, "int8": 127, "ternary": 1}
-"""How many notches a weight may be from 0."""
 
 
 class _Assign(NamedTuple):
@@ -90,7 +87,7 @@ class Weights(Space):
 
     def snap(self, state: np.ndarray) -> np.ndarray:
         """The nearest state on the grid."""
-        notches, most = self.notches, GRIDS[self.grid]
+        notches, most = self.notches, GRIDS[self.grid] or math.inf
         counts = np.round(state / np.where(notches > 0, notches, 1)).clip(-most, most)
         return np.where(notches > 0, counts * notches, state)
 

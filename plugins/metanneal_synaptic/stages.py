@@ -10,10 +10,13 @@ import joblib
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import ErrorCurve
 from metanneal.parts import check_whole, clock
-from metanneal_synaptic.moves import OneWeight
+from metanneal_synaptic.moves import Extrapolate, OneWeight
 from metanneal_synaptic.spaces import Weights
+
+
+FIRST_STEP = 2.0
+"""The first step size, times the root of the number of rows."""
 
 
 class Stage(NamedTuple):
@@ -28,16 +31,16 @@ class Annealer:
 
     moves: Any
     fits_step_size: bool
+    extrapolates: bool
     steps: int | None
     seconds: float | None
     seeds: np.random.Generator
     options: dict[str, Any]
-    curve: ErrorCurve | None
+    curve: Any
     began: float = attrs.field(factory=clock)
     _planned: list[Stage] = attrs.field(factory=list, init=False)
     _steps_per_sweep: float | None = attrs.field(default=None, init=False)
-    _taken: int = attrs.field(default=0, init=False)
-    _latest: Any = attrs.field(default=None, init=False)
+    _results: list[ma.Result] = attrs.field(factory=list, init=False)
 
     def plan(self, stages: Sequence[Stage]) -> None:
         self._planned = list(stages)
@@ -66,13 +69,8 @@ class Annealer:
         share: float,
         move: Any = None,
     ) -> np.ndarray:
-        moves = self.moves
-        if self.fits_step_size and isinstance(moves, OneWeight):
-            moves = attrs.evolve(
-                moves, step_size=2 / np.sqrt(space.training_set.weights[: space.row_count].sum())
-            )
-        self._latest = ma.anneal(
-            ma.Problem(space=space, start=start, moves=move or moves, cost=cost),
+        result = ma.anneal(
+            ma.Problem(space=space, start=start, moves=move or self._moves(space), cost=cost),
             steps=steps,
             seconds=None if self.seconds is None else share * self._seconds_left(),
             schedule=schedule,
@@ -80,8 +78,15 @@ class Annealer:
             callback=self._watcher(space),
             **self.options,
         )
-        self._taken += self._latest.steps
-        return self._latest.state
+        self._results.append(result)
+        return result.state
+
+    def _moves(self, space: Weights) -> Any:
+        moves = self.moves
+        if self.fits_step_size and isinstance(moves, OneWeight):
+            rows = space.training_set.weights[: space.row_count].sum()
+            moves = attrs.evolve(moves, step_size=FIRST_STEP / math.sqrt(rows))
+        return [moves, Extrapolate(every=space.size + 1)] if self.extrapolates else moves
 
     def _seconds_left(self) -> float:
         """For each chain: the limit is on the whole fit, and chains may have to take turns."""
@@ -91,14 +96,13 @@ class Annealer:
 
     def _watcher(self, space: Weights) -> Callable[[ma.Event], None] | None:
         """Records the errors at every tenth of the callback's thousand calls."""
-        curve, calls = self.curve, count(1)
+        curve, calls, taken = self.curve, count(1), sum(each.steps for each in self._results)
 
         def watch(event: ma.Event) -> None:
             if curve and event.chain == 0 and next(calls) % 10 == 0:
-                curve.record(self._taken + event.step, space.network(event.best_state))
+                curve.record(taken + event.step, space.network(event.best_state))
 
         return watch if curve else None
 
     def result(self) -> ma.Result:
-        """The last stage's, with the steps and time of all."""
-        return attrs.evolve(self._latest, steps=self._taken, seconds=clock() - self.began)
+        return ma.Result.of_stages(self._results, same_cost=False)

@@ -17,6 +17,7 @@ TWO = THREE == 2
 WEIGHTS = RNG.integers(1, 4, 90)
 MASK = [RNG.random((4, 5)) < 0.6, RNG.random((5, 3)) < 0.7]
 LOOPS = (RNG.random((10, 10)) < 0.5) * (np.arange(10) >= 4)
+IN_TURN = ["synaptic.one_weight", ma.use("synaptic.extrapolate", every=20)]
 
 SPACES = {
     "plain": {},
@@ -30,6 +31,12 @@ SPACES = {
     "power series": {"activation": "power_series", "hidden_layer_sizes": (3, 2)},
     "graph": {"graph": LOOPS},
     "time series": {"graph": LOOPS, "time_series": True, "activation": "power_series"},
+}
+
+LOSSES = {
+    "squared_error": lambda goals, outputs: (goals - outputs) ** 2,
+    "margin": lambda goals, outputs: np.maximum(1 - goals * outputs, 0) ** 2,
+    "smooth_margin": lambda goals, outputs: (1 - goals * outputs / 3) ** 6,
 }
 
 
@@ -57,10 +64,12 @@ def test_costs_are_what_the_network_predicts(name):
     is_class = y[:, None] == (np.arange(3) if outputs.shape[1] > 1 else True)
     goals = np.where(is_class, 1, 0 if name == "published" else -1)
     expected = {
-        "squared_error": ((outputs - goals) ** 2).sum(axis=1),
-        "margin": (np.maximum(1 - np.where(is_class, 1, -1) * outputs, 0) ** 2).sum(axis=1),
-        "misclassified": network.predict(X) != y,
+        cost: loss(goals if cost == "squared_error" else np.where(is_class, 1, -1), outputs).sum(axis=1)
+        for cost, loss in LOSSES.items()
     }
+    expected["misclassified"] = network.predict(X) != y
+    if name == "time series":  # These outputs feed themselves and run away, past a sixth power in float32.
+        del expected["smooth_margin"]
     for cost, by_row in expected.items():
         assert cost_of(space, f"synaptic.{cost}", state) == pytest.approx(by_row @ WEIGHTS, rel=1e-4)
 
@@ -90,14 +99,14 @@ def test_a_graph_of_layers_is_the_layered_network():
     assert as_graph.n_parameters == 43
 
 
-@pytest.mark.parametrize("cost", ["margin", "squared_error", "misclassified"])
+@pytest.mark.parametrize("cost", ["margin", "smooth_margin", "squared_error", "misclassified"])
 @pytest.mark.parametrize("name", [name for name in SPACES if "graph" not in SPACES[name]])
 def test_every_delta_equals_two_full_evaluations(name, cost):
     space = space_of(name)
     state, rng = random_state(space), np.random.default_rng(2)
     kernel = ma.use(f"synaptic.{cost}").kernel(Setup(space, None, state))
     current = kernel.refresh(state)
-    for position in [*rng.permutation(space.size).tolist()] * 2:
+    for position in [*rng.permutation(space.size).tolist(), *range(space.size), *range(space.size)]:
         moved = state.copy()
         moved[position] += rng.normal()
         moved = space.snap(moved)
@@ -113,8 +122,9 @@ def test_every_delta_equals_two_full_evaluations(name, cost):
 @pytest.mark.parametrize(
     ("name", "moves", "cost"),
     [
-        ("plain", "synaptic.one_weight", {"synaptic.margin": 1, "synaptic.weight_norm": 2}),
-        ("ternary steps", "synaptic.one_weight", {"synaptic.margin": 1, "synaptic.weight_norm": 2}),
+        ("two classes", IN_TURN, {"synaptic.margin": 1, "synaptic.weight_norm": 2}),
+        ("plain", IN_TURN, {"synaptic.smooth_margin": 1, "synaptic.weight_norm": 2}),
+        ("ternary steps", IN_TURN, {"synaptic.margin": 1, "synaptic.weight_norm": 2}),
         ("published", "synaptic.all_weights", "synaptic.squared_error"),
         ("int8", "synaptic.all_weights", "synaptic.squared_error"),
         ("published", "synaptic.all_weights", "synaptic.misclassified"),
@@ -156,19 +166,16 @@ def test_metrics_as_names_matrices_and_functions():
 
 
 @pytest.mark.parametrize(
-    ("name", "cost"), [("published", "squared_error"), ("deep", "margin"), ("mask", "margin")]
+    ("name", "cost"), [("published", "squared_error"), ("deep", "margin"), ("mask", "smooth_margin")]
 )
 def test_descent_follows_the_true_gradient(name, cost):
     space = space_of(name)
     state = random_state(space)
-    goals = np.where(THREE[:, None] == np.arange(3), 1, -(cost == "margin"))
+    goals = np.where(THREE[:, None] == np.arange(3), 1, -(cost != "squared_error"))
 
     def loss(weights):
         network = space.network(weights)
-        outputs = network.forward(network.encoding.transform(X))
-        return ((np.maximum(1 - goals * outputs, 0) if cost == "margin" else goals - outputs) ** 2).sum(
-            axis=1
-        ) @ WEIGHTS
+        return LOSSES[cost](goals, network.forward(network.encoding.transform(X))).sum(axis=1) @ WEIGHTS
 
     kernel = ma.use("synaptic.descend", cost=cost).kernel(Setup(space, None, state))
     kernel.differentiate(state)
