@@ -9,9 +9,8 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits, Choices
-from metanneal_graphs.cooling import blended
-from metanneal_graphs.graph import Adjacency, Edges, edges_of, norm_by_node
-from metanneal_graphs.quadratic import Pair, sweeping_steps
+from metanneal_graphs.cooling import blended, sweeping_steps
+from metanneal_graphs.graph import Adjacency, Edges, Pair, edges_of, norm_by_node
 from metanneal_graphs.spaces import check_size
 
 _MOST_COUNTS = 200_000_000

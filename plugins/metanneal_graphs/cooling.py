@@ -1,4 +1,4 @@
-"""A schedule for problems whose variables freeze at different temperatures."""
+"""Default schedules and budgets, for problems whose variables freeze at different temperatures."""
 
 import attrs
 import numpy as np
@@ -7,8 +7,6 @@ from metanneal.parts import Schedule
 
 _LEVELS = 200
 _LARGEST_SHARE = 20
-FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
-"""A node settles over this range of its field's size in a random state. A short quench follows."""
 
 
 @attrs.frozen(repr=False)
@@ -38,3 +36,8 @@ def blended(scales: np.ndarray, profile: np.ndarray) -> Levels:
     coldest = max(min(levels[-1], scales[0] * profile.min()), levels[-1] * 1e-12)
     halvings = int(np.log2(levels[-1] / coldest))
     return Levels((*levels.tolist(), *np.geomspace(levels[-1], coldest, halvings + 1)[1:].tolist()))
+
+
+def sweeping_steps(size: int) -> int:
+    """5,500 sweeps, more for a small problem and fewer for a huge one."""
+    return min(max(5500 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))

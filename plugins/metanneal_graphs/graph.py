@@ -13,6 +13,8 @@ from metanneal_graphs.formats.gset import read_gset
 from metanneal_graphs.formats.lines import is_path
 from metanneal_graphs.limits import LARGEST, MOST_NODES, as_numbers, check_square, first_unusable
 
+Pair = tuple[int, int]
+
 
 class Adjacency(NamedTuple):
     """Node i's neighbours are neighbours[starts[i]:starts[i + 1]], in rising order."""

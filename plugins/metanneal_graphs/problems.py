@@ -12,7 +12,7 @@ from metanneal_graphs.spaces import NodeBits, NodeColors
 from metanneal_graphs.tours.length import TourLength
 from metanneal_graphs.tours.moves import KOpt
 from metanneal_graphs.tours.sources import cities_of
-from metanneal_graphs.tours.space import tour
+from metanneal_graphs.tours.spaces import tour
 
 
 def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma.Problem":
@@ -54,7 +54,8 @@ def max_cut(source: Any) -> "ma.Problem":
     `result.answer` is a dict from label to side, or a list where the nodes have no labels.
     """
     cost = Cut(source)
-    return _over_bits(NodeBits(cost.edges.size, cost.edges.labels, cost.edges), cost)
+    space = NodeBits(cost.edges.size, cost.edges.labels, cost.edges)
+    return ma.Problem(space=space, moves=[cost.sweep()], cost=cost)
 
 
 def qubo(matrix: Any) -> "ma.Problem":
@@ -64,11 +65,7 @@ def qubo(matrix: Any) -> "ma.Problem":
     is a dict from label to bit.
     """
     cost = Qubo(matrix)
-    return _over_bits(NodeBits(cost.edges.size, cost.edges.labels), cost)
-
-
-def _over_bits(space: NodeBits, cost: Any) -> "ma.Problem":
-    return ma.Problem(space=space, moves=[ma.use("discrete.flip", sweep=True)], cost=cost)
+    return ma.Problem(space=NodeBits(cost.edges.size, cost.edges.labels), moves=[cost.sweep()], cost=cost)
 
 
 def coloring(graph: Any, colors: Any) -> "ma.Problem":

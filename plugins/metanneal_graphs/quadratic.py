@@ -9,10 +9,11 @@ import numpy as np
 
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits
-from metanneal_graphs.cooling import FREEZING, blended
+from metanneal_graphs.cooling import blended, sweeping_steps
 from metanneal_graphs.graph import (
     Adjacency,
     Edges,
+    Pair,
     edges_of,
     edges_of_dict,
     edges_of_graph,
@@ -22,10 +23,11 @@ from metanneal_graphs.graph import (
     owners,
     sum_by_node,
 )
+from metanneal_graphs.moves import Sweep
 from metanneal_graphs.spaces import check_size
 
-Pair = tuple[int, int]
-
+_FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
+"""A node settles over this range of its field's size in a random state. A short quench follows."""
 _FILLED_FROM = 0.25
 """From this density on, storing the zeros too is faster, since full rows vectorise."""
 
@@ -109,19 +111,27 @@ def _filled_if_dense(couplings: Adjacency) -> Adjacency:
 
 class _Quadratic(Cost):
     edges: Edges
+    _terms: tuple[np.ndarray, Adjacency]
+    """The linear ones, and the couplings."""
+
     space_type = Bits
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
         check_size(self, self.edges.size, space)
 
+    def kernel(self, setup: Setup) -> Any:
+        linear, couplings = self._terms
+        return _QuadraticKernel(linear, couplings, int(isinstance(self, Cut)), np.zeros(len(linear)))
+
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size)
 
-
-def sweeping_steps(size: int) -> int:
-    """5,500 sweeps, more for a small problem and fewer for a huge one."""
-    return min(max(5500 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))
+    def sweep(self) -> Sweep:
+        """Over the bits that the cost depends on."""
+        linear, couplings = self._terms
+        degrees = np.diff(couplings.starts)
+        return Sweep(np.flatnonzero((degrees > 0) | (linear != 0)), degrees)
 
 
 @attrs.frozen(eq=False)
@@ -131,20 +141,17 @@ class Cut(_Quadratic):
     edges: Edges = attrs.field(converter=edges_of, alias="source")
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, Adjacency, np.ndarray]:
+    def _terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
         graph = self.edges.adjacency()
-        couplings = _filled_if_dense(graph._replace(weights=2 * graph.weights))
-        # Order spreads to a node by one edge and onwards by the others, so sparse graphs freeze later.
-        # The share is a fit to their best temperatures.
-        onward_share = np.maximum(1 - 1.7 / np.maximum(np.diff(graph.starts), 1), 0.5)
-        return -sum_by_node(graph, graph.weights), couplings, norm_by_node(graph) * np.sqrt(onward_share)
-
-    def kernel(self, setup: Setup) -> Any:
-        linear, couplings, _ = self._terms
-        return _QuadraticKernel(linear, couplings, 1, np.zeros(len(linear)))
+        return -sum_by_node(graph, graph.weights), _filled_if_dense(graph._replace(weights=2 * graph.weights))
 
     def default_schedule(self, space: Any) -> Schedule:
-        return blended(self._terms[2], FREEZING)
+        couplings = self._terms[1]
+        degrees = sum_by_node(couplings, couplings.weights != 0)
+        # Order spreads to a node by one edge and onwards by the others, so sparse graphs freeze later.
+        # The share is a fit to their best temperatures.
+        onward_share = np.maximum(1 - 1.7 / np.maximum(degrees, 1), 0.5)
+        return blended(norm_by_node(couplings) / 2 * np.sqrt(onward_share), _FREEZING)
 
 
 def _qubo_terms(matrix: Any) -> Edges:
@@ -162,11 +169,7 @@ class Qubo(_Quadratic):
     edges: Edges = attrs.field(converter=_qubo_terms, alias="matrix")
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, Adjacency]:
+    def _terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
         edges = self.edges
         linear = np.bincount(edges.tails, edges.weights * (edges.tails == edges.heads), edges.size)
         return linear.astype(float), _filled_if_dense(edges.adjacency())
-
-    def kernel(self, setup: Setup) -> Any:
-        linear, couplings = self._terms
-        return _QuadraticKernel(linear, couplings, 0, np.zeros(len(linear)))

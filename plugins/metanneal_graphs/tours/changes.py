@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled, unsigned
+from metanneal_graphs.graph import Pair
 
 MOST_LEGS = 50
 """That one exchange may cut."""
 _BLOCK = 256
 _FIRST, _LAST, _STRIDE = range(3)
-
-Pair = tuple[int, int]
 
 
 class TourKernel(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, compiled
 from metanneal_discrete import Permutation
+from metanneal_graphs.graph import Pair
 from metanneal_graphs.spaces import check_size
-from metanneal_graphs.tours.changes import Pair
 from metanneal_graphs.tours.cities import Cities
 from metanneal_graphs.tours.metric import Metric
 from metanneal_graphs.tours.sources import cities_of
-from metanneal_graphs.tours.space import Tour
+from metanneal_graphs.tours.spaces import Tour
 
 
 class _LengthKernel(NamedTuple):

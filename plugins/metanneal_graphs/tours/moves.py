@@ -9,7 +9,7 @@ from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, unsigned, whole
 from metanneal_graphs.tours.changes import MOST_LEGS, TourKernel
 from metanneal_graphs.tours.neighbours import MOST_NEIGHBOURS, Neighbours
-from metanneal_graphs.tours.space import Tour
+from metanneal_graphs.tours.spaces import Tour
 
 # In units of the temperature: how much longer than the legs cut so far the new legs may be, on the way
 # and once the tour is closed.
