@@ -6,7 +6,7 @@ from metanneal import hookimpl
 from metanneal_continuous.direction import Direction
 from metanneal_continuous.moves import Coordinate, Vector
 from metanneal_continuous.scipy_style import minimize
-from metanneal_continuous.space import Box
+from metanneal_continuous.spaces import Box
 
 __all__ = ["Box", "minimize"]
 

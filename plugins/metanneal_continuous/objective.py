@@ -11,7 +11,7 @@ import numpy as np
 
 import metanneal as ma
 from metanneal.errors import InputTypeError, NoFiniteCostError
-from metanneal_continuous.space import Box
+from metanneal_continuous.spaces import Box
 
 ANNEALING, LOCAL_SEARCH = 0, 1
 """The contexts that `dual_annealing` gives its callback."""

@@ -14,7 +14,7 @@ from metanneal.parts import check_number, check_whole
 from metanneal_continuous.objective import Objective, Stop
 from metanneal_continuous.polish import AsConfigured, Polish, QuasiNewton
 from metanneal_continuous.search import Search
-from metanneal_continuous.space import Box
+from metanneal_continuous.spaces import Box
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult

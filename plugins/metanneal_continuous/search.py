@@ -17,8 +17,8 @@ from metanneal_continuous.direction import Direction
 from metanneal_continuous.moves import Coordinate
 from metanneal_continuous.objective import Objective
 from metanneal_continuous.polish import Polish
-from metanneal_continuous.schedule import Settling
-from metanneal_continuous.space import MOST_TO_LEARN, PULL
+from metanneal_continuous.schedules import Settling
+from metanneal_continuous.spaces import MOST_TO_LEARN, PULL
 
 _FIRST_ROUND = 2000  # Evaluations for each variable. Each later round is twice as long as the one before.
 _FIRST_POLISH = 300  # Gradients.

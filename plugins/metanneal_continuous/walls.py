@@ -7,7 +7,7 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import Move, Now, Random, Visiting, number, resolve
-from metanneal_continuous.space import Box
+from metanneal_continuous.spaces import Box
 
 SMALLEST_STEP = 1e-300
 LOW, HIGH, MARGIN = range(3)

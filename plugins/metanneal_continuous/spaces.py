@@ -8,7 +8,7 @@ import numpy as np
 from metanneal import use
 from metanneal.errors import InputError
 from metanneal.parts import Schedule, Space, as_state
-from metanneal_continuous.schedule import Settling
+from metanneal_continuous.schedules import Settling
 
 _LARGEST_INTEGER = 2.0**52
 MOST_TO_LEARN = 100
