@@ -23,7 +23,8 @@ class Acceptance(ABC):
         """
 
 
-_CELLS = 512
+_CELL_BITS = 9
+_CELLS = 2**_CELL_BITS
 # -log(draw) at the edges of equal cells of draws. No draw is below 2**-53.
 _RISES = -np.log(np.maximum(1 - np.arange(_CELLS + 1) / _CELLS, 2.0**-53))
 _RISES.flags.writeable = False
@@ -38,12 +39,12 @@ class _MetropolisKernel(NamedTuple):
     def accepts(self, rise: float, temperature: float, rng: Random) -> bool:
         # Always drawing costs less than the mispredicted branches that could avoid it,
         # and the table settles nearly every draw without a logarithm.
-        uniform = rng.uniform()
-        cell = int(uniform * _CELLS)
+        bits = rng.bits()
+        cell = bits >> (53 - _CELL_BITS)
         if rise > temperature * self.rises[unsigned(cell + 1)]:
             return False
         return rise <= temperature * self.rises[unsigned(cell)] or rise <= self.threshold(
-            temperature, 1 - uniform
+            temperature, 1 - bits * 2.0**-53
         )
 
 

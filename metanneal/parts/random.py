@@ -1,7 +1,7 @@
 """The random stream that kernels draw from: NumPy's SFC64, with the same draws on both paths."""
 
 import math
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -11,8 +11,8 @@ class Random(NamedTuple):
 
     words: np.ndarray
 
-    def uniform(self) -> float:
-        """A draw from [0, 1)."""
+    def bits(self) -> Any:
+        """A whole number of 53 random bits, which can index a table sooner than a float can."""
         words = self.words
         a, b, c, counter = words[0], words[1], words[2], words[3]
         bits = a + b + counter
@@ -20,7 +20,11 @@ class Random(NamedTuple):
         words[1] = c + (c << np.uint64(3))
         words[2] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + bits
         words[3] = counter + np.uint64(1)
-        return np.int64(bits >> np.uint64(11)) * 2.0**-53
+        return np.int64(bits >> np.uint64(11))
+
+    def uniform(self) -> float:
+        """A draw from [0, 1)."""
+        return self.bits() * 2.0**-53
 
     def below(self, count: int) -> int:
         """A whole number from 0 to `count` - 1."""
@@ -37,6 +41,9 @@ class InterpretedRandom:
     def __init__(self, generator: np.random.Generator) -> None:
         self.generator = generator
         self.uniform = generator.random
+
+    def bits(self) -> int:
+        return int(self.uniform() * 2.0**53)
 
     below = Random.below
     normal = Random.normal
