@@ -7,9 +7,10 @@ any reachable helper, in any file or notebook cell, compile afresh.
 import enum
 import functools
 import hashlib
+import itertools
 import operator
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -33,20 +34,32 @@ class Fingerprint:
         self.cacheable = True
         self._text: list[str] = []
         self._seen: dict[Any, int] = {}
-        self._watched: list[tuple[Callable[[], Iterable[Any]], list[Any]]] = []
+        self._globals: dict[tuple[int, str], dict[str, Any]] = {}
+        self._attributes: list[tuple[Any, str]] = []
+        self._members: list[Iterable[Any]] = []
         self._arrays: list[tuple[np.ndarray, bytes]] = []
         self._add(things)
         self.digest = hashlib.sha256("\0".join(self._text).encode()).hexdigest()[:20]
+        self._namespaces, self._names = list(self._globals.values()), [name for _, name in self._globals]
+        self._bound = self._bindings()
 
     def is_current(self) -> bool:
         """Whether nothing that went into the digest has been rebound since: far quicker than a new digest."""
-        for look, seen in self._watched:
-            if any(map(operator.is_not, look(), seen)):
-                return False
+        bound = self._bindings()
+        if len(bound) != len(self._bound) or any(map(operator.is_not, bound, self._bound)):
+            return False
         return all(array.tobytes() == content for array, content in self._arrays)
 
-    def _watch(self, look: Callable[[], Iterable[Any]]) -> None:
-        self._watched.append((look, list(look())))
+    def _bindings(self) -> list[Any]:
+        """Every run looks at about a thousand, so no loop over them is written in Python."""
+        return [
+            *map(dict.get, self._namespaces, self._names),
+            *itertools.starmap(getattr, self._attributes),
+            *itertools.chain.from_iterable(self._members),
+        ]
+
+    def _watch(self, namespace: dict[str, Any], names: tuple[str, ...]) -> None:
+        self._globals.update({(id(namespace), name): namespace for name in names})
 
     def _add(self, thing: Any, attributes: tuple[str, ...] = ()) -> None:
         """Take in `thing`; of a module, only the `attributes` that the code using it names."""
@@ -83,10 +96,10 @@ class Fingerprint:
         elif isinstance(thing, FunctionType | Dispatcher):
             self._add_function(thing)
         elif isinstance(thing, ModuleType):
-            self._watch(lambda: map(vars(thing).get, attributes))
+            self._watch(vars(thing), attributes)
             self._add(used_from(vars(thing), attributes), attributes)
         elif isinstance(thing, type):
-            self._watch(lambda: (len(vars(thing)), *vars(thing).values()))
+            self._members.append(vars(thing).values())  # A live view.
             members = list(thing) if issubclass(thing, enum.Enum) else methods_of(thing)
             shape = getattr(thing, "_fields", None), getattr(thing, "_field_defaults", None)
             self._add((thing.__qualname__, shape, members))
@@ -100,9 +113,9 @@ class Fingerprint:
         if not isinstance(source, FunctionType):
             return self._add(source)
         names = names_in(source.__code__)
-        self._watch(lambda: (source.__code__, source.__defaults__, *map(source.__globals__.get, names)))
-        if cells := source.__closure__:
-            self._watch(lambda: [cell.cell_contents for cell in cells])
+        self._watch(source.__globals__, names)
+        self._attributes += [(source, "__code__"), (source, "__defaults__")]
+        self._attributes += [(cell, "cell_contents") for cell in source.__closure__ or ()]
         self._text.append(_code_digest(source.__code__))
         self._add((source.__defaults__, source.__kwdefaults__))
         self._add(used_from(source.__globals__, names), names)
