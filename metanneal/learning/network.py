@@ -54,11 +54,17 @@ class Network:
 
     def predict_codes(self, codes: np.ndarray) -> np.ndarray:
         """The same from `encoding.codes(X)`."""
+        answers = self.answers(codes)
         if self.classes is not None:
-            return self.classes[self._scores(codes).argmax(axis=1)]
+            return self.classes[answers[:, 0]]
+        return answers[:, 0] if len(self.outputs) == 1 else answers
+
+    def answers(self, codes: np.ndarray) -> np.ndarray:
+        """As an export gives them: a row with the class's index, or with a regression's outputs."""
+        if self.classes is not None:
+            return self._scores(codes).argmax(axis=1, keepdims=True)
         values = self._last_layer(codes) * [each.scale for each in self.outputs]
-        values += [each.center for each in self.outputs]
-        return values[:, 0] if len(self.outputs) == 1 else values
+        return values + np.array([each.center for each in self.outputs])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self._scores(self.encoding.codes(X))

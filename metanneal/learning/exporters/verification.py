@@ -10,7 +10,6 @@ from metanneal.learning.network import Network
 
 TOLERANCE = 1e-4
 """How far a regression may stray, as a share of its output's scale, beyond the rounding of a float."""
-_ROWS_AT_ONCE = 8192
 
 
 @attrs.frozen
@@ -51,25 +50,15 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
     codes = network.encoding.codes(X)
     with np.errstate(over="ignore"):
         features = np.ascontiguousarray(codes, dtype=np.float32)
-    expected = _answers(network, codes)
+    expected = network.answers(codes)
     answers = np.asarray(exporter.run(exporter.write(network, name), network, name, features))
     if answers.size != expected.size:
         raise MetannealError(f"The exported model gave {answers.size:,} answers, not {expected.size:,}.")
     answers = answers.reshape(expected.shape)
     differs = _differ(network, answers, expected)
-    lost = differs & _differ(network, _answers(network, features.astype(np.float64)), expected)
+    lost = differs & _differ(network, network.answers(features.astype(np.float64)), expected)
     error = float(np.abs(answers - expected).max()) if network.classes is None else None
     return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)
-
-
-def _answers(network: Network, codes: np.ndarray) -> np.ndarray:
-    """A row for each row: the index of its class, or a regression's outputs."""
-    is_series = any(getattr(layer, "remembers", False) for layer in network.layers)
-    blocks = np.array_split(codes, 1 if is_series else len(codes) // _ROWS_AT_ONCE + 1)
-    last = np.concatenate([network.forward(network.encoding.inputs(block)) for block in blocks])
-    if network.classes is None:
-        return last * [each.scale for each in network.outputs] + [each.center for each in network.outputs]
-    return last > 0 if last.shape[1] == 1 else last.argmax(axis=1, keepdims=True)
 
 
 def _differ(network: Network, answers: np.ndarray, expected: np.ndarray) -> np.ndarray:
