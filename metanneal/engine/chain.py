@@ -9,16 +9,14 @@ import numpy as np
 from metanneal.engine.assembly import Assembly
 from metanneal.engine.calibration import calibration_steps, temperature_range
 from metanneal.engine.cooling import Cooling, Timing, steady_plan
-from metanneal.engine.functions import private_copy
+from metanneal.engine.defaults import chosen_budget, chosen_schedule
 from metanneal.engine.loop import COST, PROPOSED
-from metanneal.engine.objective import INFEASIBLE
-from metanneal.engine.problem import Problem, label
-from metanneal.engine.result import Event, MoveCounts, Result
+from metanneal.engine.problem import Problem
 from metanneal.engine.settings import Settings
 from metanneal.engine.tally import NEVER
 from metanneal.engine.trace import Recorder
 from metanneal.errors import MetannealWarning
-from metanneal.parts import Schedule, clock
+from metanneal.parts import clock
 from metanneal.parts.schedules import Auto
 
 _MOST_STRETCHES = 16384
@@ -39,9 +37,10 @@ class Chain:
         self.parts = parts = Assembly(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
         self.tally, self.objective = parts.tally, parts.objective
         self.compiled = parts.why_interpreted is None
-        has_budget = settings.steps is not None or settings.seconds is not None
-        self.budget = settings.steps if has_budget else self._default_steps()
-        self.recorder = Recorder(self.budget, settings.trace != "summary")
+        self.budget, self.schedule = chosen_budget(parts), chosen_schedule(parts)
+        stops = settings.seconds, settings.target, settings.patience, self.schedule.halt_at
+        may_end_early = not self.compiled or any(stop is not None for stop in stops)
+        self.recorder = Recorder(self.budget, settings.trace != "summary", may_end_early)
         self.refresh_interval = max(2**16, 4096 * parts.size) if self.objective.uses_deltas else NEVER
         self.adapts_mix = settings.adapt and len(parts.moves) > 1
         self.stop_reason: str | None = None
@@ -52,7 +51,6 @@ class Chain:
         self.first_terms: list[float] = []
         self.has_drifted = False
 
-        self.schedule = self._chosen_schedule()
         self.cooling: Cooling | None = None
         self.temperature_range: tuple[float, float] | None = None
         self.held_temperature: float | None = None
@@ -95,25 +93,12 @@ class Chain:
         by_time = self.seconds / self.settings.seconds if self.settings.seconds else 0.0
         return min(self.step / self.budget if self.budget else by_time, 1.0)
 
-    def _default_steps(self) -> int:
-        suggested = [cost.default_steps(self.problem.space) for cost, _ in self.problem.costs]
-        if suggested[0] is not None and len(self.objective.parts) == 1:
-            return suggested[0]
-        size = self.parts.size
-        if not self.compiled:
-            return min(max(2000 * size, 20_000), 200_000)
-        if self.objective.uses_only_deltas:
-            return min(max(20_000 * size, 500_000), 100_000_000)
-        return min(max(20_000 * size, 200_000), 2_000_000)
-
-    def _chosen_schedule(self) -> Schedule:
-        schedule, problem = self.settings.schedule, self.problem
-        if not isinstance(schedule, Auto):
-            return schedule
-        suggested = problem.schedule
-        if suggested is None and self.objective.is_single:
-            suggested = problem.costs[0][0].default_schedule(problem.space)
-        return schedule.following(suggested or problem.space.default_schedule())
+    def measure_best(self) -> float:
+        """Evaluate the best state afresh, which leaves the caches unfit for further steps."""
+        self.parts.best.save(self.parts.state)
+        if self.objective.uses_deltas:
+            self._correct_drift()
+        return self._measure(self.parts.best_copy)
 
     def _adaptation_interval(self) -> int:
         if not self.adapts_mix and not self.problem.constraints:
@@ -140,7 +125,7 @@ class Chain:
         if self.cooling and self.held_temperature is None:
             stride = min(stride, self.cooling.plateau(step)[0])
         end = min(end, step + stride * _MOST_STRETCHES)
-        ends = np.append(np.arange(next_multiple(step, stride), end, stride), end)
+        ends = np.minimum(np.arange(next_multiple(step, stride), end + stride, stride), end)
         if not self.cooling:
             return ends, steady_plan(len(ends), 0.0, 1.0, 0.0)
         if self.held_temperature is not None:
@@ -251,56 +236,7 @@ class Chain:
                 stacklevel=2,
             )
 
-    def best_state(self) -> Any:
-        return private_copy(
-            self.parts.content(self.parts.state if self.tally.unsaved else self.parts.best_copy)
-        )
+    def salvage(self, reason: str) -> Any:
+        from metanneal.engine.reports import salvaged
 
-    def event(self) -> Event:
-        best = float(self.tally.best)
-        return Event(
-            chain=self.number,
-            step=self.step,
-            temperature=float(self.tally.temperature),
-            cost=float(self.tally.cost),
-            best_cost=best if best < INFEASIBLE else math.inf,
-            state=private_copy(self.parts.content(self.parts.state)),
-            best_state=self.best_state(),
-        )
-
-    def finish(self) -> Result:
-        """The result, with the best state evaluated afresh."""
-        self.parts.best.save(self.parts.state)
-        if self.objective.uses_deltas:
-            self._correct_drift()
-        if self._measure(self.parts.best_copy) == math.inf:
-            return self._result(math.inf, {})
-        return self._result(self.objective.cost(), self.objective.violations())
-
-    def salvage(self, reason: str) -> Result:
-        """The best so far of a run that was cut short, without calling the cost again."""
-        self.stop_reason = reason
-        merit = float(self.tally.best if self.tally.unsaved else self.tally.saved)
-        if merit < INFEASIBLE or merit == math.inf or not self.problem.constraints:
-            return self._result(merit, {})
-        return self._result(math.nan, {"unknown": merit / INFEASIBLE - 1})
-
-    def _result(self, cost: float, violations: dict[str, float]) -> Result:
-        state, space, counts = self.best_state(), self.problem.space, self.parts.mix.counts
-        moves = [label(move) for move, _ in self.problem.weighted_moves]
-        several = len(moves) > 1
-        tried, accepted = (counts.tried, counts.accepted) if several else ([self.step], [self.tally.accepted])
-        return Result(
-            state=state,
-            answer=space.decode(state),
-            cost=cost,
-            violations=violations,
-            steps=self.step,
-            seconds=self.seconds,
-            stop_reason=self.stop_reason or "callback",
-            why_interpreted=self.parts.why_interpreted,
-            seed=self.settings.seed,
-            trace=self.recorder.trace(),
-            moves=tuple(MoveCounts(name, int(tried[at]), int(accepted[at])) for at, name in enumerate(moves)),
-            drawing=space.drawing(),
-        )
+        return salvaged(self, reason)

@@ -84,7 +84,7 @@ class Cooling:
         return len(plan)
 
     def _temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
-        temperatures = np.broadcast_to(self.schedule.temperatures(step, progress), step.shape)
+        temperatures = np.full(step.shape, self.schedule.temperatures(step, progress))
         if not 0 <= temperatures.min() <= temperatures.max() < np.inf:
             raise InputError(f"{self.schedule!r} gave a temperature that is negative or not finite.")
         return temperatures

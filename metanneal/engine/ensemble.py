@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.engine import reports
 from metanneal.engine.chain import Chain, next_multiple
 from metanneal.engine.crews import Crew
 from metanneal.engine.objective import INFEASIBLE
@@ -80,7 +81,7 @@ class Ensemble:
         for chain in self.chains:
             if self.callback and chain.step > max(self.called_at[chain.number], chain.calibration_end):
                 self.called_at[chain.number] = chain.step
-                self.was_stopped |= bool(self.callback(chain.event()))
+                self.was_stopped |= bool(self.callback(reports.event(chain)))
 
     def _next_call(self, step: int) -> int:
         return next_multiple(step, self.between_calls) if self.callback and self.between_calls else NEVER
@@ -116,7 +117,7 @@ class Ensemble:
         return sum(shares) / len(shares), f"best {best:.8g}" if best < INFEASIBLE else ""
 
     def finish(self) -> Result:
-        result = self._combined([chain.finish() for chain in self.chains])
+        result = self._combined([reports.finished(chain) for chain in self.chains])
         if not math.isfinite(result.cost):
             culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
             raise NoFiniteCostError(
@@ -127,7 +128,7 @@ class Ensemble:
 
     def salvage(self, error: BaseException) -> Result:
         reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
-        results = [chain.salvage(reason) for chain in self.chains]
+        results = [reports.salvaged(chain, reason) for chain in self.chains]
         if sent_back := vars(error).pop("chain_result", None):
             results[sent_back[0]] = sent_back[1]
         return attrs.evolve(self._combined(results), stop_reason=reason)

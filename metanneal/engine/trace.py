@@ -45,9 +45,11 @@ def joined(traces: Sequence[Trace], first_steps: Iterable[int]) -> Trace:
 class Recorder:
     """Keeps the steps that are multiples of a spacing, which widens at fixed steps as a run goes on."""
 
-    def __init__(self, budget: int | None, every_proposal: bool) -> None:
+    def __init__(self, budget: int | None, every_proposal: bool, may_end_early: bool) -> None:
         self.budget = budget
         self.every_proposal = every_proposal
+        # The first steps are kept closely, in case they are the last. That takes much of a short run's time.
+        self.first_horizon = MOST_ROWS if may_end_early else 64 * MOST_ROWS
         self.blocks = [np.empty((0, _LOG + 5))]
         self.latest = self.blocks[0]
 
@@ -55,7 +57,7 @@ class Recorder:
         """The spacing of the entries after `step`, and up to which step that holds."""
         if self.every_proposal:
             return 1, NEVER
-        horizon = MOST_ROWS
+        horizon = self.first_horizon
         while horizon <= step:
             horizon *= 8
         covered = min(horizon, self.budget or NEVER)

@@ -94,7 +94,9 @@ class NetworkEstimator(BaseEstimator):
             return self._checked(X, reset=False)
 
     def _checked(self, X: Any, **how: Any) -> Any:
-        table = X if is_frame(X) else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        # scikit-learn's checks take as long as a small prediction, so input that is plainly fine skips them.
+        is_fine = is_frame(X) or (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf")
+        table = X if is_fine else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **how)
         return table
 
@@ -121,9 +123,11 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         y, weights = super()._targets_and_weights(y, rows, sample_weight)
-        y = column_or_1d(y, warn=True)
+        is_fine = y.ndim == 1 and y.dtype.kind in "biufU"
+        y = y if is_fine else column_or_1d(y, warn=True)
         classes, indices = class_indices(y)
-        type_of_target(classes, input_name="y", raise_unknown=True)
+        if not is_fine:
+            type_of_target(classes, input_name="y", raise_unknown=True)
         class_weight = getattr(self, "class_weight", None)
         if class_weight is None:
             return y, weights

@@ -42,6 +42,7 @@ class Plugin:
                 self._manager.add_hookspecs(namespace)
             self._manager.register(namespace, name)
             self._check_hooks(namespace)
+        self._hooks = sorted(vars(self._manager.hook), key=lambda hook: _HEAVY.get(hook, 0))
 
     def _check_hooks(self, namespace: Any) -> None:
         callers = vars(self._manager.hook)
@@ -55,7 +56,7 @@ class Plugin:
 
     def entries(self, kind: str | None = None) -> Iterator[Entry]:
         """The plugin's parts, or those of one kind. A hook is called once, when it is first reached."""
-        for hook in sorted(vars(self._manager.hook), key=lambda hook: _HEAVY.get(hook, 0)):
+        for hook in self._hooks:
             if kind is None or hook == _PREFIX + kind:
                 if hook not in self._offers:
                     self._offers[hook] = self._call(hook)
