@@ -1,10 +1,12 @@
 """Checkpoint files: an uncompressed NumPy archive of every chain's snapshot. docs/long-runs.md has the format."""
 
+import hashlib
 import json
+import os
 import pickle
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,7 @@ class Checkpoint:
         self.header: dict[str, Any] = {}
         self._arrays: dict[str, np.ndarray] = {}
         self._has_failed = False
-        if self.path.exists():
+        if os.path.isfile(self.path):
             with self.refusing_damage():
                 self._read()
 
@@ -39,45 +41,54 @@ class Checkpoint:
             yield
         except MetannealError:
             raise
+        except PermissionError as error:
+            raise InputError(f"Could not read {self.path}: {error.strerror}. {_MEND}") from None
         except Exception as error:  # A damaged archive surfaces as any sort of error.
             raise InputError(
                 f"{self.path} is damaged, or is no checkpoint of this run ({error!r:.80}). {_MEND}"
             ) from None
 
-    def _read(self) -> None:
-        with zipfile.ZipFile(self.path) as archive:
-            if (
-                any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist())
-                or archive.testzip()
-            ):
-                raise ValueError("its content does not match its checksums")
-        with np.load(self.path, allow_pickle=False) as arrays:
-            self._arrays = dict(arrays)
-        self.header = json.loads(self._arrays.pop("header").tobytes())
-        if self.header["format"] != _FORMAT:
-            raise ValueError("it is of another format")
-        if self.header["version"] > _VERSION:
-            raise InputError(f"{self.path} was written by a newer metanneal. Upgrade to resume it.")
+    def of_another_run(self, differing: Iterable[str]) -> InputError:
+        return InputError(
+            f"{self.path} is a checkpoint of a run that differs in: {', '.join(differing)}. {_MEND}"
+        )
 
-    def snapshots(self, identity: dict[str, str], holds_objects: bool) -> list[Snapshot]:
+    def _read(self) -> None:
+        """The header comes first, since all else may be different in a later version."""
+        with zipfile.ZipFile(self.path) as archive:
+            self._check_size([archive.getinfo("header.npy")])
+            self.header = json.loads(_array(archive, "header.npy").tobytes())
+            if self.header["format"] != _FORMAT:
+                raise ValueError("it is of another format")
+            if (version := self.header["version"]) > _VERSION:
+                raise InputError(
+                    f"{self.path} was written by a newer metanneal, in format {version!r:.20}, and this one "
+                    f"reads up to format {_VERSION}. Upgrade metanneal to resume it."
+                )
+            self._check_size(archive.infolist())
+            self._arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
+        if self._arrays.pop("seal").tobytes() != seal_of(self._arrays).tobytes():
+            raise ValueError("its content was changed after it was written")
+
+    def _check_size(self, members: Sequence[zipfile.ZipInfo]) -> None:
+        is_compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
+        if is_compressed or sum(member.file_size for member in members) > self.path.stat().st_size:
+            raise ValueError("it is compressed, or cut short")
+
+    def snapshots(self, holds_objects: bool) -> list[Snapshot]:
         """Nothing is unpickled unless the caller's own problem has Python objects as its states."""
-        stored = self.header["identity"]
-        if differing := [name for name in stored if stored[name] != identity.get(name)]:
-            raise InputError(
-                f"{self.path} is a checkpoint of a run that differs in: {', '.join(differing)}. {_MEND}"
+        by_chain: list[dict[str, np.ndarray]] = [{} for _ in self.header["chains"]]
+        while self._arrays:
+            name, array = self._arrays.popitem()
+            number, _, path = name.partition("/")
+            if path:
+                by_chain[int(number)][path] = array
+        return [
+            Snapshot(
+                numbers, arrays, pickle.loads(arrays.pop("objects").tobytes()) if holds_objects else None
             )
-        snapshots = []
-        for number, numbers in enumerate(self.header["chains"]):
-            prefix = f"{number}/"
-            arrays = {
-                name.removeprefix(prefix): each
-                for name, each in self._arrays.items()
-                if name.startswith(prefix)
-            }
-            objects = pickle.loads(arrays.pop("objects").tobytes()) if holds_objects else None
-            snapshots.append(Snapshot(numbers, arrays, objects))
-        self._arrays = {}
-        return snapshots
+            for numbers, arrays in zip(self.header["chains"], by_chain, strict=True)
+        ]
 
     def write(self, run: dict[str, Any], snapshots: Sequence[Snapshot]) -> None:
         header = {
@@ -92,7 +103,7 @@ class Checkpoint:
             if snapshot.objects is not None:
                 arrays[f"{number}/objects"] = np.frombuffer(_pickled(snapshot.objects), np.uint8)
         with replacing(self.path) as file:
-            np.savez(file, **arrays)
+            np.savez(file, **arrays, seal=seal_of(arrays))
         self._has_failed = False
 
     def write_or_warn(self, run: dict[str, Any], snapshots: Sequence[Snapshot]) -> None:
@@ -107,6 +118,20 @@ class Checkpoint:
                     MetannealWarning,
                     stacklevel=2,
                 )
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def seal_of(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """Compiled code trusts stored indices, and an archive's own checksums survive an edit with NumPy."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}\n".encode())
+        digest.update(array.tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)
 
 
 def _pickled(states: Any) -> bytes:

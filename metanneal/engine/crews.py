@@ -34,9 +34,9 @@ def crew_for(chains: Sequence[Chain], n_jobs: int | None) -> Iterator[Crew]:
         return
     import joblib
 
-    backend, configured = joblib.parallel.get_active_backend(
-        prefer="threads" if chains[0].compiled else "processes"
-    )
+    backend, configured = joblib.parallel.get_active_backend()
+    if chains[0].compiled:  # Where joblib grants this wish, it forgets the configured n_jobs.
+        backend = joblib.parallel.get_active_backend(prefer="threads")[0]
     n_jobs = n_jobs or configured or backend.default_n_jobs
     workers = min(backend.effective_n_jobs(n_jobs), len(chains))
     is_cluster = hasattr(backend, "client")

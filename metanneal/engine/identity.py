@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib.metadata
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +14,10 @@ from metanneal.engine.chain import Chain
 from metanneal.engine.functions import name_of
 
 _DEEPEST = 30
+DATA = ("space", "cost", "constraints")
+"""They hold numbers worked out from the user's, which another processor may round differently."""
+_PARTS = (*DATA, "moves", "start", "schedule", "acceptance")
+"""Their digests follow private classes and defaults, which another release may change."""
 
 
 def identity_of(chain: Chain) -> dict[str, str]:
@@ -25,10 +30,32 @@ def identity_of(chain: Chain) -> dict[str, str]:
         "constraints": problem.constraints,
         **settings,
         "start": (problem.start, settings["start"]),
-        "schedule": chain.schedule,
-        "steps": chain.budget,
+        "schedule": (problem.schedule, settings["schedule"]),
     }
     return {name: _digest(_content(value, ())) for name, value in described.items()}
+
+
+def origin_of(chain: Chain) -> dict[str, Any]:
+    """The releases that the run's parts come from, and what does their arithmetic."""
+    from llvmlite.binding import get_host_cpu_name
+
+    problem = chain.problem
+    moves = [move for move, _ in problem.weighted_moves]
+    parts = [chain, problem.space, *moves, *chain.objective.parts, chain.settings.acceptance]
+    packages = {type(part).__module__.partition(".")[0] for part in parts}
+    releases = {
+        point.dist.name: point.dist.version
+        for point in importlib.metadata.entry_points(group="metanneal")
+        if point.dist and point.module.partition(".")[0] in packages
+    }
+    return {"releases": releases, "arithmetic": f"NumPy {np.__version__} on {get_host_cpu_name()}"}
+
+
+def unexplained(differing: list[str], stored_origin: dict[str, Any], origin: dict[str, Any]) -> list[str]:
+    """The differences that can only be the caller's."""
+    if stored_origin["releases"] != origin["releases"]:
+        return [name for name in differing if name not in _PARTS]
+    return [name for name in differing if name not in DATA or stored_origin == origin]
 
 
 def _digest(pieces: Iterator[Any]) -> str:
@@ -66,7 +93,16 @@ def _members(value: Any) -> Any:
     if attrs.has(type(value)):
         pairs = [(field, getattr(value, field.name, None)) for field in attrs.fields(type(value))]
         return [(field.name, item) for field, item in pairs if not _is_default(item, field.default)]
-    return () if callable(value) else list(getattr(value, "__dict__", {}).items())
+    if callable(value):
+        return ()
+    if hasattr(value, "to_numpy"):  # A data frame, whose attributes are caches and not its cells.
+        return value.to_numpy(), list(getattr(value, "columns", ()))
+    return [pair for pair in getattr(value, "__dict__", {}).items() if not _is_cache(type(value), pair[0])]
+
+
+def _is_cache(owner: type, name: str) -> bool:
+    """These fill as an object is used, as a networkx graph's do."""
+    return name.startswith("__") or isinstance(getattr(owner, name, None), functools.cached_property)
 
 
 def _is_default(item: Any, default: Any) -> bool:

@@ -1,11 +1,13 @@
 """When a run's checkpoint is read and written."""
 
+import warnings
 from typing import Any
 
-from metanneal.engine import snapshots
+from metanneal.engine import carry_over, snapshots
 from metanneal.engine.checkpoints import Checkpoint
 from metanneal.engine.ensemble import Ensemble
-from metanneal.engine.identity import identity_of
+from metanneal.engine.identity import DATA, identity_of, origin_of, unexplained
+from metanneal.errors import InputError, MetannealWarning
 from metanneal.files import remove_leftovers
 from metanneal.parts import clock
 
@@ -17,24 +19,60 @@ class Keeper:
 
     def __init__(self, checkpoint: Checkpoint, interval: float, ensemble: Ensemble) -> None:
         self.checkpoint, self.interval, self.ensemble = checkpoint, interval, ensemble
-        self.identity, self.paths = identity_of(ensemble.chains[0]), snapshots.own_paths(ensemble.chains[0])
+        first = ensemble.chains[0]
+        self.identity, self.origin = identity_of(first), origin_of(first)
+        self.paths = snapshots.own_paths(first)
         self.unwritten: Any = None
         self.next_snapshot = self.next_write = 0.0
 
     def begin(self) -> None:
         """Resume, or start and find out at once whether the file can be written."""
-        ensemble, header = self.ensemble, self.checkpoint.header
-        if header:
-            with self.checkpoint.refusing_damage():
-                stored = self.checkpoint.snapshots(self.identity, ensemble.chains[0].parts.holds_object)
-                for chain, snapshot in zip(ensemble.chains, stored, strict=True):
-                    snapshots.restore(chain, self.paths, snapshot)
-                ensemble.resume(header["ensemble"])
+        if self.checkpoint.header:
+            self._resume()
             remove_leftovers(self.checkpoint.path)
         else:
-            ensemble.begin()
+            self.ensemble.begin()
             self.checkpoint.write(*self._take())
         self.next_write = clock() + self.interval
+
+    def _resume(self) -> None:
+        checkpoint, chains, header = self.checkpoint, self.ensemble.chains, self.checkpoint.header
+        with checkpoint.refusing_damage():
+            origin = header["origin"]
+            differing = [name for name, each in header["identity"].items() if each != self.identity.get(name)]
+            if refused := unexplained(differing, origin, self.origin):
+                raise checkpoint.of_another_run(refused)
+            pairs = list(zip(chains, checkpoint.snapshots(chains[0].parts.holds_object), strict=True))
+            is_exact = (
+                not differing
+                and origin["releases"] == self.origin["releases"]
+                and all(
+                    snapshots.fitting_paths(chain, self.paths, each) == self.paths for chain, each in pairs
+                )
+            )
+            for chain, snapshot in pairs:
+                try:
+                    (snapshots.restore if is_exact else carry_over.take_states)(chain, self.paths, snapshot)
+                except InputError:
+                    raise checkpoint.of_another_run(differing or ["space"]) from None
+            self.ensemble.resume(header["ensemble"])
+        if not is_exact:
+            self._carry_on(differing)
+
+    def _carry_on(self, differing: list[str]) -> None:
+        """Where digests cannot tell whether the data are the same, the stored states' costs do."""
+        costs_agree = [carry_over.measure_afresh(chain) for chain in self.ensemble.chains]
+        if not all(costs_agree) and (doubted := [name for name in differing if name in DATA]):
+            raise self.checkpoint.of_another_run(doubted)
+        if differing or self.ensemble.running:
+            writers = ", ".join(map(" ".join, self.checkpoint.header["origin"]["releases"].items()))
+            doubt = f" Check that you have not changed its {', '.join(differing)}." if differing else ""
+            warnings.warn(
+                f"{self.checkpoint.path} was written by other code or on another processor ({writers}). The run "
+                f"goes on from its states, but will not end exactly as an unbroken one would.{doubt}",
+                MetannealWarning,
+                stacklevel=4,
+            )
 
     def attend(self, is_last: bool) -> None:
         began = clock()
@@ -52,5 +90,10 @@ class Keeper:
 
     def _take(self) -> tuple[dict[str, Any], list[snapshots.Snapshot]]:
         ensemble = self.ensemble
-        run = {"seed": ensemble.settings.seed, "identity": self.identity, "ensemble": ensemble.saved()}
+        run = {
+            "seed": ensemble.settings.seed,
+            "identity": self.identity,
+            "origin": self.origin,
+            "ensemble": ensemble.saved(),
+        }
         return run, [snapshots.take(chain, self.paths) for chain in ensemble.chains]

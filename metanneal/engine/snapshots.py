@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from types import MethodType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from metanneal.engine.functions import private_copy
 from metanneal.engine.tally import NOW, TALLY
 
 _BOOKKEEPING = (
+    "budget",
     "stop_reason",
     "seconds",
     "seconds_per_step",
@@ -25,6 +27,8 @@ _BOOKKEEPING = (
     "largest_cost",
     "has_drifted",
 )
+_known_paths: WeakKeyDictionary[Chain, list[str]] = WeakKeyDictionary()
+"""A checkpoint and remote workers both ask, and a twin takes as much time and memory as a chain."""
 
 
 class Snapshot(NamedTuple):
@@ -62,20 +66,23 @@ def _leaves(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
 def _everything(chain: Chain) -> dict[str, Any]:
     parts = chain.parts
     roots = {
+        # The engine's come first, so that they keep their names when a kernel holds them too.
+        **({} if parts.holds_object else {"state": parts.state, "best": parts.best_copy}),
+        "terms": parts.objective.terms,
+        "penalties": parts.objective.penalties.first_weights,
+        "mix": parts.mix,
         "space": parts.space,
         **{f"move{number}": kernel for number, kernel in enumerate(parts.moves)},
         **{f"cost{number}": kernel for number, kernel in enumerate(parts.objective.kernels)},
         "acceptance": parts.acceptance,
-        "terms": parts.objective.terms,
-        "penalties": parts.objective.penalties.first_weights,
-        "mix": parts.mix,
-        **({} if parts.holds_object else {"state": parts.state, "best": parts.best_copy}),
     }
     return {path: leaf for name, root in roots.items() for path, leaf in _leaves(name, root)}
 
 
 def own_paths(chain: Chain) -> list[str]:
     """Where the arrays are that this chain does not share with a twin, and so may change; each one once."""
+    if chain in _known_paths:
+        return _known_paths[chain]
     twins = _everything(Chain(chain.problem, chain.settings, chain.number))
     places: dict[Any, str] = {}
     for path, leaf in _everything(chain).items():
@@ -85,7 +92,7 @@ def own_paths(chain: Chain) -> list[str]:
                 places[path] = path
         elif leaf.size and not np.may_share_memory(leaf, twin):
             places.setdefault((leaf.ctypes.data, leaf.nbytes), path)
-    return list(places.values())
+    return _known_paths.setdefault(chain, list(places.values()))
 
 
 def take(chain: Chain, paths: list[str]) -> Snapshot:
@@ -110,15 +117,25 @@ def take(chain: Chain, paths: list[str]) -> Snapshot:
     )
 
 
+def fitting_paths(chain: Chain, paths: list[str], snapshot: Snapshot) -> list[str]:
+    """Those for which the snapshot has a number, or an array of the right shape and type."""
+    leaves, arrays = _everything(chain), snapshot.arrays
+
+    def fits(path: str, leaf: Any) -> bool:
+        if isinstance(leaf, _Attribute):
+            return path in snapshot.numbers["attributes"]
+        return path in arrays and (leaf.shape, leaf.dtype) == (arrays[path].shape, arrays[path].dtype)
+
+    return [path for path in paths if fits(path, leaves[path])]
+
+
 def restore(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
-    """Raise `KeyError` or `ValueError` if the snapshot is of other kernels."""
+    """Restore the counters, the stream, the trace, and what lies at `paths`, which must fit."""
     (numbers, arrays, objects), parts, leaves = snapshot, chain.parts, _everything(chain)
     for path in paths:
         leaf = leaves[path]
         if isinstance(leaf, _Attribute):
             setattr(*leaf, numbers["attributes"][path])
-        elif (leaf.shape, leaf.dtype) != (arrays[path].shape, arrays[path].dtype):
-            raise ValueError(f"{path} has another shape or type")
         else:
             leaf[...] = arrays[path]
     if chain.compiled:
@@ -134,8 +151,10 @@ def restore(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
         (parts.tally, TALLY, "tally"),
         (chain, _BOOKKEEPING, "chain"),
     ):
-        for name in names:
+        # A counter that an earlier release lacked keeps its first value.
+        for name in numbers[section].keys() & names:
             setattr(owner, name, numbers[section][name])
+    chain.recorder.budget = chain.budget
     chain.recorder.blocks, chain.recorder.latest = [arrays["trace"]], arrays["latest"]
     chain.sample = [arrays["sample"]]
     chain.cooling = chain.new_cooling() if numbers["is_cooling"] else None

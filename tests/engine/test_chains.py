@@ -52,6 +52,13 @@ def test_processes_give_the_answer_of_one_core(assert_same_run, more):
     assert_same_run(one, two)
 
 
+def test_compiled_chains_take_their_number_of_threads_from_joblibs_configuration(queens):
+    before, during = threading.active_count(), []
+    with joblib.parallel_config(n_jobs=2):
+        ma.anneal(queens(), 1000, chains=2, callback=lambda event: during.append(threading.active_count()))
+    assert max(during) > before
+
+
 def test_python_chains_run_in_other_processes():
     here = os.getpid()
     problem = ma.Problem(start=0, moves=[lambda state, rng: os.getpid()], cost=lambda pid: pid in (0, here))
@@ -99,6 +106,15 @@ def test_a_problem_that_does_not_pickle_is_refused():
         ma.anneal(problem, 10, chains=2, n_jobs=2)
 
 
+@pytest.fixture
+def _ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_ctrl_c")
 @pytest.mark.parametrize("chains", [1, 3])
 def test_ctrl_c_ends_a_compiled_run_with_the_best_so_far(queens, chains):
     ma.anneal(queens(), 10)

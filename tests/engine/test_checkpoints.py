@@ -1,4 +1,10 @@
+"""`python tests/engine/test_checkpoints.py [NAME ...]` writes the stored checkpoints that are missing or named.
+
+One that a release has shipped with stands for users' files, and is never written again.
+"""
+
 import errno
+import functools
 import json
 import os
 import pickle
@@ -6,15 +12,22 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import metanneal as ma
+from metanneal.engine import keeper, snapshots
 from metanneal.errors import MetannealWarning
+from metanneal.parts import Cost
+from metanneal_graphs import coloring, max_cut, tsp
 
 STORED = Path(__file__).parent / "checkpoints"
 PROGRAM = """
@@ -69,16 +82,43 @@ def test_killed_at_random_moments(unbroken, assert_same_run, tmp_path):
     assert_same_run(result, unbroken)
 
 
+def numbers(rows, columns):
+    """From 0 to 10, and the same under any NumPy."""
+    return np.arange(rows * columns).reshape(rows, columns) ** 3 % 101 % 11
+
+
 def weights():
-    X = np.random.default_rng(0).integers(0, 9, (40, 3))
-    space = ma.use("synaptic.weights", X=X, y=X[:, 0] > X[:, 1], hidden_layer_sizes=3, scaling="none")
+    X = numbers(40, 3)
+    space = ma.use("synaptic.weights", X=X, y=X[:, 0] > X[:, 1], hidden_layer_sizes=3)
     return ma.Problem(space=space, cost={"synaptic.margin": 1, "synaptic.weight_norm": 0.1})
 
 
 def hidden_layer():
-    X = np.random.default_rng(0).integers(0, 9, (40, 3))
-    space = ma.use("constructive.hidden_layer", X=X, y=X[:, 0] * X[:, 1] > 12)
-    return ma.Problem(space=space, cost="constructive.errors_and_units")
+    X = numbers(40, 3)
+    space = ma.use("constructive.hidden_layer", X=X, y=X[:, 0] * X[:, 1] > 12, max_units=6)
+    return ma.Problem(space=space, cost="constructive.description_length")
+
+
+def box():
+    space = ma.use("continuous.box", bounds=[(-3, 4)] * 3)
+    return ma.Problem(space=space, cost=lambda state: (state**2).sum() + abs(state[0] - state[1]))
+
+
+def tour():
+    return tsp(points=numbers(30, 2) + np.arange(30)[:, None] / 8)
+
+
+def graph():
+    upper = np.triu(numbers(16, 16) // 4, 1)
+    return upper + upper.T
+
+
+def cut():
+    return max_cut(graph())
+
+
+def colors():
+    return coloring(graph(), 3)
 
 
 def bits():
@@ -97,7 +137,10 @@ def words():
     )
 
 
-@pytest.mark.parametrize("build", [weights, hidden_layer, bits, words])
+PROBLEMS = [bits, words, box, tour, cut, colors, weights, hidden_layer]
+
+
+@pytest.mark.parametrize("build", PROBLEMS)
 @pytest.mark.parametrize("more", [{}, {"chains": 3, "tempering": True}])
 def test_resuming_gives_the_unbroken_run(build, more, assert_same_run, tmp_path):
     whole, path = ma.anneal(build(), 1500, seed=5, **more), tmp_path / "run"
@@ -137,28 +180,109 @@ def test_time_is_a_total_across_resumptions(queens, tmp_path):
     assert ma.anneal(queens(), seconds=0.2, checkpoint=tmp_path / "run").steps == first.steps
 
 
-@pytest.mark.parametrize("name", ["bits", "words", "weights"])
-def test_a_checkpoint_of_format_1_still_resumes(name, tmp_path):
-    expected = json.loads((STORED / "results-1.json").read_text())[name]
-    path = shutil.copy(STORED / f"{name}-1.npz", tmp_path)
-    steps = []
-    result = ma.anneal(
-        globals()[name](),
-        1000,
-        chains=2,
-        tempering=True,
-        checkpoint=path,
-        callback=lambda event: steps.append(event.step),
-    )
-    assert (steps[0] > 500, result.steps) == (True, 1000)
-    for chain, costs in zip(result.chains, expected["trace before"], strict=True):
-        assert chain.trace.cost[: len(costs)].tolist() == costs
-    # Float32 sums differ between processors, and then the chains part ways.
-    assert (
-        result.cost <= expected["best before"] * 1.001
-        if name == "weights"
-        else result.cost == expected["cost"]
-    )
+def start_of_run(build, path, **more):
+    return ma.anneal(build(), 120, seed=5, checkpoint=path, callback=lambda event: event.step >= 60, **more)
+
+
+def stored_settings(build):
+    return {"chains": 2, "tempering": True} if build is bits else {}
+
+
+@pytest.fixture
+def become(monkeypatch):
+    """Makes this code pass for another release, or this processor for another, with other digests."""
+
+    def change(*digests, **origin):
+        origin_of, identity_of = keeper.origin_of, keeper.identity_of
+        monkeypatch.setattr(keeper, "origin_of", lambda chain: origin_of(chain) | origin)
+        monkeypatch.setattr(
+            keeper, "identity_of", lambda chain: identity_of(chain) | dict.fromkeys(digests, "")
+        )
+
+    return change
+
+
+@pytest.mark.parametrize("build", PROBLEMS)
+def test_a_checkpoint_of_format_1_resumes_in_a_later_release(build, become, tmp_path):
+    path = shutil.copy(STORED / f"{build.__name__}-1.npz", tmp_path)
+    with np.load(path) as arrays:
+        chains = json.loads(arrays["header"].tobytes())["chains"]
+        costs = [arrays[f"{number}/trace"][:, 2] for number in range(len(chains))]
+    become("space", "moves", "cost", "schedule", releases={"metanneal": "99"})
+    # `check` would count as another setting, so drift, which is an error here, tests the rebuilt caches.
+    with pytest.warns(MetannealWarning, match=r"other code.*metanneal 0\.1\.0.*goes on from its states"):
+        result = ma.anneal(build(), 120, checkpoint=path, **stored_settings(build))
+    for chain, stored, before in zip(result.chains, chains, costs, strict=True):
+        assert (chain.resumed_at, chain.steps) == (60, 120)
+        np.testing.assert_array_equal(chain.trace.cost[:60], before)
+        assert chain.cost <= stored["tally"]["best"] + 1e-3 * abs(stored["tally"]["best"])
+        assert chain.cost == pytest.approx(ma.anneal(build(), 0, start=chain.state).cost, rel=1e-4)
+
+
+@pytest.mark.parametrize("origin", [{"releases": {"metanneal": "99"}}, {"arithmetic": "another"}])
+def test_where_digests_cannot_tell_other_data_is_noticed_by_its_cost(become, tmp_path, origin):
+    path = tmp_path / "run"
+    start_of_run(cut, path)
+    before = path.read_bytes()
+    become("space", **origin)
+    for other in (graph() * 2, graph()[1:, 1:]):
+        with pytest.raises(ma.MetannealError, match="differs in: space"):
+            ma.anneal(max_cut(other), 120, checkpoint=path)
+    with pytest.raises(ma.MetannealError, match="differs in: steps"):
+        ma.anneal(cut(), 121, checkpoint=path)
+    assert path.read_bytes() == before
+    with pytest.warns(MetannealWarning, match="not changed its space"):
+        assert ma.anneal(cut(), 120, checkpoint=path).resumed_at == 60
+
+
+def test_another_processor_alone_changes_nothing(become, assert_same_run, tmp_path):
+    start_of_run(cut, tmp_path / "run")
+    become(arithmetic="another")
+    assert_same_run(ma.anneal(cut(), 120, checkpoint=tmp_path / "run"), ma.anneal(cut(), 120, seed=5))
+
+
+def test_a_later_default_budget_does_not_replace_the_stored_one(monkeypatch, tmp_path):
+    whole = ma.anneal(cut(), checkpoint=tmp_path / "run", callback=lambda event: True)
+    budget = ma.anneal(cut()).steps
+    monkeypatch.setattr(type(cut().costs[0][0]), "default_steps", lambda cost, space: 10)
+    assert whole.steps < budget == ma.anneal(cut(), checkpoint=tmp_path / "run").steps
+
+
+def test_a_kernel_that_was_edited_goes_on_from_the_states(tmp_path):
+    def problem(room):
+        class Ones(Cost):
+            def kernel(self, setup):
+                return SimpleNamespace(evaluate=np.sum, scratch=np.zeros(room), state=setup.state)
+
+        return ma.Problem(space=ma.use("discrete.bits", size=50), cost=Ones())
+
+    stopped = start_of_run(lambda: problem(1), tmp_path / "run")
+    with pytest.warns(MetannealWarning, match="goes on from its states"):
+        result = ma.anneal(problem(2), 120, checkpoint=tmp_path / "run")
+    assert (result.resumed_at, result.steps) == (60, 120)
+    assert result.cost == result.state.sum() <= stopped.cost
+
+
+def test_data_frames_and_graphs_are_known_by_their_content(tmp_path):
+    def cost(frame, graph, state):
+        return frame["price"] @ state + len(graph.edges) + graph.degree[0]
+
+    def problem(*data):
+        return ma.Problem(space=ma.use("discrete.bits", size=3), cost=functools.partial(cost, *data))
+
+    frame, path = pd.DataFrame({"price": [1, -2, 3]}), nx.path_graph(3)
+    for resumed_at in (None, 5):
+        assert ma.anneal(problem(frame, path), 5, checkpoint=tmp_path / "run").resumed_at == resumed_at
+    for other in (problem(frame + 1, path), problem(frame, nx.cycle_graph(3))):
+        with pytest.raises(ma.MetannealError, match="differs in: cost"):
+            ma.anneal(other, 5, checkpoint=tmp_path / "run")
+
+
+def test_a_checkpoint_and_other_processes_share_one_twin(monkeypatch, tmp_path):
+    twins, build = [], snapshots.Chain
+    monkeypatch.setattr(snapshots, "Chain", lambda *given: twins.append(None) or build(*given))
+    ma.anneal(words(), 10, chains=2, n_jobs=2, checkpoint=tmp_path / "run")
+    assert len(twins) == 1
 
 
 @pytest.mark.parametrize(
@@ -209,10 +333,22 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(saved, assert_same_run, sha
     assert path.read_bytes() == damaged
 
 
-def test_a_newer_checkpoint_is_refused(tmp_path):
+def test_an_array_that_was_edited_is_refused(tmp_path):
+    start_of_run(tour, tmp_path / "run.npz")
+    with np.load(tmp_path / "run.npz") as stored:
+        arrays = dict(stored)
+    arrays["0/state"][0] = 2**40
+    np.savez(tmp_path / "run.npz", **arrays)
+    with pytest.raises(ma.MetannealError, match=r"damaged.*changed after it was written"):
+        ma.anneal(tour(), 120, checkpoint=tmp_path / "run.npz")
+
+
+def test_a_newer_checkpoint_is_refused_whatever_else_it_holds(tmp_path):
     header = json.dumps({"format": "metanneal checkpoint", "version": 99})
     np.savez(tmp_path / "run.npz", header=np.frombuffer(header.encode(), np.uint8))
-    with pytest.raises(ma.MetannealError, match="newer metanneal"):
+    with zipfile.ZipFile(tmp_path / "run.npz", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("chains.parquet", bytes(10**6))
+    with pytest.raises(ma.MetannealError, match=r"newer metanneal, in format 99.*Upgrade"):
         ma.anneal(bits(), checkpoint=tmp_path / "run.npz")
 
 
@@ -243,3 +379,12 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_run(queens, assert_same_r
         ),
     )
     assert steps[0] == 200
+
+
+if __name__ == "__main__":
+    for build in PROBLEMS:
+        path = STORED / f"{build.__name__}-1.npz"
+        if build.__name__ in sys.argv[1:] or not path.exists():
+            path.unlink(missing_ok=True)
+            start_of_run(build, path, **stored_settings(build))
+            print(f"Wrote {path}.")
