@@ -1,4 +1,6 @@
 import sys
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +93,26 @@ def _show(result: Any, as_json: bool) -> None:
         )
         content = {key: getattr(result, key) for key in keys}
         return options.print_json({**content, "chain_costs": [chain.cost for chain in result.chains]})
-    answer = str(result.answer.tolist() if hasattr(result.answer, "tolist") else result.answer)
+    answer = _readable(result.answer)
     if len(answer) > _LONGEST_ANSWER and sys.stdout.isatty():
         answer = answer[:_LONGEST_ANSWER] + " ... (all of it is printed with --json, or into a file)"
     click.echo(f"{result.summary()}\n{answer}")
+
+
+def _readable(answer: Any) -> str:
+    """A dict has a line for each key, or for each value where values recur, as a cut's sides do."""
+    if not isinstance(answer, Mapping):
+        return str(answer.tolist() if hasattr(answer, "tolist") else answer)
+    keys_by_value: dict[str, list[str]] = {}
+    for key, value in answer.items():
+        keys_by_value.setdefault(str(value), []).append(str(key))
+    if all(isinstance(value, int | str) for value in answer.values()) and len(keys_by_value) < len(answer):
+        groups = sorted(keys_by_value.items(), key=lambda group: (len(group[0]), group[0]))
+        lines = [f"{value} ({len(keys):,} of {len(answer):,}): {', '.join(keys)}" for value, keys in groups]
+    else:
+        lines = [f"{key}: {_listed(value)}" for key, value in answer.items()]
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+
+
+def _listed(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

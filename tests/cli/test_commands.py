@@ -144,6 +144,9 @@ def test_solve(cli, tmp_path):
     ):
         assert json.loads(cli("solve", *arguments, "--steps", "1e4", "--json").out)["cost"] == cost
     assert cli("solve", "qubo.toml", "--steps", 500).out.endswith("[0, 1, 1]\n")
+    sides = cli("solve", "ring", "--as", "graphs.max_cut", "--steps", 1e4).out.splitlines()[-2:]
+    assert [side.partition(": ")[0] for side in sides] == ["0 (2 of 4)", "1 (2 of 4)"]
+    assert {side.partition(": ")[2] for side in sides} == {"1, 3", "2, 4"}
     assert (tmp_path / "tour.png").stat().st_size > 10_000
 
 
