@@ -60,10 +60,20 @@ class NetworkEstimator(BaseEstimator):
     """A subclass adds its parameters and `_train`. It takes raw features, in `compare` too."""
 
     network_: Network
+    result_: Any
+    """The annealing's `Result`, or None."""
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
         """Return the trained network and the annealing's `Result`. Check the parameters here."""
         raise NotImplementedError
+
+    def _remark(self) -> str | None:
+        """A few words for the note column of `compare`."""
+        return None
+
+    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
+        """A rough time for one fit, by which `compare` leaves a slow published method out of its defaults."""
+        return 0.0
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         return checked_targets(y, rows), checked_weights(sample_weight, rows)
@@ -107,7 +117,10 @@ class NetworkEstimator(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
-    """A parameter named `class_weight` is folded into the weights that `_train` gets."""
+    """A base for estimators that train a `Network` on raw features. A subclass adds parameters and `_train`.
+
+    A parameter named `class_weight` is folded into the weights that `_train` gets.
+    """
 
     @property
     def classes_(self) -> Any:
@@ -140,7 +153,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
-    """For one output or several."""
+    """The same for a regression, of one output or several."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

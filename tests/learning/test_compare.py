@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import metanneal as ma
 from metanneal.learning import load_dataset
+from metanneal.learning.backprop import Backprop
 
 X, y = load_dataset("wine")
 
@@ -136,3 +137,12 @@ def test_mistakes(arguments, complaint):
 
 def test_a_class_of_one_row_is_mentioned():
     assert "'odd'" in ma.compare(X, ["odd", *y[1:]], ["tree"]).notes[0]
+
+
+def test_a_network_is_warmed_up_once_and_not_in_every_fold(monkeypatch):
+    budgets, train = [], Backprop._train
+    monkeypatch.setattr(
+        Backprop, "_train", lambda self, *table: budgets.append(self.steps) or train(self, *table)
+    )
+    ma.compare(X, y, {"short": Backprop(steps=20)}, cv=3)
+    assert budgets == [10, 20, 20, 20]

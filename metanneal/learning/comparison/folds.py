@@ -20,6 +20,8 @@ Split = tuple[np.ndarray, np.ndarray]
 _CURVE_POINTS = 200
 _WARM_UP_ROWS = 200
 _MOST_CLASSES_SHOWN = 30
+_warm: set[tuple[str, type]] = set()
+"""The models that this process has warmed up."""
 
 
 def splits(cv: Any, X: Any, y: np.ndarray, task: str, repeats: int, seed: int) -> list[Split]:
@@ -51,8 +53,9 @@ def rows_of(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if is_frame(X) else X[rows]
 
 
-def warm_up(model: Any, X: Any, y: np.ndarray) -> None:
+def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:
     """A tiny fit, so that compiling and importing are neither timed nor done by every worker."""
+    _warm.add((label, type(model)))
     if isinstance(model, NetworkEstimator) and "steps" in model.get_params():
         rows = np.linspace(0, len(y) - 1, min(len(y), _WARM_UP_ROWS)).astype(int)
         rows = np.union1d(rows, np.unique(y, return_index=True)[1][:2]) if y.ndim == 1 else rows
@@ -65,7 +68,8 @@ def run_fold(
     label: str, model: Any, X: Any, y: np.ndarray, split: Split, task: str, metric: str
 ) -> dict[str, Any]:
     training, test = ((rows_of(X, rows), y[rows]) for rows in split)
-    warm_up(model, *training)
+    if (label, type(model)) not in _warm:
+        warm_up(label, model, *training)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UndefinedMetricWarning)

@@ -78,8 +78,8 @@ def compare(
         checkpoint,
         checkpoint and joblib.hash((_content(X), y.tolist(), splits, chosen, seed, metric, seconds)),
     )
-    for model in chosen.values():
-        folds.warm_up(model, X, y)
+    for label, model in chosen.items():
+        folds.warm_up(label, model, X, y)
     tasks = {
         f"{label} {number}": functools.partial(
             folds.run_fold,
@@ -162,7 +162,7 @@ def _leave_out_slow(chosen: dict[str, Any], table: TrainingSet, fits: int) -> li
     notes = []
     outputs = len(table.outputs if table.classes is None else table.classes)
     for label, model in list(chosen.items()):
-        if label.endswith(".published") and hasattr(model, "_expected_seconds"):
+        if label.endswith(".published"):
             expected = fits * model._expected_seconds(*table.inputs.shape, outputs)
             if expected > _PATIENCE_SECONDS:
                 del chosen[label]
