@@ -235,8 +235,3 @@ class Chain:
                 MetannealWarning,
                 stacklevel=2,
             )
-
-    def salvage(self, reason: str) -> Any:
-        from metanneal.engine.reports import salvaged
-
-        return salvaged(self, reason)

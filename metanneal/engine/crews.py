@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.engine import snapshots
+from metanneal.engine import reports, snapshots
 from metanneal.engine.chain import Chain
 from metanneal.engine.pacing import proceed
 from metanneal.errors import InputError
@@ -166,7 +166,7 @@ def _work(
         proceed(chain, until, duration)
     except Exception as error:
         with suppress(AttributeError):
-            error.chain_result = number, chain.salvage("error")  # type: ignore[attr-defined]
+            error.chain_result = number, reports.salvaged(chain, "error")  # type: ignore[attr-defined]
         raise
     answer = _Sealed(snapshots.take(chain, paths))
     workshop[number] = chain

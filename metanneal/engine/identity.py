@@ -15,8 +15,9 @@ from metanneal.engine.functions import name_of
 
 _DEEPEST = 30
 DATA = ("space", "cost", "constraints")
+_ROUNDED = (*DATA, "moves")
 """They hold numbers worked out from the user's, which another processor may round differently."""
-_PARTS = (*DATA, "moves", "start", "schedule", "acceptance")
+_PARTS = (*_ROUNDED, "start", "schedule", "acceptance")
 """Their digests follow private classes and defaults, which another release may change."""
 
 
@@ -55,7 +56,7 @@ def unexplained(differing: list[str], stored_origin: dict[str, Any], origin: dic
     """The differences that can only be the caller's."""
     if stored_origin["releases"] != origin["releases"]:
         return [name for name in differing if name not in _PARTS]
-    return [name for name in differing if name not in DATA or stored_origin == origin]
+    return [name for name in differing if name not in _ROUNDED or stored_origin == origin]
 
 
 def _digest(pieces: Iterator[Any]) -> str:
