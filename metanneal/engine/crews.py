@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.engine import snapshots
+from metanneal.engine import reports, snapshots
 from metanneal.engine.chain import Chain
 from metanneal.engine.pacing import proceed
 from metanneal.errors import InputError
@@ -34,9 +34,9 @@ def crew_for(chains: Sequence[Chain], n_jobs: int | None) -> Iterator[Crew]:
         return
     import joblib
 
-    backend, configured = joblib.parallel.get_active_backend(
-        prefer="threads" if chains[0].compiled else "processes"
-    )
+    backend, configured = joblib.parallel.get_active_backend()
+    if chains[0].compiled:  # Where joblib grants this wish, it forgets the configured n_jobs.
+        backend = joblib.parallel.get_active_backend(prefer="threads")[0]
     n_jobs = n_jobs or configured or backend.default_n_jobs
     workers = min(backend.effective_n_jobs(n_jobs), len(chains))
     is_cluster = hasattr(backend, "client")
@@ -166,7 +166,7 @@ def _work(
         proceed(chain, until, duration)
     except Exception as error:
         with suppress(AttributeError):
-            error.chain_result = number, chain.salvage("error")  # type: ignore[attr-defined]
+            error.chain_result = number, reports.salvaged(chain, "error")  # type: ignore[attr-defined]
         raise
     answer = _Sealed(snapshots.take(chain, paths))
     workshop[number] = chain

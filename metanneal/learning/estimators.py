@@ -60,10 +60,20 @@ class NetworkEstimator(BaseEstimator):
     """A subclass adds its parameters and `_train`. It takes raw features, in `compare` too."""
 
     network_: Network
+    result_: Any
+    """The annealing's `Result`, or None."""
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
         """Return the trained network and the annealing's `Result`. Check the parameters here."""
         raise NotImplementedError
+
+    def _remark(self) -> str | None:
+        """A few words for the note column of `compare`."""
+        return None
+
+    def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
+        """A rough time for one fit, by which `compare` leaves a slow published method out of its defaults."""
+        return 0.0
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         return checked_targets(y, rows), checked_weights(sample_weight, rows)
@@ -94,7 +104,9 @@ class NetworkEstimator(BaseEstimator):
             return self._checked(X, reset=False)
 
     def _checked(self, X: Any, **how: Any) -> Any:
-        table = X if is_frame(X) else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        # scikit-learn's checks take as long as a small prediction, so input that is plainly fine skips them.
+        is_fine = is_frame(X) or (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf")
+        table = X if is_fine else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **how)
         return table
 
@@ -105,7 +117,10 @@ class NetworkEstimator(BaseEstimator):
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
-    """A parameter named `class_weight` is folded into the weights that `_train` gets."""
+    """A base for estimators that train a `Network` on raw features. A subclass adds parameters and `_train`.
+
+    A parameter named `class_weight` is folded into the weights that `_train` gets.
+    """
 
     @property
     def classes_(self) -> Any:
@@ -121,9 +136,11 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         y, weights = super()._targets_and_weights(y, rows, sample_weight)
-        y = column_or_1d(y, warn=True)
+        is_fine = y.ndim == 1 and y.dtype.kind in "biufU"
+        y = y if is_fine else column_or_1d(y, warn=True)
         classes, indices = class_indices(y)
-        type_of_target(classes, input_name="y", raise_unknown=True)
+        if not is_fine:
+            type_of_target(classes, input_name="y", raise_unknown=True)
         class_weight = getattr(self, "class_weight", None)
         if class_weight is None:
             return y, weights
@@ -136,7 +153,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
-    """For one output or several."""
+    """The same for a regression, of one output or several."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
