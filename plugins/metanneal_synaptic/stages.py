@@ -14,7 +14,6 @@ from metanneal.parts import check_whole, clock
 from metanneal_synaptic.moves import Extrapolate, OneWeight
 from metanneal_synaptic.spaces import Weights
 
-
 FIRST_STEP = 2.0
 """The first step size, times the root of the number of rows."""
 

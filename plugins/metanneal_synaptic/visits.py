@@ -129,10 +129,8 @@ class Visit(NamedTuple):
         for at in cache.blocks(source):
             moved = load(sums, unit, at) + step * load(values, source, at)
             fired = tanh(moved) if kind == TANH else activate(kind, moved, cache.weights, series_at)
-            if lines:
-                loss = self.on_lines(at, fired, lines)
-            else:
-                loss = self.on_polynomial(at, fired - load(values, unit, at))
+            change = fired - load(values, unit, at)
+            loss = self.on_lines(at, fired, lines) if lines else self.on_polynomial(at, change)
             store(self.by_row, _TRIAL, at, loss)
             rise = rise + (loss - load(self.by_row, _CURRENT, at))
         return total(rise)
