@@ -87,30 +87,15 @@ class _AnyPosition(NamedTuple):
         return rng.below(len(state))
 
 
-class _NextPosition(NamedTuple):
-    cursor: np.ndarray
-
-    def propose(self, state: np.ndarray, now: Now, rng: Random) -> int:
-        position = int(self.cursor[0])
-        self.cursor[1] -= 1
-        if self.cursor[1] < 0:  # Skip one now and then, or changes that cost nothing go round in lockstep.
-            self.cursor[1] = rng.below(512)
-            position = position + 1 if position + 1 < len(state) else 0
-        self.cursor[0] = position + 1 if position + 1 < len(state) else 0
-        return position
-
-
 @attrs.frozen
 class Flip(Move):
-    """Inverts one bit, at random or, with `sweep`, each in turn. The change is its position."""
-
-    sweep: bool = False
+    """Inverts one bit. The change is its position."""
 
     kind: ClassVar[str] = "flip"
     space_type = Bits
 
     def kernel(self, setup: Setup) -> Any:
-        return _NextPosition(np.zeros(2, np.int64)) if self.sweep else _AnyPosition()
+        return _AnyPosition()
 
 
 class _AnotherOption(NamedTuple):

@@ -33,7 +33,6 @@ CHOICES = ma.use("discrete.choices", size=3, options=3), list(itertools.product(
     [
         (*BITS, "discrete.flip", "metropolis"),
         (*BITS, "discrete.flip", "barker"),
-        (*BITS, ma.use("discrete.flip", sweep=True), "metropolis"),
         (*ORDERS, None, "metropolis"),
         (*CHOICES, None, "metropolis"),
     ],
