@@ -1,4 +1,4 @@
-"""A picture of a run."""
+"""A picture of a run, and any figure as a file's content."""
 
 import io
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from metanneal.errors import InputError, suggest
+from metanneal.errors import InputError
 from metanneal.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
@@ -18,20 +18,19 @@ class Picture(Figure):
     """A figure that a notebook shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
-        return self.content("png")
+        return picture(self, "png")
 
-    def content(self, form: str) -> bytes:
-        content = io.BytesIO()
-        self.savefig(content, format=form, dpi=120)
-        return content.getvalue()
+
+def picture(figure: Figure, form: str, dpi: int = 150) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=form, dpi=dpi)
+    return content.getvalue()
 
 
 def format_of(path: Any) -> str:
     form = Path(path).suffix.lower().removeprefix(".")
     if form not in FORMATS:
-        raise InputError(
-            f"A plot cannot be written as {form or 'a file with no suffix'}. {suggest(form, FORMATS)}"
-        )
+        raise InputError(f"{path} names no format of picture. End it in .png, .svg or .pdf.")
     return form
 
 
@@ -63,5 +62,5 @@ def plot(result: Any, drawing: Any, path: Any) -> Figure:
     for axes in (cost, temperature):
         axes.tick_params(labelbottom=False)
     if path is not None:
-        write_atomically(path, figure.content(format_of(path)))
+        write_atomically(path, picture(figure, format_of(path)))
     return figure

@@ -1,7 +1,6 @@
 """Paragraphs, tables and figures as text for a terminal, or as one self-contained HTML page."""
 
 import base64
-import io
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -63,6 +62,8 @@ def _as_image(figure: Figure) -> str:
     """A picture's address that holds the picture. As pixels, its size does not grow with the data."""
     import matplotlib.figure
 
+    from metanneal.engine.plots import picture
+
     with matplotlib.rc_context(_STYLE):
         canvas = matplotlib.figure.Figure(figure.inches, layout="constrained")
         figure.draw(canvas)
@@ -70,6 +71,5 @@ def _as_image(figure: Figure) -> str:
             if axis.get_scale() != "linear":
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(matplotlib.ticker.LogFormatter(minor_thresholds=(1, 0.4)))
-        content = io.BytesIO()
-        canvas.savefig(content, format="png", dpi=170)
-    return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
+        content = picture(canvas, "png", dpi=170)
+    return "data:image/png;base64," + base64.b64encode(content).decode()

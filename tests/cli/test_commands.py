@@ -228,7 +228,7 @@ def test_any_value_anywhere_in_toml_is_read_or_refused(tmp_path, value):
         ("fit parts.csv --model forest -o model.json", "no network"),
         ("predict parts.csv parts.csv", "parts.csv"),
         ("solve parts.csv", "--as with one of"),
-        ("solve parts.csv --plot run.doc", "png, svg, pdf"),
+        ("solve parts.csv --plot run.doc", ".png, .svg or .pdf"),
         ("plugins graph", "Did you mean 'graphs'"),
         ("reproduce tabel4", "synaptic.table4"),
         ("compar", "No such command"),
@@ -268,7 +268,7 @@ def test_ctrl_c_exits_with_130_and_prints_the_best(tmp_path):
 def test_plugins_lists_parts_and_parameters(cli):
     listing = cli("plugins", "discrete").out
     assert "discrete.choices(size, options)" in listing
-    assert "discrete.flip(sweep=False)" in listing
+    assert "gaussian(scale=1.0)" in cli("plugins", "core").out
 
 
 def test_reproduce(cli, tmp_path):

@@ -49,7 +49,8 @@ class Explanation:
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """Draw the network, and the boundary of two features, to a file or on a new pyplot figure."""
-        from metanneal.learning.explanation.pictures import figure_of, format_of, picture
+        from metanneal.engine.plots import format_of, picture
+        from metanneal.learning.explanation.pictures import figure_of
 
         if path is None:
             from matplotlib import pyplot
@@ -82,7 +83,8 @@ class Explanation:
         return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
-        from metanneal.learning.explanation.pictures import figure_of, picture
+        from metanneal.engine.plots import picture
+        from metanneal.learning.explanation.pictures import figure_of
 
         style = "font-family: monospace; margin: 0 0 .3em 4em; text-indent: -2em"
         parts = [

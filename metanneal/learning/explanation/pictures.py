@@ -1,20 +1,14 @@
 """The figure of an explanation: the network, and beside it the decision boundary if there is one."""
 
-import io
-import os
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from metanneal.errors import InputError
 from metanneal.learning.explanation.boundary import draw_boundary, plane_of
 from metanneal.learning.explanation.drawing import draw_graph
 from metanneal.learning.explanation.wiring import Wiring
-
-_FORMATS = ("png", "svg", "pdf")
 
 
 def figure_of(wiring: Wiring, codes: np.ndarray | None, targets: np.ndarray | None, new: Any = Figure) -> Any:
@@ -27,16 +21,3 @@ def figure_of(wiring: Wiring, codes: np.ndarray | None, targets: np.ndarray | No
         if panels == 2:
             draw_boundary(figure.add_subplot(1, 2, 2), wiring, codes, targets)
     return figure
-
-
-def format_of(path: str | os.PathLike[str]) -> str:
-    suffix = Path(path).suffix.lower().lstrip(".")
-    if suffix not in _FORMATS:
-        raise InputError(f"{path} names no format of picture. End it in .png, .svg or .pdf.")
-    return suffix
-
-
-def picture(figure: Any, format: str, dpi: int = 150) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=format, dpi=dpi)
-    return content.getvalue()
