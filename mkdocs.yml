@@ -19,4 +19,9 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_if_no_docstring: true
+            inherited_members: true
+            members: false
+            show_labels: false
+            show_attribute_values: false
             docstring_options: { warnings: false }

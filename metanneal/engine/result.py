@@ -50,18 +50,22 @@ class Result:
     answer: Any
     """The same in the problem's own terms, such as a graph's node labels."""
     cost: float
+    """Of `state`, evaluated afresh and without penalties."""
     violations: dict[str, float]
     """The constraints that `state` does not meet, and by how much."""
     steps: int
+    """Calibration included."""
     seconds: float
     """Without compilation."""
     stop_reason: str
     """steps, seconds, target, patience, temperature, callback, interrupted or error."""
     why_interpreted: str | None
+    """None if the run was compiled."""
     seed: int
     """Pass it to `anneal` to repeat a run that was given none."""
     trace: Trace
     moves: tuple[MoveCounts, ...]
+    """For each move its `name`, and how often it was `tried` and `accepted`."""
     resumed_at: int | None = None
     """The step at which a checkpoint took the run up."""
     ladder: np.ndarray | None = None

@@ -36,9 +36,12 @@ class ErrorCurve:
 
 
 class TracesErrors:
-    """A mixin for estimators whose `_train` records into `self._curve`, unless that is None."""
+    """A mixin that gives an estimator's `fit` the parameter `validation`."""
 
+    curve_: dict[str, np.ndarray]
+    """`step`, `training_error` and `validation_error`, after a fit with `validation`."""
     _curve: ErrorCurve | None = None
+    """Unless it is None, `_train` calls its `record(step, network)` now and then."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
         """Train on raw features. With `validation=(X, y)`, `curve_` traces errors that training never sees."""

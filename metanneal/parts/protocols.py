@@ -1,4 +1,4 @@
-"""What the engine asks of spaces, moves and costs. docs/plugins.md explains the kernels' methods."""
+"""What the engine asks of spaces, moves and costs. docs/parts.md explains the kernels' methods."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence

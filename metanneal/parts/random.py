@@ -7,9 +7,10 @@ import numpy as np
 
 
 class Random(NamedTuple):
-    """The stream as a kernel; `words` is SFC64's state."""
+    """The `rng` of a kernel's methods."""
 
     words: np.ndarray
+    """SFC64's state."""
 
     def bits(self) -> Any:
         """A whole number of 53 random bits, which can index a table sooner than a float can."""

@@ -31,6 +31,7 @@ class Schedule(ABC):
         """`step` counts from 1 and `progress` runs from 0 to 1; both start again on reannealing."""
 
     def needs_calibration(self) -> bool:
+        """Whether `start` or `end` is still open."""
         return bool(self._open_fields())
 
     def calibrated(self, hot: float, cold: float) -> "Schedule":

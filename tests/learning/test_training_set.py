@@ -101,3 +101,9 @@ def test_backprop_takes_the_steps_that_numpy_would():
             weights[at] = weights[at] + velocities[at]
     assert model.network_.layers[0].weights == pytest.approx(weights[0], abs=1e-4)
     assert model.network_.layers[1].biases == pytest.approx(weights[3], abs=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "mean"), [(1e-300, 1), (0.1, 1), (1, 2), (4, 8), (1e300, 10)])
+def test_counted_weights_keep_their_proportions(scale, mean):
+    table = TrainingSet.from_table([[0], [1]], [0, 1], sample_weight=np.array([1, 3]) * scale, scaling="none")
+    assert sorted(table.counted(10).weights) == pytest.approx([mean / 2, mean * 1.5])

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 import metanneal as ma
+from metanneal.parts import Visiting, resolve
 
 GOOD = """
 import metanneal
@@ -103,3 +104,10 @@ def test_a_notebook_registers_and_redefines_a_plugin_with_its_own_kind(monkeypat
         assert ma.use("notebook.delphi") == answer
     with pytest.raises(ma.MetannealError, match="installed already"):
         ma.register("discrete", Plugin())
+
+
+@pytest.mark.parametrize("given", [3, Visiting, ma.use("metropolis")])
+def test_resolve_refuses_what_is_not_of_the_expected_class(given):
+    assert isinstance(resolve("cauchy", "visiting", Visiting), Visiting)
+    with pytest.raises(TypeError, match="is not one of the visiting"):
+        resolve(given, "visiting", Visiting)
