@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from metanneal.errors import InputTypeError
+
 NEWEST_TESTED = (0, 68)
 
 
-class CannotCompileError(Exception):
+class CannotCompileError(InputTypeError):
     """The message says which piece has no compiled form."""
 
 

@@ -1,3 +1,4 @@
+import importlib.util
 import shutil
 from types import SimpleNamespace
 
@@ -5,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import metanneal as ma
 from metanneal.learning import Categorical, Encoding, GraphLayer, Layer, Network, Numeric
 
 COLUMNS = (
@@ -104,6 +106,13 @@ def named_network(sort):
             return network(layer(rng, INPUTS, 4, "relu", "ternary"), layer(rng, 4, 2, grid="ternary"))
     arrays = rng.normal(size=(INPUTS, 5)), rng.normal(size=(5, 5)), rng.normal(size=5)
     return network(GraphLayer(*arrays, "tanh", "identity", 3, 2, sort == "time series"), classes=kinds)
+
+
+@pytest.fixture(autouse=True)
+def _skip_without_onnxruntime(monkeypatch):
+    """It comes out for a new Python later than the rest."""
+    if not importlib.util.find_spec("onnxruntime"):
+        monkeypatch.setattr(type(ma.use("onnx")), "run", lambda *given: pytest.skip("onnxruntime is absent"))
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import metanneal as ma
@@ -12,6 +11,7 @@ from metanneal.learning.exporters import verify
 
 def outputs_of(content, features):
     onnx.checker.check_model(onnx.load_from_string(content), full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")
     return onnxruntime.InferenceSession(content).run(None, {"features": features.astype(np.float32)})
 
 
@@ -46,5 +46,5 @@ def test_awkward_text_stays_text(awkward):
 
 def test_without_the_extra_the_message_says_what_to_install(build, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ma.MetannealError, match=r"metanneal\[onnx\]"):
+    with pytest.raises(ma.MetannealError, match="pip install onnx"):
         ma.export(build.named("float"), "onnx")

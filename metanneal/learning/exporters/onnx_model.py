@@ -43,4 +43,4 @@ def _required(package: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError:
-        raise MetannealError(f"This needs the package {package}: pip install 'metanneal[onnx]'.") from None
+        raise MetannealError(f"This needs the package {package}: pip install {package}") from None
