@@ -111,7 +111,10 @@ def _readable(answer: Any) -> str:
         lines = [f"{value} ({len(keys):,} of {len(answer):,}): {', '.join(keys)}" for value, keys in groups]
     else:
         lines = [f"{key}: {_listed(value)}" for key, value in answer.items()]
-    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+    wrapper = textwrap.TextWrapper(
+        100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(map(wrapper.fill, lines))
 
 
 def _listed(value: Any) -> str:
