@@ -6,17 +6,15 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import Now, Random, Setup, copy_state
+from metanneal.parts import Now, Random, Setup, Visiting, copy_state, resolve
 from metanneal_continuous.walls import (
     HIGH,
     LOW,
     MARGIN,
     SMALLEST_STEP,
     BoxMove,
-    as_visiting,
     bounce,
     is_learning,
-    share,
     walls_of,
     within_a_width,
 )
@@ -25,6 +23,10 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 _GROW, _SHRINK = 1.4, 0.85  # They balance when a third of the jumps is accepted.
 _VECTOR_ACCEPTANCE = 0.25
 _NONE = -1
+
+
+def _visiting(given: Any) -> Visiting:
+    return resolve(given, "visiting", Visiting)
 
 
 class _CoordinateKernel(NamedTuple):
@@ -75,12 +77,12 @@ class _CoordinateKernel(NamedTuple):
 class Coordinate(BoxMove):
     """Moves one variable by its step size times a visiting draw. The change is (index, new value).
 
-    `step` is in the variables' own units; by default a tenth of each range. A share `leaps` of the
-    proposals goes anywhere in the range instead; by default 0.3, or none if `step` is given.
+    `step` is in the variables' own units; by default a tenth of each range. Unless it is given, some
+    proposals leap anywhere in the range instead.
     """
 
-    visiting: Any = attrs.field(default="cauchy", converter=as_visiting)
-    leaps: float | None = attrs.field(default=None, validator=share(optional=True))
+    visiting: Any = attrs.field(default="cauchy", converter=_visiting)
+    leaps: float = attrs.field(default=0.3, alias="_leaps")
 
     kind: ClassVar[str] = "assign"
 
@@ -90,7 +92,7 @@ class Coordinate(BoxMove):
             free=box.free,
             walls=walls_of(box),
             visiting=self.visiting.kernel(),
-            leaps=0.3 * (self.step is None) if self.leaps is None else self.leaps,
+            leaps=self.leaps if self.step is None else 0.0,
             steps=self.first_steps(box, 0.1),
             leapt_to=np.full(len(box.free), -1.0),
             adapts=np.zeros(1, np.bool_),
@@ -139,7 +141,7 @@ class Vector(BoxMove):
     `step` is in the variables' own units; by default a tenth of each range.
     """
 
-    visiting: Any = attrs.field(default="gaussian", converter=as_visiting)
+    visiting: Any = attrs.field(default="gaussian", converter=_visiting)
 
     def kernel(self, setup: Setup) -> Any:
         box = setup.space

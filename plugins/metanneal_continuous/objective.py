@@ -50,6 +50,8 @@ class Objective:
         self.was_stopped = False
         self.best: np.ndarray = box.low
         self.best_cost = math.inf
+        self.flattest = 0.0
+        """The lowest curvature that a local search has met, if any. Later ones start from it."""
 
     @property
     def left(self) -> int:

@@ -1,6 +1,7 @@
 """How `minimize` spends its budget: a local search, then rounds of annealing runs that are each polished.
 
 The runs suit different landscapes: variables that hardly interact, a rugged funnel, and a narrow valley.
+The first two start afresh, so that with the first search there are three chances of the right basin.
 The first kind is repeated if it did better than the second.
 """
 
@@ -18,7 +19,7 @@ from metanneal_continuous.moves import Coordinate
 from metanneal_continuous.objective import Objective
 from metanneal_continuous.polish import Polish
 from metanneal_continuous.schedules import Settling
-from metanneal_continuous.spaces import MOST_TO_LEARN, PULL
+from metanneal_continuous.spaces import MOST_TO_LEARN
 
 _FIRST_ROUND = 2000  # Evaluations for each variable. Each later round is twice as long as the one before.
 _FIRST_POLISH = 300  # Gradients.
@@ -49,10 +50,10 @@ class Search:
         # A smooth problem needs nothing else, so even a small budget lets this search finish.
         first = (start, cost) if is_guess and cost < math.inf else (objective.best, objective.best_cost)
         self._polished(*first, min(objective.left * 9 // 10, _FIRST_POLISH * (size + 1)))
-        start, length = objective.best, _FIRST_ROUND * max(size, 2)
+        length = _FIRST_ROUND * max(size, 2)
         while objective.left > 2:
-            self._round(start, temperature, objective.left if objective.left < 2 * length else length)
-            start, length = objective.box.start(self.rng), 2 * length
+            self._round(temperature, objective.left if objective.left < 2 * length else length)
+            length *= 2
 
     def _spread_of_costs(self) -> float:
         """Among the lower costs of some random points, since the higher may be huge or a flat penalty."""
@@ -61,7 +62,7 @@ class Search:
         costs = sorted({objective(objective.box.start(self.rng)) for _ in range(count)} - {math.inf})
         return costs[max(len(costs) // 4, 1)] / 2 - costs[0] / 2 if len(costs) > 1 else 1.0
 
-    def _round(self, start: np.ndarray, temperature: float, length: int) -> None:
+    def _round(self, temperature: float, length: int) -> None:
         objective, box, size = self.objective, self.objective.box, len(self.objective.box.free)
         end, polishing = objective.evaluations + length, int(_POLISH * length)
 
@@ -69,7 +70,7 @@ class Search:
             return end - objective.evaluations
 
         along_axes, funnel, valley, fine = self._moves()
-        found = self._annealed(along_axes, start, int(_AXES * length), temperature / 2)
+        found = self._annealed(along_axes, box.start(self.rng), int(_AXES * length), temperature / 2)
         first = self._polished(*found, polishing)
         evaluations = min(int(_FUNNEL * length), left() // 2)
         found = self._annealed(funnel, box.start(self.rng), evaluations, 3 * temperature)
@@ -89,16 +90,17 @@ class Search:
 
     def _moves(self) -> tuple[Move, Move, Move, Move]:
         """The moves along the axes, down a funnel, along a valley, and for the last digits."""
-        box, along_axes = self.objective.box, Coordinate(visiting=self.visiting, leaps=0.5)
+        box, along_axes = self.objective.box, Coordinate(visiting=self.visiting, _leaps=0.5)
         short, fine = ((share * box.high - share * box.low).clip(min=_TINIEST) for share in (0.02, 1e-8))
         if len(box.free) > MOST_TO_LEARN:
             wide, narrow = Coordinate(visiting=self.visiting), Coordinate(visiting=self.visiting, step=short)
             return along_axes, wide, narrow, narrow
-        funnel, valley = (
-            Direction(pull=PULL, pull_until=1),
-            Direction(pull=PULL, step=short),
+        return (
+            along_axes,
+            Direction(_pull_until=1.0),
+            Direction(step=short),
+            Direction(step=fine, _pull_until=0.0),
         )
-        return along_axes, funnel, valley, Direction(step=fine)
 
     def _annealed(
         self, move: Move, start: np.ndarray, evaluations: int, temperature: float, settles: bool = False

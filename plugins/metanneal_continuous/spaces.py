@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal import use
 from metanneal.errors import InputError
 from metanneal.parts import Schedule, Space, as_state
 from metanneal_continuous.schedules import Settling
@@ -13,7 +12,6 @@ from metanneal_continuous.schedules import Settling
 _LARGEST_INTEGER = 2.0**52
 MOST_TO_LEARN = 100
 """With more free variables than this, learning directions takes too long to be a default."""
-PULL = 0.7
 
 
 def _pairs(bounds: Any) -> np.ndarray:
@@ -106,7 +104,7 @@ class Box(Space):
 
     def default_moves(self) -> list[Any]:
         learns = 1 < len(self.free) <= MOST_TO_LEARN
-        return ["continuous.coordinate"] + [use("continuous.direction", pull=PULL)] * learns
+        return ["continuous.coordinate"] + ["continuous.direction"] * learns
 
     def default_schedule(self) -> Schedule:
         return Settling()

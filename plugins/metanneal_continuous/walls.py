@@ -5,8 +5,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError
-from metanneal.parts import Move, Now, Random, Visiting, number, resolve
+from metanneal.errors import InputError
+from metanneal.parts import Move, Now, Random
 from metanneal_continuous.spaces import Box
 
 SMALLEST_STEP = 1e-300
@@ -41,25 +41,6 @@ def within_a_width(jump: float, rng: Random) -> float:
 def is_learning(now: Now) -> bool:
     """Calibration is a greedy descent. Steps that shrank with it would make every rise look small."""
     return now.progress > 0
-
-
-def as_visiting(given: Any) -> Visiting:
-    visiting = resolve(given, "visiting")
-    if not isinstance(visiting, Visiting):
-        raise InputTypeError(
-            f"{given!r:.60} is not a visiting distribution. Pass a name such as 'cauchy', or use(name, ...)."
-        )
-    return visiting
-
-
-def share(*, optional: bool = False) -> list[Any]:
-    """The attrs validators of a number from 0 to 1."""
-    return [number(at_least=0, optional=optional), _at_most_one]
-
-
-def _at_most_one(part: Any, attribute: Any, value: float | None) -> None:
-    if (value or 0) > 1:
-        raise InputError(f"{attribute.name} is a share from 0 to 1, not {value!r}.")
 
 
 def _step_sizes(given: Any) -> np.ndarray | None:

@@ -11,7 +11,6 @@ from metanneal_continuous import Box
 from metanneal_continuous.walls import bounce
 
 MOVES = ["continuous.coordinate", "continuous.vector", "continuous.direction"]
-PULLED = ma.use("continuous.direction", pull=0.7)
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 
 
@@ -30,13 +29,13 @@ def test_a_bounce_is_a_reflection(jump, landed):
     assert bounce(8.0, jump, 0.0, 10.0, 0.0) == pytest.approx(landed)
 
 
-@pytest.mark.parametrize("move", [*MOVES, PULLED])
+@pytest.mark.parametrize("move", MOVES)
 def test_moves_keep_their_word(move, quadratic):
     box = Box([(-5, 5), (1, 1), (-3, 7), (0, 1e-3)], [0, 0, 1, 0])
     check_problem(ma.Problem(space=box, moves=[move], cost=quadratic([1, 2, 3, 4])))
 
 
-@pytest.mark.parametrize("move", [*MOVES, PULLED])
+@pytest.mark.parametrize("move", MOVES)
 def test_a_chain_samples_the_boltzmann_distribution_beside_a_wall(move, quadratic):
     problem = ma.Problem(space=Box([(0, 6)] * 2), moves=[move], cost=quadratic([0, 0]))
     costs = ma.anneal(problem, 400_000, schedule=constant(1), adapt=False, seed=0).trace.cost
@@ -70,7 +69,7 @@ def test_each_variable_finds_its_own_step_size(move, quadratic):
     assert ma.anneal(problem, 5000, schedule=constant(0), seed=0, adapt=False).cost > 1
 
 
-@pytest.mark.parametrize("move", [*MOVES, PULLED])
+@pytest.mark.parametrize("move", MOVES)
 def test_a_variable_without_effect_does_not_hold_up_the_others(move, quadratic):
     cost = quadratic([1, 2, 3], np.diag([0, 1, 1]))
     problem = ma.Problem(space=Box([(-5, 5)] * 3), moves=[move], cost=cost)
@@ -129,10 +128,9 @@ def test_a_start_where_the_cost_is_nan_is_left_behind():
         ("coordinate", {"step": 0}, 2, "above 0"),
         ("vector", {"step": "big"}, 2, "above 0"),
         ("vector", {"step": [1, 2, 3]}, 2, "3 sizes"),
-        ("coordinate", {"leaps": 2}, 2, "share"),
-        ("direction", {"pull": -1}, 2, "at least 0"),
+        ("coordinate", {"_leaps": 0.5}, 2, "_leaps"),
         ("vector", {"visiting": "gausian"}, 2, "Did you mean 'gaussian'"),
-        ("vector", {"visiting": 3}, 2, "not a visiting distribution"),
+        ("vector", {"visiting": 3}, 2, "not one of the visiting"),
         ("direction", {}, 100_000, "up to 2,000"),
     ],
 )
