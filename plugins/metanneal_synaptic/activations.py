@@ -13,12 +13,12 @@ POWERS = 4
 
 
 def tanh(sums: Lanes) -> Lanes:
-    """A ratio of polynomials, fitted to within 1e-6."""
-    x = if_above(sums, 7.0, 7.0, sums)
-    x = if_above(-7.0, x, -7.0, x)
+    """A ratio of polynomials, fitted to within 2e-5."""
+    x = if_above(sums, 6.0, 6.0, sums)
+    x = if_above(-6.0, x, -6.0, x)
     square = x * x
-    above = ((3.929762772e-6 * square + 2.276942234e-3) * square + 0.1230213823) * square + 0.9999956957
-    below = ((1.423453951e-4 * square + 2.107197931e-2) * square + 0.4563398865) * square + 1.0
+    above = (27.1004269 * square + 2074.34) * square + 18120.3421
+    below = ((square + 316.885141) * square + 8112.96162) * square + 18120.8648
     return x * above / below
 
 

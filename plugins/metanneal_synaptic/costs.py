@@ -44,9 +44,7 @@ class SquaredError(_OnWeights):
         if space.training_set.classes is not None:
             low = 0 if self.shape == SQUARE and space.output_activation == "tanh" else -1
             goals = aligned_zeros(outputs, goals.shape[1])
-            goals[:] = np.where(
-                space.rows.truth == (np.arange(outputs)[:, None] if outputs > 1 else 1), 1, low
-            )
+            goals[:] = np.where(space.is_goal(space.rows.truth), 1, low)
         return Loss(goals, space.rows.weights, self.shape, space.topology.first_output)
 
     def kernel(self, setup: Setup) -> Any:

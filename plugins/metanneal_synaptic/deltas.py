@@ -1,6 +1,6 @@
 """What one weight does to a sum of losses, by the shortest way that its place in the network allows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from metanneal.parts import compiled, unsigned
 from metanneal_synaptic.activations import IDENTITY
 from metanneal_synaptic.cache import Cache, Change
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, load, store, total
-from metanneal_synaptic.losses import HINGE, SIXTH, SQUARE, Loss, TotalLoss
+from metanneal_synaptic.losses import HINGE, SIXTH, Loss, TotalLoss, hinge, sixth, square
 from metanneal_synaptic.visits import Visit
 
 
@@ -42,8 +42,10 @@ class CachedLoss(NamedTuple):
             return self.visit.rise(source, unit, step)
         self.visit.end()
         if self.loss.shape == SIXTH:
-            return self.try_output(source, unit, step, SIXTH)
-        return self.try_output(source, unit, step, HINGE if self.loss.shape == HINGE else SQUARE)
+            return self.try_output(source, unit, step, sixth)
+        if self.loss.shape == HINGE:
+            return self.try_output(source, unit, step, hinge)
+        return self.try_output(source, unit, step, square)
 
     @compiled
     def commit_weight(self, state: np.ndarray, change: Change) -> None:
@@ -68,13 +70,12 @@ class CachedLoss(NamedTuple):
         step = filled(np.float32(change[1]) - cache.weights[position])
         return int(cache.wiring.sources[position]), int(cache.wiring.targets[position]), step
 
-    def try_output(self, source: int, unit: int, step: Lanes, shape: int) -> float:
+    def try_output(self, source: int, unit: int, step: Lanes, loss_of: Any) -> float:
         loss, values, rise = self.loss, self.cache.values, filled(0.0)
-        output = unit - loss.first_output
         for at in self.cache.blocks(source):
-            current = load(values, unit, at)
-            after = loss.of_output(shape, output, at, current + step * load(values, source, at))
-            rise = rise + (after - loss.of_output(shape, output, at, current)) * load(loss.row_weights, 0, at)
+            goal, current = load(loss.goals, unit - loss.first_output, at), load(values, unit, at)
+            growth = loss_of(goal, current + step * load(values, source, at)) - loss_of(goal, current)
+            rise = rise + growth * load(loss.row_weights, 0, at)
         return total(rise)
 
     @compiled

@@ -87,10 +87,11 @@ def _smooth_cost(given: Any) -> Any:
 
 @attrs.frozen
 class Descend(Move):
-    """Proposes where some steps of steepest descent on `cost` lead. Give it a small weight among the moves."""
+    """Proposes where some steps of steepest descent on `cost` lead. Give it `every`, or a small weight."""
 
     cost: Any = attrs.field(default="squared_error", converter=_smooth_cost)
     iterations: int = attrs.field(default=20, validator=whole(1, 10_000))
+    every: int | None = attrs.field(default=None, validator=whole(2, optional=True))
 
     space_type = Weights
 

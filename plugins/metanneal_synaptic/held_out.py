@@ -1,5 +1,7 @@
 """What rows that a stage did not see say about its network."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from metanneal_synaptic.spaces import Weights
@@ -9,28 +11,31 @@ _SHARPNESSES = np.geomspace(0.25, 16, 37)
 _USUAL_SHARPNESS = 2.5
 
 
+_USUAL_RIDGE, _RIDGE_SPREAD = 2.2, 5.0
+"""What is expected before any row is seen, give or take this factor."""
+_DOUBT = 6.0
+"""So many held-out rows count as one, since a single annealing's loss is partly luck."""
+_HELD_OUT_GAIN, _TRAINING_GAIN = 0.97, 0.9
+"""A loss has fallen if it is below this share of what it was."""
+
+
 class HeldOut:
     """The rows after a space's own."""
 
     def __init__(self, space: Weights, state: np.ndarray) -> None:
-        table, rows = space.training_set, slice(space.row_count, space.row_count + _MOST_ROWS)
-        first = 0 if space.time_series else space.row_count
-        inputs = table.inputs[first : rows.stop]
-        outputs = table.network(space.layers(state)).forward(inputs)
-        self.outputs, self.targets, self.weights = (
-            outputs[rows.start - first :],
-            table.targets[rows],
-            table.weights[rows],
-        )
-        self.is_regression = table.classes is None
-
-    def losses(self) -> np.ndarray:
-        """Each row's, times its weight."""
+        table, seen = space.training_set, space.row_count
+        rows = slice(seen + _MOST_ROWS)
+        outputs = table.network(space.layers(state)).forward(table.inputs[rows])
+        targets, weights = table.targets[rows], table.weights[rows]
+        self.state, self.is_regression = state, table.classes is None
+        self.outputs, self.targets, self.weights = outputs[seen:], targets[seen:], weights[seen:]
         if self.is_regression:
-            return ((self.outputs - self.targets) ** 2).sum(axis=1) * self.weights
-        count = self.outputs.shape[1]
-        goals = np.where(self.targets[:, None] == (np.arange(count) if count > 1 else 1), 1, -1)
-        return (np.maximum(1 - goals * self.outputs, 0) ** 2).sum(axis=1) * self.weights
+            gaps = outputs - targets
+        else:  # A row can be no more than wrong.
+            gaps = (1 - np.where(space.is_goal(targets).T, outputs, -outputs)).clip(0, 2)
+        losses = (gaps**2).sum(axis=1) * weights
+        # One row's worth is added, so that ratios of tiny losses say nothing.
+        self.training_loss, self.loss = 1 + losses[:seen].sum(), 1 + losses[seen:].sum()
 
     def sharpness(self) -> float:
         """The factor on the scores that makes their softmax the best forecast of these rows' classes."""
@@ -47,3 +52,29 @@ class HeldOut:
             for factor in _SHARPNESSES.tolist()
         ]
         return float(_SHARPNESSES[np.argmin(losses)])
+
+
+def is_overfitting(tried: Sequence[HeldOut]) -> bool:
+    """Whether the last ridge let the network learn more, but nothing that holds for new rows.
+
+    If it learnt nothing at all, the ridge may still be too high for it to bend.
+    """
+    return (
+        len(tried) > 1
+        and tried[-1].training_loss < _TRAINING_GAIN * tried[-2].training_loss
+        and tried[-1].loss > _HELD_OUT_GAIN * min(each.loss for each in tried[:-1])
+    )
+
+
+def likeliest_ridge(ridges: Sequence[float], tried: Sequence[HeldOut]) -> tuple[float, HeldOut]:
+    """The mean of the ridges tried, each weighed by how well it did, and the trial nearest to that.
+
+    Few rows are held out, so the best trial alone would often be the best by chance.
+    """
+    if len(tried) == 1:
+        return ridges[0], tried[0]
+    logs = np.log(ridges[: len(tried)])
+    evidence = -tried[0].weights.sum() / _DOUBT * np.log([each.loss for each in tried])
+    evidence -= ((logs - np.log(_USUAL_RIDGE)) / np.log(_RIDGE_SPREAD)) ** 2 / 2
+    mean = np.average(logs, weights=np.exp(evidence - evidence.max()))
+    return float(np.exp(mean)), tried[np.abs(logs - mean).argmin()]

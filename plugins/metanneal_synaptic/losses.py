@@ -10,8 +10,26 @@ from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, total
 from metanneal_synaptic.rows import CHUNK
 
 SQUARE, HINGE, SIXTH = range(3)
-"""An output's loss is (goal - o)^2, max(0, 1 - goal * o)^2 or (goal - o / 3)^6."""
 THIRD = 1 / 3
+
+
+def at_least(floor: Any, values: Lanes) -> Lanes:
+    return if_above(floor, values, floor, values)
+
+
+def square(goal: Lanes, values: Lanes) -> Lanes:
+    return (goal - values) * (goal - values)
+
+
+def hinge(goal: Lanes, values: Lanes) -> Lanes:
+    gap = at_least(0.0, 1.0 - goal * values)
+    return gap * gap
+
+
+def sixth(goal: Lanes, values: Lanes) -> Lanes:
+    gap = goal - THIRD * values
+    cube = gap * gap * gap
+    return cube * cube
 
 
 class Loss(NamedTuple):
@@ -20,14 +38,11 @@ class Loss(NamedTuple):
     shape: int
     first_output: int
 
-    def of_output(self, shape: int, output: int, at: int, values: Lanes) -> Lanes:
+    def of_output(self, output: int, at: int, values: Lanes) -> Lanes:
         goal = load(self.goals, output, at)
-        if shape == SIXTH:
-            gap = goal - THIRD * values
-            cube = gap * gap * gap
-            return cube * cube
-        gap = at_least(0.0, 1.0 - goal * values) if shape == HINGE else goal - values
-        return gap * gap
+        if self.shape == SIXTH:
+            return sixth(goal, values)
+        return hinge(goal, values) if self.shape == HINGE else square(goal, values)
 
     def slope(self, output: int, at: int, values: Lanes) -> Lanes:
         goal = load(self.goals, output, at)
@@ -41,12 +56,8 @@ class Loss(NamedTuple):
         loss = filled(0.0)
         for output in range(len(self.goals)):
             result = load(values, self.first_output + output, offset)
-            loss = loss + self.of_output(self.shape, output, at, result)
+            loss = loss + self.of_output(output, at, result)
         return loss * load(self.row_weights, 0, at)
-
-
-def at_least(floor: Any, values: Lanes) -> Lanes:
-    return if_above(floor, values, floor, values)
 
 
 class TotalLoss(NamedTuple):

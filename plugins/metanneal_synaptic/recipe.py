@@ -24,25 +24,21 @@ from metanneal_synaptic.costs import (
     in_users_terms,
     usual_loss,
 )
-from metanneal_synaptic.held_out import HeldOut
+from metanneal_synaptic.held_out import HeldOut, is_overfitting, likeliest_ridge
 from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.pruning import pruned
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.stages import Annealer, Stage
 
-RIDGES = (30.0, 8.0, 2.0, 0.5, 0.12, 0.03)
-GIVE_UP = 1.1
-"""The search for a ridge ends when the held-out loss is this many times its best."""
-CAUTION = 1.5
-"""The largest ridge is chosen whose held-out loss is within this many standard errors of the best,"""
-EASE = 0.3
-"""and then multiplied by this, since such caution always errs on the high side."""
+RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
+FEW_ROWS = 150
+"""With fewer the ridges shrink in proportion, or they would flatten any network."""
 SAMPLE_ROWS = 3000
-SWEEPS = 30
+SWEEPS = 20
 """For each ridge and 300 weights. Smaller networks get more, because theirs cost little."""
-HEAT = 0.05
+HEAT = 0.03
 """A stage's first temperature, as a share of its ridge."""
-ROUGH_SWEEPS = 15
+ROUGH_SWEEPS = 22
 """How many times as many a cost gets that changes in jumps."""
 ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
 ROUGH_CHARGE = 0.25
@@ -77,14 +73,14 @@ class Recipe:
         return usual_loss(self.space) if self.has_metric else self.cost
 
     def train(self) -> Network:
-        ridges, growth = self._plan()
-        space, state, ridge, sharpness = self._choose_ridge(ridges)
+        space, state, ridge, sharpness = self._choose_ridge()
+        self.annealer.plan(self._later_stages(ridge))
         for rounds in range(self._pruning_rounds(), 0, -1):
             space, state = pruned(space, state, self.loss, self.max_weights, self.max_features, rounds)
             state = self._anneal(space, state, ridge)
         if self._pruning_rounds():
             sharpness = HeldOut(space, state).sharpness()
-        for rows in growth:
+        for rows in self._growth():
             space = attrs.evolve(space, row_count=rows)
             state = self._anneal(space, state, ridge)
         if self.has_metric:
@@ -99,44 +95,51 @@ class Recipe:
     def _sample_rows(self) -> int:
         return min(self.space.row_count - self.space.row_count // 4, SAMPLE_ROWS)
 
-    def _plan(self) -> tuple[tuple[float, ...], list[int]]:
-        space, sample = self.space, self._sample_rows()
-        ridges: tuple[float, ...] = RIDGES if sample < space.row_count else (RIDGES[3],)
-        sweeps = SWEEPS * math.sqrt(300 / min(max(space.size, 30), 3000))
-        if self.is_rough:
-            ridges = (ROUGH_CHARGE / space.scales[0] ** 2,)
-            sweeps *= ROUGH_SWEEPS
-        if self.ridge is not None:
-            ridges = (self.ridge,)
-        growth = [space.row_count]
-        while growth[0] > 5 * sample:
+    def _sweeps(self) -> float:
+        sweeps = SWEEPS * math.sqrt(300 / min(max(self.space.size, 30), 3000))
+        return sweeps * ROUGH_SWEEPS if self.is_rough else sweeps
+
+    def _growth(self) -> list[int]:
+        growth = [self.space.row_count]
+        while growth[0] > 5 * self._sample_rows():
             growth.insert(0, growth[0] // 3)
-        stages = [Stage(sample, sweeps)] * (len(ridges) + self._pruning_rounds())
-        final = sweeps * (0.7 if self.is_rough else 2)
-        stages += [Stage(rows, final * min(math.sqrt(4 / 3 * sample / rows), 1)) for rows in growth]
+        return growth
+
+    def _ridges(self) -> list[float]:
+        space = self.space
+        if self.ridge is not None:
+            return [self.ridge]
+        if self.is_rough:
+            return [ROUGH_CHARGE / space.scales[0] ** 2]
+        share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
+        return [share * ridge for ridge in (RIDGES if self._sample_rows() < space.row_count else RIDGES[2:3])]
+
+    def _later_stages(self, ridge: float) -> list[Stage]:
+        space, sample, sweeps = self.space, self._sample_rows(), self._sweeps()
+        # A table that asks for a low ridge has much to teach, and a network is slow to learn it.
+        final = sweeps * (0.7 if self.is_rough else 2.5 / min(max(ridge, 0.1), RIDGES[0]) ** 0.3)
+        stages = [Stage(sample, sweeps)] * self._pruning_rounds()
+        stages += [Stage(rows, final * min((4 / 3 * sample / rows) ** 0.25, 1)) for rows in self._growth()]
         if self.has_metric:
             thresholds = Stage(space.row_count, THRESHOLD_STEPS * space.topology.sizes[-1] / space.size)
             stages += [thresholds, Stage(space.row_count, min(stages[-1].sweeps / 2, 20))]
-        self.annealer.plan(stages)
-        return ridges, growth
+        return stages
 
-    def _choose_ridge(self, ridges: tuple[float, ...]) -> tuple[Weights, np.ndarray, float, float]:
-        space = attrs.evolve(self.space, row_count=self._sample_rows())
-        state: Any = None
-        tried = []
+    def _choose_ridge(self) -> tuple[Weights, np.ndarray, float, float]:
+        space, ridges = attrs.evolve(self.space, row_count=self._sample_rows()), self._ridges()
+        self.annealer.plan(
+            [Stage(space.row_count, self._sweeps())] * len(ridges) + self._later_stages(ridges[0])
+        )
+        tried: list[HeldOut] = []
         for ridge in ridges:
-            state = self._anneal(space, state, ridge)
-            held_out = HeldOut(space, state)
-            tried.append((held_out.losses(), ridge, state, held_out))
-            best = min((each[0] for each in tried), key=np.sum)
-            if tried[-1][0].sum() > GIVE_UP * best.sum():
+            tried.append(HeldOut(space, self._anneal(space, tried[-1].state if tried else None, ridge)))
+            if is_overfitting(tried):
                 break
-        self.annealer.skip(len(ridges) - len(tried))
-        _, ridge, state, held_out = next(each for each in tried if _is_within_noise(each[0] - best))
-        return space, state, ridge * EASE if len(ridges) > 1 else ridge, held_out.sharpness()
+        ridge, nearest = likeliest_ridge(ridges, tried)
+        return space, nearest.state, ridge, nearest.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
-        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1] * EASE)
+        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1])
         temperatures = hot, hot / 10
         if self.is_rough:
             first, middle, last = ROUGH_TEMPERATURES
@@ -144,10 +147,6 @@ class Recipe:
             if isinstance(loss, SquaredError):  # Rounding can tip a step unit on a row at its threshold.
                 loss = attrs.evolve(loss, _precision=0.1)
         return self.annealer.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
-
-
-def _is_within_noise(excess: np.ndarray) -> bool:
-    return not excess.any() or excess.sum() <= CAUTION * excess.std() * math.sqrt(len(excess))
 
 
 def _per_row(cost: Any, space: Weights) -> float:

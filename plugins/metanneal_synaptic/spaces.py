@@ -120,6 +120,11 @@ class Weights(Space):
     def default_moves(self) -> list[str]:
         return ["synaptic.one_weight"]
 
+    def is_goal(self, classes: np.ndarray) -> np.ndarray:
+        """For each output and row, whether that output stands for the row's class. A lone one is the second's."""
+        outputs = self.topology.sizes[-1]
+        return classes == (np.arange(outputs) if outputs > 1 else np.ones(1))[:, None]
+
     def forward(self) -> tuple[Any, Scratch]:
         """One kernel's own means of taking the rows through the network."""
         sums, values, results = (aligned_zeros(self.topology.nodes, CHUNK) for _ in range(3))

@@ -42,12 +42,13 @@ class Annealer:
     _results: list[ma.Result] = attrs.field(factory=list, init=False)
 
     def plan(self, stages: Sequence[Stage]) -> None:
+        """Share what is left of the steps and the time among these."""
         self._planned = list(stages)
         if self.steps is not None:
-            self._steps_per_sweep = self.steps / sum(stage.sweeps for stage in stages)
+            self._steps_per_sweep = (self.steps - self._taken()) / sum(stage.sweeps for stage in stages)
 
-    def skip(self, stages: int) -> None:
-        del self._planned[:stages]
+    def _taken(self) -> int:
+        return sum(each.steps for each in self._results)
 
     def next_stage(
         self, space: Weights, cost: Any, start: Any, temperatures: tuple[float, float], move: Any = None
@@ -95,7 +96,7 @@ class Annealer:
 
     def _watcher(self, space: Weights) -> Callable[[ma.Event], None] | None:
         """Records the errors at every tenth of the callback's thousand calls."""
-        curve, calls, taken = self.curve, count(1), sum(each.steps for each in self._results)
+        curve, calls, taken = self.curve, count(1), self._taken()
 
         def watch(event: ma.Event) -> None:
             if curve and event.chain == 0 and next(calls) % 10 == 0:

@@ -4,12 +4,12 @@ A visit works that function out once. The outputs are then neither read nor writ
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metanneal.parts import compiled, unsigned
-from metanneal_synaptic.activations import TANH, activate, tanh
+from metanneal_synaptic.activations import TANH, tanh
 from metanneal_synaptic.cache import Cache
 from metanneal_synaptic.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
 from metanneal_synaptic.losses import HINGE, SIXTH, SQUARE, THIRD, Loss, at_least
@@ -22,6 +22,8 @@ _TERMS = 6
 class Visit(NamedTuple):
     cache: Cache
     loss: Loss
+    floor: float
+    """A gap counts as no less than this."""
     is_polynomial: int
     """Whether the outputs' losses add up to one polynomial in the change of the unit's value.
 
@@ -96,41 +98,23 @@ class Visit(NamedTuple):
             sign = goal * root if loss.shape == HINGE else root
             store(self.terms, 2 * output, at, sign * (goal - without))
             store(self.terms, 2 * output + 1, at, sign * rate)
-        store(self.by_row, _CURRENT, at, self.on_lines(at, value, len(self.fan_out)))
-
-    def on_lines(self, at: int, value: Lanes, outputs: int) -> Lanes:
-        loss, floor = filled(-0.0), 0.0 if self.loss.shape == HINGE else -math.inf
-        for output in range(outputs):
-            gap = at_least(
-                floor, load(self.terms, 2 * output, at) - load(self.terms, 2 * output + 1, at) * value
-            )
-            loss = loss + gap * gap
-        return loss
-
-    def on_polynomial(self, at: int, change: Lanes) -> Lanes:
-        loss = load(self.terms, _TERMS - 1, at)
-        for term in range(_TERMS - 2, -1, -1):
-            loss = loss * change + load(self.terms, term, at)
-        return loss * change
+        store(self.by_row, _CURRENT, at, _any_loss(self, unit, at, value))
 
     def rise(self, source: int, unit: int, step: Lanes) -> float:
         """Of the loss, were the weight from `source` to grow by `step`."""
-        kind, outputs = self.cache.wiring.hidden_kind, len(self.fan_out)
-        # Constant arguments let the compiler write the commonest cases without their branches.
-        if kind == TANH and self.is_polynomial:
-            return self.pass_over_rows(source, unit, step, TANH, 0)
-        if kind == TANH and outputs == 1:
-            return self.pass_over_rows(source, unit, step, TANH, 1)
-        return self.pass_over_rows(source, unit, step, kind, 0 if self.is_polynomial else outputs)
+        # Each pair of functions gets a loop of its own, so the commonest cases run without a branch.
+        if self.cache.wiring.hidden_kind == TANH:
+            if self.is_polynomial:
+                return self.pass_over_rows(source, unit, step, _tanh_unit, _polynomial)
+            if len(self.fan_out) == 1:
+                return self.pass_over_rows(source, unit, step, _tanh_unit, _one_gap)
+        return self.pass_over_rows(source, unit, step, _any_unit, _any_loss)
 
-    def pass_over_rows(self, source: int, unit: int, step: Lanes, kind: int, lines: int) -> float:
+    def pass_over_rows(self, source: int, unit: int, step: Lanes, fire: Any, loss_at: Any) -> float:
         cache, rise = self.cache, filled(0.0)
-        sums, values, series_at = cache.sums, cache.values, cache.wiring.series_at(unit)
         for at in cache.blocks(source):
-            moved = load(sums, unit, at) + step * load(values, source, at)
-            fired = tanh(moved) if kind == TANH else activate(kind, moved, cache.weights, series_at)
-            change = fired - load(values, unit, at)
-            loss = self.on_lines(at, fired, lines) if lines else self.on_polynomial(at, change)
+            moved = load(cache.sums, unit, at) + step * load(cache.values, source, at)
+            loss = loss_at(self, unit, at, fire(cache, unit, moved))
             store(self.by_row, _TRIAL, at, loss)
             rise = rise + (loss - load(self.by_row, _CURRENT, at))
         return total(rise)
@@ -150,14 +134,47 @@ class Visit(NamedTuple):
     def pass_on(self, unit: int) -> None:
         """Bring the unit's value and the outputs up to date."""
         cache, values = self.cache, self.cache.values
-        kind, series_at = cache.wiring.hidden_kind, cache.wiring.series_at(unit)
         for at in range(0, values.shape[1], WIDTH):
-            fired = activate(kind, load(cache.sums, unit, at), cache.weights, series_at)
+            fired = _any_unit(cache, unit, load(cache.sums, unit, at))
             change = fired - load(values, unit, at)
             store(values, unit, at, fired)
             for output in range(len(self.fan_out)):
                 node = self.loss.first_output + output
                 store(values, node, at, load(values, node, at) + self.fan_out[output] * change)
+
+
+def _tanh_unit(cache: Cache, unit: int, sums: Lanes) -> Lanes:
+    return tanh(sums)
+
+
+def _any_unit(cache: Cache, unit: int, sums: Lanes) -> Lanes:
+    return cache.wiring.fire(unit, sums, cache.weights)
+
+
+def _polynomial(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
+    change, loss = value - load(visit.cache.values, unit, at), load(visit.terms, _TERMS - 1, at)
+    for term in range(_TERMS - 2, -1, -1):
+        loss = loss * change + load(visit.terms, term, at)
+    return loss * change
+
+
+def _squared_gap(visit: Visit, output: int, at: int, value: Lanes) -> Lanes:
+    gap = load(visit.terms, 2 * output, at) - load(visit.terms, 2 * output + 1, at) * value
+    gap = at_least(visit.floor, gap)
+    return gap * gap
+
+
+def _one_gap(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
+    return _squared_gap(visit, 0, at, value)
+
+
+def _any_loss(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
+    if visit.is_polynomial:
+        return _polynomial(visit, unit, at, value)
+    loss = _squared_gap(visit, 0, at, value)
+    for output in range(1, len(visit.fan_out)):
+        loss = loss + _squared_gap(visit, output, at, value)
+    return loss
 
 
 def new_visit(cache: Cache, loss: Loss) -> Visit:
@@ -168,6 +185,7 @@ def new_visit(cache: Cache, loss: Loss) -> Visit:
     return Visit(
         cache=cache,
         loss=loss,
+        floor=0.0 if loss.shape == HINGE else -math.inf,
         is_polynomial=int(is_polynomial),
         terms=aligned_zeros(_TERMS if is_polynomial else 2 * outputs, length),
         by_row=aligned_zeros(2, length),

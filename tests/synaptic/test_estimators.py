@@ -3,9 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -55,6 +57,38 @@ def test_wine_is_learnt(model):
 def test_what_no_line_separates_is_learnt(name):
     X, y = load_dataset(name)
     assert Classifier(random_state=0).fit(X, y).score(X, y) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_for_a_ridge_outlasts_a_straight_line(seed):
+    X, y = make_moons(1200, noise=0.1, random_state=seed)
+    assert Classifier(random_state=seed).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.97
+
+
+def test_four_rows_of_exclusive_or():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert Classifier(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
+def test_many_classes_come_near_the_best_possible_with_true_probabilities():
+    rng = np.random.default_rng(0)
+    centres, y = 1.5 * rng.normal(size=(25, 6)), rng.integers(0, 25, 8000)
+    X = centres[y] + rng.normal(size=(8000, 6))
+    chances = softmax(-((X[4000:, None] - centres) ** 2).sum(axis=2) / 2, axis=1)
+    model = Classifier(random_state=0).fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > (chances.argmax(axis=1) == y[4000:]).mean() - 0.03
+    confidence = model.predict_proba(X[4000:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(X[4000:], y[4000:]), abs=0.04)
+
+
+def test_extrapolating_reaches_a_lower_cost_in_as_many_steps():
+    X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    y = np.sin(3 * X[:, 0]) * X[:, 1]
+    plain, quick = (
+        Regressor(moves=moves, ridge=0.01, steps=10_000, random_state=0).fit(X, y).result_.cost
+        for moves in ("one_weight", "auto")
+    )
+    assert quick < 0.8 * plain
 
 
 @pytest.mark.parametrize("labels", [[5, 6, 7], ["no", "yes"], [False, True]])
@@ -172,7 +206,7 @@ def test_inside_scikit_learns_wrappers():
 
 
 def test_budgets_and_chains():
-    assert Classifier(steps=5000).fit(*WINE).result_.steps <= 5000
+    assert 4990 < Classifier(steps=5000).fit(*WINE).result_.steps <= 5000
     assert Classifier(steps=10**12, seconds=0.2).fit(*WINE).result_.stop_reason == "seconds"
     one, two = (Classifier(chains=2, n_jobs=jobs, random_state=0).fit(*WINE) for jobs in (1, 2))
     np.testing.assert_array_equal(one.coefs_[0], two.coefs_[0])

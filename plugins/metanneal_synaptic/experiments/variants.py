@@ -92,7 +92,7 @@ class Extensions(_Variants):
             "oscillating step size": {
                 "moves": ma.use("synaptic.all_weights", visiting=tsallis(), swing=5, waves=45)
             },
-            "descent every 1,000 steps": {"moves": {"all_weights": 999, "descend": 1}},
+            "descent every 1,000 steps": {"moves": ["all_weights", ma.use("synaptic.descend", every=1000)]},
             "weight norm in the cost": {"ridge": 0.01},
             "weight-based anisotropy": {"anisotropy": "weight_based"},
             "constant-pull anisotropy": {"anisotropy": ma.use("synaptic.constant_pull", strength=1)},
