@@ -1,3 +1,5 @@
+import csv
+import io
 from pathlib import Path
 from typing import Any
 
@@ -19,32 +21,38 @@ def predict(
 ) -> None:
     """Print a CSV with MODEL's prediction for each row of DATA. Columns are found by name, in any order."""
     options.spare(output, model, data)
-    import pandas as pd
-
-    import metanneal as ma
+    from metanneal.learning.model_files import read_network
     from metanneal.learning.tables import read_features
 
-    network = ma.load(model).network_
+    if as_json and output:
+        raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
+    network = read_network(model)
     X, notes = read_features(data, reading, network.encoding)
     options.say(notes)
-    predictions = pd.DataFrame(network.predict(X))
-    predictions.columns = (
-        ["prediction"] if predictions.shape[1] == 1 else [f"prediction_{at}" for at in predictions]
-    )
-    if probabilities:
-        shares = pd.DataFrame(network.predict_proba(X), columns=network.classes).add_prefix("probability_")
-        predictions = predictions.join(shares)
-    if as_json and not output:
-        return options.print_json(predictions.to_dict("list"))
+    columns = _columns(network, X, probabilities)
     if as_json:
-        raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
-    if predictions.dtypes.iloc[0].kind == "O":
-        predictions["prediction"] = predictions["prediction"].map(_as_spreadsheet_text)
-    text = predictions.to_csv(index=False, lineterminator="\n")
+        return options.print_json(columns)
+    if network.classes is not None and isinstance(network.classes[0], str):
+        columns["prediction"] = list(map(_as_spreadsheet_text, columns["prediction"]))
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows([list(columns), *zip(*columns.values(), strict=True)])
+    content = table.getvalue().encode(errors="backslashreplace")  # A label may hold a lone surrogate.
     if output:
-        write_atomically(output, text)
+        write_atomically(output, content)
     else:
-        click.echo(text, nl=False)
+        click.echo(content.decode(), nl=False)
+
+
+def _columns(network: Any, X: Any, probabilities: bool) -> dict[str, list[Any]]:
+    predicted = network.predict(X).T.tolist()
+    if len(network.outputs) > 1:
+        columns = {f"prediction_{at}": each for at, each in enumerate(predicted)}
+    else:
+        columns = {"prediction": predicted}
+    if probabilities:
+        shares = zip(network.predict_proba(X).T.tolist(), network.classes, strict=True)
+        columns |= {f"probability_{label}": each for each, label in shares}
+    return columns
 
 
 def _as_spreadsheet_text(label: str) -> str:

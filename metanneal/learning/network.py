@@ -10,6 +10,7 @@ from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
 
 _ROWS_AT_ONCE = 8192
+_VALUES_AT_ONCE = 2**22
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -79,7 +80,9 @@ class Network:
 
     def _last_layer(self, codes: np.ndarray) -> np.ndarray:
         is_series = any(getattr(layer, "remembers", False) for layer in self.layers)
-        blocks = np.array_split(codes, 1 if is_series else len(codes) // _ROWS_AT_ONCE + 1)
+        widest = max(max(each.shape) for layer in self.layers for each in layer.parameters())
+        rows = min(_VALUES_AT_ONCE // widest + 1, _ROWS_AT_ONCE)
+        blocks = np.array_split(codes, 1 if is_series else len(codes) // rows + 1)
         return np.concatenate([self.forward(self.encoding.inputs(block)) for block in blocks])
 
     def __repr__(self) -> str:

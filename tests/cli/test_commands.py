@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import metanneal as ma
+from metanneal.learning import Layer, TrainingSet
 
 SQUARE = "NAME: square\nTYPE: TSP\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\n"
 SQUARE += "NODE_COORD_SECTION\n1 0 0\n2 3 4\n3 3 0\n4 0 4\nEOF\n"
@@ -280,3 +281,12 @@ def test_reproduce(cli, tmp_path):
     page = (tmp_path / "all.html").read_text()
     assert "not the published protocol" in page
     assert page.count("<img") >= 11
+
+
+@pytest.mark.parametrize(("label", "written"), [("a\ud800", "a\\ud800"), ('a,"b"\r', '"a,""b""\r"')])
+def test_predict_writes_any_label(cli, tmp_path, label, written):
+    table = TrainingSet.from_table([[0.0], [1.0]], np.array([label, "z"], object))
+    ma.save(table.network([Layer([[1.0]], [0.0])]), "odd.json")
+    (tmp_path / "rows.csv").write_text("x0\n0\n1\n")
+    assert cli("predict", "odd.json", "rows.csv").out == f"prediction\n{written}\nz\n"
+    assert cli("predict", "odd.json", "rows.csv", "--probabilities").status == 0

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import metanneal as ma
-from metanneal.learning import TrainingSet, load_dataset
+from metanneal.learning import Layer, TrainingSet, load_dataset
 
 FRAME = pd.DataFrame(
     {"x": [1.0, 2, np.nan, 7, 2], "c": ["b", "a", None, "c", "a"], "two": [True, False, True, True, False]}
@@ -107,3 +109,15 @@ def test_backprop_takes_the_steps_that_numpy_would():
 def test_counted_weights_keep_their_proportions(scale, mean):
     table = TrainingSet.from_table([[0], [1]], [0, 1], sample_weight=np.array([1, 3]) * scale, scaling="none")
     assert sorted(table.counted(10).weights) == pytest.approx([mean / 2, mean * 1.5])
+
+
+def test_a_wide_network_predicts_in_little_memory():
+    rows, units = np.linspace(-1, 1, 400)[:, None], 100_000
+    table = TrainingSet.from_table(rows, rows[:, 0] > 0)
+    network = table.network([Layer(np.ones((1, units)), np.zeros(units)), Layer(np.ones((units, 1)), [0])])
+    tracemalloc.start()
+    predicted = network.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (predicted == (rows[:, 0] > 0)).all()
+    assert peak < len(rows) * units * 8 / 3
