@@ -10,14 +10,21 @@ from metanneal.errors import InputError
 Validator = Callable[[Any, Any, Any], None]
 
 
+def _is_finite(value: Any) -> bool:
+    try:
+        return not isinstance(value, bool) and isinstance(value, numbers.Real) and math.isfinite(value)
+    except OverflowError:  # An int beyond any float.
+        return False
+
+
 def check_whole(name: str, value: Any, minimum: int = 0, maximum: int = 2**62) -> int:
     """Return `value` as an int. A float that is whole, such as 1e6, will do."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value).is_integer():
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    whole = int(value)  # type: ignore[call-overload]
+    if type(value) is not int and not (_is_finite(value) and float(value).is_integer()):
+        raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
+    whole = int(value)
     if not minimum <= whole <= maximum:
         bound = f"at least {minimum:,}" if whole < minimum else f"at most {maximum:,}"
-        raise InputError(f"{name} must be {bound}, not {value!r}.")
+        raise InputError(f"{name} must be {bound}, not {value!r:.60}.")
     return whole
 
 
@@ -25,8 +32,8 @@ def check_number(
     name: str, value: Any, *, above: float = -math.inf, at_least: float = -math.inf, below: float = math.inf
 ) -> float:
     """Return `value` as a finite float within the given bounds."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    if not _is_finite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r:.60}.")
     number = float(value)
     for holds, bound in (
         (number > above, f"above {above:g}"),
@@ -34,7 +41,7 @@ def check_number(
         (number < below, f"below {below:g}"),
     ):
         if not holds:
-            raise InputError(f"{name} must be {bound}, not {value!r}.")
+            raise InputError(f"{name} must be {bound}, not {value!r:.60}.")
     return number
 
 

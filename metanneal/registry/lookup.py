@@ -57,7 +57,7 @@ def find(name: str, kind: str | None = None) -> Entry:
             return entry
     known = [entry.name for entry in entries_of_kind(kind, None if plugin == CORE else [plugin])]
     known += [each.removesuffix(".network") for each in known if kind and each.endswith(".network")]
-    raise InputError(f"There is no {name!r} among the {kind or 'parts'}. {suggest(name, known)}")
+    raise InputError(f"There is no {name!r:.60} among the {kind or 'parts'}. {suggest(name, known)}")
 
 
 def entries_of_kind(kind: str | None, plugins: list[str] | None = None) -> Iterator[Entry]:
@@ -82,7 +82,7 @@ def build(entry: Entry, parameters: dict[str, Any]) -> Any:
     if not any(each.kind is each.VAR_KEYWORD for each in accepted):
         for given in parameters:
             if given not in named:
-                raise InputTypeError(f"{entry.name} has no parameter {given!r}. {suggest(given, named)}")
+                raise InputTypeError(f"{entry.name} has no parameter {given!r:.60}. {suggest(given, named)}")
     missing = [name for name, each in named.items() if each.default is each.empty and name not in parameters]
     if missing:
         example = ", ".join(f"{name}=..." for name in missing)

@@ -98,7 +98,7 @@ def register(name: str, plugin: Any) -> None:
     Registering a name again replaces the earlier plugin, as when a notebook's cell is run again.
     """
     if not isinstance(name, str) or not name or "." in name:
-        raise InputError(f"A plugin's name is text without a dot, not {name!r}.")
+        raise InputError(f"A plugin's name is text without a dot, not {name!r:.60}.")
     if name in _entry_points():
         raise InputError(f"A plugin named {name!r} is installed already. Choose another name.")
     _registered[name] = Plugin(name, lambda: plugin)
@@ -115,7 +115,7 @@ def load_plugin(name: str) -> Plugin:
     if name not in _entry_points():
         _entry_points.cache_clear()  # It may have been installed since the last look.
     if name not in _entry_points():
-        raise InputError(f"There is no plugin named {name!r}. {suggest(name, plugin_names())}")
+        raise InputError(f"There is no plugin named {name!r:.60}. {suggest(name, plugin_names())}")
     points = _entry_points()[name]
     if len({point.value for point in points}) > 1:
         owners = " and ".join(sorted(point.dist.name if point.dist else point.value for point in points))

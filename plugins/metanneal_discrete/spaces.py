@@ -10,6 +10,8 @@ from metanneal.parts import Space, as_state, whole
 from metanneal_discrete.changes import vector_kernel
 
 MOST_VARIABLES = 100_000_000
+MOST_OPTIONS = 2**53
+"""A draw has that many values."""
 
 
 @attrs.frozen(eq=False)
@@ -60,9 +62,9 @@ class Bits(Vector):
 
 def _option_counts(options: Any) -> np.ndarray:
     counts = np.asarray(options)
-    if counts.dtype.kind not in "iu" or counts.ndim > 1 or (counts < 1).any():
+    if counts.dtype.kind not in "iu" or counts.ndim > 1 or ((counts < 1) | (counts > MOST_OPTIONS)).any():
         raise InputError(
-            f"options is how many choices there are: a whole number from 1, or one for each position; "
+            f"options is how many choices there are: a whole number from 1 to 2**53, or one for each position; "
             f"not {options!r:.60}. A state holds their indices."
         )
     return counts.astype(np.int64)

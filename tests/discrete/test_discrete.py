@@ -61,7 +61,7 @@ def test_values_do_not_trade_places_between_unequal_options():
         ma.Problem(space=spaces(5)[3], moves="discrete.swap", cost=sum)
 
 
-@pytest.mark.parametrize("options", [0, [2, 3], 2.5, ["a", "b", "c"]])
+@pytest.mark.parametrize("options", [0, 2**63, [2, 3], 2.5, ["a", "b", "c"]])
 def test_bad_options_are_refused(options):
     with pytest.raises(ma.MetannealError, match="options"):
         ma.use("discrete.choices", size=3, options=options)

@@ -81,7 +81,8 @@ def test_acceptance_rules_give_their_probabilities(name, parameters, chance):
         assert (rise <= thresholds).mean() == pytest.approx(float(chance(rise / 2)), abs=1e-3)
         if hasattr(kernel, "accepts"):
             quick = [
-                kernel.accepts(rise, 2.0, SimpleNamespace(uniform=lambda d=draw: 1 - d)) for draw in grid
+                kernel.accepts(rise, 2.0, InterpretedRandom(SimpleNamespace(random=lambda d=draw: 1 - d)))
+                for draw in grid
             ]
             np.testing.assert_array_equal(quick, rise <= thresholds)
 
@@ -137,3 +138,12 @@ def test_quantiles_in_place_of_sizes_are_refused():
 
     with pytest.raises(ma.MetannealError, match=r"Q\(1 - p / 2\)"):
         Backwards().kernel()
+
+
+@pytest.mark.parametrize(
+    "value", [10**400, "a" * 10_000, True, math.nan], ids=["huge", "long", "bool", "nan"]
+)
+@pytest.mark.parametrize("name", ["start", "plateaus"])
+def test_an_absurd_setting_gets_a_short_refusal(name, value):
+    with pytest.raises(ma.MetannealError, match=f"^geometric: {name} must be .{{1,130}}$"):
+        ma.use("geometric", **{name: value})
