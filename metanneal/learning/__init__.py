@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from metanneal.learning.curves import ErrorCurve, TracesErrors  # noqa: F401
+from metanneal.learning.curves import TracesErrors
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.experiments import Experiment, Figure, Table
 from metanneal.learning.layers import ACTIVATIONS, GRIDS, GraphLayer, Layer

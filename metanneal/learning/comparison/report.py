@@ -40,7 +40,11 @@ def write_report(comparison: Comparison, path: Any, title: str) -> None:
         Section("Are the differences real?", _tests(comparison) if len(comparison.models) > 1 else []),
         Section(
             "Annealing",
-            curves and ["Each model's own cost during its last annealing, one line for each fold.", *curves],
+            curves
+            and [
+                "Each model's own cost through its stages, one line for each fold.",
+                *curves,
+            ],
         ),
         Section(
             "Confusions",
