@@ -1,5 +1,7 @@
 """Problems written in TOML. A file names registered parts, and none of its text is evaluated."""
 
+import io
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,10 @@ from metanneal.registry.lookup import build, find
 
 MOST_BYTES = 50_000_000
 _DEEPEST = 20
+_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY}[ \t]*+){{{_DEEPEST}}}")
+"""tomllib takes time and memory as the square of a dotted key's length."""
+_LONGEST_MESSAGE = 1000
 _KINDS = {
     "space": "spaces",
     "moves": "moves",
@@ -23,22 +29,35 @@ def read_problem(source: Any) -> Problem:
     """A problem from a TOML file whose keys are the arguments of `Problem`."""
     path = Path(source)
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(
-                f"It is larger than {MOST_BYTES:,} bytes, the limit. Put its data in other files."
-            )
-        return _problem(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+        return _problem(_parsed(path), path.parent)
     except FileNotFoundError as error:
         raise MissingFileError(f"There is no file {error.filename or error}. Check the path.") from None
     except RecursionError:
         raise InputError(f"{path}: It nests more than {_DEEPEST} deep, the limit.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: TOML is UTF-8, but this is not. Save it as UTF-8.") from None
-    except (MetannealError, OSError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
+    except (MetannealError, OSError, ValueError, OverflowError) as error:  # Python refuses huge integers.
+        raise InputError(f"{path}: {_shortened(str(error))}") from None
 
 
 read_problem.suffixes = (".toml",)  # type: ignore[attr-defined]
+
+
+def _shortened(message: str) -> str:
+    """It may quote a text of any length, between the cause and the mend."""
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]} ... {message[-half:]}"
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise InputError(f"It is larger than {MOST_BYTES:,} bytes, the limit. Put its data in other files.")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    if _DEEP_KEY.search(text):
+        raise RecursionError
+    return tomllib.loads(text)
 
 
 def _problem(content: dict[str, Any], folder: Path) -> Problem:
@@ -86,6 +105,8 @@ class _PartReader:
         entry = find(table["use"], kind)
         if entry.factory is read_problem:
             raise InputError("One TOML problem cannot read another. Copy its keys.")
+        if entry.kind == "experiments":
+            raise InputError(f"{entry.name} is an experiment, not a part. `metanneal reproduce` runs it.")
         parameters = {key: self.value(value, depth + 1) for key, value in table.items() if key != "use"}
         if isinstance(parameters.get("source"), str):
             parameters["source"] = self.folder / parameters["source"]

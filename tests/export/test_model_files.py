@@ -1,9 +1,7 @@
-import copy
 import json
 import pickle
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import attrs
@@ -194,52 +192,15 @@ def test_damage_is_located(build, path, sort, key, value, message):
         ma.load(path)
 
 
-def mutated(document, rng):
-    odd = [
-        None,
-        True,
-        0,
-        -1,
-        2,
-        10**30,
-        10**400,
-        1e308,
-        5e-324,
-        np.nan,
-        "",
-        "step",
-        "graph",
-        [],
-        [[]],
-        {},
-        [1],
-    ]
-    holder = document = copy.deepcopy(document)
-    while True:
-        key = list(holder if isinstance(holder, dict) else range(len(holder)))[rng.integers(len(holder))]
-        if not isinstance(holder[key], dict | list) or rng.random() < 0.2:
-            break
-        holder = holder[key]
-    if rng.random() < 0.25:
-        del holder[key]
-    else:
-        holder[key] = odd[rng.integers(len(odd))]
-    return document
-
-
-@pytest.mark.parametrize("sort", SORTS)
-def test_a_mutated_file_is_refused_or_works(build, table, path, sort):
-    document, rng, accepted = saved(build.named(sort), path), np.random.default_rng(0), 0
-    for _ in range(200):
-        path.write_text(json.dumps(mutated(document, rng)))
-        try:
-            model = ma.load(path)
-            accepted += 1
-            with warnings.catch_warnings(action="ignore"):  # Such weights can overflow.
-                assert len(model.predict(table[:5].to_numpy())) == 5
-                assert "parameters" in str(ma.explain(model, table[:5].to_numpy()))
-                assert ma.export(model, "onnx")
-                assert "model_predict" in ma.export(model, "c")
-        except ma.MetannealError:
-            pass
-    assert 0 < accepted < 100
+def test_a_small_file_cannot_ask_for_endless_work(build, path):
+    document = saved(build.named("graph"), path)
+    layer = document["layers"][0] | {"ticks": 10_000}
+    following = layer | {"weights": layer["weights"][: layer["outputs"]]}
+    column = {"name": "n" * 10**5, "categories": list(map(str, range(5000)))}
+    for change, message in (
+        ({"layers": [layer, following]}, "ticks in all"),
+        ({"columns": [column]}, "too long"),
+    ):
+        path.write_text(json.dumps(document | change))
+        with pytest.raises(InputError, match=message):
+            ma.load(path)

@@ -22,6 +22,7 @@ _MOST_UNITS = 100_000
 """In one layer. It bounds a layer's products too."""
 _MOST_POWERS = 32
 _MOST_TICKS = 10_000
+"""Of all layers together."""
 _MOST_BRACKETS = 2_000_000
 """Rows and objects. An empty list takes 3 bytes in a file and 20 times that in memory."""
 
@@ -73,6 +74,8 @@ def network_from(document: Fields) -> Network:
     columns = tuple(map(_column, document.objects("columns", MOST_COLUMNS)))
     if len({column.name for column in columns}) < len(columns):
         raise document.damage("columns", "holds a name twice")
+    if sum(len(each.name) * len(getattr(each, "categories", ())) for each in columns) > MOST_BYTES:
+        raise document.damage("columns", "has names that are too long to repeat for each category")
     encoding = Encoding(columns, document.get("by_name", bool))
     layers, width = [], len(encoding.input_columns)
     if not width:
@@ -81,6 +84,8 @@ def network_from(document: Fields) -> Network:
         is_graph = fields.choice("type", ("dense", "graph")) == "graph"
         layers.append(_graph_layer(fields, width) if is_graph else _dense_layer(fields, width))
         width = layers[-1].width
+    if sum(getattr(layer, "ticks", 0) for layer in layers) > _MOST_TICKS:
+        raise document.damage("layers", f"has more than the limit of {_MOST_TICKS:,} ticks in all")
     if "outputs" in document:
         outputs = tuple(map(_numeric, document.objects("outputs", _MOST_UNITS)))
         if len(outputs) != width:
