@@ -133,9 +133,10 @@ class Readout(NamedTuple):
         lowest = highest = scores[0]
         for row in range(len(scores)):
             lowest, highest = min(lowest, scores[row]), max(highest, scores[row])
-        histogram, width = np.zeros(_BINS), ((_BINS << 32) - 1) // (highest - lowest + 1)
+        origin = np.int64(lowest)  # numba would widen what follows by itself, but NumPy would not.
+        histogram, width = np.zeros(_BINS), ((_BINS << 32) - 1) // (highest - origin + 1)
         for row in range(len(scores)):
-            histogram[unsigned((scores[row] - lowest) * width >> 32)] += signed[row]
+            histogram[unsigned((scores[row] - origin) * width >> 32)] += signed[row]
         errors = fewest = self.rows.first_class_weight
         for index in range(_BINS):
             errors += histogram[index]

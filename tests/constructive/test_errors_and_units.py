@@ -66,3 +66,11 @@ def test_a_type_that_is_left_out_is_driven_from_the_layer(layer_of):
 def test_bad_unit_costs_are_refused(costs):
     with pytest.raises(InputError, match="cost"):
         ma.use("constructive.errors_and_units", unit_costs=costs)
+
+
+def test_two_classes_cost_the_same_with_numba_switched_off(layer_of, monkeypatch):
+    problem = ma.Problem(space=layer_of(), cost="constructive.errors_and_units")
+    expected = ma.anneal(problem, steps=0, seed=0).cost
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    result = ma.anneal(problem, steps=0, seed=0)
+    assert (result.cost, result.compiled) == (expected, False)
