@@ -12,7 +12,8 @@ import metanneal as ma
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.parts import check_number, check_whole
 from metanneal_continuous.objective import Objective, Stop
-from metanneal_continuous.polish import AsConfigured, Polish, QuasiNewton
+from metanneal_continuous.polish import AsConfigured, Polish
+from metanneal_continuous.quasi_newton import QuasiNewton
 from metanneal_continuous.search import Search
 from metanneal_continuous.spaces import Box
 

@@ -6,9 +6,7 @@ import pytest
 from scipy import optimize
 
 import metanneal as ma
-from metanneal_continuous import Box, minimize
-from metanneal_continuous.objective import Objective
-from metanneal_continuous.polish import QuasiNewton
+from metanneal_continuous import minimize
 
 SQUARE = [(-5, 5)] * 2
 LOCAL_SEARCHES = [None, {"method": "BFGS"}, {"method": "Powell"}, {"method": "Nelder-Mead"}]
@@ -254,22 +252,3 @@ def test_each_round_tries_two_new_basins(monkeypatch, quadratic):
     monkeypatch.setattr(ma, "anneal", lambda *args, **kw: starts.append(kw["start"]) or anneal(*args, **kw))
     minimize(quadratic([1, 1]), SQUARE, maxfun=4000, seed=0)
     assert [np.allclose(start, 1) for start in starts] == [False, False, True, True]
-
-
-def test_minima_that_differ_only_in_whole_numbers_are_each_polished():
-    def cost(x):
-        return (x[0] - 1) ** 2 - 1e-6 * x[1]
-
-    objective = Objective(cost, (), Box(SQUARE, [False, True]), 1000, None)
-    objective(np.array([1.0, 0.0]))
-    start = np.array([4.0, -1.0])
-    assert QuasiNewton(objective, start, cost(start), 500).run() == pytest.approx(1e-6)
-
-
-def test_a_search_that_heads_for_the_best_point_ends_early_and_reports_its_cost():
-    objective, spent = Objective(lambda x: bowl(x) ** 2, (), Box([(-5, 5)] * 6), 10_000, None), []
-    for start in np.random.default_rng(0).uniform(-5, 5, (2, 6)):
-        before = objective.evaluations
-        assert QuasiNewton(objective, start, objective(start), 5000).run() == objective.best_cost < 1e-20
-        spent.append(objective.evaluations - before)
-    assert spent[1] < spent[0] / 2
