@@ -1,6 +1,7 @@
 """Runs independent pieces of work through joblib, and keeps the finished ones in a file."""
 
 import functools
+import hashlib
 import json
 import warnings
 from collections.abc import Callable, Mapping
@@ -45,9 +46,7 @@ class Journal:
                 "identity": self.identity,
                 "results": self.results,
             }
-            write_atomically(
-                self.path, json.dumps({**content, "checksum": joblib.hash(json.dumps(self.results))})
-            )
+            write_atomically(self.path, json.dumps({**content, "checksum": _checksum(self.results)}))
 
     def _read(self) -> dict[str, Any]:
         mend = "It was left as it is: name another file, or delete it to start afresh."
@@ -55,7 +54,7 @@ class Journal:
             content = json.loads(self.path.read_bytes())
             if content["format"] == _FORMAT and content["version"] > _VERSION:
                 raise InputError(f"{self.path} was written by a newer metanneal. Upgrade to resume it.")
-            is_whole = content["checksum"] == joblib.hash(json.dumps(content["results"]))
+            is_whole = content["checksum"] == _checksum(content["results"])
             identity = content["identity"]
         except InputError:
             raise
@@ -64,8 +63,14 @@ class Journal:
         if not is_whole:
             raise InputError(f"{self.path} is damaged, or is no checkpoint of this command. {mend}")
         if identity != self.identity:
-            raise InputError(f"{self.path} is a checkpoint of other data or other settings. {mend}")
+            raise InputError(
+                f"{self.path} is a checkpoint of other data, other settings or other versions of the libraries. {mend}"
+            )
         return dict(content["results"])
+
+
+def _checksum(results: Any) -> str:
+    return hashlib.sha256(json.dumps(results).encode()).hexdigest()
 
 
 def run_tasks(
