@@ -16,6 +16,7 @@ import numpy as np
 
 from metanneal.engine import reports, snapshots
 from metanneal.engine.chain import Chain
+from metanneal.engine.identity import named, releases_of
 from metanneal.engine.pacing import proceed
 from metanneal.errors import InputError
 from metanneal.parts import clock
@@ -84,8 +85,9 @@ class _Elsewhere:
         self.parallel, self.token, self.began = parallel, uuid.uuid4().hex, clock()
         self.paths = snapshots.own_paths(example)
         self.was_sent = False
+        run = example.problem, example.settings, releases_of(example)
         try:
-            self.parcel = np.frombuffer(cloudpickle.dumps((example.problem, example.settings)), np.uint8)
+            self.parcel = np.frombuffer(cloudpickle.dumps(run), np.uint8)
         except Exception as error:  # An object's own way of pickling may raise anything.
             raise InputError(
                 f"The problem cannot be sent to other processes: {error}. Pass n_jobs=1."
@@ -159,8 +161,14 @@ def _work(
             workshop["run"] = cloudpickle.loads(parcel.tobytes())
     if "run" not in workshop:
         return None
-    problem, settings = workshop["run"]
+    problem, settings, releases = workshop["run"]
     chain = workshop.pop(number, None) or Chain(problem, settings, number)
+    # Another release's kernels would misread the snapshot's arrays.
+    if any(releases.get(name, version) != version for name, version in releases_of(chain).items()):
+        raise InputError(
+            f"A worker has {named(releases_of(chain))}, but the run began under {named(releases)}. "
+            "Install the same versions everywhere, and restart the workers."
+        )
     snapshots.restore(chain, paths, sealed.snapshot)
     try:
         proceed(chain, until, duration)

@@ -36,20 +36,31 @@ def identity_of(chain: Chain) -> dict[str, str]:
     return {name: _digest(_content(value, ())) for name, value in described.items()}
 
 
+def releases_of(chain: Chain) -> dict[str, str]:
+    """The versions of metanneal and of the plugins that the run's parts come from."""
+    moves = [move for move, _ in chain.problem.weighted_moves]
+    parts = [chain, chain.problem.space, *moves, *chain.objective.parts, chain.settings.acceptance]
+    packages = {type(part).__module__.partition(".")[0] for part in parts}
+    return {name: version for package, name, version in _installed() if package in packages}
+
+
+@functools.cache
+def _installed() -> list[tuple[str, str, str]]:
+    return [
+        (point.module.partition(".")[0], point.dist.name, point.dist.version)
+        for point in importlib.metadata.entry_points(group="metanneal")
+        if point.dist
+    ]
+
+
+def named(releases: dict[str, str]) -> str:
+    return ", ".join(map(" ".join, releases.items()))
+
+
 def origin_of(chain: Chain) -> dict[str, Any]:
-    """The releases that the run's parts come from, and what does their arithmetic."""
     from llvmlite.binding import get_host_cpu_name
 
-    problem = chain.problem
-    moves = [move for move, _ in problem.weighted_moves]
-    parts = [chain, problem.space, *moves, *chain.objective.parts, chain.settings.acceptance]
-    packages = {type(part).__module__.partition(".")[0] for part in parts}
-    releases = {
-        point.dist.name: point.dist.version
-        for point in importlib.metadata.entry_points(group="metanneal")
-        if point.dist and point.module.partition(".")[0] in packages
-    }
-    return {"releases": releases, "arithmetic": f"NumPy {np.__version__} on {get_host_cpu_name()}"}
+    return {"releases": releases_of(chain), "arithmetic": f"NumPy {np.__version__} on {get_host_cpu_name()}"}
 
 
 def unexplained(differing: list[str], stored_origin: dict[str, Any], origin: dict[str, Any]) -> list[str]:

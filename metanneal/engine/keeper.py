@@ -6,7 +6,7 @@ from typing import Any
 from metanneal.engine import carry_over, snapshots
 from metanneal.engine.checkpoints import Checkpoint
 from metanneal.engine.ensemble import Ensemble
-from metanneal.engine.identity import DATA, identity_of, origin_of, unexplained
+from metanneal.engine.identity import DATA, identity_of, named, origin_of, unexplained
 from metanneal.errors import InputError, MetannealWarning
 from metanneal.files import remove_leftovers
 from metanneal.parts import clock
@@ -65,7 +65,7 @@ class Keeper:
         if not all(costs_agree) and (doubted := [name for name in differing if name in DATA]):
             raise self.checkpoint.of_another_run(doubted)
         if differing or self.ensemble.running:
-            writers = ", ".join(map(" ".join, self.checkpoint.header["origin"]["releases"].items()))
+            writers = named(self.checkpoint.header["origin"]["releases"])
             doubt = f" Check that you have not changed its {', '.join(differing)}." if differing else ""
             warnings.warn(
                 f"{self.checkpoint.path} was written by other code or on another processor ({writers}). The run "

@@ -99,6 +99,12 @@ def test_an_exception_in_a_worker_arrives_with_its_traceback_and_the_best_state(
     assert (caught.value.result.state, caught.value.result.cost) == (-39, -39)
 
 
+def test_a_worker_of_another_release_is_refused(monkeypatch):
+    monkeypatch.setattr("metanneal.engine.crews.releases_of", lambda chain: {"metanneal": "0.0"})
+    with pytest.raises(ma.MetannealError, match=r"A worker has metanneal .* began under metanneal 0\.0"):
+        ma.anneal(objects(), 10, chains=2, n_jobs=2)
+
+
 def test_a_problem_that_does_not_pickle_is_refused():
     lock = threading.Lock()
     problem = ma.Problem(start=0, moves=[lambda x, rng: x], cost=lambda x: lock.locked())
