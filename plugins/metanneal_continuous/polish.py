@@ -1,6 +1,7 @@
 """SciPy's local search, held inside the box and the budget, and shielded from costs that are not finite."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -24,7 +25,9 @@ class Polish(ABC):
 
     def run(self) -> float:
         if len(self.movable) and self.cost < math.inf:
-            with suppress(Stop):
+            with suppress(Stop), warnings.catch_warnings():
+                # Older SLSQP rounds its way past a bound, clips the point, and says so.
+                warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning)
                 self.search()
         return self.cost
 

@@ -132,7 +132,6 @@ def _stakes(origins: np.ndarray, goals: np.ndarray, starts: np.ndarray, lengths:
     fifth = excess[np.minimum(starts[:-1] + _NEAREST, starts[1:]) - 1]
     stakes = np.where(least < np.inf, np.maximum(fifth, least), 0)
     # A spanning tree shows which longer links no tour can avoid. To SciPy a 0 would be no link.
-    tree = minimum_spanning_tree(
-        csr_array((np.maximum(excess, 1e-300), (origins, goals)), (len(stakes),) * 2)
-    ).tocoo()
+    links = origins.astype(np.int32), goals.astype(np.int32)  # Older csgraph takes no wider indices.
+    tree = minimum_spanning_tree(csr_array((np.maximum(excess, 1e-300), links), (len(stakes),) * 2)).tocoo()
     return np.append(stakes, tree.data[tree.data > np.maximum(stakes[tree.row], 1e-300)])

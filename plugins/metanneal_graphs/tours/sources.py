@@ -56,7 +56,7 @@ def _along(edges: Edges) -> Cities:
             raise InputError(
                 "A graph with negative weights needs an edge between every two nodes for a tour."
             )
-        present = np.nonzero(~missing)
+        present = tuple(ends.astype(np.int32) for ends in np.nonzero(~missing))  # For older csgraph.
         np.copyto(matrix, dijkstra(csr_array((matrix[present], present), shape=matrix.shape)), where=missing)
         if matrix.max() == np.inf:
             origin, goal = (edges.label(node) for node in divmod(int(matrix.argmax()), size))
