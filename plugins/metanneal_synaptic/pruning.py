@@ -12,10 +12,26 @@ from metanneal_synaptic.topology import Topology
 
 
 @compiled
-def _measure_losses(kernel: Any, state: np.ndarray, rises: np.ndarray) -> None:
+def _measure(
+    kernel: Any, state: np.ndarray, positions: np.ndarray, ends: np.ndarray, rises: np.ndarray
+) -> None:
     kernel.refresh(state)
-    for position in range(len(rises)):
-        rises[position] = kernel.delta_weight(state, (position, 0.0))
+    for group in range(len(ends)):
+        members = positions[ends[group - 1] if group else 0 : ends[group]]
+        for position in members:
+            rises[group] += kernel.delta_weight(state, (position, 0.0))
+            kernel.commit_weight(state, (position, 0.0))
+        for position in members:
+            kernel.delta_weight(state, (position, state[position]))
+            kernel.commit_weight(state, (position, state[position]))
+
+
+def _missed(kernel: Any, state: np.ndarray, positions: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The rise in loss without each group of weights. They go together, since they may only cancel each other."""
+    counts = np.unique(groups, return_counts=True)[1]
+    rises = np.zeros(len(counts))
+    _measure(kernel, state, positions[np.argsort(groups, kind="stable")], counts.cumsum(), rises)
+    return rises
 
 
 def pruned(
@@ -27,18 +43,18 @@ def pruned(
     rounds: int,
 ) -> tuple[Weights, np.ndarray]:
     """One of `rounds` equal steps, by ratio, towards the limits. What would be missed least goes first."""
-    topology = space.topology
-    rises = np.zeros(len(topology.sources))
-    _measure_losses(loss.kernel(Setup(space, None, state)), state, rises)
-    kept = np.ones(len(rises), bool)
-    is_weight, is_used = topology.sources > 0, state[: len(rises)] != 0
+    topology, kernel = space.topology, loss.kernel(Setup(space, None, state))
+    synapses = np.arange(len(topology.sources))
+    kept = np.ones(len(synapses), bool)
+    is_weight, is_used = topology.sources > 0, state[synapses] != 0
     if features is not None:
         reads_input = is_weight & (topology.sources < topology.first_unit)
         columns = space.training_set.encoding.input_columns[topology.sources[reads_input] - 1]
         present = np.unique(columns)
-        worth = np.bincount(columns, rises[reads_input])[present]
+        worth = _missed(kernel, state, synapses[reads_input], columns)
         kept[reads_input] = np.isin(columns, present[_most_worthy(worth, features, rounds)])
     if weights is not None:
+        rises = _missed(kernel, state, synapses, synapses)
         (candidates,) = np.nonzero(kept & is_weight)
         worth = np.where(is_used, rises, -np.inf)[candidates]
         chosen = np.zeros(len(kept), bool)

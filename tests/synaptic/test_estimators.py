@@ -142,6 +142,13 @@ def test_limits_on_weights_and_features_hold(more):
     assert narrow.coefs_[0].any(axis=1).tolist() == [True, True, False, False]
 
 
+def test_noise_whose_weights_cancel_out_is_not_taken_for_a_feature():
+    X, y, _ = noisy(500, 0)
+    for seed in range(10):
+        narrow = Classifier(max_features=2, weights="ternary", random_state=seed).fit(X, y)
+        assert narrow.coefs_[0].any(axis=1).tolist() == [True, True, False, False]
+
+
 def test_the_tightest_limit_leaves_a_path():
     X, y, _ = noisy(500, 0)
     assert Classifier(max_weights=2, random_state=0).fit(X, y).score(X, y) > 0.7
