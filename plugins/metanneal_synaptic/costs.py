@@ -77,8 +77,12 @@ class SmoothMargin(Margin):
 def usual_loss(space: Weights) -> SquaredError:
     if space.training_set.classes is None:
         return SquaredError()
-    has_shortcut = space.output_activation == "identity" and not space.topology.ticks
-    return SmoothMargin() if has_shortcut and space.topology.sizes[-1] > 1 else Margin()
+    is_quicker = (
+        space.topology.sizes[-1] > 1 and space.output_activation == "identity" and not space.topology.ticks
+    )
+    # Unscaled inputs can pass through relu units, and their sixth powers would swamp all else.
+    is_tame = space.activation != "relu" or np.abs(space.training_set.inputs).max() < 500
+    return SmoothMargin() if is_quicker and is_tame else Margin()
 
 
 def _judged(space: Weights, judge: Any) -> Any:

@@ -15,8 +15,8 @@ _LARGEST_STEP = 4.0
 _ANOTHER = (0, 1, -1, 0)
 """From position level + 1, the two other ternary levels."""
 _GROWTH, _SHRINKAGE = 1.15, 0.87
-_REACH, _FURTHER, _NEARER = 1.0, 1.2, 0.6
-_MEMORY = 0.9
+_REACH, _FURTHER, _NEARER = 0.7, 1.2, 0.6
+_MEMORY = 0.5
 
 
 def _visiting(given: Any) -> Any:

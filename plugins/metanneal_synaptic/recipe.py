@@ -38,6 +38,8 @@ SWEEPS = 20
 """For each ridge and 300 weights. Smaller networks get more, because theirs cost little."""
 HEAT = 0.03
 """A stage's first temperature, as a share of its ridge."""
+FEW_INPUTS = 12
+"""With more the heat falls in proportion, since every weight's jitter adds to its unit's."""
 ROUGH_SWEEPS = 22
 """How many times as many a cost gets that changes in jumps."""
 ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
@@ -139,7 +141,7 @@ class Recipe:
         return space, nearest.state, ridge, nearest.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
-        loss, hot = self.loss, HEAT * max(ridge, RIDGES[-1])
+        loss, hot = self.loss, HEAT * min(FEW_INPUTS / space.topology.sizes[0], 1) * max(ridge, RIDGES[-1])
         temperatures = hot, hot / 10
         if self.is_rough:
             first, middle, last = ROUGH_TEMPERATURES

@@ -98,8 +98,8 @@ class Weights(Space):
 
     def _initial_ranges(self) -> np.ndarray:
         """Wide biases put the units on different parts of their curves, which is half of learning."""
-        wiring = self.wiring
-        ranges = np.where(wiring.sources > 0, 0.3, 1.5 if self.activation != "relu" else 0.5)
+        wiring, unsaturating = self.wiring, min(0.3, 3 / math.sqrt(self.topology.sizes[0]))
+        ranges = np.where(wiring.sources > 0, unsaturating, 1.5 if self.activation != "relu" else 0.5)
         ranges[wiring.starts[wiring.first_output] :] = 0.1
         return np.where(self.notches > 0, 0.7 * self.notches, ranges) if self.grid == "ternary" else ranges
 

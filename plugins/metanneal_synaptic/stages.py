@@ -14,9 +14,6 @@ from metanneal.parts import check_whole, clock
 from metanneal_synaptic.moves import Extrapolate, OneWeight
 from metanneal_synaptic.spaces import Weights
 
-FIRST_STEP = 2.0
-"""The first step size, times the root of the number of rows."""
-
 
 class Stage(NamedTuple):
     rows: int
@@ -85,7 +82,7 @@ class Annealer:
         moves = self.moves
         if self.fits_step_size and isinstance(moves, OneWeight):
             rows = space.training_set.weights[: space.row_count].sum()
-            moves = attrs.evolve(moves, step_size=FIRST_STEP / math.sqrt(rows))
+            moves = attrs.evolve(moves, step_size=2 / math.sqrt(rows + 4 * space.topology.sizes[0]))
         return [moves, Extrapolate(every=space.size + 1)] if self.extrapolates else moves
 
     def _seconds_left(self) -> float:

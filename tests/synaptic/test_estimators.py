@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -79,6 +79,19 @@ def test_many_classes_come_near_the_best_possible_with_true_probabilities():
     assert model.score(X[4000:], y[4000:]) > (chances.argmax(axis=1) == y[4000:]).mean() - 0.03
     confidence = model.predict_proba(X[4000:]).max(axis=1).mean()
     assert confidence == pytest.approx(model.score(X[4000:], y[4000:]), abs=0.04)
+
+
+def test_far_more_columns_than_rows():
+    rng, y = np.random.default_rng(0), np.arange(400) % 3
+    X = rng.normal(size=(400, 2000)) + 0.12 * rng.normal(size=(3, 2000))[y]
+    assert Classifier(random_state=0).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+
+
+def test_unscaled_inputs_through_relu_units():
+    X, y = make_blobs(300, centers=[[0, 5], [5, 0], [-5, -5]], random_state=0)
+    assert (
+        Classifier(activation="relu", scaling="none", random_state=0).fit(1e8 * X, y).score(1e8 * X, y) > 0.9
+    )
 
 
 def test_extrapolating_reaches_a_lower_cost_in_as_many_steps():
