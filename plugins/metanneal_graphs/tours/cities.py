@@ -19,8 +19,13 @@ from metanneal_graphs.limits import (
 from metanneal_graphs.tours.metric import EXACT, GEO, MATRIX, Metric, geo_radians
 from metanneal_graphs.tours.neighbours import Neighbours, neighbours_by_matrix, neighbours_in_space
 
-_MOST_GEO_TABULATED = 1000
-"""Looking up beats four trigonometric functions, while the matrix is small."""
+
+def _tabulated_if_small(metric: Metric) -> Metric:
+    """While the matrix fits the cache, looking up beats a root, and for longer four trigonometric functions."""
+    size = len(metric.table)
+    if size > (1000 if metric.rule == GEO else 500):
+        return metric
+    return Metric(MATRIX, metric.legs(*np.divmod(np.arange(size * size), size)).reshape(size, size))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -47,18 +52,14 @@ class Cities:
             return cls._on_globe(geo_radians(points), labels)
         if points.shape[1] == 1:
             points = np.column_stack([points, np.zeros(len(points))])
-        return cls(Metric(rule, points), True, labels, points[:, :2], points)
+        return cls(_tabulated_if_small(Metric(rule, points)), True, labels, points[:, :2], points)
 
     @classmethod
     def _on_globe(cls, angles: np.ndarray, labels: Sequence[Any] | None) -> "Cities":
-        metric, size = Metric(GEO, angles), len(angles)
-        if size <= _MOST_GEO_TABULATED:
-            origins, goals = np.divmod(np.arange(size * size), size)
-            metric = Metric(MATRIX, metric.legs(origins, goals).reshape(size, size))
         latitude, longitude = angles.T
         ring = np.cos(latitude)
         globe = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
-        return cls(metric, True, labels, np.degrees(angles[:, ::-1]), globe)
+        return cls(_tabulated_if_small(Metric(GEO, angles)), True, labels, np.degrees(angles[:, ::-1]), globe)
 
     @classmethod
     def from_matrix(
