@@ -63,7 +63,7 @@ def seconds_to_equal(matrix, runs, goal, default):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
-    parser.add_argument("--runs", type=int, help="for each graph; by default 8 to 30, more for small ones")
+    parser.add_argument("--runs", type=int, help="for each graph; by default 8 to 32, more for small ones")
     options = parser.parse_args()
     folder = options.data / "gset"
     print(
@@ -73,7 +73,11 @@ def main():
     print("|---" * 10 + "|")
     for row in csv.DictReader((folder / "best_known.csv").read_text().splitlines()):
         size = int(row["nodes"])
-        matrix, runs = read_matrix(folder / row["name"], size), options.runs or max(24_000 // size, 8)
+        # With fewer runs, the noise of a mean exceeds the gap between the two.
+        matrix, runs = (
+            read_matrix(folder / row["name"], size),
+            options.runs or min(max(64_000 // size, 8), 32),
+        )
         run_ours(matrix, 1, steps=1000)
         peer_cut, peer_seconds = run_peer(matrix, runs)
         cut, seconds = run_ours(matrix, runs)
