@@ -22,7 +22,11 @@ from metanneal.errors import InputError
     metavar="K",
     help="For the validation score; 0 for none.",
 )
-@click.option("--metric", metavar="NAME", help="A scikit-learn scorer; by default accuracy, or r2.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="A scikit-learn scorer; by default the cost if it is one, or accuracy, or r2.",
+)
 @click.option("-o", "--output", type=options.NEW_FILE, required=True, metavar="MODEL.json")
 @options.seed()
 @options.jobs
@@ -45,13 +49,15 @@ def fit(
     options.spare(output, data)
     parameters = options.settings(settings)
     import metanneal as ma
-    from metanneal.learning.comparison.folds import checked_metric, scorer
+    from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
     from metanneal.learning.comparison.models import named_model, prepared
     from metanneal.learning.estimators import NetworkEstimator, mendable
     from metanneal.learning.tables import read_dataset
 
     table = read_dataset(data, reading, **columns)
     options.say(table.notes)
+    if metric is None and is_metric(parameters.get("cost")):
+        metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
     if not isinstance(estimator, NetworkEstimator):
         raise InputError(f"{model} is no network, so it has no model file. Try synaptic or constructive.")

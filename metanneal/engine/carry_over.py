@@ -11,7 +11,6 @@ from metanneal.engine import snapshots
 from metanneal.engine.chain import Chain
 
 _ENGINE_ROOTS = ("terms", "penalties", "mix")
-_LEAST_PRECISION = 1e-6
 
 
 def take_states(chain: Chain, paths: list[str], snapshot: snapshots.Snapshot) -> None:
@@ -32,9 +31,8 @@ def measure_afresh(chain: Chain) -> bool:
     parts, tally, stored = chain.parts, chain.tally, float(chain.tally.cost)
     parts.best.save(parts.state)
     tally.best = tally.saved = chain.objective.merit(_measured(chain, parts.best_copy))
-    tally.cost = cost = _measured(chain, parts.state)
-    scale = max(chain.largest_cost, tally.temperature)
-    return cost == stored or abs(cost - stored) <= max(chain.objective.precision, _LEAST_PRECISION) * scale
+    tally.cost = _measured(chain, parts.state)
+    return chain.is_same_cost(stored, tally.cost)
 
 
 def _measured(chain: Chain, state: Any) -> float:

@@ -100,6 +100,11 @@ class Chain:
             self._correct_drift()
         return self._measure(self.parts.best_copy)
 
+    def is_same_cost(self, stored: float, fresh: float) -> bool:
+        """Up to rounding, also on another processor."""
+        scale = max(self.largest_cost, self.tally.temperature)
+        return fresh == stored or abs(fresh - stored) <= max(self.objective.precision, 1e-6) * scale
+
     def _adaptation_interval(self) -> int:
         if not self.adapts_mix and not self.problem.constraints:
             return NEVER

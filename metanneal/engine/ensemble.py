@@ -1,6 +1,7 @@
 """A run's chains, and what they do together. They meet at steps that the settings fix, never the clock."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,7 @@ from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings
 from metanneal.engine.tally import NEVER
 from metanneal.engine.tempering import Ladder, swap_interval
-from metanneal.errors import NoFiniteCostError
+from metanneal.errors import MetannealWarning, NoFiniteCostError
 from metanneal.parts import clock
 
 Callback = Callable[[Event], Any]
@@ -117,7 +118,11 @@ class Ensemble:
         return sum(shares) / len(shares), f"best {best:.8g}" if best < INFEASIBLE else ""
 
     def finish(self) -> Result:
-        result = self._combined([reports.finished(chain) for chain in self.chains])
+        remembered = float(self.chains[0].tally.best)
+        results = [reports.finished(chain) for chain in self.chains]
+        if self.resumed_at[0] is not None and remembered < INFEASIBLE:
+            self._doubt_checkpoint(remembered, results[0].cost)
+        result = self._combined(results)
         if not math.isfinite(result.cost):
             culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
             raise NoFiniteCostError(
@@ -125,6 +130,16 @@ class Ensemble:
                 "Check what it returns, or pass a start= where it is finite."
             )
         return result
+
+    def _doubt_checkpoint(self, remembered: float, fresh: float) -> None:
+        """A function's globals are no part of a run's identity. This only warns, since a cost may be noisy."""
+        if not self.chains[0].is_same_cost(remembered, fresh):
+            warnings.warn(
+                f"The resumed run's best state cost {remembered:.8g}, but now costs {fresh:.8g}. If the cost or "
+                "its data have changed since the checkpoint was written, delete that file and run again.",
+                MetannealWarning,
+                stacklevel=4,
+            )
 
     def salvage(self, error: BaseException) -> Result:
         reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"

@@ -1,6 +1,8 @@
 """What a chain minimises: one cost, or a weighted sum of costs and constraints' penalties."""
 
+import difflib
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from metanneal.engine.best import Best
 from metanneal.engine.penalties import Penalties
 from metanneal.engine.problem import Problem, label
 from metanneal.engine.scoring import CostMethods, ignore_state, ranked, rise_between
-from metanneal.errors import InputTypeError
+from metanneal.errors import InputTypeError, MetannealWarning
 from metanneal.parts import Setup
 
 MET = 1e-9
@@ -127,6 +129,22 @@ def _as_it_is(proposed: float) -> float:
     return proposed
 
 
+def _warn_of_misnamed_deltas(part: Any, kernel: Any, kinds: set[str], space_kernel: Any) -> None:
+    """A delta that is named after the move, and not after its kind of change, would silently never run."""
+    for kind in kinds - {"replace"}:
+        if hasattr(kernel, f"delta_{kind}"):
+            continue
+        named = [name.removeprefix("delta_") for name in dir(kernel) if name.startswith("delta_")]
+        strays = [name for name in named if not hasattr(space_kernel, f"apply_{name}")]
+        for stray in difflib.get_close_matches(kind, strays, n=1, cutoff=0.7):
+            warnings.warn(
+                f"{label(part)}'s delta_{stray} is never called, because this kind of change is named {kind!r}. "
+                f"Rename it delta_{kind}, and any commit_{stray} likewise.",
+                MetannealWarning,
+                stacklevel=2,
+            )
+
+
 class Objective:
     """One chain's cost kernels, and the latest value of each."""
 
@@ -146,6 +164,8 @@ class Objective:
         self.merit = _as_it_is if self.is_single else self.terms.merit
         self.precision = max(part.precision for part in self.parts)
         self._kinds = {move.kind for move, _ in problem.weighted_moves}
+        for part, kernel in zip(self.parts, self.kernels, strict=True):
+            _warn_of_misnamed_deltas(part, kernel, self._kinds, setup.space_kernel)
         self.uses_deltas = any(map(self._uses_deltas, self.methods))
         self.uses_only_deltas = all(each.has_delta(kind) for each in self.methods for kind in self._kinds)
 

@@ -1,6 +1,7 @@
 """A table's columns as plain arrays, whatever held them: a data frame, an array or nested lists."""
 
 import numbers
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,12 @@ def category_name(value: Any) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def as_word(text: str) -> str:
+    """What the spellings of a category have in common. Single letters are codes, and their case may matter."""
+    composed = unicodedata.normalize("NFC", text.strip())
+    return composed if len(composed) == 1 else composed.casefold()
 
 
 class Columns:

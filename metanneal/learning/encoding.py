@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, suggest
-from metanneal.learning.columns import Columns
+from metanneal.learning.columns import Columns, as_word
 from metanneal.learning.limits import MOST_CATEGORIES, MOST_CELLS, check_limit
 
 SCALINGS = ("standard", "range", "none")
@@ -58,7 +58,8 @@ class Numeric:
 class Categorical:
     """One input of 0 or 1 for each category; for two categories a single one, of -1 or 1.
 
-    A category's code is its position. A missing or unseen one makes every input 0.
+    A category's code is its position. A missing or unseen one makes every input 0, unless it is
+    only another spelling of a known one.
     """
 
     name: str
@@ -72,6 +73,9 @@ class Categorical:
     def codes(self, table: Columns, position: int) -> np.ndarray:
         names, indices = table.categories(position)
         known = {name: code for code, name in enumerate(self.categories)}
+        if unseen := [name for name in names if name not in known]:
+            alike = {as_word(name): code for name, code in known.items()}
+            known |= {name: alike[as_word(name)] for name in unseen if as_word(name) in alike}
         return np.array([known.get(name, np.nan) for name in names] + [np.nan])[indices]
 
     def inputs(self, codes: np.ndarray) -> np.ndarray:

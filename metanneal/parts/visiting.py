@@ -66,10 +66,12 @@ def _tabulate(visiting: SymmetricVisiting) -> np.ndarray:
     level = np.linspace(0, 1, _CELLS + 1).clip(min=1 / _ZOOM)
     probabilities = np.outer(float(_ZOOM) ** -np.arange(_LEVELS), level).ravel()
     sizes = np.minimum(visiting.size_exceeded(probabilities), _LARGEST, dtype=np.float64)
-    if not (sizes.min() >= -1e-9 and sizes[_CELLS // 4] >= sizes[_CELLS]):
+    if sizes.shape != probabilities.shape or not (
+        sizes.min() >= -1e-9 and sizes.max() > 0 and sizes[_CELLS // 4] >= sizes[_CELLS]
+    ):
         raise InputError(
-            f"{type(visiting).__name__}.size_exceeded(p) must give the size, from 0 upwards, that a share p of "
-            "the jumps exceed. For a distribution with the quantile function Q, that is Q(1 - p / 2)."
+            f"{type(visiting).__name__}.size_exceeded(p) must give, for each p of an array, the size that a share p of "
+            "the jumps exceed, from 0 upwards. For a distribution with the quantile function Q, that is Q(1 - p / 2)."
         )
     sizes.flags.writeable = False
     return sizes

@@ -30,8 +30,14 @@ def resolve(part: Any, kind: str, expected: type = object, *, prefer: str | None
     """
     found = build(_preferred(part, kind, prefer), {}) if isinstance(part, str) else part
     if expected is not object and (isinstance(found, type) or not isinstance(found, expected)):
-        raise InputTypeError(f"{part!r:.60} is not one of the {kind}. Pass a name or use(name, ...).")
+        raise InputTypeError(
+            f"{part!r:.60} is not one of the {_in_words(kind)}. Pass a name or use(name, ...)."
+        )
     return found
+
+
+def _in_words(kind: str | None) -> str:
+    return kind if kind and kind.endswith("s") else f"{kind or ''} parts".lstrip()
 
 
 def _preferred(name: str, kind: str, plugin: str | None) -> Entry:
@@ -52,12 +58,12 @@ def find(name: str, kind: str | None = None) -> Entry:
         if entry.name == name:
             if kind not in (None, entry.kind):
                 raise InputError(
-                    f"{name!r} is one of the {entry.kind}, but one of the {kind} is needed here."
+                    f"{name!r} is one of the {_in_words(entry.kind)}, but one of the {_in_words(kind)} is needed here."
                 )
             return entry
     known = [entry.name for entry in entries_of_kind(kind, None if plugin == CORE else [plugin])]
     known += [each.removesuffix(".network") for each in known if kind and each.endswith(".network")]
-    raise InputError(f"There is no {name!r:.60} among the {kind or 'parts'}. {suggest(name, known)}")
+    raise InputError(f"There is no {name!r:.60} among the {_in_words(kind)}. {suggest(name, known)}")
 
 
 def entries_of_kind(kind: str | None, plugins: list[str] | None = None) -> Iterator[Entry]:

@@ -115,6 +115,11 @@ def test_one_model_with_two_settings(cli):
     assert (first["name"], first["steps"], second["name"], second["hidden_units"]) == ("a", 0, "b", 3)
 
 
+def test_fit_reports_the_metric_that_it_trains_on(cli):
+    fitted = cli("fit", "parts.csv", "--set", "cost=f1_macro", "--folds", "0", "-o", "model.json")
+    assert "Training f1_macro" in fitted.out
+
+
 def test_fit_and_predict(cli, table):
     fitted = cli("fit", "parts.csv", "-o", "model.json")
     assert "Validation accuracy: 0.9" in fitted.out or "Validation accuracy: 1.0" in fitted.out

@@ -305,6 +305,16 @@ def test_another_runs_checkpoint_is_refused_and_left(queens, tmp_path, size, mor
     assert path.read_bytes() == before
 
 
+def test_other_data_inside_a_function_is_warned_of(tmp_path):
+    prices = np.arange(-4.0, 4)
+    problem = ma.Problem(space=ma.use("discrete.bits", size=8), cost=lambda state: prices @ state)
+    ma.anneal(problem, 500, checkpoint=tmp_path / "run")
+    assert ma.anneal(problem, 500, checkpoint=tmp_path / "run").cost == -10
+    prices *= -1
+    with pytest.warns(MetannealWarning, match="cost -10, but now costs 10"):
+        ma.anneal(problem, 500, checkpoint=tmp_path / "run")
+
+
 def test_other_data_is_noticed(tmp_path):
     def problem(y):
         return ma.Problem(space=ma.use("synaptic.weights", X=np.eye(4), y=y), cost=weights().cost)

@@ -188,3 +188,19 @@ def test_a_warm_start_under_constraints_begins_from_that_start_within_the_budget
     assert (result.cost, len(seen)) == (-5, 1002)
     assert seen[100] > 20
     assert seen[101] in (4, 6)
+
+
+def test_a_delta_named_after_the_move_is_pointed_out():
+    class Misnamed(Cost):
+        def kernel(self, setup):
+            return self
+
+        def evaluate(self, state):
+            return state.sum()
+
+        def delta_reassign(self, state, change):
+            return change[1] - state[change[0]]
+
+    problem = ma.Problem(space=ma.use("discrete.choices", size=3, options=3), cost=Misnamed())
+    with pytest.warns(MetannealWarning, match="Rename it delta_assign"):
+        assert ma.anneal(problem, 300, seed=0).cost == 0

@@ -4,6 +4,8 @@ import sys
 import attrs
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import metanneal as ma
 from metanneal.learning.exporters import verify
@@ -71,3 +73,10 @@ def test_looking_up_exporters_loads_nothing_heavy():
     code = "import metanneal as ma, sys; ma.use('c'); ma.use('onnx'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "pandas", "onnx", "jinja2", "matplotlib"} & set(loaded)
+
+
+def test_a_pipeline_is_told_what_can_be_exported():
+    pipeline = make_pipeline(StandardScaler(), ma.use("synaptic.network", steps=0)).fit([[0], [1]], [0, 1])
+    with pytest.raises(ma.MetannealError, match=r"pipeline\[-1\]"):
+        ma.export(pipeline, "c")
+    assert "_predict" in ma.export(pipeline[-1], "c")

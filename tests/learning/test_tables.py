@@ -125,6 +125,7 @@ def test_flags_overrule(tmp_path):
         ("a\n1\n2\n", "--separator"),
         ("a;b\n1,234;x\n2,500;y\n", "line 2, '1,234'.*--decimal"),
         ("a;b\n950;x\n1.500;y\n", "line 3, '1.500'.*--decimal"),
+        ("a,b\n0,x\n5%,x\n12.5,y\n", "line 4, '12.5'.*no % sign"),
         (CLEAN + "Total,2,,\n", "--footer 1"),
         (CLEAN + "1,2\n", "Line 42 has 2 cells"),
         (CLEAN + "1,2,a,b,c\n", "Line 42 has 5 cells"),

@@ -15,6 +15,15 @@ FRAME = pd.DataFrame(
 LABELS = np.array([0, 1, 0, 1, 1])
 
 
+def test_other_spellings_of_a_category_are_that_category():
+    encoding = TrainingSet.from_table(
+        pd.DataFrame({"c": ["Süd", "Nord", "a", "NORD"]}), [0, 1, 0, 1]
+    ).encoding
+    seen = encoding.columns[0].categories
+    codes = encoding.codes(pd.DataFrame({"c": ["SÜD", "su\u0308d ", "Nord", "NORD", "A", "West"]}))[:, 0]
+    np.testing.assert_array_equal(codes, [*map(seen.index, ["Süd", "Süd", "Nord", "NORD"]), np.nan, np.nan])
+
+
 def test_the_encoding_by_hand():
     encoding = TrainingSet.from_table(FRAME, LABELS).encoding
     filled = np.array([1, 2, 2, 7, 2])

@@ -131,10 +131,11 @@ def test_anisotropy_policies():
         assert [policy.kernel().shift(value, 0.1) for value in values] == pytest.approx(expected)
 
 
-def test_quantiles_in_place_of_sizes_are_refused():
+@pytest.mark.parametrize("sizes", [lambda p: stats.logistic.ppf(p / 2), lambda p: 1.0, np.zeros_like])
+def test_what_is_no_table_of_sizes_is_refused(sizes):
     class Backwards(SymmetricVisiting):
         def size_exceeded(self, probability):
-            return stats.logistic.ppf(probability / 2)
+            return sizes(probability)
 
     with pytest.raises(ma.MetannealError, match=r"Q\(1 - p / 2\)"):
         Backwards().kernel()

@@ -43,8 +43,12 @@ def splits(cv: Any, X: Any, y: np.ndarray, task: str, repeats: int, seed: int) -
         return list(cv.split(X, y)) * repeats
 
 
+def is_metric(name: Any) -> bool:
+    return isinstance(name, str) and name in metrics.get_scorer_names()
+
+
 def checked_metric(metric: str | None, task: str) -> str:
-    if metric is not None and metric not in metrics.get_scorer_names():
+    if metric is not None and not is_metric(metric):
         raise InputError(f"There is no metric {metric!r}. {suggest(metric, metrics.get_scorer_names())}")
     return metric or ("accuracy" if task == "classification" else "r2")
 

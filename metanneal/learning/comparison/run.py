@@ -94,7 +94,7 @@ def compare(
         for label, model in chosen.items()
         for number, split in enumerate(splits)
     }
-    results = run_tasks(tasks, journal, n_jobs, "Comparing", progress)
+    results = run_tasks(tasks, journal, n_jobs, "Validating", progress)
     return Comparison(
         models=tuple(
             summarised(label, model, [results[f"{label} {number}"] for number in range(len(splits))])

@@ -37,6 +37,11 @@ def network_of(model: Any) -> Network:
         raise InputError(f"This {name} has no network yet. Call its fit first.")
     if hasattr(model, "best_estimator_"):
         raise InputTypeError(f"A {name} has no network of its own. Pass its best_estimator_.")
+    if isinstance(steps := getattr(model, "steps", None), list) and hasattr(steps[-1][1], "_train"):
+        raise InputTypeError(
+            f"Only the last step of this {name} can be saved, explained or exported. It scales and encodes "
+            "raw features by itself, so fit it alone; or pass pipeline[-1], and run the other steps yourself."
+        )
     raise InputTypeError(
         f"A {name} holds no metanneal network, and only those can be saved, explained or exported. "
         "Fit a model such as 'synaptic' or 'constructive', which takes raw features and needs no "

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError
+from metanneal.learning.columns import as_word
 
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 _MISSING_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missing", "unknown", "n.a."}
@@ -39,12 +40,6 @@ def _bare(text: str) -> str:
 
 def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
-
-
-def _word(text: str) -> str:
-    """Single letters are codes, and their case may matter."""
-    composed = unicodedata.normalize("NFC", text)
-    return composed if len(composed) == 1 else folded(text)
 
 
 def is_number(text: str) -> bool:
@@ -128,15 +123,23 @@ class Cells:
                 for text, readable in zip(self._texts, self._readable[mark], strict=True)
             ]
         )
+        is_percent = np.array(["%" in text for text in self._texts]) & self._readable[mark]
+        if is_percent.any():
+            self._refuse(
+                ~is_percent & (np.abs(values) > 0),
+                "has no % sign, but other cells have. Put it on all of them or on none.",
+            )
         self._refuse(np.isinf(values), "is infinite. Replace it with a number, or leave the cell empty.")
         return values[self._codes]
 
     def categories(self, known: tuple[str, ...] = ()) -> np.ndarray:
         """Words that differ only in case or Unicode form take the `known` spelling, or else the commonest."""
         commonest_last = self._texts[np.argsort(-self._counts, kind="stable")[::-1]]
-        spellings = {_word(text): text for text in (*commonest_last, *known)}
+        spellings = {as_word(text): text for text in (*commonest_last, *known)}
         exact = set(known)
-        names = np.array([text if text in exact else spellings[_word(text)] for text in self._texts], object)
+        names = np.array(
+            [text if text in exact else spellings[as_word(text)] for text in self._texts], object
+        )
         names[self._is_missing] = None
         return names[self._codes]
 
