@@ -22,6 +22,17 @@ plugins:
             show_if_no_docstring: true
             inherited_members: true
             members: false
+            show_bases: false
             show_labels: false
+            merge_init_into_class: true
+            extensions:
+              - griffe_fieldz: # Shows the parameters of the attrs classes that users construct.
+                  include_inherited: true
+                  object_paths:
+                    - metanneal.engine.problem.Problem
+                    - metanneal.learning.layers.GraphLayer
+                    - metanneal.learning.layers.Layer
+                    - metanneal_constructive.estimators.ConstructiveAnnealingClassifier
+                    - metanneal_synaptic.estimators.SynapticAnnealingClassifier
             show_attribute_values: false
             docstring_options: { warnings: false }

@@ -27,12 +27,14 @@ class Event:
     """What a callback sees. The states are copies."""
 
     chain: int
+    """Its number, from 0."""
     step: int
     temperature: float
     cost: float
     best_cost: float
     state: Any
     best_state: Any
+    """A copy, as is `state`."""
 
 
 class MoveCounts(NamedTuple):
@@ -64,6 +66,7 @@ class Result:
     seed: int
     """Pass it to `anneal` to repeat a run that was given none."""
     trace: Trace
+    """Temperatures and costs along the run."""
     moves: tuple[MoveCounts, ...]
     """For each move its `name`, and how often it was `tried` and `accepted`."""
     resumed_at: int | None = None
@@ -77,10 +80,12 @@ class Result:
 
     @property
     def compiled(self) -> bool:
+        """Whether the loop ran as machine code. If not, `why_interpreted` says why."""
         return self.why_interpreted is None
 
     @property
     def feasible(self) -> bool:
+        """Whether the state meets every constraint."""
         return not self.violations
 
     @property

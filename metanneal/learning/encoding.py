@@ -133,6 +133,7 @@ class Encoding:
         return np.ascontiguousarray(np.concatenate(parts, axis=1, dtype=np.float64))
 
     def transform(self, X: Any) -> np.ndarray:
+        """The network's inputs for a table of raw features."""
         return self.inputs(self.codes(X))
 
 

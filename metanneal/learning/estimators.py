@@ -60,6 +60,7 @@ class NetworkEstimator(BaseEstimator):
     """A subclass adds its parameters and `_train`. It takes raw features, in `compare` too."""
 
     network_: Network
+    """The trained network, which can be saved, explained and exported."""
     result_: Any
     """The annealing's `Result`, or None."""
 
@@ -87,15 +88,18 @@ class NetworkEstimator(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """A label, or a regression's outputs, for each row."""
         X = self._ready(X)
         return self.network_.predict(X)
 
     @property
     def n_hidden_units_(self) -> int:
+        """The number of hidden units."""
         return self.network_.n_hidden_units
 
     @property
     def n_parameters_(self) -> int:
+        """The weights and thresholds that are not 0, without the encoding."""
         return self.network_.n_parameters
 
     def _ready(self, X: Any) -> Any:
@@ -124,13 +128,16 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     @property
     def classes_(self) -> Any:
+        """The labels, sorted."""
         return self.network_.classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """One row for each row of `X`, with a column for each of `classes_`."""
         X = self._ready(X)
         return self.network_.predict_proba(X)
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """A score for each class; for two classes a single one, above 0 for the second."""
         X = self._ready(X)
         return self.network_.decision_function(X)
 

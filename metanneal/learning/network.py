@@ -51,6 +51,7 @@ class Network:
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
+        """A label, or a regression's outputs, for each row of raw features."""
         return self.predict_codes(self.encoding.codes(X))
 
     def predict_codes(self, codes: np.ndarray) -> np.ndarray:
@@ -68,6 +69,7 @@ class Network:
         return values + np.array([each.center for each in self.outputs])
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """One row for each row of `X`, with a column for each of `classes`."""
         scores = self._scores(self.encoding.codes(X))
         odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)

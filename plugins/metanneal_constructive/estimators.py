@@ -50,14 +50,23 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         max_units: The most hidden units; with more than three classes, the most for each class.
         size_penalty: The price of a weight under `description_length`. More gives a smaller network.
         unit_costs: The price of an HP, an FE and an SE unit; math.inf leaves a type out.
-        complexity_limit, overfit_penalty: The paper's H_max and c_f, under `errors_and_units`.
-        cost, moves, pool, output, schedule, acceptance: Parts or their names. Those given by name get the
-            settings above. The "auto" pool is built only if a move needs one.
+        complexity_limit: The paper's H_max, under `errors_and_units`.
+        overfit_penalty: Its c_f.
+        cost: A part or its name. Parts that are given by name get the settings above.
+        moves: A move, a list or a dict of weights.
+        pool: The candidate units. The "auto" pool is built only if a move needs one.
+        output: What trains the outputs: "softmax" or "pocket".
+        schedule: The cooling schedule.
+        acceptance: The acceptance rule.
         inner_loop: "fixed" spends equal steps on each temperature. "steady" stays at each until the cost
             has stopped falling.
         steps: The number of proposals; by default one that suits the table.
         seconds: A time limit for the search.
-        chains, n_jobs: How many searches to take the best of, and how many to run at once.
+        chains: How many searches to take the best of.
+        n_jobs: How many of them to run at once.
+        categorical_features: Names, positions or a mask; by default a data frame's columns of text.
+        class_weight: "balanced", or a dict from label to weight.
+        random_state: A seed.
 
     After `fit`, `unit_types_` has "hp", "fe" or "se" for each hidden unit.
     """

@@ -104,6 +104,7 @@ class _SynapticAnnealing(TracesErrors):
 
     @property
     def intercepts_(self) -> list[np.ndarray]:
+        """One vector of biases for each layer."""
         return [layer.biases for layer in self.network_.layers]  # type: ignore[attr-defined]
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
@@ -197,7 +198,38 @@ def _is_auto(setting: Any) -> bool:
 
 @attrs.define(slots=False, eq=False, repr=False)
 class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
-    """A neural network whose weights are found by annealing. docs/synaptic.md lists the parameters."""
+    """A neural network whose weights are found by annealing, with no gradient. It takes raw features.
+
+    Args:
+        hidden_layer_sizes: The units in each hidden layer. One layer is by far the quickest.
+        activation: "tanh", "relu", "step" or "power_series".
+        weights: "float", "int8" or "ternary".
+        cost: A cost's name, a score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise.
+        random_state: A seed.
+        ridge: The weight of the squared weights in the cost; by default chosen from the training rows.
+        max_weights: The most entries of `coefs_` that are not 0.
+        max_features: The most columns of the table to use.
+        steps: The number of proposals in the whole fit; by default one that suits the table.
+        seconds: A time limit for the whole fit.
+        chains: How many times to run each stage, keeping the best.
+        n_jobs: How many chains to run at once.
+        categorical_features: Names, positions or a mask; by default a data frame's columns of text.
+        mask: One array for each layer, shaped like `coefs_`. A synapse whose entry is 0 does not exist.
+        graph: Any topology in place of layers, as a square matrix or a networkx graph.
+        ticks: How often a graph's units fire for each row; by default its longest path.
+        time_series: Whether a graph's units keep their values from one row to the next.
+        output_activation: "identity" or "tanh".
+        scaling: Of numeric columns: "standard", "range" or "none".
+        initial_range: The first weights are drawn from within this of 0.
+        moves: A move, a list or a dict of weights; by default `one_weight` with `extrapolate`.
+        visiting: The distribution of jumps, for moves that are given by name.
+        anisotropy: Their pull.
+        step_size: Their first step size.
+        schedule: Anything but "auto" replaces the default's stages with one plain annealing.
+        acceptance: The acceptance rule.
+        adapt: Whether step sizes and the mix of moves adapt.
+        class_weight: "balanced", or a dict from label to weight.
+    """
 
     class_weight: Any = attrs.field(default=None, kw_only=True)
 
@@ -206,7 +238,7 @@ class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
 
 @attrs.define(slots=False, eq=False, repr=False)
 class SynapticAnnealingRegressor(_SynapticAnnealing, NetworkRegressor):
-    """The same for one or several real outputs."""
+    """`SynapticAnnealingClassifier` for one or several real outputs, with all its parameters but `class_weight`."""
 
     _task: ClassVar[str] = "regression"
 

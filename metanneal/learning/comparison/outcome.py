@@ -20,15 +20,20 @@ class ModelOutcome:
 
     name: str
     score: float
+    """The mean of `fold_scores`."""
     score_std: float
+    """Their standard deviation."""
     train_score: float
+    """The mean score on the training rows."""
     hidden_units: float | None
     parameters: float | None
     steps: float | None
     fit_seconds: float
+    """The time of one fit, without compilation."""
     compiled: bool | None
     remark: str | None
     fold_scores: list[float]
+    """The score on each fold's test rows."""
     confusion: list[list[int]] | None = attrs.field(repr=False)
     """Summed over the folds: a row for each true class."""
     curves: list[Any] = attrs.field(repr=False)
@@ -66,6 +71,7 @@ class Comparison:
     classes: tuple[Any, ...] | None
     test_share: float | None
     notes: tuple[str, ...]
+    """Remarks for the reader, such as which models were left out."""
 
     def __getitem__(self, name: str) -> ModelOutcome:
         return {model.name: model for model in self.models}[name]
@@ -75,6 +81,7 @@ class Comparison:
 
     @property
     def best(self) -> ModelOutcome:
+        """The model with the highest score."""
         return max(self.models, key=lambda model: -math.inf if math.isnan(model.score) else model.score)
 
     def p_value(self, model: ModelOutcome) -> float | None:
