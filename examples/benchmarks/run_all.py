@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ON_DATA = ["max_cut", "tours", "tours --large", "tables", "constructive", "flash"]
-ON_THEIR_OWN = ["queens", "continuous", "thesis_step", "many_rows", "long_runs", "startup"]
+ON_THEIR_OWN = ["queens", "continuous", "thesis_step", "many_rows", "many_classes", "long_runs", "startup"]
 
 
 def main():

@@ -1,6 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn import metrics
 
@@ -203,3 +204,10 @@ def test_the_thesis_temperature_and_step_size():
         pytest.approx(each) for each in ((100, 0.01), (0.001, 0.01), (100, 0.001))
     ]
     assert (model.steps, model.visiting.q, model.visiting.limit, model.adapt) == (300_000, 2.6, 100, False)
+
+
+def test_steady_jumps_are_even_about_1_and_minus_1():
+    kernel, rng = ma.use("synaptic.steady").kernel(), np.random.default_rng(0)
+    jumps = np.array([kernel.draw(None, rng) for _ in range(2000)])
+    assert stats.kstest(np.abs(jumps), stats.uniform(0.85, 0.3).cdf).pvalue > 0.01
+    assert stats.binomtest(int((jumps > 0).sum()), len(jumps)).pvalue > 0.01
