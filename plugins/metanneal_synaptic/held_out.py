@@ -9,12 +9,11 @@ from metanneal_synaptic.spaces import Weights
 _MOST_ROWS = 4000
 _SHARPNESSES = np.geomspace(0.25, 16, 37)
 _USUAL_SHARPNESS = 2.5
-
-
 _USUAL_RIDGE, _RIDGE_SPREAD = 2.2, 5.0
 """What is expected before any row is seen, give or take this factor."""
 _DOUBT = 6.0
 """So many held-out rows count as one, since a single annealing's loss is partly luck."""
+_NEARLY_NO_LOSS = 0.04
 _HELD_OUT_GAIN, _TRAINING_GAIN = 0.97, 0.9
 """A loss has fallen if it is below this share of what it was."""
 
@@ -36,6 +35,13 @@ class HeldOut:
         losses = (gaps**2).sum(axis=1) * weights
         # One row's worth is added, so that ratios of tiny losses say nothing.
         self.training_loss, self.loss = 1 + losses[:seen].sum(), 1 + losses[seen:].sum()
+
+    def is_nearly_perfect(self) -> bool:
+        """Beside guessing by the classes' shares. A regression can always be more exact."""
+        if self.is_regression:
+            return False
+        shares = np.bincount(self.targets, self.weights) / (self.weights.sum() or 1)
+        return self.loss < 1 + _NEARLY_NO_LOSS * (1 - shares @ shares) * self.weights.sum()
 
     def sharpness(self) -> float:
         """The factor on the scores that makes their softmax the best forecast of these rows' classes."""

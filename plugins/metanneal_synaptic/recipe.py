@@ -135,7 +135,7 @@ class Recipe:
         tried: list[HeldOut] = []
         for ridge in ridges:
             tried.append(HeldOut(space, self._anneal(space, tried[-1].state if tried else None, ridge)))
-            if is_overfitting(tried):
+            if tried[-1].is_nearly_perfect() or is_overfitting(tried):
                 break
         ridge, nearest = likeliest_ridge(ridges, tried)
         return space, nearest.state, ridge, nearest.sharpness()
