@@ -54,13 +54,13 @@ def tables(folder, task):
         yield Path(entry.file).stem, table.X, table.y
 
 
-def measure(named_tables, models, **options):
+def measure(named_tables, models, seed=0, **options):
     rows = []
     for name, X, y in named_tables:
         folds = 5
         if len(y) > LARGE:
-            folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))[:1]
-        for each in ma.compare(X, y, models, folds, **options):
+            folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y))[:1]
+        for each in ma.compare(X, y, models, folds, seed, **options):
             rows.append((name, y.nunique(), each.name, each.score, each.fit_seconds, each.parameters))
     return pd.DataFrame(rows, columns=["table", "classes", "model", "score", "seconds", "parameters"])
 
@@ -124,6 +124,19 @@ def classification(folder):
     print(f"On wine it is {seconds['MLP, Adam'].wine / seconds.synaptic.wine:.1f} times faster than Adam.\n")
 
 
+def other_folds(folder):
+    """How much of a gap in accuracy is the luck of one split."""
+    models = {"synaptic": "synaptic", "MLP, L-BFGS": ma.use("mlp", solver="lbfgs", alpha=1, max_iter=200)}
+    named, means = list(tables(folder, "classification")), {}
+    for seed in range(1, 6):
+        scores = 100 * wide(measure(named, models, seed=seed, n_jobs=-1), "score")
+        aside = scores.index.isin(SET_ASIDE)
+        groups = {"all": scores, "tuning tables": scores[~aside], "set aside": scores[aside]}
+        means[seed] = pd.concat({name: group.mean() for name, group in groups.items()})
+    over_seeds = pd.DataFrame(means).apply(lambda row: f"{row.mean():.2f} ± {row.std():.2f}", axis=1)
+    show(over_seeds.unstack(0, sort=False).rename_axis("Accuracy over five other splits"))
+
+
 def regression(folder):
     models = {
         "synaptic": "synaptic",
@@ -156,7 +169,12 @@ def imbalanced(folder):
 
 
 def main():
-    parts = {"classification": classification, "regression": regression, "imbalanced": imbalanced}
+    parts = {
+        "classification": classification,
+        "other_folds": other_folds,
+        "regression": regression,
+        "imbalanced": imbalanced,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
     parser.add_argument("--only", choices=parts)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from metanneal.compiler import when_compiled
 from metanneal.parts.arrays import unsigned
 from metanneal.parts.random import Random
 from metanneal.parts.validation import number
@@ -30,22 +31,27 @@ _RISES = -np.log(np.maximum(1 - np.arange(_CELLS + 1) / _CELLS, 2.0**-53))
 _RISES.flags.writeable = False
 
 
+def _accepts_by_table(kernel: Any, rise: float, temperature: float, rng: Random) -> bool:
+    # Always drawing costs less than the mispredicted branches that could avoid it,
+    # and the table settles nearly every draw without a logarithm.
+    bits = rng.bits()
+    cell = bits >> (53 - _CELL_BITS)
+    if rise > temperature * kernel.rises[unsigned(cell + 1)]:
+        return False
+    return rise <= temperature * kernel.rises[unsigned(cell)] or rise <= kernel.threshold(
+        temperature, 1 - bits * 2.0**-53
+    )
+
+
 class _MetropolisKernel(NamedTuple):
     rises: np.ndarray = _RISES
 
     def threshold(self, temperature: float, draw: float) -> float:
         return -temperature * math.log(draw)
 
+    @when_compiled(_accepts_by_table)
     def accepts(self, rise: float, temperature: float, rng: Random) -> bool:
-        # Always drawing costs less than the mispredicted branches that could avoid it,
-        # and the table settles nearly every draw without a logarithm.
-        bits = rng.bits()
-        cell = bits >> (53 - _CELL_BITS)
-        if rise > temperature * self.rises[unsigned(cell + 1)]:
-            return False
-        return rise <= temperature * self.rises[unsigned(cell)] or rise <= self.threshold(
-            temperature, 1 - bits * 2.0**-53
-        )
+        return rise <= -temperature * math.log(1 - rng.uniform())
 
 
 @attrs.frozen

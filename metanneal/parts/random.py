@@ -43,9 +43,6 @@ class InterpretedRandom:
         self.generator = generator
         self.uniform = generator.random
 
-    def bits(self) -> int:
-        return int(self.uniform() * 2.0**53)
-
     below = Random.below
     normal = Random.normal
 
