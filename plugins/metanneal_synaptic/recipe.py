@@ -29,6 +29,7 @@ from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.pruning import pruned
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.stages import Annealer, Stage
+from metanneal_synaptic.thresholds import centred
 
 RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
 FEW_ROWS = 150
@@ -89,7 +90,8 @@ class Recipe:
             cost = [(self.cost, _per_row(self.cost, space)), (Anchor(state), ANCHOR)]
             state = self.annealer.next_stage(space, cost, state, (4.0, 0.1), Thresholds(step_size=0.3))
             state = self.annealer.next_stage(space, cost, state, (0.1, 0.01))
-        return space.training_set.network(space.layers(state), sharpness)
+        table = space.training_set
+        return table.network(centred(space.layers(state), table.inputs), sharpness)
 
     def _pruning_rounds(self) -> int:
         return PRUNING_ROUNDS * (self.max_weights is not None or self.max_features is not None)

@@ -134,6 +134,20 @@ def test_weights_stay_on_their_grid(weights, most):
         assert set(coefficients.ravel()) <= set(np.arange(-most, most + 1) * layer.scale)
 
 
+def test_a_step_lies_midway_between_the_nearest_rows():
+    X, y, _ = noisy(200, 0)
+    model = Classifier((6, 4), activation="step", random_state=0).fit(X, y)
+    values = model.network_.encoding.transform(X)
+    for weights, biases in zip(model.coefs_[:2], model.intercepts_, strict=False):
+        sums = values @ weights + biases
+        divided = [unit for unit in sums.T if unit.min() < 0 <= unit.max()]
+        assert divided
+        for unit in divided:
+            assert unit[unit >= 0].min() == pytest.approx(-unit[unit < 0].max())
+        values = np.where(sums >= 0, 1, -1)
+    assert model.score(X, y) > 0.8
+
+
 def test_absent_synapses_stay_absent():
     rng = np.random.default_rng(0)
     mask = [rng.random((13, 6)) < 0.5, rng.random((6, 3)) < 0.8]
