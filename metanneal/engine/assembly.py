@@ -80,6 +80,12 @@ class Assembly:
         """A state as the user's code sees it."""
         return state[0] if self.holds_object else state
 
+    def cost_of(self, state: Any) -> float:
+        """Evaluate every term afresh, which rebuilds the costs' caches for this state."""
+        self.measure(state)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return float(self.objective.terms.total())
+
     def applying(self, kind: str) -> Any:
         replace = _Replace(getattr(self.space, "refresh", ignore_state)).apply if kind == "replace" else None
         return getattr(self.space, f"apply_{kind}", replace)

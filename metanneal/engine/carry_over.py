@@ -3,10 +3,6 @@
 Their arrays may have other names, shapes or meanings, so only the states and the engine's own numbers are taken.
 """
 
-from typing import Any
-
-import numpy as np
-
 from metanneal.engine import snapshots
 from metanneal.engine.chain import Chain
 
@@ -30,12 +26,6 @@ def measure_afresh(chain: Chain) -> bool:
     """Rebuild the costs' caches, and tell whether the state costs what it did when it was stored."""
     parts, tally, stored = chain.parts, chain.tally, float(chain.tally.cost)
     parts.best.save(parts.state)
-    tally.best = tally.saved = chain.objective.merit(_measured(chain, parts.best_copy))
-    tally.cost = _measured(chain, parts.state)
+    tally.best = tally.saved = chain.objective.merit(parts.cost_of(parts.best_copy))
+    tally.cost = parts.cost_of(parts.state)
     return chain.is_same_cost(stored, tally.cost)
-
-
-def _measured(chain: Chain, state: Any) -> float:
-    chain.parts.measure(state)
-    with np.errstate(invalid="ignore", over="ignore"):
-        return float(chain.objective.terms.total())

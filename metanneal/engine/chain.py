@@ -208,9 +208,7 @@ class Chain:
         self.adapted_at = self.step
 
     def _measure(self, state: Any) -> float:
-        self.parts.measure(state)
-        with np.errstate(invalid="ignore", over="ignore"):
-            cost = float(self.objective.terms.total())
+        cost = self.parts.cost_of(state)
         self.largest_cost = max(self.largest_cost, abs(cost) if cost < math.inf else 0)
         return cost
 

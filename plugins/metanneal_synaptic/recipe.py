@@ -8,6 +8,7 @@
 
 import math
 import warnings
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -70,7 +71,7 @@ class Recipe:
     def has_metric(self) -> bool:
         return isinstance(self.cost, Metric | Misclassified)
 
-    @property
+    @cached_property
     def loss(self) -> Any:
         """What shapes the network. A metric is flat nearly everywhere, so it only has the last word."""
         return usual_loss(self.space) if self.has_metric else self.cost
