@@ -20,6 +20,7 @@ SET_ASIDE = {"cancer", "ecoli", "mammography", "sonar", "titanic", "wheat-seeds"
 """No default was chosen with these."""
 LARGE = 10_000
 """Tables with more rows get only the first of their five folds."""
+LBFGS = ma.use("mlp", solver="lbfgs", alpha=1, max_iter=200)
 
 
 class RoundedMLP(ClassifierMixin, BaseEstimator):
@@ -90,7 +91,7 @@ def classification(folder):
         "ternary": "synaptic.ternary",
         "constructive": "constructive",
         "MLP, Adam": "mlp",
-        "MLP, L-BFGS": ma.use("mlp", solver="lbfgs", alpha=1, max_iter=200),
+        "MLP, L-BFGS": LBFGS,
         "MLP, rounded": RoundedMLP(),
         "logistic": "linear_model",
         "SVC": SVC(),
@@ -126,7 +127,7 @@ def classification(folder):
 
 def other_folds(folder):
     """How much of a gap in accuracy is the luck of one split."""
-    models = {"synaptic": "synaptic", "MLP, L-BFGS": ma.use("mlp", solver="lbfgs", alpha=1, max_iter=200)}
+    models = {"synaptic": "synaptic", "MLP, L-BFGS": LBFGS}
     named, means = list(tables(folder, "classification")), {}
     for seed in range(1, 6):
         scores = 100 * wide(measure(named, models, seed=seed, n_jobs=-1), "score")

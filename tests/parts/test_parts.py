@@ -119,6 +119,15 @@ def test_open_temperatures_are_calibrated(queens, name):
     assert 10 > temperatures[500] > temperatures[-1] > 0
 
 
+def test_the_compiled_metropolis_table_decides_as_the_logarithm_does():
+    kernel = ma.use("metropolis").kernel()
+    by_table = kernel.accepts.compiled_replacement
+    for bits in [0, 2**53 - 1, *np.random.default_rng(0).integers(2**53, size=2000).tolist()]:
+        limit, rng = -2 * math.log(1 - bits * 2.0**-53), SimpleNamespace(bits=lambda bits=bits: bits)
+        for rise in (-1, 0, 0.5, 3, limit * 0.9999, limit * 1.0001 + 1e-9):
+            assert by_table(kernel, rise, 2.0, rng) == (rise <= limit)
+
+
 def test_anisotropy_policies():
     values = [-4.0, -1.0, 0.5, 3.0]
     shifts = {
