@@ -1,14 +1,8 @@
-"""`python tests/engine/test_checkpoints.py [NAME ...]` writes the stored checkpoints that are missing or named.
-
-One that a release has shipped with stands for users' files, and is never written again.
-"""
-
 import errno
 import functools
 import json
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import time
@@ -22,14 +16,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sample_problems import PROBLEMS, bits, cut, graph, start_of_run, tour, weights, words
 
 import metanneal as ma
 from metanneal.engine import keeper, snapshots
 from metanneal.errors import MetannealWarning
 from metanneal.parts import Cost
-from metanneal_graphs import coloring, max_cut, tsp
+from metanneal_graphs import max_cut
 
-STORED = Path(__file__).parent / "checkpoints"
 PROGRAM = """
 import pickle, sys
 import numpy as np
@@ -82,64 +76,6 @@ def test_killed_at_random_moments(unbroken, assert_same_run, tmp_path):
     assert_same_run(result, unbroken)
 
 
-def numbers(rows, columns):
-    """From 0 to 10, and the same under any NumPy."""
-    return np.arange(rows * columns).reshape(rows, columns) ** 3 % 101 % 11
-
-
-def weights():
-    X = numbers(40, 3)
-    space = ma.use("synaptic.weights", X=X, y=X[:, 0] > X[:, 1], hidden_layer_sizes=3)
-    return ma.Problem(space=space, cost={"synaptic.margin": 1, "synaptic.weight_norm": 0.1})
-
-
-def hidden_layer():
-    X = numbers(40, 3)
-    space = ma.use("constructive.hidden_layer", X=X, y=X[:, 0] * X[:, 1] > 12, max_units=6)
-    return ma.Problem(space=space, cost="constructive.description_length")
-
-
-def box():
-    space = ma.use("continuous.box", bounds=[(-3, 4)] * 3)
-    return ma.Problem(space=space, cost=lambda state: (state**2).sum() + abs(state[0] - state[1]))
-
-
-def tour():
-    return tsp(points=numbers(30, 2) + np.arange(30)[:, None] / 8)
-
-
-def graph():
-    upper = np.triu(numbers(16, 16) // 4, 1)
-    return upper + upper.T
-
-
-def cut():
-    return max_cut(graph())
-
-
-def colors():
-    return coloring(graph(), 3)
-
-
-def bits():
-    prices = np.arange(12) * 7 % 11 - 5
-    constraints = {"few": lambda state: state.sum() - 3}
-    return ma.Problem(
-        space=ma.use("discrete.bits", size=12), cost=lambda state: state @ prices, constraints=constraints
-    )
-
-
-def words():
-    return ma.Problem(
-        start="annealing",
-        moves=[lambda word, rng: "".join(rng.permutation(list(word)))],
-        cost=lambda word: word.find("g"),
-    )
-
-
-PROBLEMS = [bits, words, box, tour, cut, colors, weights, hidden_layer]
-
-
 @pytest.mark.parametrize("build", PROBLEMS)
 @pytest.mark.parametrize("more", [{}, {"chains": 3, "tempering": True}])
 def test_resuming_gives_the_unbroken_run(build, more, assert_same_run, tmp_path):
@@ -180,14 +116,6 @@ def test_time_is_a_total_across_resumptions(queens, tmp_path):
     assert ma.anneal(queens(), seconds=0.2, checkpoint=tmp_path / "run").steps == first.steps
 
 
-def start_of_run(build, path, **more):
-    return ma.anneal(build(), 120, seed=5, checkpoint=path, callback=lambda event: event.step >= 60, **more)
-
-
-def stored_settings(build):
-    return {"chains": 2, "tempering": True} if build is bits else {}
-
-
 @pytest.fixture
 def become(monkeypatch):
     """Makes this code pass for another release, or this processor for another, with other digests."""
@@ -200,23 +128,6 @@ def become(monkeypatch):
         )
 
     return change
-
-
-@pytest.mark.parametrize("build", PROBLEMS)
-def test_a_checkpoint_of_format_1_resumes_in_a_later_release(build, become, tmp_path):
-    path = shutil.copy(STORED / f"{build.__name__}-1.npz", tmp_path)
-    with np.load(path) as arrays:
-        chains = json.loads(arrays["header"].tobytes())["chains"]
-        costs = [arrays[f"{number}/trace"][:, 2] for number in range(len(chains))]
-    become("space", "moves", "cost", "schedule", releases={"metanneal": "99"})
-    # `check` would count as another setting, so drift, which is an error here, tests the rebuilt caches.
-    with pytest.warns(MetannealWarning, match=r"other code.*metanneal 0\.1\.0.*goes on from its states"):
-        result = ma.anneal(build(), 120, checkpoint=path, **stored_settings(build))
-    for chain, stored, before in zip(result.chains, chains, costs, strict=True):
-        assert (chain.resumed_at, chain.steps) == (60, 120)
-        np.testing.assert_array_equal(chain.trace.cost[:60], before)
-        assert chain.cost <= stored["tally"]["best"] + 1e-3 * abs(stored["tally"]["best"])
-        assert chain.cost == pytest.approx(ma.anneal(build(), 0, start=chain.state).cost, rel=1e-4)
 
 
 @pytest.mark.parametrize("origin", [{"releases": {"metanneal": "99"}}, {"arithmetic": "another"}])
@@ -389,12 +300,3 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_run(queens, assert_same_r
         ),
     )
     assert steps[0] == 200
-
-
-if __name__ == "__main__":
-    for build in PROBLEMS:
-        path = STORED / f"{build.__name__}-1.npz"
-        if build.__name__ in sys.argv[1:] or not path.exists():
-            path.unlink(missing_ok=True)
-            start_of_run(build, path, **stored_settings(build))
-            print(f"Wrote {path}.")

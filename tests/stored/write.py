@@ -1,0 +1,33 @@
+"""Stores the files that the installed release writes, in a folder named after its version.
+
+Run it once for each release: PYTHONPATH=tests/support python tests/stored/write.py
+The files stand for users' own, so they are never written again.
+"""
+
+import json
+import pickle
+from importlib.metadata import version
+from pathlib import Path
+
+from sample_models import REPRODUCE, comparison, estimators, table
+from sample_problems import PROBLEMS, start_of_run, stored_settings
+from sklearn.base import is_classifier
+
+import metanneal as ma
+import metanneal.cli
+
+folder = Path(__file__).with_name(version("metanneal"))
+folder.mkdir()
+for build in PROBLEMS:
+    start_of_run(build, folder / f"{build.__name__}.npz", **stored_settings(build))
+
+X, labels, amounts = table()
+expected = {}
+for name, estimator in estimators().items():
+    estimator.fit(X, labels if is_classifier(estimator) else amounts)
+    ma.save(estimator, folder / f"{name}.model.json")
+    (folder / f"{name}.pickle").write_bytes(pickle.dumps(estimator))
+    expected[name] = estimator.predict(X).tolist()
+expected["compare"] = comparison(folder / "compare.json").to_dict()
+metanneal.cli.run([*REPRODUCE, "--checkpoint", str(folder / "reproduce.json")])
+(folder / "expected.json").write_text(json.dumps(expected))

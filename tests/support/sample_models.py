@@ -1,0 +1,50 @@
+"""A small table and estimators for it. Stored files belong to them, so they must never change."""
+
+import numpy as np
+import pandas as pd
+from sample_problems import numbers
+
+import metanneal as ma
+from metanneal_constructive import ConstructiveAnnealingClassifier
+from metanneal_synaptic import SynapticAnnealingClassifier, SynapticAnnealingRegressor
+
+
+def table():
+    values = numbers(60, 3).astype(float)
+    X = pd.DataFrame(
+        {
+            "width": values[:, 0],
+            "depth": values[:, 1],
+            "kind": np.array(["a", "b", "c"])[numbers(60, 3)[:, 2] % 3],
+        }
+    )
+    X.loc[[4, 17], "depth"] = np.nan
+    amounts = values[:, 0] * values[:, 1] + 10 * (X["kind"] == "b").to_numpy()
+    return X, np.where(amounts > 20, "large", "small"), amounts
+
+
+def estimators():
+    synaptic = {"hidden_layer_sizes": (3,), "steps": 2000, "random_state": 0}
+    return {
+        "synaptic": SynapticAnnealingClassifier(**synaptic),
+        "ternary": SynapticAnnealingClassifier(weights="ternary", activation="step", **synaptic),
+        "synaptic_published": SynapticAnnealingClassifier.published(**synaptic),
+        "regressor": SynapticAnnealingRegressor(**synaptic),
+        "constructive": ConstructiveAnnealingClassifier(max_units=4, random_state=0),
+        "constructive_published": ConstructiveAnnealingClassifier.published(steps=300, random_state=0),
+    }
+
+
+def comparison(checkpoint):
+    X, labels, _ = table()
+    models = {
+        "synaptic": SynapticAnnealingClassifier(hidden_layer_sizes=(3,), steps=2000),
+        "constructive": ConstructiveAnnealingClassifier(max_units=4),
+    }
+    rows = np.arange(len(X))
+    splits = [(rows[rows % 2 != fold], rows[rows % 2 == fold]) for fold in range(2)]
+    # Numbers only, since pandas has changed the type of text columns between its versions.
+    return ma.compare(X[["width", "depth"]].to_numpy(), labels, models, cv=splits, checkpoint=checkpoint)
+
+
+REPRODUCE = ["reproduce", "synaptic.distributions", "--quick", "--json"]

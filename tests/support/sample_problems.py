@@ -1,0 +1,72 @@
+"""A small problem on each shipped space. Stored checkpoints belong to them, so they must never change."""
+
+import numpy as np
+
+import metanneal as ma
+from metanneal_graphs import coloring, max_cut, tsp
+
+
+def numbers(rows, columns):
+    """From 0 to 10, and the same under any NumPy."""
+    return np.arange(rows * columns).reshape(rows, columns) ** 3 % 101 % 11
+
+
+def weights():
+    X = numbers(40, 3)
+    space = ma.use("synaptic.weights", X=X, y=X[:, 0] > X[:, 1], hidden_layer_sizes=3)
+    return ma.Problem(space=space, cost={"synaptic.margin": 1, "synaptic.weight_norm": 0.1})
+
+
+def hidden_layer():
+    X = numbers(40, 3)
+    space = ma.use("constructive.hidden_layer", X=X, y=X[:, 0] * X[:, 1] > 12, max_units=6)
+    return ma.Problem(space=space, cost="constructive.description_length")
+
+
+def box():
+    space = ma.use("continuous.box", bounds=[(-3, 4)] * 3)
+    return ma.Problem(space=space, cost=lambda state: (state**2).sum() + abs(state[0] - state[1]))
+
+
+def tour():
+    return tsp(points=numbers(30, 2) + np.arange(30)[:, None] / 8)
+
+
+def graph():
+    upper = np.triu(numbers(16, 16) // 4, 1)
+    return upper + upper.T
+
+
+def cut():
+    return max_cut(graph())
+
+
+def colors():
+    return coloring(graph(), 3)
+
+
+def bits():
+    prices = np.arange(12) * 7 % 11 - 5
+    constraints = {"few": lambda state: state.sum() - 3}
+    return ma.Problem(
+        space=ma.use("discrete.bits", size=12), cost=lambda state: state @ prices, constraints=constraints
+    )
+
+
+def words():
+    return ma.Problem(
+        start="annealing",
+        moves=[lambda word, rng: "".join(rng.permutation(list(word)))],
+        cost=lambda word: word.find("g"),
+    )
+
+
+PROBLEMS = [bits, words, box, tour, cut, colors, weights, hidden_layer]
+
+
+def start_of_run(build, path, **more):
+    return ma.anneal(build(), 120, seed=5, checkpoint=path, callback=lambda event: event.step >= 60, **more)
+
+
+def stored_settings(build):
+    return {"chains": 2, "tempering": True} if build is bits else {}
