@@ -53,7 +53,8 @@ def python_surface():
         if may_call and (inspect.isfunction(thing) or attrs.has(thing)):
             yield from parameters_of(name, thing)
         for member in members:
-            annotated = any(member in inspect.get_annotations(base) for base in thing.__mro__)
+            bases = getattr(thing, "__mro__", ())
+            annotated = any(member in inspect.get_annotations(base) for base in bases)
             assert annotated or hasattr(thing, member), f"{path} has no {member}."
             yield f"{name}.{member}"
             if inspect.isfunction(value := getattr(thing, member, None)) or inspect.ismethod(value):

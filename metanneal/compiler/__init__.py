@@ -1,9 +1,10 @@
 """Turns plain functions and named tuples into cached machine code. Importing this loads no numba."""
 
+from metanneal.compiler.backend.host import is_jitted, jit_is_disabled, processor_name
 from metanneal.compiler.decorators import compiled, reorder_sums, when_compiled
-from metanneal.compiler.layout import JitFunction, is_jitted
-from metanneal.compiler.refusals import CannotCompileError
-from metanneal.compiler.stopwatch import clock
+from metanneal.compiler.errors import CannotCompileError
+from metanneal.compiler.layout import JitFunction
+from metanneal.compiler.timing import clock
 
 __all__ = [
     "CannotCompileError",
@@ -11,6 +12,8 @@ __all__ = [
     "clock",
     "compiled",
     "is_jitted",
+    "jit_is_disabled",
+    "processor_name",
     "reorder_sums",
     "when_compiled",
 ]

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from metanneal.compiler.stopwatch import clock_stopped
+from metanneal.compiler.entry import call_compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,7 +18,7 @@ def compiled(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        return _caller()(function, args)
+        return call_compiled(function, args)
 
     call.compiled_source = function  # type: ignore[attr-defined]
     return cast(Function, call)
@@ -44,10 +44,3 @@ def when_compiled(replacement: Any) -> Callable[[Function], Function]:
         return function
 
     return mark
-
-
-@functools.cache
-def _caller() -> Any:
-    with clock_stopped():
-        from metanneal.compiler.entry import call_compiled
-    return call_compiled

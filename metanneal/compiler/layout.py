@@ -11,26 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metanneal.compiler.errors import CannotCompileError, untested_numba_guard
 from metanneal.compiler.records import Record
-from metanneal.compiler.refusals import CannotCompileError, blaming_untested_numba
-from metanneal.compiler.stopwatch import clock_stopped
+from metanneal.compiler.timing import clock_stopped
 
 
 class Layout(NamedTuple):
     """All that compiled code needs to know of a value in advance."""
 
-    sort: str
+    kind: str
     detail: Any = None
     children: tuple["Layout", ...] = ()
-
-
-def is_jitted(function: Any) -> bool:
-    """Whether `function` was decorated with `numba.njit`."""
-    if "numba" not in sys.modules:
-        return False
-    from numba import extending
-
-    return extending.is_jitted(function) and not function.targetoptions.get("forceobj")
 
 
 class JitFunction:
@@ -40,22 +31,18 @@ class JitFunction:
     """
 
     def __init__(self, dispatcher: Any, *example_args: Any) -> None:
-        import numba
-
         with clock_stopped():
-            argument_types = tuple(map(numba.typeof, example_args))
-            self._whole = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
-        if self._whole is None:
-            dispatcher(*example_args)  # Raises numba's own account of the mismatch.
-        # An argument left at its default is a constant of the compiled function, and is not passed.
-        passed = [each for each in self._whole.args if not isinstance(each, numba.types.Omitted)]
-        self.signature, self.dispatcher = self._whole.return_type(*passed), dispatcher
+            from metanneal.compiler.backend import user_functions
+
+            self._full_signature = user_functions.compile_for(dispatcher, example_args)
+        self.signature, self.dispatcher = user_functions.without_defaults(self._full_signature), dispatcher
 
     @functools.cached_property
     def address(self) -> int:
-        with blaming_untested_numba():
-            code = self.dispatcher.overloads[self._whole.args]
-            return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+        from metanneal.compiler.backend import user_functions
+
+        with untested_numba_guard():
+            return user_functions.address_of(self.dispatcher, self._full_signature)
 
     def __call__(self, *args: Any) -> Any:
         return self.dispatcher(*args)
@@ -77,8 +64,8 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
         if id(value) not in seen:
             own: list[int] = []
             children = tuple([describe(item, own, seen) for item in value])
-            sort, detail = ("kernel", type(value)) if hasattr(value, "_fields") else ("tuple", None)
-            seen[id(value)] = value, _layout(sort, detail, children), own
+            kind, detail = ("kernel", type(value)) if hasattr(value, "_fields") else ("tuple", None)
+            seen[id(value)] = value, _layout(kind, detail, children), own
         _, layout, own = seen[id(value)]
         words += own
         return layout
@@ -101,15 +88,15 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
 
 
-def _layout(sort: str, detail: Any, children: tuple[Layout, ...] = ()) -> Layout:
-    return tuple.__new__(Layout, (sort, detail, children))  # Half the time of Layout(...).
+def _layout(kind: str, detail: Any, children: tuple[Layout, ...] = ()) -> Layout:
+    return tuple.__new__(Layout, (kind, detail, children))  # Half the time of Layout(...).
 
 
 def width(layout: Layout) -> int:
     """The number of words that a value takes in a block."""
-    if layout.sort == "array":
+    if layout.kind == "array":
         return 1 + layout.detail[1]
-    return 1 if layout.sort in ("number", "record", "address") else sum(map(width, layout.children))
+    return 1 if layout.kind in ("number", "record", "address") else sum(map(width, layout.children))
 
 
 def is_packed(value: Any) -> bool:

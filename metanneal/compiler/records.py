@@ -26,12 +26,12 @@ def new_record(initial: dict[str, int | float]) -> Any:
 
 @functools.cache
 def _record_class(fields: Any) -> type:
-    members = {name: _field(position, sort) for position, (name, sort) in enumerate(fields)}
+    members = {name: _field(position, kind) for position, (name, kind) in enumerate(fields)}
     return type("Record", (Record,), {**members, "dtype": np.dtype(list(fields), align=True)})
 
 
-def _field(position: int, sort: type) -> property:
+def _field(position: int, kind: type) -> property:
     def write(record: Record, value: Any) -> None:
-        record.views[sort][position] = value
+        record.views[kind][position] = value
 
-    return property(lambda record: record.views[sort][position], write)
+    return property(lambda record: record.views[kind][position], write)

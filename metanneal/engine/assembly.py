@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.compiler import CannotCompileError
+from metanneal.compiler import CannotCompileError, jit_is_disabled
+from metanneal.compiler.entry import bind
 from metanneal.compiler.layout import Seen, describe
-from metanneal.compiler.stopwatch import clock_stopped
+from metanneal.compiler.timing import clock_stopped
 from metanneal.engine.best import Best
 from metanneal.engine.checking import CheckedMove, CheckedScorer, whole_states
 from metanneal.engine.functions import FunctionCost, FunctionMove, Objects, private_copy
@@ -129,8 +130,6 @@ class Assembly:
 
     def _compile(self, seen: Seen) -> str | None:
         with clock_stopped():
-            from metanneal.compiler.entry import bind, jit_is_disabled
-
             if jit_is_disabled():
                 return "NUMBA_DISABLE_JIT is set"
             self._join(compiled=True)

@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.compiler import processor_name
 from metanneal.engine.chain import Chain
 from metanneal.engine.functions import name_of
 
@@ -58,9 +59,7 @@ def named(releases: dict[str, str]) -> str:
 
 
 def origin_of(chain: Chain) -> dict[str, Any]:
-    from llvmlite.binding import get_host_cpu_name
-
-    return {"releases": releases_of(chain), "arithmetic": f"NumPy {np.__version__} on {get_host_cpu_name()}"}
+    return {"releases": releases_of(chain), "arithmetic": f"NumPy {np.__version__} on {processor_name()}"}
 
 
 def unexplained(differing: list[str], stored_origin: dict[str, Any], origin: dict[str, Any]) -> list[str]:

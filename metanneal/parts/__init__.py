@@ -1,6 +1,6 @@
 """All that a plugin needs in order to write a space, a move, a cost or any other part."""
 
-from metanneal.compiler import clock, compiled, reorder_sums, when_compiled
+from metanneal.compiler import clock, compiled, reorder_sums, simd, when_compiled
 from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
@@ -32,6 +32,7 @@ __all__ = [
     "number",
     "reorder_sums",
     "resolve",
+    "simd",
     "unsigned",
     "when_compiled",
     "whole",

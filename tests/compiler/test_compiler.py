@@ -12,7 +12,7 @@ import pytest
 
 import metanneal as ma
 from metanneal.errors import MetannealWarning
-from metanneal.parts import Cost, compiled
+from metanneal.parts import Cost, compiled, simd
 
 PLUGIN = """
 from typing import NamedTuple
@@ -71,7 +71,7 @@ def test_it_runs_where_no_cache_can_be_written(folder):
 
 HELPER = """
 import logging, numpy as np
-from metanneal.parts import compiled
+from metanneal.parts import compiled, simd
 logging.basicConfig(level="INFO")
 try:
     print(compiled(lambda values: values[2])(np.arange(3)[:2]))
@@ -103,18 +103,38 @@ def test_a_full_disk_costs_only_the_cache(monkeypatch):
     assert compiled(lambda scale: scale * never_cached)(2.0) == 2 * never_cached
 
 
+VECTORS = "print(compiled(lambda value: simd.total(simd.filled(value)))(2.0))"
+
+
+def rectified_sum(matrix):
+    values = 2 * simd.load(matrix, 0, 3) - simd.load(matrix, 1, 0) / 4
+    simd.store(matrix, 1, 16, simd.if_above(values, 0.0, values, simd.filled(0.5)))
+    return simd.total(simd.load(matrix, 1, 16))
+
+
+@pytest.mark.parametrize("function", [rectified_sum, compiled(rectified_sum)])
+def test_vectors_agree_with_numpy(function):
+    matrix = simd.aligned_zeros(2, 32)
+    matrix[:] = np.random.default_rng(0).normal(size=(2, 32))
+    values = 2 * matrix[0, 3:19] - matrix[1, :16] / 4
+    expected = np.where(values > 0, values, 0.5)
+    assert function(matrix) == pytest.approx(expected.sum(), rel=1e-5)
+    np.testing.assert_allclose(matrix[1, 16:], expected, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     "change",
     [
         "del numba.core.extending._Intrinsic",
         "numba.core.compiler.Compiler = type('Compiler', (), {})",
+        "del numba.extending.type_callable",
     ],
 )
 def test_a_future_numba_with_other_internals_runs_interpreted_and_names_the_mend(folder, change):
     future = f"import numba; numba.version_info = numba.version_info._replace(short=(9, 0)); {change}\n"
-    process = launch(folder, f"{future}{HELPER}\n{PROGRAM}")
+    process = launch(folder, f"{future}{HELPER}\n{VECTORS}\n{PROGRAM}")
     out, err = process.communicate()
-    assert out.splitlines() == ["out of bounds", "1.0 False"], err
+    assert out.splitlines() == ["out of bounds", "32.0", "1.0 False"], err
     assert err.count('pip install "numba<0.') == 2
     assert "Traceback" not in err
 

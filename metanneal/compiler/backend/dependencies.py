@@ -1,4 +1,4 @@
-"""What a function can reach: the one walk behind both fingerprints and translation."""
+"""Finds the globals, methods and overloads that a function uses, for fingerprints and translation."""
 
 import functools
 import sys
@@ -7,6 +7,8 @@ from typing import Any
 
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
+
+from metanneal.compiler.backend import simd
 
 _LIBRARIES = {"llvmlite", "numba", "numpy"} | (sys.stdlib_module_names - {"__main__"})
 
@@ -34,6 +36,8 @@ def source_of(function: Any) -> tuple[Any, dict[str, Any]]:
     """What to compile in place of `function`, and with which numba options."""
     if isinstance(function, Dispatcher):
         return function.py_func, {**function.targetoptions, "locals": function.locals}
+    if hasattr(function, "simd_intrinsic"):
+        return getattr(simd, function.simd_intrinsic), {}
     if hasattr(function, "compiled_replacement"):
         return source_of(function.compiled_replacement)
     if hasattr(function, "compiled_source"):

@@ -6,9 +6,9 @@ from typing import Any
 import numba
 from numba.core.dispatcher import Dispatcher
 
-from metanneal.compiler.fingerprint import Fingerprint
-from metanneal.compiler.pieces import PieceCompiler
-from metanneal.compiler.reach import is_library, names_in, overloads_of, source_of, used_from
+from metanneal.compiler.backend.dependencies import is_library, names_in, overloads_of, source_of, used_from
+from metanneal.compiler.backend.fingerprint import Fingerprint
+from metanneal.compiler.backend.pipeline import HelperCompiler
 
 # Keyed by content, so sharing them between runs cannot change a result.
 _translations: dict[str, Dispatcher] = {}
@@ -40,7 +40,7 @@ def _translate_function(source: FunctionType, options: dict[str, Any], digest: s
     copy.__qualname__ = f"{source.__qualname__}_{digest}"
     options = {**options, "nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     # Registered before its helpers are, in case they call it back.
-    _translations[digest] = numba.jit(copy, pipeline_class=PieceCompiler, **options)
+    _translations[digest] = numba.jit(copy, pipeline_class=HelperCompiler, **options)
     names = names_in(source.__code__)
     for name, value in used_from(source.__globals__, names).items():
         namespace[name] = translate(value, names)

@@ -1,4 +1,4 @@
-"""Teaches numba to read a kernel's fields from its block, and to call its methods."""
+"""numba types and lowering rules that read a kernel's fields from its block, and call its methods."""
 
 from typing import Any
 
@@ -9,10 +9,10 @@ from numba.core.imputils import lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import models, register_model
 
-from metanneal.compiler.fingerprint import Fingerprint
+from metanneal.compiler.backend.dependencies import methods_of
+from metanneal.compiler.backend.fingerprint import Fingerprint
+from metanneal.compiler.backend.translate import translate
 from metanneal.compiler.layout import Layout, width
-from metanneal.compiler.reach import methods_of
-from metanneal.compiler.translate import translate
 
 
 class KernelType(types.Type):
@@ -66,7 +66,7 @@ for _pointer_type in (KernelType, MethodType, AddressType):
 
 
 def type_of(layout: Layout) -> Any:
-    match layout.sort:
+    match layout.kind:
         case "kernel":
             return KernelType(layout)
         case "method":
@@ -94,7 +94,7 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
         return value
 
-    match layout.sort:
+    match layout.kind:
         case "kernel" | "method":
             return at
         case "function":

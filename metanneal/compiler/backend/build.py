@@ -1,4 +1,4 @@
-"""Compiles an entry, or loads it from numba's cache."""
+"""Compiles an entry (a function that Python calls), or loads it from numba's cache."""
 
 import logging
 import pickle
@@ -15,41 +15,41 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 
-from metanneal.compiler import kernel_types, translate
-from metanneal.compiler.fingerprint import Fingerprint, file_digest
+from metanneal.compiler.backend import lowering, translate
+from metanneal.compiler.backend.fingerprint import Fingerprint, file_digest
+from metanneal.compiler.backend.pipeline import HelperCompiler
+from metanneal.compiler.errors import compile_error
 from metanneal.compiler.layout import Layout, describe
-from metanneal.compiler.pieces import PieceCompiler
-from metanneal.compiler.refusals import refusal
 
 log = logging.getLogger("metanneal.compiler")
 _entries: dict[str, Any] = {}
 """Each compiled function, or the reason why there is none."""
 _COMPILER = [
     file_digest(function.__code__)
-    for function in (describe, kernel_types.read, translate.translate, PieceCompiler.__init__)
+    for function in (describe, lowering.read, translate.translate, HelperCompiler.__init__)
 ]
 
 
-def built(
-    function: Callable[..., Any], sorts: tuple[Any, ...], passed: Sequence[Any]
+def build(
+    function: Callable[..., Any], kinds: tuple[Any, ...], passed: Sequence[Any]
 ) -> tuple[Fingerprint, Any]:
     # numba's cache would serve code that was compiled under other values of these.
     environment = np.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
     with global_compiler_lock:
-        layouts = [sort if isinstance(sort, Layout) else None for sort in sorts]
+        layouts = [kind if isinstance(kind, Layout) else None for kind in kinds]
         argument_types = tuple(map(numba.typeof, passed))
         fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, environment)
         if fingerprint.digest not in _entries:
-            _entries[fingerprint.digest] = _build(function, layouts, argument_types, fingerprint)
+            _entries[fingerprint.digest] = _compile_entry(function, layouts, argument_types, fingerprint)
         return fingerprint, _entries[fingerprint.digest]
 
 
 def _enter(*raw: Any) -> Any:
-    """The template of every entry. `_build` gives each copy its own two globals."""
+    """The template of every entry. `_compile_entry` gives each copy its own two globals."""
     return _target(*_unpack(raw))  # type: ignore[name-defined]  # noqa: F821
 
 
-def _build(
+def _compile_entry(
     function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
 ) -> Any:
     target = translate.translate(function)
@@ -66,13 +66,13 @@ def _build(
     try:
         _compile(entry, (types.BaseTuple.from_types(argument_types),))
     except (NumbaError, UnsupportedBytecodeError) as error:
-        return refusal(_root_cause(error))
+        return compile_error(_root_cause(error))
     entry.disable_compile()
     return entry
 
 
 def _compile(entry: Any, signature: Any) -> None:
-    """numba lets out the errors of its cache, such as a full disk or a file that a power cut left short."""
+    """Compile despite errors of numba's cache, such as a full disk or a truncated file."""
     try:
         entry.compile(signature)
     except (OSError, EOFError, pickle.UnpicklingError):
@@ -86,7 +86,7 @@ def _compile(entry: Any, signature: Any) -> None:
 
 
 def _root_cause(error: Exception) -> str:
-    """numba's account up to the first line of source that it quotes. The rest is our own chain of calls."""
+    """numba's message up to the first line of source that it quotes. The rest is our own chain of calls."""
     text = re.sub(r"\x1b\[\d+m|Failed in nopython mode pipeline.*\n", "", str(error))
     first = re.match(r'.*?File ".*?\^', text, re.DOTALL)
     return f"numba could not compile it:\n{first[0] if first else text}"
@@ -99,7 +99,7 @@ def _unpacker(layouts: list[Layout | None]) -> Any:
         log.info("Compiling, which takes up to a minute. Later runs load the result from a cache.")
         unpacked = types.BaseTuple.from_types(
             [
-                kernel_types.type_of(layout) if layout else given
+                lowering.type_of(layout) if layout else given
                 for layout, given in zip(layouts, raw, strict=True)
             ]
         )
@@ -110,7 +110,7 @@ def _unpacker(layouts: list[Layout | None]) -> Any:
                 if layout:
                     block = context.make_array(raw[index])(context, builder, values[index])
                     at = builder.bitcast(block.data, cgutils.voidptr_t)
-                    values[index] = kernel_types.read(context, builder, layout, unpacked[index], at)
+                    values[index] = lowering.read(context, builder, layout, unpacked[index], at)
                 else:
                     context.nrt.incref(builder, raw[index], values[index])
             return context.make_tuple(builder, unpacked, values)

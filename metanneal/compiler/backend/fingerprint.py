@@ -22,7 +22,14 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 from numba.core.typing import Signature
 
-from metanneal.compiler.reach import is_library, methods_of, names_in, overloads_of, source_of, used_from
+from metanneal.compiler.backend.dependencies import (
+    is_library,
+    methods_of,
+    names_in,
+    overloads_of,
+    source_of,
+    used_from,
+)
 
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), slice, range, enum.Enum)
 _NAMED_BY_REPR = (*_PLAIN, np.generic, np.dtype, types.Type, Signature)
@@ -51,7 +58,7 @@ class Fingerprint:
         return all(array.tobytes() == content for array, content in self._arrays)
 
     def _bindings(self) -> list[Any]:
-        """Every run looks at about a thousand, so no loop over them is written in Python."""
+        """The objects now bound to the watched names. Each run checks about a thousand, so the loops are in C."""
         return [
             *map(dict.get, self._namespaces, self._names),
             *itertools.starmap(getattr, self._attributes),
@@ -62,7 +69,7 @@ class Fingerprint:
         self._globals.update({(id(namespace), name): namespace for name in names})
 
     def _add(self, thing: Any, attributes: tuple[str, ...] = ()) -> None:
-        """Take in `thing`; of a module, only the `attributes` that the code using it names."""
+        """Add `thing` to the digest; of a module, only the `attributes` that the code using it names."""
         note = self._text.append
         if isinstance(thing, tuple | list):
             note(f"{type(thing).__name__}{getattr(thing, '_fields', len(thing))}")

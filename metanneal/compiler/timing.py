@@ -1,4 +1,4 @@
-"""A clock that stands still during compilation, for time budgets and fit times."""
+"""A clock that pauses during compilation, for time budgets and fit times."""
 
 import threading
 import time
