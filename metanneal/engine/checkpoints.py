@@ -2,69 +2,39 @@
 
 import hashlib
 import json
-import os
 import pickle
-import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from metanneal.checkpoint_file import CheckpointFile
 from metanneal.engine.snapshots import Snapshot
-from metanneal.errors import InputError, InputTypeError, MetannealError, MetannealWarning, UnwritableFileError
+from metanneal.errors import InputError
 from metanneal.files import replacing
 
-_FORMAT = "metanneal checkpoint"
-_VERSION = 1
-_MEND = "It was left as it is: name another file, or delete it to start afresh."
 
+class Checkpoint(CheckpointFile):
+    format = "metanneal checkpoint"
+    version = 1
 
-class Checkpoint:
     def __init__(self, path: Any) -> None:
-        try:
-            self.path = Path(path)
-        except TypeError:
-            raise InputTypeError(f"checkpoint must be a file's path, not {path!r:.60}.") from None
+        super().__init__(path)
         self.header: dict[str, Any] = {}
         self._arrays: dict[str, np.ndarray] = {}
-        self._has_failed = False
-        if os.path.isfile(self.path):
-            with self.refusing_damage():
+        if self.exists():
+            with self.reading():
                 self._read()
 
-    @contextmanager
-    def refusing_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except MetannealError:
-            raise
-        except PermissionError as error:
-            raise InputError(f"Could not read {self.path}: {error.strerror}. {_MEND}") from None
-        except Exception as error:  # A damaged archive surfaces as any sort of error.
-            raise InputError(
-                f"{self.path} is damaged, or is no checkpoint of this run ({error!r:.80}). {_MEND}"
-            ) from None
-
-    def of_another_run(self, differing: Iterable[str]) -> InputError:
-        return InputError(
-            f"{self.path} is a checkpoint of a run that differs in: {', '.join(differing)}. {_MEND}"
-        )
+    def mismatch_error(self, differing: Iterable[str]) -> InputError:
+        return self.error(f"is a checkpoint of a run that differs in: {', '.join(differing)}")
 
     def _read(self) -> None:
-        """The header comes first, since all else may be different in a later version."""
         with zipfile.ZipFile(self.path) as archive:
             self._check_size([archive.getinfo("header.npy")])
             self.header = json.loads(_array(archive, "header.npy").tobytes())
-            if self.header["format"] != _FORMAT:
-                raise ValueError("it is of another format")
-            if (version := self.header["version"]) > _VERSION:
-                raise InputError(
-                    f"{self.path} was written by a newer metanneal, in format {version!r:.20}, and this one "
-                    f"reads up to format {_VERSION}. Upgrade metanneal to resume it."
-                )
+            self.check_header(self.header)
             self._check_size(archive.infolist())
             self._arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
         if self._arrays.pop("seal").tobytes() != seal_of(self._arrays).tobytes():
@@ -92,8 +62,7 @@ class Checkpoint:
 
     def write(self, run: dict[str, Any], snapshots: Sequence[Snapshot]) -> None:
         header = {
-            "format": _FORMAT,
-            "version": _VERSION,
+            **self.new_header(),
             **run,
             "chains": [each.numbers for each in snapshots],
         }
@@ -104,20 +73,6 @@ class Checkpoint:
                 arrays[f"{number}/objects"] = np.frombuffer(_pickled(snapshot.objects), np.uint8)
         with replacing(self.path) as file:
             np.savez(file, **arrays, seal=seal_of(arrays))
-        self._has_failed = False
-
-    def write_or_warn(self, run: dict[str, Any], snapshots: Sequence[Snapshot]) -> None:
-        """Hours of work must not end because a disk is full."""
-        try:
-            self.write(run, snapshots)
-        except UnwritableFileError as error:
-            if not self._has_failed:
-                self._has_failed = True
-                warnings.warn(
-                    f"{error} The run goes on, and any earlier checkpoint is kept.",
-                    MetannealWarning,
-                    stacklevel=2,
-                )
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -37,11 +37,11 @@ class Keeper:
 
     def _resume(self) -> None:
         checkpoint, chains, header = self.checkpoint, self.ensemble.chains, self.checkpoint.header
-        with checkpoint.refusing_damage():
+        with checkpoint.reading():
             origin = header["origin"]
             differing = [name for name, each in header["identity"].items() if each != self.identity.get(name)]
             if refused := unexplained(differing, origin, self.origin):
-                raise checkpoint.of_another_run(refused)
+                raise checkpoint.mismatch_error(refused)
             pairs = list(zip(chains, checkpoint.snapshots(chains[0].parts.holds_object), strict=True))
             is_exact = (
                 not differing
@@ -54,7 +54,7 @@ class Keeper:
                 try:
                     (snapshots.restore if is_exact else carry_over.take_states)(chain, self.paths, snapshot)
                 except InputError:
-                    raise checkpoint.of_another_run(differing or ["space"]) from None
+                    raise checkpoint.mismatch_error(differing or ["space"]) from None
             self.ensemble.resume(header["ensemble"])
         if not is_exact:
             self._carry_on(differing)
@@ -63,7 +63,7 @@ class Keeper:
         """Where digests cannot tell whether the data are the same, the stored states' costs do."""
         costs_agree = [carry_over.measure_afresh(chain) for chain in self.ensemble.chains]
         if not all(costs_agree) and (doubted := [name for name in differing if name in DATA]):
-            raise self.checkpoint.of_another_run(doubted)
+            raise self.checkpoint.mismatch_error(doubted)
         if differing or self.ensemble.running:
             writers = named(self.checkpoint.header["origin"]["releases"])
             doubt = f" Check that you have not changed its {', '.join(differing)}." if differing else ""
@@ -85,7 +85,8 @@ class Keeper:
 
     def flush(self) -> None:
         if self.unwritten:
-            self.checkpoint.write_or_warn(*self.unwritten)
+            with self.checkpoint.warning_if_unwritable():
+                self.checkpoint.write(*self.unwritten)
         self.unwritten, self.next_write = None, clock() + self.interval
 
     def _take(self) -> tuple[dict[str, Any], list[snapshots.Snapshot]]:
