@@ -49,20 +49,20 @@ def interruption_delay(problem):
 
 def checkpoint_share(problem, folder):
     """The time spent on checkpoints, taken directly: a difference of two runs would be mostly noise."""
-    from metanneal.engine.keeper import Keeper
+    from metanneal.engine.checkpoint.manager import CheckpointManager
 
-    spent, attend = [], Keeper.attend
+    spent, save_if_due = [], CheckpointManager.save_if_due
 
     def timed(*arguments, **keywords):
         began = time.perf_counter()
-        attend(*arguments, **keywords)
+        save_if_due(*arguments, **keywords)
         spent.append(time.perf_counter() - began)
 
-    Keeper.attend = timed
+    CheckpointManager.save_if_due = timed
     try:
         return 1 / seconds_of(problem, seconds=32, checkpoint=folder / "cost") * sum(spent)
     finally:
-        Keeper.attend = attend
+        CheckpointManager.save_if_due = save_if_due
 
 
 def survives_kills(problem, folder, kills=50):

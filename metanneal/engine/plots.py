@@ -1,4 +1,4 @@
-"""A picture of a run, and any figure as a file's content."""
+"""Plots a run, and renders any figure as PNG, SVG or PDF."""
 
 import io
 from pathlib import Path
@@ -30,7 +30,7 @@ def picture(figure: Figure, form: str, dpi: int = 150) -> bytes:
 def format_of(path: Any) -> str:
     form = Path(path).suffix.lower().removeprefix(".")
     if form not in FORMATS:
-        raise InputError(f"{path} names no format of picture. End it in .png, .svg or .pdf.")
+        raise InputError(f"{path} has no known image format. End its name in .png, .svg or .pdf.")
     return form
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import attrs
 
-from metanneal.engine.functions import FunctionCost, FunctionMove, Objects, name_of
+from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects, name_of
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import Cost, Move, Schedule, Space, check_number, resolve
 
-MOST_PARTS = 32
+MAX_PARTS = 32
 """Of moves, and of costs and constraints together. Each one is compiled into the loop."""
 
 
@@ -61,10 +61,10 @@ class Problem:
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
-        if max(len(self.weighted_moves), len(self.costs) + len(self.constraints)) > MOST_PARTS:
+        if max(len(self.weighted_moves), len(self.costs) + len(self.constraints)) > MAX_PARTS:
             raise InputError(
-                f"A problem takes up to {MOST_PARTS} moves, and as many costs and constraints. "
-                "Add up those of one sort inside one function."
+                f"A problem takes up to {MAX_PARTS} moves, and as many costs and constraints. "
+                "Add up similar ones inside one function."
             )
         for part in (*(part for part, _ in self.weighted_moves + self.costs), *self.constraints.values()):
             part.check_fits(space)
@@ -84,7 +84,7 @@ class Problem:
 
 
 def _weighted(parts: Any, role: str, **bounds: float) -> list[tuple[Any, float]]:
-    """Pairs stand in for a dict where parts cannot be hashed."""
+    """A list of (part, weight) pairs is accepted too, for parts that cannot be hashed."""
     if isinstance(parts, Mapping):
         parts = list(parts.items())
     elif not isinstance(parts, list | tuple):
@@ -126,7 +126,7 @@ def _function(function: Any, role: str, *arguments: str) -> Any:
         raise InputTypeError(f"{function!r:.60} is not a {role}. Pass a {role}'s name, a part or {expected}.")
     try:
         inspect.signature(function).bind(*arguments)
-    except ValueError:  # A built-in that does not tell.
+    except ValueError:  # A built-in without a signature.
         pass
     except TypeError as error:
         raise InputTypeError(f"{name_of(function)} must be {expected}: {error}.") from None

@@ -1,4 +1,4 @@
-"""What a run gives back, at its end and along the way."""
+"""The `Result` of a run, and the `Event` that a callback receives."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -70,7 +70,7 @@ class Result:
     moves: tuple[MoveCounts, ...]
     """For each move its `name`, and how often it was `tried` and `accepted`."""
     resumed_at: int | None = None
-    """The step at which a checkpoint took the run up."""
+    """The step at which the run resumed from a checkpoint."""
     ladder: np.ndarray | None = None
     """With tempering, the temperatures from the hottest."""
     swap_rates: np.ndarray | None = None
@@ -130,7 +130,7 @@ class Result:
         return plot(self, self._drawing, path)
 
     def summary(self) -> str:
-        """A few lines on the cost, the effort, why the run stopped and which path it took."""
+        """A few lines on the cost, the effort, why the run stopped and whether it was compiled."""
         lines = [
             f"Cost {self.cost:.10g} after {self.steps:,} steps in {self.seconds:.3g} s (seed {self.seed}).",
             f"Stopped because {_STOPS[self.stop_reason]}.",

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from metanneal.engine.checkpoints import Checkpoint
-from metanneal.engine.crews import crew_for
-from metanneal.engine.ensemble import Ensemble
-from metanneal.engine.keeper import Keeper
+from metanneal.engine.chains.coordinator import Coordinator
+from metanneal.engine.chains.executors import executor_for
+from metanneal.engine.checkpoint.file import Checkpoint
+from metanneal.engine.checkpoint.manager import CheckpointManager
 from metanneal.engine.problem import Problem
 from metanneal.engine.progress import progress_bar
 from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings, checked_jobs
-from metanneal.engine.tempering import RUNGS
+from metanneal.engine.temperature.tempering import DEFAULT_REPLICAS
 from metanneal.errors import InputTypeError
 from metanneal.parts import check_number
 
@@ -81,29 +81,32 @@ def anneal(
         schedule=schedule,
         acceptance=acceptance,
         adapt=bool(adapt),
-        chains=RUNGS if tempering and chains == 1 else chains,
+        chains=DEFAULT_REPLICAS if tempering and chains == 1 else chains,
         tempering=bool(tempering),
         seed=file.header.get("seed") if file and seed is None else seed,
         check=bool(check),
         trace=trace,
         start=start,
     )
-    ensemble = Ensemble(problem, settings, callback)
-    keeper = file and Keeper(file, checkpoint_seconds, ensemble)
+    coordinator = Coordinator(problem, settings, callback)
+    manager = file and CheckpointManager(file, checkpoint_seconds, coordinator)
     try:
-        (keeper or ensemble).begin()
-        with progress_bar("Annealing", progress) as show, crew_for(ensemble.chains, n_jobs) as crew:
-            while ensemble.running:
-                ensemble.advance(crew)
-                if keeper:
-                    keeper.attend(is_last=not ensemble.running)
+        (manager or coordinator).begin()
+        with (
+            progress_bar("Annealing", progress) as show,
+            executor_for(coordinator.chains, n_jobs) as executor,
+        ):
+            while coordinator.running:
+                coordinator.advance(executor)
+                if manager:
+                    manager.save_if_due(is_last=not coordinator.running)
                 if progress:
-                    show(*ensemble.progress())
+                    show(*coordinator.progress())
     except BaseException as error:
         if not hasattr(error, "result"):
             with suppress(AttributeError):
-                error.result = ensemble.salvage(error)  # type: ignore[attr-defined]
-        if keeper:
-            keeper.flush()
+                error.result = coordinator.partial_result(error)  # type: ignore[attr-defined]
+        if manager:
+            manager.flush()
         raise
-    return ensemble.finish()
+    return coordinator.finish()

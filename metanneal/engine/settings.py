@@ -9,8 +9,8 @@ from metanneal.errors import InputError, suggest
 from metanneal.parts import Acceptance, Schedule, check_whole, number, resolve, whole
 
 TRACES = ("summary", "proposals")
-MOST_CHAINS = 1024
-MOST_PROPOSALS = 20_000_000
+MAX_CHAINS = 1024
+MAX_PROPOSALS = 20_000_000
 
 
 def _schedule(given: Any) -> Schedule:
@@ -45,7 +45,7 @@ class Settings:
     schedule: Schedule = attrs.field(converter=_schedule)
     acceptance: Acceptance = attrs.field(converter=_acceptance)
     adapt: bool
-    chains: int = attrs.field(validator=whole(1, MOST_CHAINS))
+    chains: int = attrs.field(validator=whole(1, MAX_CHAINS))
     tempering: bool
     seed: int = attrs.field(converter=_seed)
     check: bool
@@ -55,7 +55,7 @@ class Settings:
     def __attrs_post_init__(self) -> None:
         if self.trace not in TRACES:
             raise InputError(f"There is no trace {self.trace!r}. {suggest(self.trace, TRACES)}")
-        if self.trace != "summary" and (self.steps is None or self.steps * self.chains > MOST_PROPOSALS):
+        if self.trace != "summary" and (self.steps is None or self.steps * self.chains > MAX_PROPOSALS):
             raise InputError(
-                f"trace={self.trace!r} keeps every step, so give steps= of at most {MOST_PROPOSALS // self.chains:,}."
+                f"trace={self.trace!r} keeps every step, so give steps= of at most {MAX_PROPOSALS // self.chains:,}."
             )

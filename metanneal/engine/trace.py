@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from metanneal.engine.loop import ACCEPTED, BEST, COST, MOVE, PROPOSED, TEMPERATURE
-from metanneal.engine.objective import INFEASIBLE
-from metanneal.engine.tally import NEVER
+from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.loop.loop import ACCEPTED, BEST, COST, MOVE, PROPOSED, TEMPERATURE
+from metanneal.engine.objective.terms import INFEASIBLE
 
-MOST_ROWS = 2048
+MAX_ROWS = 2048
 _STEP, _TEMPERATURE, _LOG = 0, 1, 2
 
 
@@ -48,8 +48,8 @@ class Recorder:
     def __init__(self, budget: int | None, every_proposal: bool, may_end_early: bool) -> None:
         self.budget = budget
         self.every_proposal = every_proposal
-        # The first steps are kept closely, in case they are the last. That takes much of a short run's time.
-        self.first_horizon = MOST_ROWS if may_end_early else 64 * MOST_ROWS
+        # A run that may stop early records its first steps densely. That is slow, so other runs do not.
+        self.first_horizon = MAX_ROWS if may_end_early else 64 * MAX_ROWS
         self.blocks = [np.empty((0, _LOG + 5))]
         self.latest = self.blocks[0]
 
@@ -61,10 +61,10 @@ class Recorder:
         while horizon <= step:
             horizon *= 8
         covered = min(horizon, self.budget or NEVER)
-        return 1 << ((covered - 1) // MOST_ROWS).bit_length(), horizon
+        return 1 << ((covered - 1) // MAX_ROWS).bit_length(), horizon
 
     def add(self, step: int, ends: np.ndarray, plan: np.ndarray, log: np.ndarray) -> None:
-        """Take in the chunk that began after `step`."""
+        """Record the chunk that began after `step`."""
         spacing, horizon = self.spacing(step)
         rows = np.column_stack((ends, plan[:, TEMPERATURE], log))
         self.latest = rows[-1:].copy()

@@ -12,7 +12,7 @@ from mutations import spoil_document, spoilt_bytes
 from problem_files import SQUARE, TABLE
 
 import metanneal as ma
-from metanneal.engine.checkpoints import seal_of
+from metanneal.engine.checkpoint.file import checksum_of
 from metanneal_graphs import coloring, max_cut, tsp
 
 STEPS = 30
@@ -94,7 +94,7 @@ def checkpoint(rng, path):
         for _ in range(2):
             of_parts = ("0/state", "0/best", "0/space", "0/move", "0/cost")
             spoil_an_array(arrays, [name for name in arrays if name.startswith(of_parts)] or ["header"], rng)
-        content = archived(arrays | {"seal": seal_of(arrays)})
+        content = archived(arrays | {"seal": checksum_of(arrays)})
     path.write_bytes(content)
     result = ma.anneal(problem, STEPS, checkpoint=path)
     problem.space.validate(result.state)

@@ -1,0 +1,204 @@
+"""Builds one chain's kernels from a problem's parts, and joins them into the loop."""
+
+import warnings
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.compiler import CannotCompileError, jit_is_disabled
+from metanneal.compiler.entry import bind
+from metanneal.compiler.layout import Seen, describe
+from metanneal.compiler.timing import clock_stopped
+from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects, private_copy
+from metanneal.engine.chains.checks import CheckedMove, CheckedScorer, requiring_whole_states
+from metanneal.engine.loop.best import Best
+from metanneal.engine.loop.counters import COUNTERS, NOW, new_counters
+from metanneal.engine.loop.loop import Loop, Step
+from metanneal.engine.loop.move_selection import MoveSelection
+from metanneal.engine.objective.evaluation import ignore_change, ignore_state
+from metanneal.engine.objective.terms import Objective
+from metanneal.engine.problem import Problem, label
+from metanneal.engine.settings import Settings
+from metanneal.errors import InputError, InputTypeError, MetannealWarning
+from metanneal.parts import Setup, copy_state
+from metanneal.parts.random import InterpretedRandom, Random, compiled_stream
+
+
+def _always(state: Any) -> bool:
+    return True
+
+
+def _never(change: Any) -> bool:
+    return False
+
+
+class _Replace(NamedTuple):
+    """The kind of change that every space has."""
+
+    refresh: Any
+
+    def apply(self, state: np.ndarray, change: np.ndarray) -> None:
+        copy_state(change, state)
+        self.refresh(state)
+
+
+class _ByThreshold(NamedTuple):
+    threshold: Any
+
+    def accepts(self, rise: float, temperature: float, rng: Random) -> bool:
+        return rise <= self.threshold(temperature, 1 - rng.uniform())
+
+
+class Kernels:
+    """A chain's state and kernels, compiled if possible."""
+
+    state: Any
+    best_copy: Any
+    run: Any
+    """The loop."""
+    measure: Any
+    """A full evaluation."""
+
+    def __init__(self, problem: Problem, settings: Settings, generator: np.random.Generator) -> None:
+        self.problem, self.settings, self.generator = problem, settings, generator
+        self.holds_object = isinstance(problem.space, Objects)
+        start = self._start()
+        self.size = _size(start)
+        self.state, self.best_copy = ([start], [start]) if self.holds_object else (start, start.copy())
+        self.space = problem.space.kernel(start)
+        setup = Setup(problem.space, self.space, start)
+        self.moves = [move.kernel(setup) for move, _ in problem.weighted_moves]
+        self.objective = Objective(problem, setup, self._plain_cost)
+        self.acceptance = settings.acceptance.kernel()
+        self.selection = MoveSelection(problem.weighted_moves)
+        seen: Seen = {}
+        self.why_interpreted = self._why_not_compilable(seen) or self._compile(seen)
+        if self.why_interpreted:
+            self._join(compiled=False)
+
+    def content(self, state: Any) -> Any:
+        """A state as the user's code sees it."""
+        return state[0] if self.holds_object else state
+
+    def cost_of(self, state: Any) -> float:
+        """Evaluate every term afresh, which rebuilds the costs' caches for this state."""
+        self.measure(state)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return float(self.objective.terms.total())
+
+    def apply_method(self, kind: str) -> Any:
+        replace = _Replace(getattr(self.space, "refresh", ignore_state)).apply if kind == "replace" else None
+        return getattr(self.space, f"apply_{kind}", replace)
+
+    def _start(self) -> Any:
+        space = self.problem.space
+        if self.settings.start is not None:
+            return space.validate(self.settings.start)
+        if self.problem.start is not None:
+            return private_copy(self.problem.start)
+        start = space.start(self.generator)
+        if not isinstance(start, np.ndarray) or not start.ndim:
+            raise InputTypeError(f"{label(space)}.start must return a NumPy array, not {start!r:.60}.")
+        return start.copy()
+
+    def _plain_cost(self, kernel: Any) -> Any:
+        """Objects are always evaluated in full, since each change is a whole new object."""
+        return SimpleNamespace(evaluate=kernel.evaluate) if self.holds_object else kernel
+
+    def _why_not_compilable(self, seen: Seen) -> str | None:
+        if self.settings.check:
+            return "check=True verifies each step in Python"
+        if self.holds_object:
+            return "the problem has no space, so its states are Python objects"
+        parts = [
+            self.problem.space,
+            *self.objective.parts,
+            *(move for move, _ in self.problem.weighted_moves),
+        ]
+        kernels = [self.space, *self.objective.kernels, *self.moves]
+        for part, kernel in zip([*parts, self.settings.acceptance], [*kernels, self.acceptance], strict=True):
+            try:
+                describe(kernel, [], seen)
+            except CannotCompileError as error:
+                if isinstance(part, FunctionMove):
+                    return f"the move {label(part)} is a function; write it as a part with a kernel"
+                if isinstance(part, FunctionCost) and not isinstance(kernel, tuple):
+                    return f"{label(part)} is a Python function; decorate it with numba.njit"
+                return f"{label(part)} has no compiled form: {error}"
+        return None
+
+    def _compile(self, seen: Seen) -> str | None:
+        with clock_stopped():
+            if jit_is_disabled():
+                return "NUMBA_DISABLE_JIT is set"
+            self._join(compiled=True)
+            rows = np.empty((0, 0))
+            try:
+                self.run = bind(self.run, seen, np.empty(0, np.int64), rows, rows)
+                self.measure = bind(self.measure, seen, self.state)
+            except CannotCompileError as failure:
+                warnings.warn(f"Running interpreted, because {failure}", MetannealWarning, stacklevel=2)
+                return "numba could not compile a kernel; the warning has its reasons"
+        return None
+
+    def _join(self, compiled: bool) -> None:
+        self.now, self.counters = new_counters(NOW, compiled), new_counters(COUNTERS, compiled)
+        stream: Any = compiled_stream if compiled else InterpretedRandom
+        self.rng = stream(self.generator)
+        keep = getattr(self.space, "keep", copy_state)
+        self.best = Best(self.best_copy, keep, self.objective.rank, self.counters)
+        steps = [self._step(number, compiled) for number in range(len(self.moves))]
+        self.run = Loop(
+            self.state, self.selection.attempt_method(steps), self.rng, self.now, self.counters
+        ).run
+        measure = self.objective.measure_method()
+        self.measure = (lambda holder: measure(holder[0])) if self.holds_object else measure
+
+    def _step(self, number: int, compiled: bool) -> Step:
+        move, kernel = self.problem.weighted_moves[number][0], self.moves[number]
+        apply = self.apply_method(move.kind)
+        if apply is None:
+            raise InputError(
+                f"The move {label(move)} does not fit the space {label(self.problem.space)}, "
+                f"which has no changes of the kind {move.kind!r}. Choose a move made for this space."
+            )
+        if not hasattr(kernel, "propose"):
+            raise InputTypeError(f"The kernel of {label(move)} lacks the method propose(state, now, rng).")
+        propose, possible = kernel.propose, getattr(kernel, "possible", _always)
+        declines = getattr(kernel, "declines", _never)
+        if self.holds_object:
+            propose = lambda holder, now, rng: kernel.propose(holder[0], now, rng)  # noqa: E731
+            if possible is not _always:
+                possible = lambda holder: kernel.possible(holder[0])  # noqa: E731
+        elif move.kind == "replace" and not compiled and not isinstance(move, FunctionMove):
+            propose = requiring_whole_states(move, propose)
+        if self.settings.check:
+            propose = CheckedMove(move, propose, declines, apply, self.problem.space).propose
+
+        def checked(scorer: Any, cost: Any, methods: Any) -> Any:
+            return CheckedScorer(scorer, cost, methods, move, self.now) if self.settings.check else scorer
+
+        scorer, stops_early = self.objective.scorer(move.kind, apply, self.best, checked)
+        threshold = self.acceptance.threshold
+        return Step(
+            number=number,
+            possible=possible,
+            propose=propose,
+            declines=declines,
+            feedback=getattr(kernel, "feedback", ignore_change) if self.settings.adapt else ignore_change,
+            scorer=scorer,
+            apply=apply,
+            threshold=threshold,
+            accepts=getattr(self.acceptance, "accepts", _ByThreshold(threshold).accepts),
+            draws_first=stops_early,
+            best=self.best,
+            counters=self.counters,
+        )
+
+
+def _size(state: Any) -> int:
+    """The number of variables, or a guess at it."""
+    if isinstance(state, np.ndarray):
+        return max(state.size, 1)
+    return max(len(state), 1) if hasattr(state, "__len__") else 10

@@ -1,0 +1,180 @@
+"""Synchronises a run's chains for callbacks, swaps and the target, at steps that never depend on the clock."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.engine.chains import results
+from metanneal.engine.chains.chain import Chain, next_multiple
+from metanneal.engine.chains.executors import Executor
+from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.objective.terms import INFEASIBLE
+from metanneal.engine.problem import Problem
+from metanneal.engine.result import Event, Result
+from metanneal.engine.settings import Settings
+from metanneal.engine.temperature.tempering import Ladder, swap_interval
+from metanneal.errors import MetannealWarning, NoFiniteCostError
+from metanneal.parts import clock
+from metanneal.parts.schedules import Auto
+
+Callback = Callable[[Event], Any]
+
+
+class Coordinator:
+    def __init__(self, problem: Problem, settings: Settings, callback: Callback | None) -> None:
+        self.began = clock()
+        self.settings, self.callback = settings, callback
+        self.chains = [Chain(problem, settings, number) for number in range(settings.chains)]
+        self.ladder = Ladder(settings.chains, settings.seed) if settings.tempering else None
+        self.was_stopped = False
+        self.resumed_at: list[int | None] = [None] * settings.chains
+        self.called_at = [0] * settings.chains
+        first = self.chains[0]
+        self.between_swaps = swap_interval(first.kernels.size, first.budget, first.compiled)
+        # With a huge budget, the callback that is meant to end the run must still be called often.
+        calls, longest = (1000, 2**18) if len(self.chains) == 1 else (100, 2**22)
+        self.between_calls = first.budget and min(
+            max(first.budget // calls, 1), longest if first.compiled else longest // 256
+        )
+        if self.ladder:
+            self.between_calls = self.between_swaps
+
+    def begin(self) -> None:
+        for chain in self.chains:
+            chain.begin()
+        if self.ladder:
+            self._update_ladder(self.ladder)
+
+    def saved(self) -> dict[str, Any]:
+        return {"seconds": clock() - self.began, "ladder": self.ladder and self.ladder.saved()}
+
+    def resume(self, saved: dict[str, Any]) -> None:
+        self.began = clock() - saved["seconds"]
+        self.resumed_at = [chain.step for chain in self.chains]
+        if self.ladder:
+            for name in self.ladder.saved():
+                setattr(self.ladder, name, saved["ladder"][name])
+
+    @property
+    def running(self) -> list[Chain]:
+        return [] if self.was_stopped else [chain for chain in self.chains if not chain.stop_reason]
+
+    def advance(self, executor: Executor) -> None:
+        """Run one short round, and no further than the next step at which the chains synchronise."""
+        running = self.running
+        step = min(chain.step for chain in running)
+        sync_steps = self._next_call(step), self._next_swap(step), self._next_target_check(step)
+        until = min(sync_steps)
+        if len(self.chains) == 1:  # A single chain's time includes all that happens around it.
+            running[0].seconds = clock() - self.began
+        executor([chain for chain in running if chain.step < until], until)
+        has_synced = all(chain.step >= until for chain in self.running)
+        if not self.between_calls or (has_synced and (until == sync_steps[0] or not self.running)):
+            self._call_back()
+        if has_synced:
+            self._synchronise(is_swap=until == sync_steps[1], is_target_check=until == sync_steps[2])
+
+    def _call_back(self) -> None:
+        """Call the callback for each chain that is past calibration and has made steps since the last call."""
+        for chain in self.chains:
+            if self.callback and chain.step > max(
+                self.called_at[chain.number], chain.temperature.calibration_end
+            ):
+                self.called_at[chain.number] = chain.step
+                self.was_stopped |= bool(self.callback(results.event(chain)))
+
+    def _next_call(self, step: int) -> int:
+        return next_multiple(step, self.between_calls) if self.callback and self.between_calls else NEVER
+
+    def _next_swap(self, step: int) -> int:
+        if not self.ladder:
+            return NEVER
+        calibration_end = max(chain.temperature.calibration_end for chain in self.chains)
+        return min(
+            next_multiple(step, self.between_swaps), calibration_end if step < calibration_end else NEVER
+        )
+
+    def _next_target_check(self, step: int) -> int:
+        """Whether a chain has met the target is checked four times in each doubling of the steps."""
+        if self.settings.target is None or len(self.chains) == 1:
+            return NEVER
+        return next_multiple(
+            step, max(1 << max(step.bit_length() - 3, 0), 4096 if self.chains[0].compiled else 64)
+        )
+
+    def _synchronise(self, is_swap: bool, is_target_check: bool) -> None:
+        stopped = [chain.stop_reason for chain in self.chains if chain.stop_reason]
+        # Stop all replicas when one stops.
+        if (stopped and is_swap) or ("target" in stopped and is_target_check):
+            for chain in self.chains:
+                chain.stop_reason = chain.stop_reason or ("target" if "target" in stopped else stopped[0])
+        elif self.ladder and is_swap:
+            self._update_ladder(self.ladder)
+
+    def _update_ladder(self, ladder: Ladder) -> None:
+        """All chains are at the same step."""
+        coolings = [chain.temperature.cooling for chain in self.chains if chain.temperature.cooling]
+        if len(coolings) < len(self.chains):
+            return
+        if ladder.temperatures:
+            costs = [chain.counters.cost for chain in self.chains]
+            ladder.update(costs, self.chains[0].share_done(), may_narrow=self.settings.schedule == Auto())
+        else:
+            ladder.set_range([cooling.extremes() for cooling in coolings])
+        for number, temperature in zip(ladder.occupants, ladder.temperatures, strict=True):
+            self.chains[number].temperature.held_temperature = temperature
+
+    def progress(self) -> tuple[float, str]:
+        shares = [1.0 if chain.stop_reason else chain.share_done() for chain in self.chains]
+        best = min(chain.counters.best for chain in self.chains)
+        return sum(shares) / len(shares), f"best {best:.8g}" if best < INFEASIBLE else ""
+
+    def finish(self) -> Result:
+        stored = float(self.chains[0].counters.best)
+        each_chain = [results.finished(chain) for chain in self.chains]
+        if self.resumed_at[0] is not None and stored < INFEASIBLE:
+            self._warn_if_cost_changed(stored, each_chain[0].cost)
+        result = self._combined(each_chain)
+        if not math.isfinite(result.cost):
+            culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
+            raise NoFiniteCostError(
+                f"{culprit} was NaN or infinite for every state in {result.steps:,} steps. "
+                "Check what it returns, or pass a start= where it is finite."
+            )
+        return result
+
+    def _warn_if_cost_changed(self, stored: float, fresh: float) -> None:
+        """A checkpoint's digest does not cover a function's globals. This only warns, since a cost may be noisy."""
+        if not self.chains[0].costs.is_same(stored, fresh):
+            warnings.warn(
+                f"The resumed run's best state cost {stored:.8g}, but now costs {fresh:.8g}. If the cost or "
+                "its data have changed since the checkpoint was written, delete that file and run again.",
+                MetannealWarning,
+                stacklevel=4,
+            )
+
+    def partial_result(self, error: BaseException) -> Result:
+        reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"
+        each_chain = [results.partial(chain, reason) for chain in self.chains]
+        if sent_back := vars(error).pop("chain_result", None):
+            each_chain[sent_back[0]] = sent_back[1]
+        return attrs.evolve(self._combined(each_chain), stop_reason=reason)
+
+    def _combined(self, each_chain: list[Result]) -> Result:
+        each_chain = [
+            each if step is None else attrs.evolve(each, resumed_at=step)
+            for each, step in zip(each_chain, self.resumed_at, strict=True)
+        ]
+        best = Result.of_chains(each_chain)
+        was_stopped = any(each.stop_reason == "callback" for each in each_chain)
+        return attrs.evolve(
+            best,
+            seconds=clock() - self.began,
+            stop_reason="callback" if was_stopped else best.stop_reason,
+            ladder=np.array(self.ladder.temperatures) if self.ladder else None,
+            swap_rates=self.ladder.swap_rates if self.ladder else None,
+        )

@@ -1,0 +1,31 @@
+"""What a run does when it is given no budget or no schedule."""
+
+from metanneal.engine.chains.builder import Kernels
+from metanneal.parts import Schedule
+from metanneal.parts.schedules import Auto
+
+
+def chosen_budget(kernels: Kernels) -> int | None:
+    """In steps; None when only the time is limited."""
+    problem, settings, objective = kernels.problem, kernels.settings, kernels.objective
+    if settings.steps is not None or settings.seconds is not None:
+        return settings.steps
+    suggested = problem.costs[0][0].default_steps(problem.space)
+    if suggested is not None and len(objective.parts) == 1:
+        return suggested
+    if kernels.why_interpreted:
+        return min(max(2000 * kernels.size, 20_000), 200_000)
+    if objective.uses_only_deltas:
+        return min(max(20_000 * kernels.size, 500_000), 100_000_000)
+    return min(max(20_000 * kernels.size, 200_000), 2_000_000)
+
+
+def chosen_schedule(kernels: Kernels) -> Schedule:
+    """The automatic one follows the problem's suggestion, or else its cost's, or else its space's."""
+    problem, schedule = kernels.problem, kernels.settings.schedule
+    if not isinstance(schedule, Auto):
+        return schedule
+    suggested = problem.schedule
+    if suggested is None and kernels.objective.is_single:
+        suggested = problem.costs[0][0].default_schedule(problem.space)
+    return schedule.following(suggested or problem.space.default_schedule())

@@ -1,0 +1,67 @@
+"""Turns a chain into an `Event` for callbacks, or a `Result`."""
+
+import math
+from typing import Any
+
+from metanneal.engine.adapters import private_copy
+from metanneal.engine.chains.chain import Chain
+from metanneal.engine.objective.terms import INFEASIBLE
+from metanneal.engine.problem import label
+from metanneal.engine.result import Event, MoveCounts, Result
+
+
+def event(chain: Chain) -> Event:
+    best = float(chain.counters.best)
+    return Event(
+        chain=chain.number,
+        step=chain.step,
+        temperature=float(chain.counters.temperature),
+        cost=float(chain.counters.cost),
+        best_cost=best if best < INFEASIBLE else math.inf,
+        state=private_copy(chain.kernels.content(chain.kernels.state)),
+        best_state=_best_state(chain),
+    )
+
+
+def finished(chain: Chain) -> Result:
+    """The result, with the best state evaluated afresh."""
+    reason = chain.stop_reason or "callback"
+    if chain.costs.evaluate_best() == math.inf:
+        return _result(chain, reason, math.inf, {})
+    return _result(chain, reason, chain.objective.cost(), chain.objective.violations())
+
+
+def partial(chain: Chain, reason: str) -> Result:
+    """The best so far of a run that was cut short, without calling the cost again."""
+    rank = float(chain.counters.best if chain.counters.unsaved else chain.counters.saved)
+    if rank < INFEASIBLE or rank == math.inf or not chain.problem.constraints:
+        return _result(chain, reason, rank, {})
+    return _result(chain, reason, math.nan, {"unknown": rank / INFEASIBLE - 1})
+
+
+def _best_state(chain: Chain) -> Any:
+    kernels = chain.kernels
+    return private_copy(kernels.content(kernels.state if chain.counters.unsaved else kernels.best_copy))
+
+
+def _result(chain: Chain, reason: str, cost: float, violations: dict[str, float]) -> Result:
+    state, space, counts = _best_state(chain), chain.problem.space, chain.kernels.selection.counts
+    moves = [label(move) for move, _ in chain.problem.weighted_moves]
+    several = len(moves) > 1
+    tried, accepted = (
+        (counts.tried, counts.accepted) if several else ([chain.step], [chain.counters.accepted])
+    )
+    return Result(
+        state=state,
+        answer=space.decode(state),
+        cost=cost,
+        violations=violations,
+        steps=chain.step,
+        seconds=chain.seconds,
+        stop_reason=reason,
+        why_interpreted=chain.kernels.why_interpreted,
+        seed=chain.settings.seed,
+        trace=chain.recorder.trace(),
+        moves=tuple(MoveCounts(name, int(tried[at]), int(accepted[at])) for at, name in enumerate(moves)),
+        drawing=space.drawing(),
+    )

@@ -1,0 +1,102 @@
+"""Decides when a run's checkpoint is written, and resumes from it."""
+
+import warnings
+from typing import Any
+
+from metanneal.engine.chains import snapshot
+from metanneal.engine.chains.coordinator import Coordinator
+from metanneal.engine.chains.releases import format_releases
+from metanneal.engine.checkpoint import migration
+from metanneal.engine.checkpoint.digest import DATA, identity_of, origin_of, unexplained
+from metanneal.engine.checkpoint.file import Checkpoint
+from metanneal.errors import InputError, MetannealWarning
+from metanneal.files import remove_leftovers
+from metanneal.parts import clock
+
+_SNAPSHOT_SHARE = 0.005
+
+
+class CheckpointManager:
+    """An exception can leave a chain half way through a step, so a recent snapshot is always kept."""
+
+    def __init__(self, checkpoint: Checkpoint, interval: float, coordinator: Coordinator) -> None:
+        self.checkpoint, self.interval, self.coordinator = checkpoint, interval, coordinator
+        first = coordinator.chains[0]
+        self.identity, self.origin = identity_of(first), origin_of(first)
+        self.paths = snapshot.mutable_paths(first)
+        self.unwritten: Any = None
+        self.next_snapshot = self.next_write = 0.0
+
+    def begin(self) -> None:
+        """Resume, or start and find out at once whether the file can be written."""
+        if self.checkpoint.header:
+            self._resume()
+            remove_leftovers(self.checkpoint.path)
+        else:
+            self.coordinator.begin()
+            self.checkpoint.write(*self._take())
+        self.next_write = clock() + self.interval
+
+    def _resume(self) -> None:
+        checkpoint, chains, header = self.checkpoint, self.coordinator.chains, self.checkpoint.header
+        with checkpoint.reading():
+            origin = header["origin"]
+            differing = [name for name, each in header["identity"].items() if each != self.identity.get(name)]
+            if refused := unexplained(differing, origin, self.origin):
+                raise checkpoint.mismatch_error(refused)
+            pairs = list(zip(chains, checkpoint.snapshots(chains[0].kernels.holds_object), strict=True))
+            is_exact = (
+                not differing
+                and origin["releases"] == self.origin["releases"]
+                and all(
+                    snapshot.fitting_paths(chain, self.paths, each) == self.paths for chain, each in pairs
+                )
+            )
+            for chain, stored in pairs:
+                try:
+                    (snapshot.restore if is_exact else migration.restore_states)(chain, self.paths, stored)
+                except InputError:
+                    raise checkpoint.mismatch_error(differing or ["space"]) from None
+            self.coordinator.resume(header["ensemble"])
+        if not is_exact:
+            self._verify_migration(differing)
+
+    def _verify_migration(self, differing: list[str]) -> None:
+        """Where digests cannot tell whether the data are the same, compare the stored states' costs."""
+        costs_agree = [migration.cost_is_unchanged(chain) for chain in self.coordinator.chains]
+        if not all(costs_agree) and (suspects := [name for name in differing if name in DATA]):
+            raise self.checkpoint.mismatch_error(suspects)
+        if differing or self.coordinator.running:
+            writers = format_releases(self.checkpoint.header["origin"]["releases"])
+            doubt = f" Check that you have not changed its {', '.join(differing)}." if differing else ""
+            warnings.warn(
+                f"{self.checkpoint.path} was written by other code or on another processor ({writers}). The run "
+                f"goes on from its states, but will not end exactly as an unbroken one would.{doubt}",
+                MetannealWarning,
+                stacklevel=4,
+            )
+
+    def save_if_due(self, is_last: bool) -> None:
+        began = clock()
+        is_due = is_last or began >= self.next_write
+        if is_due or began >= self.next_snapshot:
+            self.unwritten = self._take()
+            self.next_snapshot = began + (clock() - began) / _SNAPSHOT_SHARE
+        if is_due:
+            self.flush()
+
+    def flush(self) -> None:
+        if self.unwritten:
+            with self.checkpoint.warning_if_unwritable():
+                self.checkpoint.write(*self.unwritten)
+        self.unwritten, self.next_write = None, clock() + self.interval
+
+    def _take(self) -> tuple[dict[str, Any], list[snapshot.Snapshot]]:
+        coordinator = self.coordinator
+        run = {
+            "seed": coordinator.settings.seed,
+            "identity": self.identity,
+            "origin": self.origin,
+            "ensemble": coordinator.saved(),
+        }
+        return run, [snapshot.take(chain, self.paths) for chain in coordinator.chains]

@@ -1,0 +1,114 @@
+"""Chooses among several moves, and shifts their probabilities towards those that change the cost most."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.engine.loop.loop import Step
+from metanneal.errors import InputError
+from metanneal.parts import Move, Random, check_whole
+
+_FLOOR = 0.1
+_MEMORY = 0.7
+
+
+class _Counts(NamedTuple):
+    bounds: np.ndarray
+    tried: np.ndarray
+    accepted: np.ndarray
+    distance: np.ndarray
+
+    def count_try(self, move: int, accepted: bool, rise: float) -> None:
+        self.tried[move] += 1
+        if accepted:
+            self.accepted[move] += 1
+            if abs(rise) < math.inf:
+                self.distance[move] += abs(rise)
+
+
+class _Either(NamedTuple):
+    first: Step
+    rest: Any
+    bounds: np.ndarray
+
+    def pick(self, draw: float, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        if draw < self.bounds[self.first.number]:
+            return self.first.attempt(state, cost, now, rng)
+        return self.rest.pick(draw, state, cost, now, rng)
+
+
+class _Last(NamedTuple):
+    step: Step
+
+    def pick(self, draw: float, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        return self.step.attempt(state, cost, now, rng)
+
+
+class _Choice(NamedTuple):
+    options: Any
+    draws: bool
+    counts: _Counts
+
+    def attempt(self, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        draw = rng.uniform() if self.draws else 0.0
+        accepted, proposed, move = self.options.pick(draw, state, cost, now, rng)
+        self.counts.count_try(move, accepted, proposed - cost)
+        return accepted, proposed, move
+
+
+class _Periodic(NamedTuple):
+    step: Step
+    every: int
+    otherwise: Any
+
+    def pick(self, draw: float, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        if now.step % self.every == 0:
+            return self.step.attempt(state, cost, now, rng)
+        return self.otherwise.pick(draw, state, cost, now, rng)
+
+
+class MoveSelection:
+    def __init__(self, weighted_moves: Sequence[tuple[Move, float]]) -> None:
+        self.periods = [
+            0 if move.every is None else check_whole("A move's every", move.every, 1)
+            for move, _ in weighted_moves
+        ]
+        self.weights = np.array([weight * (move.every is None) for move, weight in weighted_moves], float)
+        if not self.weights.any():
+            raise InputError("Every move is periodic. Add one without `every`, for the steps in between.")
+        self.has_choice = self.periods.count(0) > 1
+        self.counts = _Counts(*(np.zeros(len(self.weights)) for _ in _Counts._fields))
+        self.recent_tries = np.zeros(len(self.weights))
+        self.tries_seen = np.zeros(len(self.weights))
+        self._set_probabilities(self.weights)
+
+    def attempt_method(self, steps: Sequence[Step]) -> Any:
+        """A kernel's method that attempts one of `steps`. A random number is drawn only if there is a choice."""
+        if len(steps) == 1:
+            return steps[0].attempt
+        *drawn, last = (step for step, every in zip(steps, self.periods, strict=True) if not every)
+        options: Any = _Last(last)
+        for step in reversed(drawn):
+            options = _Either(step, options, self.counts.bounds)
+        for step, every in zip(steps[::-1], self.periods[::-1], strict=True):
+            options = _Periodic(step, every, options) if every else options
+        return _Choice(options, self.has_choice, self.counts).attempt
+
+    def adapt(self) -> None:
+        """Favour the moves whose recent tries changed the cost most, up or down.
+
+        Time per move plays no part, because a result must not depend on the clock.
+        """
+        counts = self.counts
+        self.recent_tries += counts.tried - self.tries_seen
+        self.tries_seen[:] = counts.tried
+        mean_change = counts.distance / np.maximum(self.recent_tries, 1) * (self.weights > 0)
+        if 0 < mean_change.max() < math.inf:
+            self._set_probabilities(self.weights * (_FLOOR + mean_change / mean_change.max()))
+        self.recent_tries *= _MEMORY
+        counts.distance[:] *= _MEMORY
+
+    def _set_probabilities(self, odds: np.ndarray) -> None:
+        self.counts.bounds[:] = np.cumsum(odds) / odds.sum()

@@ -1,0 +1,1 @@
+"""What a chain minimises: costs and constraints, how a change to them is scored, and penalty weights."""

@@ -1,0 +1,1 @@
+"""Where temperatures come from: calibration, cooling over a budget, and parallel tempering."""
