@@ -1,15 +1,19 @@
 """Synaptic annealing: a neural network's weights as the state."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from metanneal import hookimpl
-from metanneal_synaptic import anisotropy, costs, descent, moves, spaces, visiting
+from metanneal_synaptic import costs, moves, spaces
 
 if TYPE_CHECKING:
     from metanneal_synaptic.estimators import SynapticAnnealingClassifier, SynapticAnnealingRegressor
 
 __all__ = ["SynapticAnnealingClassifier", "SynapticAnnealingRegressor"]
+
+# An estimator pickled by 0.1.0 names these modules if it was given one of their parts as a parameter.
+sys.modules.update({f"{__name__}.{old_name}": moves for old_name in ("anisotropy", "descent", "visiting")})
 
 
 def __getattr__(name: str) -> Any:
@@ -30,7 +34,7 @@ def metanneal_moves() -> dict[str, Any]:
         "all_weights": moves.AllWeights,
         "one_weight": moves.OneWeight,
         "extrapolate": moves.Extrapolate,
-        "descend": descent.Descend,
+        "descend": moves.Descend,
     }
 
 
@@ -48,12 +52,12 @@ def metanneal_costs() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_visiting() -> dict[str, Any]:
-    return {"steady": visiting.Steady}
+    return {"steady": moves.Steady}
 
 
 @hookimpl
 def metanneal_anisotropies() -> dict[str, Any]:
-    return {"constant_pull": anisotropy.ConstantPull}
+    return {"constant_pull": moves.ConstantPull}
 
 
 @hookimpl

@@ -20,10 +20,10 @@ from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, usual_loss
 from metanneal_synaptic.hybrid import HybridClassifier
+from metanneal_synaptic.kernels.scores import SCORES
 from metanneal_synaptic.moves import AllWeights, OneWeight
-from metanneal_synaptic.recipe import Recipe
-from metanneal_synaptic.scores import SCORES
-from metanneal_synaptic.stages import Annealer
+from metanneal_synaptic.training.stages import Annealer
+from metanneal_synaptic.training.trainer import Recipe
 
 _SPACE_OPTIONS = (
     "hidden_layer_sizes",

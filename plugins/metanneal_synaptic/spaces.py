@@ -12,11 +12,11 @@ import numpy as np
 from metanneal.errors import InputError, suggest
 from metanneal.learning import ACTIVATIONS, GRIDS, GraphLayer, Layer, Network, TrainingSet
 from metanneal.parts import Space, as_state, check_number, unsigned
-from metanneal_synaptic.activations import POWERS
-from metanneal_synaptic.cache import Change
-from metanneal_synaptic.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime, Wiring
+from metanneal_synaptic.kernels.activations import POWERS
+from metanneal_synaptic.kernels.data import CHUNK, Rows, lay_out
+from metanneal_synaptic.kernels.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime
+from metanneal_synaptic.kernels.wiring import Change, Wiring
 from metanneal_synaptic.lanes import aligned_zeros
-from metanneal_synaptic.rows import CHUNK, Rows, lay_out
 from metanneal_synaptic.topology import Topology, from_graph, layered
 
 

@@ -8,7 +8,7 @@ from sklearn import metrics
 import metanneal as ma
 from metanneal.parts import Setup
 from metanneal.testing import check_problem
-from metanneal_synaptic.scores import SCORES
+from metanneal_synaptic.kernels.scores import SCORES
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(90, 4))

@@ -1,12 +1,12 @@
 """The thesis's tables and figures, and the studies that it proposes, for `metanneal reproduce`."""
 
 from metanneal_synaptic.experiments.classification import Table4, Table5
-from metanneal_synaptic.experiments.methods import Methods
+from metanneal_synaptic.experiments.distributions import Distributions
+from metanneal_synaptic.experiments.method_comparison import Methods
 from metanneal_synaptic.experiments.recurrent import Recurrent
 from metanneal_synaptic.experiments.regression import Regression
 from metanneal_synaptic.experiments.traversal import Traversal
 from metanneal_synaptic.experiments.variants import Extensions, Tails
-from metanneal_synaptic.experiments.visiting import Distributions
 
 EXPERIMENTS = {
     "distributions": Distributions,

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import unsigned
-from metanneal_synaptic.forward import ThroughLayers, Wiring
+from metanneal_synaptic.kernels.data import CHUNK, Rows
+from metanneal_synaptic.kernels.forward import ThroughLayers
+from metanneal_synaptic.kernels.wiring import Change, Wiring
 from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store
-from metanneal_synaptic.rows import CHUNK, Rows
-
-Change = tuple[int, float]
-"""A position in the state, and its new value."""
 
 
 class Cache(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled
+from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, total
-from metanneal_synaptic.rows import CHUNK
 
 SQUARE, HINGE, SIXTH = range(3)
 THIRD = 1 / 3

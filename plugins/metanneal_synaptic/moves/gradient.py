@@ -7,11 +7,11 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, compiled, copy_state, resolve, whole
-from metanneal_synaptic.activations import slope
 from metanneal_synaptic.costs import SquaredError
+from metanneal_synaptic.kernels.activations import slope
+from metanneal_synaptic.kernels.data import CHUNK
+from metanneal_synaptic.kernels.losses import TotalLoss
 from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store, total
-from metanneal_synaptic.losses import TotalLoss
-from metanneal_synaptic.rows import CHUNK
 from metanneal_synaptic.spaces import Weights
 
 

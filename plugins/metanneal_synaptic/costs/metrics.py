@@ -1,88 +1,22 @@
-"""Costs of a network's weights. All but `weight_norm` are on the scale of a sum over the rows."""
+"""Costs on the predictions: the error count, named scores, cost matrices and the user's functions."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.learning import TrainingSet
-from metanneal.parts import Cost, Setup, number, unsigned
-from metanneal_synaptic.cache import Change, new_cache
-from metanneal_synaptic.decisions import CachedJudged, Charges, Confusion, Judged, Outputs
-from metanneal_synaptic.deltas import CachedLoss
+from metanneal.parts import Setup
+from metanneal_synaptic.costs.base import WeightsCost
+from metanneal_synaptic.kernels.metrics import Charges, Confusion, Judged
+from metanneal_synaptic.kernels.outputs import Outputs
+from metanneal_synaptic.kernels.scores import SCORES
+from metanneal_synaptic.kernels.weight_delta.metric import CachedJudged
+from metanneal_synaptic.kernels.weight_delta.network_cache import new_cache
 from metanneal_synaptic.lanes import aligned_zeros
-from metanneal_synaptic.losses import HINGE, SIXTH, SQUARE, Loss, TotalLoss
-from metanneal_synaptic.scores import SCORES
 from metanneal_synaptic.spaces import Weights
-from metanneal_synaptic.visits import new_visit
-
-
-class _OnWeights(Cost):
-    space_type = Weights
-    needs_classes: ClassVar[bool] = False
-
-    def check_fits(self, space: Any) -> None:
-        super().check_fits(space)
-        if self.needs_classes and space.training_set.classes is None:
-            raise InputError(f"{type(self).__name__} is for classes. A regression takes squared_error.")
-
-    def default_steps(self, space: Any) -> int:
-        return 300 * space.size
-
-
-@attrs.frozen
-class SquaredError(_OnWeights):
-    """The sum of squared errors. A class's output aims at 1, and the others at 0 (tanh) or -1 (identity)."""
-
-    precision: float = attrs.field(default=1e-3, kw_only=True, repr=False, alias="_precision")
-    shape: ClassVar[int] = SQUARE
-
-    def loss(self, space: Weights) -> Loss:
-        goals, outputs = space.rows.truth, space.topology.sizes[-1]
-        if space.training_set.classes is not None:
-            low = 0 if self.shape == SQUARE and space.output_activation == "tanh" else -1
-            goals = aligned_zeros(outputs, goals.shape[1])
-            goals[:] = np.where(space.is_goal(space.rows.truth), 1, low)
-        return Loss(goals, space.rows.weights, self.shape, space.topology.first_output)
-
-    def kernel(self, setup: Setup) -> Any:
-        space: Weights = setup.space
-        loss, topology = self.loss(space), space.topology
-        in_full = TotalLoss(*space.forward(), loss)
-        if topology.ticks:
-            return in_full
-        cache = new_cache(space.wiring, space.rows)
-        last_hidden = max(topology.first_unit, int(topology.layer_starts[-3]))
-        shortcut_from = last_hidden if space.output_activation == "identity" else topology.nodes
-        return CachedLoss(in_full, loss, cache, new_visit(cache, loss), shortcut_from)
-
-
-@attrs.frozen
-class Margin(SquaredError):
-    """The sum of max(0, 1 - goal * output)^2, with a goal of 1 for a row's class and -1 for the others."""
-
-    needs_classes: ClassVar[bool] = True
-    shape: ClassVar[int] = HINGE
-
-
-@attrs.frozen
-class SmoothMargin(Margin):
-    """The sum of (1 - goal * output / 3)^6: like margin, but a weight's price does not grow with the classes."""
-
-    shape: ClassVar[int] = SIXTH
-
-
-def usual_loss(space: Weights) -> SquaredError:
-    if space.training_set.classes is None:
-        return SquaredError()
-    is_quicker = (
-        space.topology.sizes[-1] > 1 and space.output_activation == "identity" and not space.topology.ticks
-    )
-    # Unscaled inputs can pass through relu units, and their sixth powers would swamp all else.
-    is_tame = space.activation != "relu" or np.abs(space.training_set.inputs).max() < 500
-    return SmoothMargin() if is_quicker and is_tame else Margin()
 
 
 def _judged(space: Weights, judge: Any) -> Any:
@@ -99,7 +33,7 @@ def _charges(space: Weights, matrix: np.ndarray) -> Charges:
 
 
 @attrs.frozen
-class Misclassified(_OnWeights):
+class Misclassified(WeightsCost):
     """The number of rows given the wrong class."""
 
     # Rounding can tip a row that lies on a boundary.
@@ -128,7 +62,7 @@ def _as_metric(metric: Any) -> Any:
 
 
 @attrs.frozen(eq=False)
-class Metric(_OnWeights):
+class Metric(WeightsCost):
     """A named score, a cost matrix, or a function `f(y_true, y_pred)` to minimise.
 
     A score counts as the number of rows times (1 - score). Names and matrices run compiled.
@@ -192,43 +126,3 @@ def in_users_terms(table: TrainingSet, targets: np.ndarray) -> np.ndarray:
         return table.classes[targets]
     values = targets * [each.scale for each in table.outputs] + [each.center for each in table.outputs]
     return values[:, 0] if len(table.outputs) == 1 else values
-
-
-class _Distance(NamedTuple):
-    shares: np.ndarray
-    center: np.ndarray
-
-    def evaluate(self, state: np.ndarray) -> float:
-        norm = 0.0
-        for position in range(len(state)):
-            norm += self.shares[position] * (state[position] - self.center[position]) ** 2
-        return norm
-
-    def delta_weight(self, state: np.ndarray, change: Change) -> float:
-        position = unsigned(change[0])
-        before, after = state[position] - self.center[position], change[1] - self.center[position]
-        return self.shares[position] * (after - before) * (after + before)
-
-
-@attrs.frozen
-class WeightNorm(_OnWeights):
-    """The sum of squared weights, in which a bias or a coefficient counts `bias_share` as much."""
-
-    bias_share: float = attrs.field(default=0.01, validator=number(at_least=0))
-
-    def kernel(self, setup: Setup) -> Any:
-        return _Distance(
-            np.where(setup.space.wiring.sources > 0, 1.0, self.bias_share), np.zeros(setup.space.size)
-        )
-
-
-@attrs.frozen(eq=False)
-class Anchor(_OnWeights):
-    """The squared distance from a state. The outputs' biases, which only set thresholds, are nearly free."""
-
-    center: np.ndarray
-
-    def kernel(self, setup: Setup) -> Any:
-        wiring = setup.space.wiring
-        is_threshold = (wiring.sources == 0) & (wiring.targets >= wiring.first_output)
-        return _Distance(np.where(is_threshold, 1e-4, 1.0), self.center)

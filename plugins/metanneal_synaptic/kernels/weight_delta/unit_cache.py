@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled, unsigned
-from metanneal_synaptic.activations import TANH, tanh
-from metanneal_synaptic.cache import Cache
+from metanneal_synaptic.kernels.activations import TANH, tanh
+from metanneal_synaptic.kernels.losses import HINGE, SIXTH, SQUARE, THIRD, Loss, at_least
+from metanneal_synaptic.kernels.weight_delta.network_cache import Cache
 from metanneal_synaptic.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
-from metanneal_synaptic.losses import HINGE, SIXTH, SQUARE, THIRD, Loss, at_least
 
 _NOBODY = -1
 _CURRENT, _TRIAL = range(2)

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled
-from metanneal_synaptic.cache import Cache, Change
+from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, store, total
-from metanneal_synaptic.rows import CHUNK
 
 CURRENT, TRIAL, FRESH = range(3)
 """The lines of a kernel's `labels`: the chain's state, the last change to it, and any other state."""
@@ -96,67 +95,3 @@ class Judged(NamedTuple):
             if cost > limit:
                 return math.inf
         return cost + self.judge.final(self.labels, FRESH)
-
-
-class CachedJudged(NamedTuple):
-    in_full: Judged
-    cache: Cache
-    costs: np.ndarray
-    """Of the current state and of the last change."""
-
-    def evaluate(self, state: np.ndarray, limit: float) -> float:
-        return self.in_full.evaluate(state, limit)
-
-    @compiled
-    def refresh(self, state: np.ndarray) -> float:
-        cache, labels = self.cache, self.in_full.labels
-        cache.fill(self.in_full.forward, state)
-        for at in range(0, labels.shape[1], WIDTH):
-            store(labels, CURRENT, at, decide(cache.values, cache.wiring.first_output, at))
-        self.costs[CURRENT] = self.verdict(CURRENT)
-        return self.costs[CURRENT]
-
-    def delta_weight(self, state: np.ndarray, change: Change) -> float:
-        return self.ripple(change, TRIAL)
-
-    def commit_weight(self, state: np.ndarray, change: Change) -> None:
-        self.ripple(change, CURRENT)
-
-    @compiled
-    def ripple(self, change: Change, line: int) -> float:
-        cache, labels, position = self.cache, self.in_full.labels, change[0]
-        previous, step = cache.begin(change)
-        for at in range(0, labels.shape[1], WIDTH):
-            store(labels, line, at, load(labels, CURRENT, at))
-        for at in cache.blocks(int(cache.wiring.sources[position])):
-            cache.ripple(position, step, at, line == CURRENT)
-            store(labels, line, at, decide(cache.trial, cache.wiring.first_output, 0))
-        if line == TRIAL:
-            cache.weights[position] = previous
-        self.costs[line] = self.verdict(TRIAL) if line == TRIAL else self.costs[TRIAL]
-        return self.costs[TRIAL] - self.costs[CURRENT]
-
-    def verdict(self, line: int) -> float:
-        judge, labels = self.in_full.judge, self.in_full.labels
-        cost = judge.final(labels, line)
-        for start in range(0, labels.shape[1], CHUNK):
-            cost += judge.running(labels, line, start)
-        return cost
-
-
-class Outputs(NamedTuple):
-    """For a cost in Python: the network's outputs on every row."""
-
-    forward: Any
-    scratch: Any
-    outputs: np.ndarray
-
-    @compiled
-    def compute(self, state: np.ndarray) -> None:
-        self.scratch.take(state)
-        for start in range(0, self.outputs.shape[1], CHUNK):
-            values = self.forward.run(start)
-            for output in range(len(self.outputs)):
-                for offset in range(0, CHUNK, WIDTH):
-                    result = load(values, self.scratch.wiring.first_output + output, offset)
-                    store(self.outputs, output, start + offset, result)

@@ -25,12 +25,12 @@ from metanneal_synaptic.costs import (
     in_users_terms,
     usual_loss,
 )
-from metanneal_synaptic.held_out import HeldOut, is_overfitting, likeliest_ridge
 from metanneal_synaptic.moves import Thresholds
-from metanneal_synaptic.pruning import pruned
 from metanneal_synaptic.spaces import Weights
-from metanneal_synaptic.stages import Annealer, Stage
-from metanneal_synaptic.thresholds import centred
+from metanneal_synaptic.training.pruning import pruned
+from metanneal_synaptic.training.stages import Annealer, Stage
+from metanneal_synaptic.training.step_thresholds import centred
+from metanneal_synaptic.training.validation import HeldOut, is_overfitting, likeliest_ridge
 
 RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
 FEW_ROWS = 150

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled, unsigned
-from metanneal_synaptic.activations import IDENTITY
-from metanneal_synaptic.cache import Cache, Change
+from metanneal_synaptic.kernels.activations import IDENTITY
+from metanneal_synaptic.kernels.losses import HINGE, SIXTH, Loss, TotalLoss, hinge, sixth, square
+from metanneal_synaptic.kernels.weight_delta.network_cache import Cache
+from metanneal_synaptic.kernels.weight_delta.unit_cache import Visit
+from metanneal_synaptic.kernels.wiring import Change
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, load, store, total
-from metanneal_synaptic.losses import HINGE, SIXTH, Loss, TotalLoss, hinge, sixth, square
-from metanneal_synaptic.visits import Visit
 
 
 class CachedLoss(NamedTuple):

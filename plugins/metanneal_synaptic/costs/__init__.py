@@ -1,0 +1,17 @@
+"""Costs of a network's weights. The losses and metrics are on the scale of a sum over the rows."""
+
+from metanneal_synaptic.costs.losses import Margin, SmoothMargin, SquaredError, usual_loss
+from metanneal_synaptic.costs.metrics import Metric, Misclassified, in_users_terms
+from metanneal_synaptic.costs.regularisation import Anchor, WeightNorm
+
+__all__ = [
+    "Anchor",
+    "Margin",
+    "Metric",
+    "Misclassified",
+    "SmoothMargin",
+    "SquaredError",
+    "WeightNorm",
+    "in_users_terms",
+    "usual_loss",
+]

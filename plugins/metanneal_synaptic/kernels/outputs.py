@@ -1,0 +1,27 @@
+"""The network's outputs on every row, for a metric that is written in Python."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.parts import compiled
+from metanneal_synaptic.kernels.data import CHUNK
+from metanneal_synaptic.lanes import WIDTH, load, store
+
+
+class Outputs(NamedTuple):
+    """For a cost in Python: the network's outputs on every row."""
+
+    forward: Any
+    scratch: Any
+    outputs: np.ndarray
+
+    @compiled
+    def compute(self, state: np.ndarray) -> None:
+        self.scratch.take(state)
+        for start in range(0, self.outputs.shape[1], CHUNK):
+            values = self.forward.run(start)
+            for output in range(len(self.outputs)):
+                for offset in range(0, CHUNK, WIDTH):
+                    result = load(values, self.scratch.wiring.first_output + output, offset)
+                    store(self.outputs, output, start + offset, result)

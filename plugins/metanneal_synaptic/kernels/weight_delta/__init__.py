@@ -1,0 +1,1 @@
+"""The change in cost (delta) when one weight changes, computed from caches without a full forward pass."""

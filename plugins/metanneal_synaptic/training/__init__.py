@@ -1,0 +1,1 @@
+"""How an estimator trains: the stages of a fit, ridge selection, pruning and post-processing."""
