@@ -18,12 +18,12 @@ from metanneal.learning import (
 )
 from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
-from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, usual_loss
+from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, default_loss
 from metanneal_synaptic.hybrid import HybridClassifier
 from metanneal_synaptic.kernels.scores import SCORES
 from metanneal_synaptic.moves import AllWeights, OneWeight
-from metanneal_synaptic.training.stages import Annealer
-from metanneal_synaptic.training.trainer import Recipe
+from metanneal_synaptic.training.stages import StageRunner
+from metanneal_synaptic.training.trainer import Trainer
 
 _SPACE_OPTIONS = (
     "hidden_layer_sizes",
@@ -80,7 +80,7 @@ class _SynapticAnnealing(TracesErrors):
         cost: Any = "squared_error",
         **parameters: Any,
     ) -> Self:
-        """The estimator as the thesis sets it up. Any other parameter overrules the thesis's value."""
+        """Create the estimator with the thesis's settings. Any other parameter overrides the thesis's value."""
         thesis = {
             "visiting": ma.use("tsallis", q=2.6, limit=100) if visiting == "tsallis" else visiting,
             "anisotropy": anisotropy,
@@ -108,7 +108,7 @@ class _SynapticAnnealing(TracesErrors):
         return [layer.biases for layer in self.network_.layers]  # type: ignore[attr-defined]
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
-        annealer = self._annealer()
+        runner = self._stage_runner()
         ridge = None if _is_auto(self.ridge) else check_number("ridge", self.ridge, at_least=0)
         options = {name: getattr(self, name) for name in _SPACE_OPTIONS}
         space = spaces.weights(X, y, task=self._task, sample_weight=sample_weight, **options)
@@ -116,23 +116,23 @@ class _SynapticAnnealing(TracesErrors):
         cost.check_fits(space)
         limits = self._limits(cost)
         if _is_auto(self.schedule):
-            network = Recipe(
+            network = Trainer(
                 space=attrs.evolve(space, training_set=space.training_set.counted(10)),
                 cost=cost,
                 ridge=ridge,
-                annealer=annealer,
+                runner=runner,
                 **limits,
             ).train()
         else:
             costs = [(cost, 1), (WeightNorm(), ridge or 0)]
-            network = space.network(annealer.run(space, costs, None, self.schedule, annealer.steps, 1))
-        result = annealer.result()
+            network = space.network(runner.run(space, costs, None, self.schedule, runner.steps, 1))
+        result = runner.result()
         if self._curve:
             self._curve.record(result.steps, network)
         return network, result
 
     def _cost(self, space: spaces.Weights) -> Any:
-        cost = usual_loss(space) if _is_auto(self.cost) else self.cost
+        cost = default_loss(space) if _is_auto(self.cost) else self.cost
         if isinstance(cost, str) and cost not in SCORES:
             try:
                 cost = resolve(cost, "costs", prefer="synaptic")
@@ -145,24 +145,24 @@ class _SynapticAnnealing(TracesErrors):
         limits = {
             name: None if limit is None else check_whole(name, limit, 1) for name, limit in given.items()
         }
-        is_ours = isinstance(cost, SquaredError | Metric | Misclassified)
-        if any(limits.values()) and (self.graph is not None or not _is_auto(self.schedule) or not is_ours):
+        can_prune = isinstance(cost, SquaredError | Metric | Misclassified)
+        if any(limits.values()) and (self.graph is not None or not _is_auto(self.schedule) or not can_prune):
             raise InputError(
                 "max_weights and max_features need layers, schedule='auto' and one of this plugin's costs. "
-                "Otherwise leave synapses out with mask= or graph=."
+                "For any other setup, remove synapses with mask= or graph=."
             )
         return limits
 
-    def _annealer(self) -> Annealer:
+    def _stage_runner(self) -> StageRunner:
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
         elif not isinstance(seed, np.random.Generator):
             seed = check_whole("random_state, the seed,", seed)
-        return Annealer(
+        return StageRunner(
             moves=self._moves(),
-            extrapolates=_is_auto(self.moves),
-            fits_step_size=self.step_size is None,
+            adds_extrapolation=_is_auto(self.moves),
+            scales_step_size=self.step_size is None,
             steps=None if self.steps is None else check_whole("steps", self.steps),
             seconds=None if self.seconds is None else check_number("seconds", self.seconds, at_least=0),
             seeds=np.random.default_rng(seed),
@@ -178,7 +178,7 @@ class _SynapticAnnealing(TracesErrors):
         return self._move("one_weight" if _is_auto(self.moves) else self.moves)
 
     def _move(self, given: Any) -> Any:
-        """One of ours that is given by name takes the estimator's settings."""
+        """Resolve a move. If all_weights or one_weight is given by name, it takes the estimator's settings."""
         move = resolve(given, "moves", prefer="synaptic")
         if not isinstance(given, str) or not isinstance(move, AllWeights | OneWeight):
             return move
@@ -201,31 +201,31 @@ class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
     """A neural network whose weights are found by annealing, with no gradient. It takes raw features.
 
     Args:
-        hidden_layer_sizes: The units in each hidden layer. One layer is by far the quickest.
+        hidden_layer_sizes: The number of units in each hidden layer. One layer is by far the fastest.
         activation: "tanh", "relu", "step" or "power_series".
         weights: "float", "int8" or "ternary".
         cost: A cost's name, a score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise.
         random_state: A seed.
-        ridge: The weight of the squared weights in the cost; by default chosen from the training rows.
-        max_weights: The most entries of `coefs_` that are not 0.
-        max_features: The most columns of the table to use.
-        steps: The number of proposals in the whole fit; by default one that suits the table.
+        ridge: The strength of the L2 penalty on the weights; by default chosen on held-out training rows.
+        max_weights: The maximum number of non-zero entries in `coefs_`.
+        max_features: The maximum number of input columns to use.
+        steps: The number of proposals in the whole fit; by default chosen from the data and the network.
         seconds: A time limit for the whole fit.
         chains: How many times to run each stage, keeping the best.
         n_jobs: How many chains to run at once.
-        categorical_features: Names, positions or a mask; by default a data frame's columns of text.
+        categorical_features: Names, positions or a mask; by default taken from a data frame's dtypes.
         mask: One array for each layer, shaped like `coefs_`. A synapse whose entry is 0 does not exist.
-        graph: Any topology in place of layers, as a square matrix or a networkx graph.
-        ticks: How often a graph's units fire for each row; by default its longest path.
+        graph: An arbitrary topology instead of layers, as a square matrix or a networkx graph.
+        ticks: How many times a graph's units fire for each row; by default the length of its longest path.
         time_series: Whether a graph's units keep their values from one row to the next.
         output_activation: "identity" or "tanh".
-        scaling: Of numeric columns: "standard", "range" or "none".
-        initial_range: The first weights are drawn from within this of 0.
-        moves: A move, a list or a dict of weights; by default `one_weight` with `extrapolate`.
-        visiting: The distribution of jumps, for moves that are given by name.
-        anisotropy: Their pull.
-        step_size: Their first step size.
-        schedule: Anything but "auto" replaces the default's stages with one plain annealing.
+        scaling: How numeric columns are scaled: "standard", "range" or "none".
+        initial_range: Initial weights are drawn uniformly between minus and plus this value.
+        moves: A move, a list, or a dict from move to weight; by default `one_weight` with `extrapolate`.
+        visiting: The visiting distribution (of jumps), for moves that are given by name.
+        anisotropy: The anisotropy policy (a shift added to each jump), for moves that are given by name.
+        step_size: The initial step size, for moves that are given by name.
+        schedule: Anything but "auto" replaces the default training stages with a single annealing run.
         acceptance: The acceptance rule.
         adapt: Whether step sizes and the mix of moves adapt.
         class_weight: "balanced", or a dict from label to weight.
@@ -244,14 +244,16 @@ class SynapticAnnealingRegressor(_SynapticAnnealing, NetworkRegressor):
 
 
 def _published(task: str = "classification", **parameters: Any) -> Any:
-    """The thesis's method: all weights at once."""
+    """The thesis's method, which changes all weights at once."""
     estimator = SynapticAnnealingRegressor if task == "regression" else SynapticAnnealingClassifier
     return estimator.published(**parameters)
 
 
 MODELS = {
     "network": model_factory(
-        "Weights annealed one at a time.", SynapticAnnealingClassifier, SynapticAnnealingRegressor
+        "A network whose weights are annealed one at a time.",
+        SynapticAnnealingClassifier,
+        SynapticAnnealingRegressor,
     ),
     "published": _published,
     "hybrid": model_factory("A constructed topology whose weights are then annealed.", HybridClassifier),

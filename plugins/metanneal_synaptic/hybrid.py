@@ -1,4 +1,4 @@
-"""Constructs a topology with another model, and then anneals its weights."""
+"""The hybrid model: another model builds the topology, and synaptic annealing tunes its weights."""
 
 from typing import Any
 
@@ -15,13 +15,13 @@ from metanneal_synaptic.costs import Margin, WeightNorm
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.topology import layered
 
-_STEEPNESS = 3.0
-"""The spread of a threshold unit's sum once it is a tanh unit."""
+_SUM_STD = 3.0
+"""When a threshold unit becomes a tanh unit, its sum is scaled to this standard deviation."""
 
 
 @attrs.define(slots=False, eq=False, repr=False)
 class HybridClassifier(NetworkClassifier):
-    """The units that `builder` chooses become tanh units with the same terms, whose weights are annealed."""
+    """Converts the units that `builder` chooses to tanh units with the same terms, and anneals their weights."""
 
     builder: Any = "constructive.published"
     ridge: float = 0.1
@@ -35,11 +35,14 @@ class HybridClassifier(NetworkClassifier):
         )
         builder = resolve(self.builder, "models")
         if not isinstance(builder, NetworkClassifier):
-            raise InputError(f"builder must be a model that trains a network, not {self.builder!r:.60}.")
+            raise InputError(
+                f"builder must be a classifier that trains a network, not {self.builder!r:.60}. "
+                "Try 'constructive.published'."
+            )
         if builder.get_params().get("random_state", 0) is None:
             builder = clone(builder).set_params(random_state=seed)
         built = clone(builder).fit(X, y, sample_weight).network_
-        space, start = _softened(built, X, y, sample_weight)
+        space, start = _as_tanh_network(built, X, y, sample_weight)
         problem = ma.Problem(space=space, start=start, cost=[(Margin(), 1), (WeightNorm(), ridge)])
         steps = 300 * space.size if self.steps is None else self.steps
         result = ma.anneal(
@@ -52,8 +55,10 @@ class HybridClassifier(NetworkClassifier):
         return attrs.evolve(built, layers=(first, *rest), sharpness=2.5), result
 
 
-def _softened(built: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Weights, np.ndarray]:
-    """A space whose inputs include the network's products, and the state that is that network."""
+def _as_tanh_network(
+    built: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray
+) -> tuple[Weights, np.ndarray]:
+    """Return a space whose inputs include the network's product terms, and the network as a state of it."""
     table, first = TrainingSet.from_table(X, y, sample_weight=sample_weight), built.layers[0]
     inputs = built.encoding.transform(X)[sample_weight > 0][np.unique(table.origins, return_index=True)[1]]
     matrices = [layer.weights for layer in built.layers]
@@ -66,7 +71,7 @@ def _softened(built: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> t
     state = []
     for layer, matrix in zip(built.layers, matrices, strict=True):
         sums = layer.sums(inputs)
-        spread = np.sqrt((sums**2).mean()) if layer is built.layers[-1] else sums.std(axis=0) / _STEEPNESS
+        spread = np.sqrt((sums**2).mean()) if layer is built.layers[-1] else sums.std(axis=0) / _SUM_STD
         scaled = np.vstack((layer.biases, matrix)) / np.where(spread > 0, spread, 1)
         state.append(scaled.T[np.vstack((np.ones(layer.units), matrix)).T != 0])
         inputs = layer.forward(inputs)

@@ -12,15 +12,15 @@ import numpy as np
 from metanneal.errors import InputError, suggest
 from metanneal.learning import ACTIVATIONS, GRIDS, GraphLayer, Layer, Network, TrainingSet
 from metanneal.parts import Space, as_state, check_number, unsigned
-from metanneal_synaptic.kernels.activations import POWERS
-from metanneal_synaptic.kernels.data import CHUNK, Rows, lay_out
-from metanneal_synaptic.kernels.forward import Scratch, ThroughGraph, ThroughLayers, ThroughTime
+from metanneal_synaptic.kernels.activations import SERIES_TERMS
+from metanneal_synaptic.kernels.data import CHUNK, Rows, pack_rows
+from metanneal_synaptic.kernels.forward import GraphPass, LayeredPass, Scratch, TimeSeriesPass
 from metanneal_synaptic.kernels.wiring import Change, Wiring
 from metanneal_synaptic.lanes import aligned_zeros
 from metanneal_synaptic.topology import Topology, from_graph, layered
 
 
-class _Assign(NamedTuple):
+class _WeightsKernel(NamedTuple):
     def apply_weight(self, state: np.ndarray, change: Change) -> Change:
         position = change[0]
         previous = float(state[unsigned(position)])
@@ -30,7 +30,7 @@ class _Assign(NamedTuple):
 
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Weights(Space):
-    """Build it with `use("synaptic.weights", X=X, y=y, ...)`."""
+    """The weights and biases of a network. Create it with `use("synaptic.weights", X=X, y=y, ...)`."""
 
     training_set: TrainingSet
     topology: Topology
@@ -40,20 +40,20 @@ class Weights(Space):
     time_series: bool
     initial_range: float | None
     row_count: int
-    """The costs see only the training set's first rows."""
+    """Costs use only this many rows, from the start of the training set."""
 
     @cached_property
     def rows(self) -> Rows:
-        return lay_out(self.training_set, self.row_count, self.time_series)
+        return pack_rows(self.training_set, self.row_count, self.time_series)
 
     @cached_property
     def wiring(self) -> Wiring:
         topology = self.topology
         has_series = self.activation == "power_series"
-        owners = np.arange(topology.first_unit, topology.first_output).repeat(POWERS * has_series)
+        series_units = np.arange(topology.first_unit, topology.first_output).repeat(SERIES_TERMS * has_series)
         return Wiring(
-            sources=np.concatenate((topology.sources, 0 * owners)).astype(np.int32),
-            targets=np.concatenate((topology.targets, owners)).astype(np.int32),
+            sources=np.concatenate((topology.sources, 0 * series_units)).astype(np.int32),
+            targets=np.concatenate((topology.targets, series_units)).astype(np.int32),
             starts=np.searchsorted(topology.targets, np.arange(topology.nodes + 1)),
             first_unit=topology.first_unit,
             first_output=topology.first_output,
@@ -68,50 +68,58 @@ class Weights(Space):
 
     @cached_property
     def scales(self) -> np.ndarray:
-        """The distance between the notches of each layer's grid."""
+        """The grid step of each layer's int8 or ternary weights."""
         if self.grid == "int8":
             return np.full(len(self.topology.sizes) - 1, 1 / 32)
         scales = np.minimum(1.5 / np.sqrt(self.topology.sizes[:-1]), 1)
         scales[-1] *= 0.6
         if self.activation == "step":
-            scales[:-1] = 1  # A step is blind to scale.
+            scales[:-1] = 1  # A step unit's output does not depend on the scale of its sum.
         return scales
 
     @cached_property
-    def notches(self) -> np.ndarray:
-        """For each position of a state, the distance between its grid's notches, or 0 if it is real."""
+    def grid_steps(self) -> np.ndarray:
+        """The grid step at each position of a state, or 0 where any real value is allowed."""
         if self.grid == "float":
             return np.zeros(self.size)
         layers = np.searchsorted(self.topology.layer_starts, self.wiring.targets, side="right") - 2
         return self.scales[layers] * (self.wiring.sources > 0)
 
     def snap(self, state: np.ndarray) -> np.ndarray:
-        """The nearest state on the grid."""
-        notches, most = self.notches, GRIDS[self.grid] or math.inf
-        counts = np.round(state / np.where(notches > 0, notches, 1)).clip(-most, most)
-        return np.where(notches > 0, counts * notches, state)
+        """Round a state to the nearest one on the grid."""
+        grid_steps, max_level = self.grid_steps, GRIDS[self.grid] or math.inf
+        levels = np.round(state / np.where(grid_steps > 0, grid_steps, 1)).clip(-max_level, max_level)
+        return np.where(grid_steps > 0, levels * grid_steps, state)
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         state = rng.uniform(-1, 1, self.size) * (self.initial_range or self._initial_ranges())
-        state[self.wiring.starts[-1] + 1 :: POWERS] += 1  # A power series begins near tanh.
+        state[self.wiring.starts[-1] + 1 :: SERIES_TERMS] += 1  # A power series starts close to tanh.
         return self.snap(state)
 
     def _initial_ranges(self) -> np.ndarray:
-        """Wide biases put the units on different parts of their curves, which is half of learning."""
-        wiring, unsaturating = self.wiring, min(0.3, 3 / math.sqrt(self.topology.sizes[0]))
-        ranges = np.where(wiring.sources > 0, unsaturating, 1.5 if self.activation != "relu" else 0.5)
+        """Weights start small enough not to saturate the units.
+
+        Hidden biases start in a wide range, so that the units work in different parts of their activation
+        function. That does much of the learning in advance.
+        """
+        wiring, weight_range = self.wiring, min(0.3, 3 / math.sqrt(self.topology.sizes[0]))
+        ranges = np.where(wiring.sources > 0, weight_range, 1.5 if self.activation != "relu" else 0.5)
         ranges[wiring.starts[wiring.first_output] :] = 0.1
-        return np.where(self.notches > 0, 0.7 * self.notches, ranges) if self.grid == "ternary" else ranges
+        return (
+            np.where(self.grid_steps > 0, 0.7 * self.grid_steps, ranges) if self.grid == "ternary" else ranges
+        )
 
     def kernel(self, state: np.ndarray) -> Any:
-        return _Assign()
+        return _WeightsKernel()
 
     def validate(self, state: Any) -> np.ndarray:
         weights = as_state(state, (self.size,), np.float64)
         if self.grid == "float":
             return weights
         if not np.allclose(snapped := self.snap(weights), weights, rtol=1e-9, atol=0):
-            raise InputError(f"The weights of this space lie on the {self.grid} grid. Use space.snap(state).")
+            raise InputError(
+                f"The state's weights are not on the {self.grid} grid. Round them with space.snap(state)."
+            )
         return snapped
 
     def admit(self, state: Any) -> np.ndarray:
@@ -120,27 +128,27 @@ class Weights(Space):
     def default_moves(self) -> list[str]:
         return ["synaptic.one_weight"]
 
-    def is_goal(self, classes: np.ndarray) -> np.ndarray:
-        """For each output and row, whether that output stands for the row's class. A lone one is the second's."""
+    def is_true_class(self, classes: np.ndarray) -> np.ndarray:
+        """For each output and row, whether the output is that of the row's class. A single output is class 1's."""
         outputs = self.topology.sizes[-1]
         return classes == (np.arange(outputs) if outputs > 1 else np.ones(1))[:, None]
 
     def forward(self) -> tuple[Any, Scratch]:
-        """One kernel's own means of taking the rows through the network."""
+        """A new forward pass and its buffers. Each kernel needs its own."""
         sums, values, results = (aligned_zeros(self.topology.nodes, CHUNK) for _ in range(3))
         scratch = Scratch(self.wiring, np.zeros(self.size, np.float32), sums, values)
         if not self.topology.ticks:
-            return ThroughLayers(scratch, self.rows.inputs), scratch
-        graph = ThroughGraph(scratch, self.rows.inputs, self.topology.ticks)
-        return ThroughTime(graph, results) if self.time_series else graph, scratch
+            return LayeredPass(scratch, self.rows.inputs), scratch
+        graph = GraphPass(scratch, self.rows.inputs, self.topology.ticks)
+        return TimeSeriesPass(graph, results) if self.time_series else graph, scratch
 
     def network(self, state: Any) -> Network:
-        """The trained network that a state stands for."""
+        """Return the trained network that has this state's weights."""
         return self.training_set.network(self.layers(self.validate(state)))
 
     def layers(self, state: np.ndarray) -> Sequence[Layer | GraphLayer]:
         topology = self.topology
-        series = state[len(topology.sources) :].reshape(-1, POWERS).T
+        series = state[len(topology.sources) :].reshape(-1, SERIES_TERMS).T
         spans = list(pairwise(topology.layer_starts.tolist()))
         if topology.ticks:
             units = topology.first_unit, topology.nodes
@@ -186,7 +194,7 @@ def weights(
     sample_weight: Any = None,
     categorical_features: Any = "from_dtype",
 ) -> Weights:
-    """The weights and biases of a network that is to learn `y` from `X`. docs/synaptic.md has the options."""
+    """The weights and biases of a network that learns `y` from `X`. See docs/synaptic.md for the options."""
     _check_choice("activation", activation, ACTIVATIONS)
     _check_choice("output_activation", output_activation, ("identity", "tanh"))
     _check_choice("weights", weights, tuple(GRIDS))
@@ -194,10 +202,12 @@ def weights(
         check_number("initial_range", initial_range, above=0)
     if graph is None and (time_series or ticks is not None):
         raise InputError(
-            "time_series and ticks apply to a network given as graph=. Pass one, or leave them out."
+            "time_series and ticks need a network given as graph=. Pass a graph, or leave them out."
         )
     if graph is not None and (mask is not None or weights != "float"):
-        raise InputError("A network given as graph= takes no mask, and only float weights.")
+        raise InputError(
+            "graph= does not support mask, or int8 or ternary weights. Leave those out, or use layers."
+        )
     training_set = TrainingSet.from_table(
         X,
         y,

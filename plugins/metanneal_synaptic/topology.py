@@ -1,4 +1,4 @@
-"""Which synapses exist: a list of them, however the network was described."""
+"""A network's topology as a list of synapses, built from layer sizes or from a graph."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,23 +10,23 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 
-MOST_WEIGHTS = 10_000_000
-MOST_GRAPH_NODES = 3000
+MAX_WEIGHTS = 10_000_000
+MAX_GRAPH_NODES = 3000
 
 
 @attrs.frozen(eq=False)
 class Topology:
-    """Node 0 is the constant 1 that biases hang on; then come the inputs, hidden units and outputs.
+    """Node 0 is the constant 1, the source of the biases. The inputs, hidden units and outputs follow.
 
-    Synapses are sorted by target and then by source. An absent one is not listed, so no move can make it.
+    Synapses are sorted by target and then by source. An absent synapse is not listed, so no move can create it.
     """
 
     sizes: tuple[int, ...]
-    """Of the layers, inputs first. A graph counts as one hidden layer."""
+    """The layers' sizes, inputs first. A graph's hidden units count as one layer."""
     sources: np.ndarray
     targets: np.ndarray
     ticks: int = 0
-    """How often a graph's units fire for each row; 0 for layers."""
+    """How many times a graph's units fire for each row; 0 for a layered network."""
 
     @property
     def first_unit(self) -> int:
@@ -42,10 +42,10 @@ class Topology:
 
     @property
     def layer_starts(self) -> np.ndarray:
-        """The first node of each layer, and then the number of nodes."""
+        """The first node of each layer, followed by the number of nodes."""
         return np.cumsum((1, *self.sizes))
 
-    def keeping(self, kept: np.ndarray) -> "Topology":
+    def with_synapses(self, kept: np.ndarray) -> "Topology":
         return attrs.evolve(self, sources=self.sources[kept], targets=self.targets[kept])
 
     def block(self, weights: np.ndarray, sources: tuple[int, int], targets: tuple[int, int]) -> np.ndarray:
@@ -61,15 +61,15 @@ def layered(inputs: int, hidden: Any, outputs: int, mask: Sequence[Any] | None) 
     listed = [hidden] if np.ndim(hidden) == 0 else hidden
     sizes = (inputs, *(check_whole("Each of hidden_layer_sizes", size, 1) for size in listed), outputs)
     shapes = list(pairwise(sizes))
-    if (count := sum((before + 1) * after for before, after in shapes)) > MOST_WEIGHTS:
+    if (count := sum((before + 1) * after for before, after in shapes)) > MAX_WEIGHTS:
         raise InputError(
-            f"The network has {count:,} weights, and the limit is {MOST_WEIGHTS:,}. Use fewer units."
+            f"The network has {count:,} weights, and the limit is {MAX_WEIGHTS:,}. Use fewer units."
         )
     if mask is None:
         mask = [np.ones(shape, bool) for shape in shapes]
     elif not np.iterable(mask) or [np.shape(each) for each in mask] != shapes:
         raise InputError(
-            f"mask must be a list of arrays of the shapes {shapes}, like coefs_: 0 for no synapse."
+            f"mask must be a list of arrays with the shapes {shapes}, like coefs_. Use 0 for an absent synapse."
         )
     starts, sources, targets = np.cumsum((1, *sizes)), [], []
     for layer, present in enumerate(mask):
@@ -84,9 +84,9 @@ def from_graph(inputs: int, graph: Any, outputs: int, ticks: int | None) -> Topo
     import networkx as nx
     from scipy.sparse import csgraph
 
-    if hasattr(graph, "__len__") and len(graph) > MOST_GRAPH_NODES:
+    if hasattr(graph, "__len__") and len(graph) > MAX_GRAPH_NODES:
         raise InputError(
-            f"graph has {len(graph):,} nodes, and the limit is {MOST_GRAPH_NODES:,}. Use layers."
+            f"graph has {len(graph):,} nodes, and the limit is {MAX_GRAPH_NODES:,}. Use hidden_layer_sizes instead."
         )
     present = (
         nx.to_numpy_array(graph, weight=None) if isinstance(graph, nx.Graph) else np.asarray(graph)

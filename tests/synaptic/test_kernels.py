@@ -179,7 +179,7 @@ def test_descent_follows_the_true_gradient(name, cost):
         return LOSSES[cost](goals, network.forward(network.encoding.transform(X))).sum(axis=1) @ WEIGHTS
 
     kernel = ma.use("synaptic.descend", cost=cost).kernel(Setup(space, None, state))
-    kernel.differentiate(state)
+    kernel.compute_gradient(state)
     assert kernel.gradient == pytest.approx(approx_fprime(state, loss, 1e-7), rel=1e-3, abs=1e-2)
     assert loss(kernel.propose(state, None, None)) < 0.8 * loss(state)
 

@@ -14,7 +14,7 @@ class WeightsCost(Cost):
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
         if self.needs_classes and space.training_set.classes is None:
-            raise InputError(f"{type(self).__name__} is for classes. A regression takes squared_error.")
+            raise InputError(f"{type(self).__name__} does not support regression. Use squared_error.")
 
     def default_steps(self, space: Any) -> int:
         return 300 * space.size

@@ -1,4 +1,4 @@
-"""The thesis's classification results."""
+"""Reproduces the thesis's classification results."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -14,9 +14,9 @@ from metanneal_synaptic.experiments.protocol import (
     TABLES,
     VARIANTS,
     cross_validate,
+    mean_and_std,
     mean_errors,
     runs_of,
-    with_spread,
 )
 
 
@@ -40,7 +40,7 @@ class _Classification(Experiment):
         return {
             f"{table} | {name} | {seed}": partial(cross_validate, model, table, self.folds, seed)
             for seed, table, (name, model) in product(seeds, TABLES, self.models().items())
-            if name != "backpropagation" or seed == self.seed  # It takes as long as all the rest.
+            if name != "backpropagation" or seed == self.seed  # One seed of it takes as long as all the rest.
         }
 
     def findings(self, results: Mapping[str, Any]) -> Sequence[str | Table | Figure]:
@@ -52,15 +52,15 @@ class _Classification(Experiment):
             )
             between_folds = np.mean([np.std(run["errors"], ddof=1) for run in runs])
             published = f"{thesis[name]:.3f}" if name in thesis else ""
-            rows.append([table, name, published, with_spread(mean_errors(runs)), f"{between_folds:.3f}"])
+            rows.append([table, name, published, mean_and_std(mean_errors(runs)), f"{between_folds:.3f}"])
         by_variant = {
             name: np.mean([mean_errors(runs_of(results, table, name)) for table in TABLES], axis=0)
             for name in self.models()
         }
-        theirs = np.mean(list(self.published.values()), axis=0)
+        thesis_means = np.mean(list(self.published.values()), axis=0)
         means = [
-            [name, f"{theirs[at]:.3f}" if at < len(theirs) else "", with_spread(ours)]
-            for at, (name, ours) in enumerate(by_variant.items())
+            [name, f"{thesis_means[at]:.3f}" if at < len(thesis_means) else "", mean_and_std(measured)]
+            for at, (name, measured) in enumerate(by_variant.items())
         ]
         overall = np.mean([by_variant[name] for name in VARIANTS], axis=0)
         return [
@@ -70,9 +70,9 @@ class _Classification(Experiment):
                 rows,
             ),
             Table(
-                "Means over the three tables.",
+                "Means over the three data sets.",
                 ["variant", "thesis", "measured"],
-                [*means, ["all twelve cells", f"{theirs.mean():.3f}", with_spread(overall)]],
+                [*means, ["all twelve cells", f"{thesis_means.mean():.3f}", mean_and_std(overall)]],
             ),
             Figure(
                 "Validation error of the best network so far: mean and spread over folds.",

@@ -9,7 +9,7 @@ import numpy as np
 import metanneal as ma
 from metanneal.learning import Experiment, Figure, Table
 
-_CHANCES = np.geomspace(1e-4, 1, 300)
+_TAIL_PROBABILITIES = np.geomspace(1e-4, 1, 300)
 
 
 def _distributions() -> dict[str, Any]:
@@ -29,7 +29,8 @@ class Distributions(Experiment):
 
     def tasks(self) -> Mapping[str, Callable[[], Any]]:
         return {
-            name: partial(visiting.size_exceeded, _CHANCES) for name, visiting in _distributions().items()
+            name: partial(visiting.size_exceeded, _TAIL_PROBABILITIES)
+            for name, visiting in _distributions().items()
         }
 
     def findings(self, results: Mapping[str, Any]) -> Sequence[str | Table | Figure]:
@@ -39,7 +40,7 @@ class Distributions(Experiment):
         ]
         return [
             Table(
-                "The size that a share of the jumps exceeds.",
+                "The jump size that is exceeded by a given fraction of the jumps.",
                 ["distribution", "half", "a tenth", "a hundredth"],
                 rows,
             ),
@@ -50,9 +51,12 @@ class Distributions(Experiment):
 def _draw(results: Mapping[str, Any], figure: Any) -> None:
     body, tails = figure.subplots(1, 2)
     for name, sizes in results.items():
-        middles, density = (np.array(sizes[1:]) + sizes[:-1]) / 2, -np.diff(_CHANCES) / np.diff(sizes) / 2
+        middles, density = (
+            (np.array(sizes[1:]) + sizes[:-1]) / 2,
+            -np.diff(_TAIL_PROBABILITIES) / np.diff(sizes) / 2,
+        )
         body.plot(np.append(-middles, middles[::-1]), np.append(density, density[::-1]), label=name)
-        tails.loglog(sizes[:-1], _CHANCES[:-1])
+        tails.loglog(sizes[:-1], _TAIL_PROBABILITIES[:-1])
     body.set(xlim=(-5, 5), ylim=(0, 1.05), xlabel="jump", ylabel="density")
     tails.set(xlim=(0.1, 1e4), xlabel="size", ylabel="share of jumps that are larger")
     figure.legend(loc="outside lower center", ncols=4, frameon=False)

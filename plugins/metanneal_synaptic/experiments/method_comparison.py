@@ -1,4 +1,4 @@
-"""What neither publication did: each one's method on the other's data."""
+"""Compares synaptic and constructive annealing, each on the other's data, which neither publication did."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -14,11 +14,12 @@ from metanneal_synaptic.experiments import protocol
 _TABLES = (*protocol.TABLES, "monk2", "circles")
 
 
-def _contest(table: str, folds: int, fold: int, seed: int, quick: bool) -> dict[str, list[float]]:
+def _compare_on_fold(table: str, folds: int, fold: int, seed: int, quick: bool) -> dict[str, list[float]]:
+    """Return each method's accuracy, number of parameters and seconds."""
     X, y, held_X, held_y = protocol.folds_of(table, folds, seed)[fold]
-    outcomes = {}
+    results = {}
 
-    def enter(name: str, model: Any) -> list[float]:
+    def fit_and_score(name: str, model: Any) -> list[float]:
         began = clock()
         model.fit(X, y)
         seconds = clock() - began
@@ -27,20 +28,20 @@ def _contest(table: str, folds: int, fold: int, seed: int, quick: bool) -> dict[
             if hasattr(model, "network_")
             else model[-1].coef_.size + model[-1].intercept_.size
         )
-        outcomes[name] = [model.score(held_X, held_y), size, seconds]
-        return outcomes[name]
+        results[name] = [model.score(held_X, held_y), size, seconds]
+        return results[name]
 
     builder = ma.use("constructive.published", random_state=seed, **({"steps": 500} if quick else {}))
-    _, size, seconds = enter("constructive", builder)
+    _, size, seconds = fit_and_score("constructive", builder)
     synaptic = partial(protocol.thesis_model, quick, random_state=seed)
     classes = len(set(y))
     units = max(round((size - classes) / (X.shape[1] + 1 + classes)), 1)
-    enter("synaptic, same size", synaptic(hidden_layer_sizes=units))
+    fit_and_score("synaptic, same size", synaptic(hidden_layer_sizes=units))
     trial = synaptic(steps=3000).fit(X, y).result_
-    enter("synaptic, same time", synaptic(steps=int(seconds / trial.seconds * trial.steps)))
-    enter("hybrid", ma.use("synaptic.hybrid", builder=builder, random_state=seed))
-    enter("linear model", protocol.linear_model())
-    return outcomes
+    fit_and_score("synaptic, same time", synaptic(steps=int(seconds / trial.seconds * trial.steps)))
+    fit_and_score("hybrid", ma.use("synaptic.hybrid", builder=builder, random_state=seed))
+    fit_and_score("linear model", protocol.linear_model())
+    return results
 
 
 class Methods(Experiment):
@@ -49,7 +50,7 @@ class Methods(Experiment):
     def tasks(self) -> Mapping[str, Callable[[], Any]]:
         folds, seeds = (2, [self.seed]) if self.quick else (5, [self.seed, self.seed + 1])
         return {
-            f"{table} | {seed}, {fold}": partial(_contest, table, folds, fold, seed, self.quick)
+            f"{table} | {seed}, {fold}": partial(_compare_on_fold, table, folds, fold, seed, self.quick)
             for table in _TABLES
             for seed in seeds
             for fold in range(folds)
@@ -65,13 +66,13 @@ class Methods(Experiment):
                     [
                         table,
                         name,
-                        protocol.with_spread(scores),
+                        protocol.mean_and_std(scores),
                         f"{sizes.mean():.0f}",
                         f"{seconds.mean():.2f}",
                     ]
                 )
         caption = (
             "Cross-validated accuracy, ± over folds and seeds. Synaptic annealing gets as many parameters, or as much "
-            "time, as the constructive fit took. MONK-2 is all 432 robots."
+            "time, as the constructive fit used. MONK-2 uses all 432 examples."
         )
         return [Table(caption, ["data", "method", "accuracy", "parameters", "seconds"], rows)]

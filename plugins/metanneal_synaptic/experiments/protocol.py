@@ -1,4 +1,4 @@
-"""What the experiments share: the thesis's variants, its test functions and its cross-validation."""
+"""Shared by the experiments: the thesis's variants, its test functions and its cross-validation."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -46,7 +46,7 @@ SURFACES = {"interaction": interaction, "harmonic": harmonic}
 
 
 def sample_surface(name: str, points: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Values are centred and scaled to [-1, 1], which is what a tanh output can give."""
+    """Sample a test function. Values are centred and scaled to [-1, 1], the range of a tanh output."""
     X = np.random.default_rng(seed).uniform(-1, 1, (points, 2))
     y = SURFACES[name](*X.T)
     return X, (y - y.mean()) / np.abs(y - y.mean()).max()
@@ -59,7 +59,7 @@ def folds_of(name: str, folds: int, seed: int) -> list[tuple[Any, Any, Any, Any]
 
 
 def cross_validate(model: Any, name: str, folds: int, seed: int) -> dict[str, Any]:
-    """Each fold's validation error, and its course where the model traces it."""
+    """Return each fold's validation error, and its learning curve if the model records one."""
     errors, curves, steps = [], [], None
     for number, (X, y, held_X, held_y) in enumerate(folds_of(name, folds, seed)):
         fitted = clone(model)
@@ -77,7 +77,7 @@ def cross_validate(model: Any, name: str, folds: int, seed: int) -> dict[str, An
 
 
 def runs_of(results: Mapping[str, Any], *key: str) -> list[Any]:
-    """The results of one cell, which tasks name "A | B | seed"."""
+    """The results for all seeds of one table cell: those of the tasks named "A | B | seed" for the key (A, B)."""
     return [result for name, result in results.items() if tuple(name.split(" | ")[:-1]) == key]
 
 
@@ -85,13 +85,13 @@ def mean_errors(runs: Sequence[Any]) -> np.ndarray:
     return np.array([np.mean(run["errors"]) for run in runs])
 
 
-def with_spread(values: Any, digits: int = 3) -> str:
+def mean_and_std(values: Any, digits: int = 3) -> str:
     spread = f" ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else ""
     return f"{np.mean(values):.{digits}f}{spread}"
 
 
 def draw_curves(axes: Any, runs: Sequence[Any], label: str) -> None:
-    """The mean over all folds, with a band of one standard deviation."""
+    """Plot the mean learning curve over all folds, with a band of one standard deviation."""
     curves = np.array([curve for run in runs for curve in run["curves"]])
     steps, mean, spread = np.array(runs[0]["steps"]) / 1000, curves.mean(axis=0), curves.std(axis=0)
     (line,) = axes.plot(steps, mean, linewidth=1.2, label=label)

@@ -1,4 +1,4 @@
-"""The thesis's appendix: networks as one weight matrix."""
+"""Reproduces the thesis's appendix, which represents a network as one weight matrix."""
 
 import timeit
 from collections.abc import Callable, Mapping, Sequence
@@ -9,13 +9,13 @@ import numpy as np
 
 import metanneal as ma
 from metanneal.learning import Experiment, Figure, Table
-from metanneal_synaptic.experiments.protocol import with_spread
+from metanneal_synaptic.experiments.protocol import mean_and_std
 
 _UNITS = 6
 
 
 def _sequence_scores(seed: int) -> list[float]:
-    """The label says whether a bit differs from the one before it."""
+    """Accuracy of a recurrent and a feed-forward network at telling whether a bit differs from the last."""
     bits = np.random.default_rng(seed).integers(0, 2, 1201)
     X, y = bits[1:, None], bits[1:] ^ bits[:-1]
     graph = np.ones((_UNITS + 2, _UNITS + 2))
@@ -28,7 +28,7 @@ def _sequence_scores(seed: int) -> list[float]:
 
 
 def _timings(hidden: tuple[int, ...], steps: int) -> list[float]:
-    """Microseconds for 256 rows: a prediction in NumPy, and an annealing step; each layered and as a matrix."""
+    """Microseconds on 256 rows for a NumPy prediction and for an annealing step, as layers and as a matrix."""
     X = np.random.default_rng(0).normal(size=(256, 10))
     layer_of = np.repeat(np.arange(len(hidden) + 2), (10, *hidden, 1))
     forms = {"hidden_layer_sizes": hidden}, {"graph": layer_of[:, None] + 1 == layer_of}
@@ -75,10 +75,11 @@ class Recurrent(Experiment):
         ]
         return [
             Table(
-                "Does a bit differ from the one before? Accuracy on 1,000 new bits after 200; ± is over seeds.",
+                "Predicting whether a bit differs from the previous one: accuracy on 1,000 new bits "
+                "after training on 200; ± is over seeds.",
                 ["network", "accuracy", "worst"],
                 [
-                    [name, with_spread(each), f"{each.min():.3f}"]
+                    [name, mean_and_std(each), f"{each.min():.3f}"]
                     for name, each in zip(names, scores, strict=True)
                 ],
             ),

@@ -1,4 +1,4 @@
-"""The thesis's two surfaces."""
+"""Reproduces the thesis's regression on two test functions."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.learning import Experiment, Figure, Table
 from metanneal_synaptic.experiments import protocol
-from metanneal_synaptic.experiments.protocol import SURFACES, VARIANTS, mean_errors, runs_of, with_spread
+from metanneal_synaptic.experiments.protocol import SURFACES, VARIANTS, mean_and_std, mean_errors, runs_of
 
 _GRID = np.meshgrid(*[np.linspace(-1, 1, 41)] * 2)
 
@@ -41,7 +41,7 @@ class Regression(Experiment):
 
     def findings(self, results: Mapping[str, Any]) -> Sequence[str | Table | Figure]:
         rows = [
-            [name, *(with_spread(mean_errors(runs_of(results, each, name)), 4) for each in SURFACES)]
+            [name, *(mean_and_std(mean_errors(runs_of(results, each, name)), 4) for each in SURFACES)]
             for name in self.models()
         ]
         caption = (

@@ -1,4 +1,4 @@
-"""The walk of a 2-2-1 network through its weights."""
+"""Reproduces the thesis's plots of the path that a 2-2-1 network takes through weight space."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 import metanneal as ma
 from metanneal.learning import Experiment, Figure, Table
-from metanneal_synaptic.experiments.protocol import sample_surface, with_spread
+from metanneal_synaptic.experiments.protocol import mean_and_std, sample_surface
 
 _PUBLISHED = {
     "Gaussian": (0.05549, 0.07743),
@@ -17,7 +17,7 @@ _PUBLISHED = {
     "Tsallis, weight-based": (0.06947, 0.07229),
     "uniform": (0.16111, 0.14773),
 }
-_SHOWN = [1, 5]
+_PLOTTED_WEIGHTS = [1, 5]
 """The weights from the first input to the first unit, and from the second to the second."""
 
 
@@ -38,7 +38,9 @@ def _moves() -> dict[str, Any]:
     }
 
 
-def _walk(move: Any, seed: int, steps: int, also: Sequence[Any] = (), **options: Any) -> tuple[Any, Any]:
+def _walk(
+    move: Any, seed: int, steps: int, extra_costs: Sequence[Any] = (), **options: Any
+) -> tuple[Any, Any]:
     X, y = sample_surface("interaction", 200, seed)
     space = ma.use(
         "synaptic.weights",
@@ -54,14 +56,14 @@ def _walk(move: Any, seed: int, steps: int, also: Sequence[Any] = (), **options:
     def errors(state: np.ndarray) -> np.ndarray:
         return ((space.network(state).predict(X) - y) ** 2).reshape(2, 100).mean(axis=1)
 
-    problem = ma.Problem(space=space, moves=move, cost=["synaptic.squared_error", *also])
+    problem = ma.Problem(space=space, moves=move, cost=["synaptic.squared_error", *extra_costs])
     return ma.anneal(
         problem, steps, schedule=ma.use("fast", start=10), adapt=False, seed=seed, **options
     ), errors
 
 
 def _outcomes(move: Any, seeds: range) -> list[list[float]]:
-    """For each seed: both errors, and the sum of squared weights then and after ten times as long."""
+    """For each seed: training and validation error, and the sum of squared weights at 5,000 and 50,000 steps."""
     outcomes = []
     for seed in seeds:
         result, errors = _walk(move, seed, 5000)
@@ -73,17 +75,17 @@ def _outcomes(move: Any, seeds: range) -> list[list[float]]:
 def _path(move: Any, seed: int, steps: int) -> dict[str, Any]:
     seen: list[np.ndarray] = []
 
-    def note(state: np.ndarray) -> float:
+    def record(state: np.ndarray) -> float:
         seen.append(state.copy())
         return 0.0
 
-    result, errors = _walk(move, seed, steps, [note], trace="proposals")
+    result, errors = _walk(move, seed, steps, [record], trace="proposals")
     states, accepted = np.array(seen[: steps + 1]), result.trace.acceptance == 1
     current = states[np.maximum.accumulate(np.arange(steps + 1) * np.append(True, accepted))]
     sampled = current[:: steps // 100]
     return {
-        "current": current[:, _SHOWN].round(4),
-        "proposed": states[1:, _SHOWN].round(4),
+        "current": current[:, _PLOTTED_WEIGHTS].round(4),
+        "proposed": states[1:, _PLOTTED_WEIGHTS].round(4),
         "accepted": accepted,
         "errors": [errors(state) for state in sampled],
         "norms": (sampled**2).sum(axis=1),
@@ -107,26 +109,26 @@ class Traversal(Experiment):
         rows = []
         for name in _moves():
             training, validation, norm, later = np.transpose(results[name])
-            theirs = [f"{error:.3f}" for error in _PUBLISHED.get(name, ())] or ["", ""]
+            published = [f"{error:.3f}" for error in _PUBLISHED.get(name, ())] or ["", ""]
             rows.append(
                 [
                     name,
-                    theirs[0],
-                    with_spread(training),
-                    theirs[1],
-                    with_spread(validation),
+                    published[0],
+                    mean_and_std(training),
+                    published[1],
+                    mean_and_std(validation),
                     f"{np.median(norm):.3g}",
                     f"{np.median(later):.3g}",
                 ]
             )
         caption = (
-            "Mean squared error after 5,000 steps, ± over seeds, where the thesis has one run; "
-            "and the median sum of squared weights then and after 50,000."
+            "Mean squared error after 5,000 steps, ± over seeds (the thesis has one run), "
+            "and the median sum of squared weights after 5,000 and 50,000 steps."
         )
         header = ["variant", "thesis", "training", "thesis", "validation", "Σw²", "Σw² later"]
         figures = [
             Figure(
-                f"{name}: the walk of two weights, the errors and the sum of squared weights.",
+                f"{name}: the path of two weights, the errors and the sum of squared weights.",
                 partial(_draw, results[f"path {name}"]),
                 (9.6, 2.6),
             )
@@ -140,9 +142,10 @@ def _draw(path: Mapping[str, Any], figure: Any) -> None:
 
     walk, errors, norms = figure.subplots(1, 3)
     current, proposed, accepted = (np.array(path[key]) for key in ("current", "proposed", "accepted"))
-    refused = np.stack((current[:-1], proposed), axis=1)[~accepted]
+    rejected = np.stack((current[:-1], proposed), axis=1)[~accepted]
     walk.add_collection(
-        LineCollection(list(refused), colors="C3", linewidths=0.3, alpha=0.4, label="rejected"), autolim=False
+        LineCollection(list(rejected), colors="C3", linewidths=0.3, alpha=0.4, label="rejected"),
+        autolim=False,
     )
     walk.plot(*current.T, linewidth=0.6, label="accepted")
     for word, point in (("start", current[0]), ("end", current[-1])):

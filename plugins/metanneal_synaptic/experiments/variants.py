@@ -1,4 +1,4 @@
-"""One change at a time to the thesis's method, on the same folds."""
+"""Variants of the thesis's method that each change one setting, compared on the same folds."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ class _Variants(Experiment):
 
     @abstractmethod
     def changes(self, task: str) -> dict[str, dict[str, Any]]:
-        """Parameters by name, the unchanged method first."""
+        """Each variant's name and parameters, starting with the unchanged method."""
 
     def tasks(self) -> Mapping[str, Callable[[], Any]]:
         tasks = {}
@@ -41,7 +41,13 @@ class _Variants(Experiment):
 
         names = list(self.changes("classification"))
         rows = [
-            [name, *(_against(errors(table, name), errors(table, names[0])) for table in self.tables)]
+            [
+                name,
+                *(
+                    _mean_with_significance(errors(table, name), errors(table, names[0]))
+                    for table in self.tables
+                ),
+            ]
             for name in names
         ]
         caption = (
@@ -51,16 +57,22 @@ class _Variants(Experiment):
         return [Table(caption, ["variant", *self.tables], rows)]
 
 
-def _against(errors: np.ndarray, baseline: np.ndarray) -> str:
-    gaps = errors - baseline
-    noise = np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + 1 / (_FOLDS - 1))) * stats.t.isf(0.025, len(gaps) - 1)
+def _mean_with_significance(errors: np.ndarray, baseline: np.ndarray) -> str:
+    differences = errors - baseline
+    critical_difference = np.sqrt(
+        differences.var(ddof=1) * (1 / len(differences) + 1 / (_FOLDS - 1))
+    ) * stats.t.isf(0.025, len(differences) - 1)
     return f"{errors.mean():.4f}" + (
-        " (+)" if gaps.mean() < -noise else " (-)" if gaps.mean() > noise else ""
+        " (+)"
+        if differences.mean() < -critical_difference
+        else " (-)"
+        if differences.mean() > critical_difference
+        else ""
     )
 
 
 class Tails(_Variants):
-    """How the limit on Tsallis draws, which the thesis does not state, decides its results."""
+    """How the limit on Tsallis draws, which the thesis does not state, affects its results."""
 
     tables = protocol.TABLES
 

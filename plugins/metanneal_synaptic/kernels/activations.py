@@ -1,4 +1,4 @@
-"""The units' activations. They are chosen by number at run time, so one compiled loop serves them all."""
+"""Activation functions. They are selected by number at run time, so one compiled loop serves them all."""
 
 import numpy as np
 
@@ -9,21 +9,21 @@ from metanneal_synaptic.lanes import Lanes, if_above
 IDENTITY, TANH, RELU, STEP, POWER_SERIES = map(
     ACTIVATIONS.index, ("identity", "tanh", "relu", "step", "power_series")
 )
-POWERS = 4
+SERIES_TERMS = 4
 
 
 def tanh(sums: Lanes) -> Lanes:
-    """A ratio of polynomials, fitted to within 2e-5."""
+    """A rational approximation of tanh, accurate to 2e-5."""
     x = if_above(sums, 6.0, 6.0, sums)
     x = if_above(-6.0, x, -6.0, x)
     square = x * x
-    above = (27.1004269 * square + 2074.34) * square + 18120.3421
-    below = ((square + 316.885141) * square + 8112.96162) * square + 18120.8648
-    return x * above / below
+    numerator = (27.1004269 * square + 2074.34) * square + 18120.3421
+    denominator = ((square + 316.885141) * square + 8112.96162) * square + 18120.8648
+    return x * numerator / denominator
 
 
 def activate(kind: int, sums: Lanes, weights: np.ndarray, series_at: int) -> Lanes:
-    """A power series has its coefficients in `weights`, from `series_at`."""
+    """Apply the activation `kind`. A power series reads its coefficients from `weights[series_at:]`."""
     if kind == IDENTITY:
         return sums
     if kind == RELU:
@@ -37,8 +37,8 @@ def activate(kind: int, sums: Lanes, weights: np.ndarray, series_at: int) -> Lan
     return (value * x + weights[unsigned(series_at + 1)]) * x + weights[unsigned(series_at)]
 
 
-def slope(kind: int, values: Lanes) -> Lanes:
-    """The derivative of a smooth activation, from its value."""
+def activation_derivative(kind: int, values: Lanes) -> Lanes:
+    """The derivative of tanh, relu or identity, computed from the activation's output."""
     if kind == TANH:
         return 1.0 - values * values
     return if_above(values, 0.0, 1.0, 0.0 if kind == RELU else 1.0)

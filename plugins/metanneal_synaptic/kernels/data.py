@@ -1,4 +1,8 @@
-"""Training rows laid out for the kernels: float32, one line for each input, padded with weightless rows."""
+"""The training data in the kernels' layout: float32, transposed, and padded with rows of weight 0.
+
+A *row* is a training sample. The kernels' matrices have one *line* (first index) for each input, node or
+output, which holds its values on all rows. A *block* is the rows in one SIMD vector; a *chunk* is four blocks.
+"""
 
 from typing import NamedTuple
 
@@ -8,27 +12,29 @@ from metanneal.learning import TrainingSet
 from metanneal_synaptic.lanes import WIDTH, aligned_zeros
 
 CHUNK = 4 * WIDTH
-"""A full pass takes this many rows through the whole network at a time."""
-_SPARSE = 0.25
+"""The number of rows that a forward pass takes through the whole network at a time."""
+_SPARSE_DENSITY = 0.25
+"""An input is sparse if it is non-zero in less than this fraction of the rows."""
 
 
 class Rows(NamedTuple):
     inputs: np.ndarray
-    """Line 0 is the constant 1."""
-    truth: np.ndarray
+    """Line 0 is the constant 1, for the biases."""
+    targets: np.ndarray
     """One line of class indices, or a line for each output of a regression."""
     weights: np.ndarray
     blocks: np.ndarray
-    """For each input in turn, where the blocks of rows begin in which it is not 0 throughout."""
+    """For each input in turn, the first row of every block in which that input is not all 0."""
     block_starts: np.ndarray
+    """Where each input's entries in `blocks` begin."""
     order: np.ndarray
-    """Each row's place in the training set."""
+    """Each row's index in the training set."""
 
 
-def lay_out(training_set: TrainingSet, count: int, keep_order: bool) -> Rows:
-    """The first `count` rows."""
+def pack_rows(training_set: TrainingSet, count: int, keep_order: bool) -> Rows:
+    """Convert the first `count` rows of the training set."""
     inputs = training_set.inputs[:count]
-    order = np.arange(count) if keep_order else _clustered(inputs)
+    order = np.arange(count) if keep_order else _sparse_row_order(inputs)
     length = -(-count // CHUNK) * CHUNK
 
     def as_lines(table: np.ndarray, ones: int = 0) -> np.ndarray:
@@ -39,19 +45,21 @@ def lay_out(training_set: TrainingSet, count: int, keep_order: bool) -> Rows:
         return lines
 
     lines = as_lines(inputs, ones=1)
-    owners, blocks = np.nonzero((lines != 0).reshape(len(lines), -1, WIDTH).any(axis=2))
-    block_starts = np.searchsorted(owners, np.arange(len(lines) + 1))
-    truth, weights = as_lines(training_set.targets), as_lines(training_set.weights)
-    return Rows(lines, truth, weights, (blocks * WIDTH).astype(np.uint32), block_starts, order)
+    input_lines, blocks = np.nonzero((lines != 0).reshape(len(lines), -1, WIDTH).any(axis=2))
+    block_starts = np.searchsorted(input_lines, np.arange(len(lines) + 1))
+    targets, weights = as_lines(training_set.targets), as_lines(training_set.weights)
+    return Rows(lines, targets, weights, (blocks * WIDTH).astype(np.uint32), block_starts, order)
 
 
-def _clustered(inputs: np.ndarray) -> np.ndarray:
-    """An order that brings the rows of each rare category together, so that its weights visit few blocks."""
-    present = inputs != 0
-    counts = np.count_nonzero(present, axis=0)
+def _sparse_row_order(inputs: np.ndarray) -> np.ndarray:
+    """Group the rows in which a sparse input is non-zero, so that its weights affect few blocks."""
+    nonzero = inputs != 0
+    counts = np.count_nonzero(nonzero, axis=0)
     rarest_first = [
-        column for column in np.argsort(counts, kind="stable") if counts[column] < _SPARSE * len(inputs)
+        column
+        for column in np.argsort(counts, kind="stable")
+        if counts[column] < _SPARSE_DENSITY * len(inputs)
     ]
     if not rarest_first:
         return np.arange(len(inputs))
-    return np.lexsort(np.packbits(present[:, rarest_first], axis=1).T[::-1])
+    return np.lexsort(np.packbits(nonzero[:, rarest_first], axis=1).T[::-1])

@@ -1,4 +1,4 @@
-"""The full pass: a chunk of rows through every unit, in a scratch area that stays in the fastest cache."""
+"""The forward pass, one chunk of rows at a time, in buffers that are small enough to stay in the L1 cache."""
 
 from typing import NamedTuple
 
@@ -11,21 +11,23 @@ from metanneal_synaptic.lanes import WIDTH, filled, load, store
 
 
 class Scratch(NamedTuple):
+    """The weights in float32, and each node's weighted sums and values on one chunk of rows."""
+
     wiring: Wiring
     weights: np.ndarray
     sums: np.ndarray
     values: np.ndarray
 
-    def take(self, state: np.ndarray) -> None:
+    def load_weights(self, state: np.ndarray) -> None:
         for index in range(len(self.weights)):
             self.weights[index] = state[index]
 
-    def fetch(self, inputs: np.ndarray, start: int) -> None:
+    def load_inputs(self, inputs: np.ndarray, start: int) -> None:
         for line in range(len(inputs)):
             for at in range(0, CHUNK, WIDTH):
                 store(self.values, line, at, load(inputs, line, start + at))
 
-    def add_up(self, node: int) -> None:
+    def compute_sums(self, node: int) -> None:
         wiring, values, sums = self.wiring, self.values, self.sums
         first = second = third = fourth = filled(0.0)
         for synapse in range(wiring.starts[unsigned(node)], wiring.starts[unsigned(node + 1)]):
@@ -44,23 +46,25 @@ class Scratch(NamedTuple):
             store(self.values, node, at, self.wiring.fire(node, load(self.sums, node, at), self.weights))
 
 
-class ThroughLayers(NamedTuple):
+class LayeredPass(NamedTuple):
+    """The forward pass of a feed-forward network."""
+
     scratch: Scratch
     inputs: np.ndarray
 
     @compiled
     def run(self, start: int) -> np.ndarray:
-        """Return each node's values for the chunk of rows from `start`."""
+        """Return each node's values on the chunk of rows that begins at `start`."""
         scratch = self.scratch
-        scratch.fetch(self.inputs, start)
+        scratch.load_inputs(self.inputs, start)
         for node in range(scratch.wiring.first_unit, scratch.wiring.nodes):
-            scratch.add_up(node)
+            scratch.compute_sums(node)
             scratch.fire(node)
         return scratch.values
 
 
-class ThroughGraph(NamedTuple):
-    """All units fire at once, from the values of the tick before."""
+class GraphPass(NamedTuple):
+    """The forward pass of a graph. On each tick all units fire at once, from the previous tick's values."""
 
     scratch: Scratch
     inputs: np.ndarray
@@ -68,40 +72,43 @@ class ThroughGraph(NamedTuple):
 
     @compiled
     def run(self, start: int) -> np.ndarray:
-        self.scratch.fetch(self.inputs, start)
-        self.forget()
-        self.tick()
+        self.scratch.load_inputs(self.inputs, start)
+        self.zero_units()
+        self.run_ticks()
         return self.scratch.values
 
-    def forget(self) -> None:
+    def zero_units(self) -> None:
         for node in range(self.scratch.wiring.first_unit, self.scratch.wiring.nodes):
             for at in range(0, CHUNK, WIDTH):
                 store(self.scratch.values, node, at, filled(0.0))
 
-    def tick(self) -> None:
+    def run_ticks(self) -> None:
         scratch, wiring = self.scratch, self.scratch.wiring
         for _ in range(self.ticks):
             for node in range(wiring.first_unit, wiring.nodes):
-                scratch.add_up(node)
+                scratch.compute_sums(node)
             for node in range(wiring.first_unit, wiring.nodes):
                 scratch.fire(node)
 
 
-class ThroughTime(NamedTuple):
-    """Each row starts from the values that the one before left, so only one lane does any work."""
+class TimeSeriesPass(NamedTuple):
+    """The forward pass of a graph whose units keep their values from one row to the next.
 
-    graph: ThroughGraph
+    Rows must be processed in sequence, so only one SIMD lane does useful work.
+    """
+
+    graph: GraphPass
     results: np.ndarray
 
     @compiled
     def run(self, start: int) -> np.ndarray:
         graph, values, wiring = self.graph, self.graph.scratch.values, self.graph.scratch.wiring
         if start == 0:
-            graph.forget()
+            graph.zero_units()
         for row in range(CHUNK):
             for line in range(wiring.first_unit):
                 store(values, line, 0, filled(graph.inputs[line, start + row]))
-            graph.tick()
+            graph.run_ticks()
             for node in range(wiring.first_output, wiring.nodes):
                 self.results[node, row] = values[node, 0]
         return self.results

@@ -1,4 +1,4 @@
-"""The costs that add up a loss over rows and outputs, in full."""
+"""The loss functions, and their sum over all rows and outputs by a full forward pass."""
 
 import math
 from typing import Any, NamedTuple
@@ -17,50 +17,58 @@ def at_least(floor: Any, values: Lanes) -> Lanes:
     return if_above(floor, values, floor, values)
 
 
-def square(goal: Lanes, values: Lanes) -> Lanes:
-    return (goal - values) * (goal - values)
+def square(target: Lanes, values: Lanes) -> Lanes:
+    return (target - values) * (target - values)
 
 
-def hinge(goal: Lanes, values: Lanes) -> Lanes:
-    gap = at_least(0.0, 1.0 - goal * values)
-    return gap * gap
+def hinge(target: Lanes, values: Lanes) -> Lanes:
+    residual = at_least(0.0, 1.0 - target * values)
+    return residual * residual
 
 
-def sixth(goal: Lanes, values: Lanes) -> Lanes:
-    gap = goal - THIRD * values
-    cube = gap * gap * gap
+def sixth(target: Lanes, values: Lanes) -> Lanes:
+    residual = target - THIRD * values
+    cube = residual * residual * residual
     return cube * cube
 
 
 class Loss(NamedTuple):
-    goals: np.ndarray
+    """A loss function with its targets and sample weights."""
+
+    targets: np.ndarray
     row_weights: np.ndarray
-    shape: int
+    kind: int
+    """`SQUARE`, `HINGE` or `SIXTH`."""
     first_output: int
 
     def of_output(self, output: int, at: int, values: Lanes) -> Lanes:
-        goal = load(self.goals, output, at)
-        if self.shape == SIXTH:
-            return sixth(goal, values)
-        return hinge(goal, values) if self.shape == HINGE else square(goal, values)
+        target = load(self.targets, output, at)
+        if self.kind == SIXTH:
+            return sixth(target, values)
+        return hinge(target, values) if self.kind == HINGE else square(target, values)
 
-    def slope(self, output: int, at: int, values: Lanes) -> Lanes:
-        goal = load(self.goals, output, at)
-        if self.shape == SIXTH:
-            gap = goal - THIRD * values
-            return -2.0 * gap * (gap * gap) * (gap * gap)
-        return -2.0 * (goal * at_least(0.0, 1.0 - goal * values) if self.shape == HINGE else goal - values)
+    def derivative(self, output: int, at: int, values: Lanes) -> Lanes:
+        """The derivative of the loss with respect to an output's value."""
+        target = load(self.targets, output, at)
+        if self.kind == SIXTH:
+            residual = target - THIRD * values
+            return -2.0 * residual * (residual * residual) * (residual * residual)
+        return -2.0 * (
+            target * at_least(0.0, 1.0 - target * values) if self.kind == HINGE else target - values
+        )
 
-    def of_rows(self, values: np.ndarray, offset: int, at: int) -> Lanes:
-        """The weighted loss of each row of the block at `at`, whose nodes' values are in `values` at `offset`."""
+    def of_block(self, values: np.ndarray, offset: int, at: int) -> Lanes:
+        """The weighted loss of each row in the block at `at`. Its node values are in `values` at `offset`."""
         loss = filled(0.0)
-        for output in range(len(self.goals)):
+        for output in range(len(self.targets)):
             result = load(values, self.first_output + output, offset)
             loss = loss + self.of_output(output, at, result)
         return loss * load(self.row_weights, 0, at)
 
 
 class TotalLoss(NamedTuple):
+    """Evaluates the total loss, and stops early once it exceeds `limit`."""
+
     forward: Any
     scratch: Any
     loss: Loss
@@ -68,11 +76,11 @@ class TotalLoss(NamedTuple):
     @compiled
     def evaluate(self, state: np.ndarray, limit: float) -> float:
         cost = 0.0
-        self.scratch.take(state)
-        for start in range(0, self.loss.goals.shape[1], CHUNK):
+        self.scratch.load_weights(state)
+        for start in range(0, self.loss.targets.shape[1], CHUNK):
             values, loss = self.forward.run(start), filled(0.0)
             for offset in range(0, CHUNK, WIDTH):
-                loss = loss + self.loss.of_rows(values, offset, start + offset)
+                loss = loss + self.loss.of_block(values, offset, start + offset)
             cost += total(loss)
             if cost > limit:
                 return math.inf

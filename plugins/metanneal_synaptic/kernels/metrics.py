@@ -1,4 +1,7 @@
-"""Kernels of the costs that see only which class each row is given."""
+"""Full evaluation of the costs that depend only on each row's predicted class.
+
+A metric's cost is the sum of its `chunk_cost` over all chunks of rows, plus its `global_cost`.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -9,12 +12,12 @@ from metanneal.parts import compiled
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, store, total
 
-CURRENT, TRIAL, FRESH = range(3)
-"""The lines of a kernel's `labels`: the chain's state, the last change to it, and any other state."""
+CURRENT, TRIAL, OTHER = range(3)
+"""The lines of `labels`: predictions of the current state, of the last proposal, and of any other state."""
 
 
-def decide(values: np.ndarray, first_output: int, offset: int) -> Lanes:
-    """The index of the first highest output; a lone output picks 1 when it is above 0."""
+def predicted_labels(values: np.ndarray, first_output: int, offset: int) -> Lanes:
+    """The index of the highest output, the first if tied. A single output predicts 1 when it is above 0."""
     highest = load(values, first_output, offset)
     if first_output + 1 == len(values):
         return if_above(highest, 0.0, 1.0, 0.0)
@@ -30,68 +33,70 @@ def if_equal(left: Lanes, right: Any, then: Lanes) -> Lanes:
     return if_above(left, right, 0.0, if_above(right, left, 0.0, then))
 
 
-class Charges(NamedTuple):
-    """A judge with a price for giving each class to each row."""
+class CostMatrix(NamedTuple):
+    """A metric that has a cost for each row and predicted class."""
 
-    prices: np.ndarray
+    costs: np.ndarray
 
-    def running(self, labels: np.ndarray, line: int, start: int) -> float:
-        """The part of the cost that one chunk of rows settles; never negative."""
-        charged = filled(0.0)
+    def chunk_cost(self, labels: np.ndarray, line: int, start: int) -> float:
+        """The cost of one chunk of rows. It is never negative, so a sum over chunks can stop early."""
+        cost = filled(0.0)
         for at in range(start, start + CHUNK, WIDTH):
-            for label in range(len(self.prices)):
-                charged = charged + if_equal(load(labels, line, at), label, load(self.prices, label, at))
-        return total(charged)
+            for label in range(len(self.costs)):
+                cost = cost + if_equal(load(labels, line, at), label, load(self.costs, label, at))
+        return total(cost)
 
-    def final(self, labels: np.ndarray, line: int) -> float:
-        """The part that needs all rows."""
+    def global_cost(self, labels: np.ndarray, line: int) -> float:
+        """The part of the cost that does not decompose into a sum over rows."""
         return 0.0
 
 
-class Confusion(NamedTuple):
-    """A judge by a score from 0 to 1 of each class's hits, predictions and true rows."""
+class ConfusionScore(NamedTuple):
+    """A metric of the per-class counts: the total weight of the rows times (1 - score), for a score up to 1."""
 
-    truth: np.ndarray
+    targets: np.ndarray
     row_weights: np.ndarray
     actual: np.ndarray
-    hits: np.ndarray
+    correct: np.ndarray
     predicted: np.ndarray
     score: Any
 
-    def running(self, labels: np.ndarray, line: int, start: int) -> float:
+    def chunk_cost(self, labels: np.ndarray, line: int, start: int) -> float:
         return 0.0
 
-    def final(self, labels: np.ndarray, line: int) -> float:
+    def global_cost(self, labels: np.ndarray, line: int) -> float:
         for label in range(len(self.actual)):
-            hits = predicted = filled(0.0)
+            correct = predicted = filled(0.0)
             for at in range(0, labels.shape[1], WIDTH):
                 weights = if_equal(load(labels, line, at), label, load(self.row_weights, 0, at))
                 predicted = predicted + weights
-                hits = hits + if_equal(load(self.truth, 0, at), label, weights)
-            self.hits[label], self.predicted[label] = total(hits), total(predicted)
-        return self.actual.sum() * (1 - self.score(self.hits, self.predicted, self.actual))
+                correct = correct + if_equal(load(self.targets, 0, at), label, weights)
+            self.correct[label], self.predicted[label] = total(correct), total(predicted)
+        return self.actual.sum() * (1 - self.score(self.correct, self.predicted, self.actual))
 
 
-class Judged(NamedTuple):
+class TotalMetric(NamedTuple):
+    """Evaluates a metric by a full forward pass, and stops early once it exceeds `limit`."""
+
     forward: Any
     scratch: Any
-    judge: Any
+    metric: Any
     labels: np.ndarray
 
     @compiled
     def evaluate(self, state: np.ndarray, limit: float) -> float:
         cost = 0.0
-        self.scratch.take(state)
+        self.scratch.load_weights(state)
         for start in range(0, self.labels.shape[1], CHUNK):
             values = self.forward.run(start)
             for offset in range(0, CHUNK, WIDTH):
                 store(
                     self.labels,
-                    FRESH,
+                    OTHER,
                     start + offset,
-                    decide(values, self.scratch.wiring.first_output, offset),
+                    predicted_labels(values, self.scratch.wiring.first_output, offset),
                 )
-            cost += self.judge.running(self.labels, FRESH, start)
+            cost += self.metric.chunk_cost(self.labels, OTHER, start)
             if cost > limit:
                 return math.inf
-        return cost + self.judge.final(self.labels, FRESH)
+        return cost + self.metric.global_cost(self.labels, OTHER)

@@ -10,7 +10,7 @@ from metanneal_synaptic.lanes import WIDTH, load, store
 
 
 class Outputs(NamedTuple):
-    """For a cost in Python: the network's outputs on every row."""
+    """`compute` fills `outputs`, which has one line for each output."""
 
     forward: Any
     scratch: Any
@@ -18,7 +18,7 @@ class Outputs(NamedTuple):
 
     @compiled
     def compute(self, state: np.ndarray) -> None:
-        self.scratch.take(state)
+        self.scratch.load_weights(state)
         for start in range(0, self.outputs.shape[1], CHUNK):
             values = self.forward.run(start)
             for output in range(len(self.outputs)):

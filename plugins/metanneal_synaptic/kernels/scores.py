@@ -1,7 +1,7 @@
-"""Scores of a confusion matrix, as scikit-learn defines them, from each class's weight of rows.
+"""Classification scores, as scikit-learn defines them, from weighted counts of rows for each class.
 
-`hits` were rightly given the class, `predicted` were given it, and `actual` belong to it. With two classes the
-second is the positive one; with more, scores are plain means over the classes.
+`correct` counts the true positives, `predicted` the rows predicted as the class, and `actual` the rows that
+belong to it. With two classes the second is the positive one; with more, scores are macro averages.
 """
 
 import math
@@ -9,55 +9,57 @@ import math
 import numpy as np
 
 
-def _share(part: float, whole: float) -> float:
-    return part / whole if whole > 0 else 0.0
+def _ratio(numerator: float, denominator: float) -> float:
+    return numerator / denominator if denominator > 0 else 0.0
 
 
-def _mean_f(
-    hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray, first: int, recall_share: float
+def _mean_f_score(
+    correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray, first: int, recall_weight: float
 ) -> float:
     """The weighted harmonic mean of precision and recall, averaged over the classes from `first`."""
     score = 0.0
-    for label in range(first, len(hits)):
-        score += _share(hits[label], recall_share * actual[label] + (1 - recall_share) * predicted[label])
-    return score / (len(hits) - first)
+    for label in range(first, len(correct)):
+        score += _ratio(
+            correct[label], recall_weight * actual[label] + (1 - recall_weight) * predicted[label]
+        )
+    return score / (len(correct) - first)
 
 
-def accuracy(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    return hits.sum() / actual.sum()
+def accuracy(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    return correct.sum() / actual.sum()
 
 
-def balanced_accuracy(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    return _mean_f(hits, predicted, actual, 0, 1.0)
+def balanced_accuracy(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    return _mean_f_score(correct, predicted, actual, 0, 1.0)
 
 
-def f1(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    return _mean_f(hits, predicted, actual, int(len(hits) == 2), 0.5)
+def f1(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    return _mean_f_score(correct, predicted, actual, int(len(correct) == 2), 0.5)
 
 
-def f1_macro(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    return _mean_f(hits, predicted, actual, 0, 0.5)
+def f1_macro(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    return _mean_f_score(correct, predicted, actual, 0, 0.5)
 
 
-def f2(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    return _mean_f(hits, predicted, actual, int(len(hits) == 2), 0.8)
+def f2(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    return _mean_f_score(correct, predicted, actual, int(len(correct) == 2), 0.8)
 
 
-def jaccard(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
-    first, score = int(len(hits) == 2), 0.0
-    for label in range(first, len(hits)):
-        score += _share(hits[label], predicted[label] + actual[label] - hits[label])
-    return score / (len(hits) - first)
+def jaccard(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+    first, score = int(len(correct) == 2), 0.0
+    for label in range(first, len(correct)):
+        score += _ratio(correct[label], predicted[label] + actual[label] - correct[label])
+    return score / (len(correct) - first)
 
 
-def matthews_corrcoef(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
+def matthews_corrcoef(correct: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> float:
     rows = actual.sum()
-    agreement, predicted_spread, actual_spread = hits.sum() * rows, predicted.sum() ** 2, rows**2
-    for label in range(len(hits)):
-        agreement -= predicted[label] * actual[label]
-        predicted_spread -= predicted[label] ** 2
-        actual_spread -= actual[label] ** 2
-    return _share(agreement, math.sqrt(max(predicted_spread * actual_spread, 0.0)))
+    covariance, predicted_variance, actual_variance = correct.sum() * rows, predicted.sum() ** 2, rows**2
+    for label in range(len(correct)):
+        covariance -= predicted[label] * actual[label]
+        predicted_variance -= predicted[label] ** 2
+        actual_variance -= actual[label] ** 2
+    return _ratio(covariance, math.sqrt(max(predicted_variance * actual_variance, 0.0)))
 
 
 SCORES = {

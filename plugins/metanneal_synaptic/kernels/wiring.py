@@ -5,21 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import unsigned
-from metanneal_synaptic.kernels.activations import POWERS, activate
+from metanneal_synaptic.kernels.activations import SERIES_TERMS, activate
 from metanneal_synaptic.lanes import Lanes
 
 Change = tuple[int, float]
-"""A position in the state, and its new value."""
+"""A change of one weight: its position in the state, and its new value."""
 
 
 class Wiring(NamedTuple):
-    """A state lists the synapses' weights, and then any power series' coefficients."""
+    """The topology as arrays. A state holds the synapses' weights, then any power-series coefficients."""
 
     sources: np.ndarray
+    """For each position in the state, the source node; 0 for a bias or a coefficient."""
     targets: np.ndarray
-    """For a coefficient, its unit."""
+    """For each position in the state, the target node; for a coefficient, its unit."""
     starts: np.ndarray
-    """Where each node's incoming synapses begin."""
+    """The position of each node's first incoming synapse, followed by the number of synapses."""
     first_unit: int
     first_output: int
     nodes: int
@@ -27,8 +28,10 @@ class Wiring(NamedTuple):
     output_kind: int
 
     def fire(self, node: int, sums: Lanes, weights: np.ndarray) -> Lanes:
+        """Apply the node's activation to its weighted sums."""
         kind = self.hidden_kind if node < self.first_output else self.output_kind
         return activate(kind, sums, weights, self.series_at(node))
 
     def series_at(self, node: int) -> int:
-        return self.starts[unsigned(self.nodes)] + POWERS * (node - self.first_unit)
+        """The position of the node's first power-series coefficient."""
+        return self.starts[unsigned(self.nodes)] + SERIES_TERMS * (node - self.first_unit)

@@ -11,7 +11,7 @@ from metanneal_synaptic.moves.common import Grid, as_anisotropy, as_visiting, gr
 from metanneal_synaptic.spaces import Weights
 
 
-class _JumpEverywhere(NamedTuple):
+class _AllWeightsKernel(NamedTuple):
     visiting: Any
     anisotropy: Any
     grid: Grid
@@ -36,9 +36,10 @@ class _JumpEverywhere(NamedTuple):
 
 @attrs.frozen
 class AllWeights(Move):
-    """The thesis's move: every weight jumps at once, by `step_size` times a draw.
+    """The thesis's move: every weight changes at once, by `step_size` times a draw from `visiting`.
 
-    The step size is multiplied by `decay` at each reanneal, and swings by a factor of `swing` in `waves`.
+    The step size is multiplied by `decay` at each reanneal. It also oscillates by a factor of `swing`,
+    `waves` times during the run.
     """
 
     visiting: Any = attrs.field(default="gaussian", converter=as_visiting)
@@ -52,4 +53,6 @@ class AllWeights(Move):
 
     def kernel(self, setup: Setup) -> Any:
         parts = self.visiting.kernel(), self.anisotropy.kernel(), grid_of(setup.space)
-        return _JumpEverywhere(*parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy())
+        return _AllWeightsKernel(
+            *parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy()
+        )

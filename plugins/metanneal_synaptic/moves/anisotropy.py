@@ -1,4 +1,4 @@
-"""An anisotropy policy beyond the thesis's two."""
+"""An anisotropy policy in addition to the two in the thesis."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import attrs
 from metanneal.parts import Anisotropy, number
 
 
-class _Pull(NamedTuple):
+class _ConstantPullKernel(NamedTuple):
     strength: float
 
     def shift(self, value: float, step_size: float) -> float:
@@ -17,9 +17,9 @@ class _Pull(NamedTuple):
 
 @attrs.frozen
 class ConstantPull(Anisotropy):
-    """Pulls every value towards 0 by `strength` step sizes, whatever its size, but never past 0."""
+    """Shifts every value towards 0 by `strength` step sizes, regardless of its magnitude, but never past 0."""
 
     strength: float = attrs.field(default=0.1, validator=number(at_least=0))
 
     def kernel(self) -> Any:
-        return _Pull(self.strength)
+        return _ConstantPullKernel(self.strength)

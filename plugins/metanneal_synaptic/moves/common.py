@@ -21,13 +21,20 @@ def as_anisotropy(given: Any) -> Any:
 
 
 class Grid(NamedTuple):
-    notches: np.ndarray
-    most: float
+    """The values allowed for int8 or ternary weights: multiples of a step, up to `max_level` of them."""
+
+    grid_steps: np.ndarray
+    """For each position in the state; 0 if it may take any value."""
+    max_level: float
 
     def nearest(self, position: int, value: float) -> float:
-        notch = self.notches[unsigned(position)]
-        return min(max(np.rint(value / notch), -self.most), self.most) * notch if notch else value
+        grid_step = self.grid_steps[unsigned(position)]
+        return (
+            min(max(np.rint(value / grid_step), -self.max_level), self.max_level) * grid_step
+            if grid_step
+            else value
+        )
 
 
 def grid_of(space: Weights) -> Grid:
-    return Grid(space.notches, float(GRIDS[space.grid] or math.inf))
+    return Grid(space.grid_steps, float(GRIDS[space.grid] or math.inf))

@@ -1,4 +1,4 @@
-"""A move that goes down the gradient, for mixing with the random ones."""
+"""A gradient-descent move, to combine with the random moves."""
 
 from typing import Any, NamedTuple
 
@@ -8,18 +8,18 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, compiled, copy_state, resolve, whole
 from metanneal_synaptic.costs import SquaredError
-from metanneal_synaptic.kernels.activations import slope
+from metanneal_synaptic.kernels.activations import activation_derivative
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.kernels.losses import TotalLoss
 from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store, total
 from metanneal_synaptic.spaces import Weights
 
 
-class _Descent(NamedTuple):
-    in_full: TotalLoss
+class _DescendKernel(NamedTuple):
+    full: TotalLoss
     iterations: int
-    blame: np.ndarray
-    """For a chunk of rows, the loss's derivative by each node's value, and then by its sum."""
+    node_gradients: np.ndarray
+    """On one chunk of rows, the gradient of the loss by each node's value; after `backpropagate`, by its sum."""
     gradient: np.ndarray
     trial: np.ndarray
     proposal: np.ndarray
@@ -31,65 +31,82 @@ class _Descent(NamedTuple):
 
     @compiled
     def descend(self, state: np.ndarray) -> None:
-        """Steepest descent, with a rate that grows after a gain and is halved after a loss."""
+        """Steepest descent. The learning rate grows after a step that lowers the cost, and is otherwise halved."""
         copy_state(state, self.proposal)
-        cost, rate = self.in_full.evaluate(state, np.inf), self.rate[0]
-        self.differentiate(state)
+        cost, rate = self.full.evaluate(state, np.inf), self.rate[0]
+        self.compute_gradient(state)
         for _ in range(self.iterations):
             for position in range(len(state)):
                 self.trial[position] = self.proposal[position] - rate * self.gradient[position]
-            reached = self.in_full.evaluate(self.trial, cost)
-            if reached < cost:
-                cost, rate = reached, rate * 1.2
+            trial_cost = self.full.evaluate(self.trial, cost)
+            if trial_cost < cost:
+                cost, rate = trial_cost, rate * 1.2
                 copy_state(self.trial, self.proposal)
-                self.differentiate(self.proposal)
+                self.compute_gradient(self.proposal)
             else:
                 rate = max(rate / 2, 1e-12)
         self.rate[0] = rate
 
     @compiled
-    def differentiate(self, state: np.ndarray) -> None:
-        loss, wiring = self.in_full.loss, self.in_full.scratch.wiring
-        self.in_full.scratch.take(state)
+    def compute_gradient(self, state: np.ndarray) -> None:
+        loss, wiring = self.full.loss, self.full.scratch.wiring
+        self.full.scratch.load_weights(state)
         self.gradient[:] = 0
-        for start in range(0, loss.goals.shape[1], CHUNK):
-            values = self.in_full.forward.run(start)
-            self.blame[:] = 0
-            for output in range(len(loss.goals)):
+        for start in range(0, loss.targets.shape[1], CHUNK):
+            values = self.full.forward.run(start)
+            self.node_gradients[:] = 0
+            for output in range(len(loss.targets)):
                 for at in range(0, CHUNK, WIDTH):
                     node = wiring.first_output + output
-                    rate = loss.slope(output, start + at, load(values, node, at))
-                    store(self.blame, node, at, rate * load(loss.row_weights, 0, start + at))
+                    derivative = loss.derivative(output, start + at, load(values, node, at))
+                    store(self.node_gradients, node, at, derivative * load(loss.row_weights, 0, start + at))
             for node in range(wiring.nodes - 1, wiring.first_unit - 1, -1):
-                self.pass_back(node, values)
+                self.backpropagate(node, values)
 
-    def pass_back(self, node: int, values: np.ndarray) -> None:
-        blame, weights, wiring = self.blame, self.in_full.scratch.weights, self.in_full.scratch.wiring
+    def backpropagate(self, node: int, values: np.ndarray) -> None:
+        node_gradients, weights, wiring = (
+            self.node_gradients,
+            self.full.scratch.weights,
+            self.full.scratch.wiring,
+        )
         kind = wiring.hidden_kind if node < wiring.first_output else wiring.output_kind
         for at in range(0, CHUNK, WIDTH):
-            store(blame, node, at, load(blame, node, at) * slope(kind, load(values, node, at)))
+            store(
+                node_gradients,
+                node,
+                at,
+                load(node_gradients, node, at) * activation_derivative(kind, load(values, node, at)),
+            )
         for synapse in range(wiring.starts[node], wiring.starts[node + 1]):
-            source, derivative = wiring.sources[synapse], filled(0.0)
+            source, weight_gradient = wiring.sources[synapse], filled(0.0)
             for at in range(0, CHUNK, WIDTH):
-                derivative = derivative + load(blame, node, at) * load(values, source, at)
-                store(blame, source, at, load(blame, source, at) + weights[synapse] * load(blame, node, at))
-            self.gradient[synapse] += total(derivative)
+                weight_gradient = weight_gradient + load(node_gradients, node, at) * load(values, source, at)
+                store(
+                    node_gradients,
+                    source,
+                    at,
+                    load(node_gradients, source, at) + weights[synapse] * load(node_gradients, node, at),
+                )
+            self.gradient[synapse] += total(weight_gradient)
 
 
-def _smooth_cost(given: Any) -> Any:
+def _differentiable_cost(given: Any) -> Any:
     cost = resolve(given, "costs", prefer="synaptic")
     if not isinstance(cost, SquaredError):
         raise InputError(
-            f"cost must be squared_error, margin or smooth_margin, which have gradients; not {given!r:.60}."
+            f"descend has no gradient for the cost {given!r:.60}. Use squared_error, margin or smooth_margin."
         )
     return cost
 
 
 @attrs.frozen
 class Descend(Move):
-    """Proposes where some steps of steepest descent on `cost` lead. Give it `every`, or a small weight."""
+    """Proposes the result of `iterations` steps of steepest descent on `cost`.
 
-    cost: Any = attrs.field(default="squared_error", converter=_smooth_cost)
+    A proposal is slow, so set `every`, or give this move a small weight.
+    """
+
+    cost: Any = attrs.field(default="squared_error", converter=_differentiable_cost)
     iterations: int = attrs.field(default=20, validator=whole(1, 10_000))
     every: int | None = attrs.field(default=None, validator=whole(2, optional=True))
 
@@ -99,11 +116,15 @@ class Descend(Move):
         super().check_fits(space)
         self.cost.check_fits(space)
         if space.topology.ticks or space.grid != "float" or space.activation in ("step", "power_series"):
-            raise InputError("descend needs layers of tanh or relu units with float weights. Use one_weight.")
+            raise InputError(
+                "descend needs layers of tanh or relu units with float weights. Use one_weight instead."
+            )
 
     def kernel(self, setup: Setup) -> Any:
         space: Weights = setup.space
-        in_full = TotalLoss(*space.forward(), self.cost.loss(space))
+        full = TotalLoss(*space.forward(), self.cost.loss(space))
         vectors = np.zeros(space.size), np.zeros(space.size), np.zeros(space.size)
         rate = np.array([0.1 / space.training_set.weights.sum()])
-        return _Descent(in_full, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate)
+        return _DescendKernel(
+            full, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate
+        )

@@ -1,4 +1,4 @@
-"""Random moves on a network's weights."""
+"""The default move, which changes one weight at a time."""
 
 import math
 from typing import Any, ClassVar, NamedTuple
@@ -11,53 +11,55 @@ from metanneal_synaptic.kernels.wiring import Change
 from metanneal_synaptic.moves.common import MAX_STEP, Grid, as_anisotropy, as_visiting, grid_of
 from metanneal_synaptic.spaces import Weights
 
-_ANOTHER = (0, 1, -1, 0)
-"""From position level + 1, the two other ternary levels."""
-_GROWTH, _SHRINKAGE = 1.15, 0.87
+_TERNARY_CYCLE = (0, 1, -1, 0)
+"""The two entries from index `level + 1` are the ternary levels other than `level`."""
+_STEP_GROWTH, _STEP_SHRINKAGE = 1.15, 0.87
 
 
-class _JumpInTurn(NamedTuple):
-    """A weight that moved goes on the same way, and one that was refused turns round.
+class _OneWeightKernel(NamedTuple):
+    """A weight keeps its direction after an accepted proposal, and reverses it after a rejected one.
 
-    That carries weights along narrow valleys, where a walk without memory only wavers.
+    This makes progress along narrow valleys of the cost, where a memoryless random walk is slow.
     """
 
     visiting: Any
     anisotropy: Any
     grid: Grid
-    sizes: np.ndarray
-    headings: np.ndarray
+    step_sizes: np.ndarray
+    directions: np.ndarray
     positions: np.ndarray
     cursor: np.ndarray
     jump: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> Change:
-        turn = self.cursor[0]
-        self.cursor[0] = turn + 1 if turn + 1 < len(self.positions) else 0
-        position = int(self.positions[unsigned(turn)])
+        index = self.cursor[0]
+        self.cursor[0] = index + 1 if index + 1 < len(self.positions) else 0
+        position = int(self.positions[unsigned(index)])
         at = unsigned(position)
-        value, size, notch, draw = (
+        value, size, grid_step, draw = (
             state[at],
-            self.sizes[at],
-            self.grid.notches[at],
+            self.step_sizes[at],
+            self.grid.grid_steps[at],
             self.visiting.draw(now, rng),
         )
-        if self.headings[at]:
-            draw = math.copysign(draw, self.headings[at])
+        if self.directions[at]:
+            draw = math.copysign(draw, self.directions[at])
         self.jump[0] = jump = size * draw + self.anisotropy.shift(value, size)
-        if notch and self.grid.most == 1:
-            return position, notch * _ANOTHER[int(np.rint(value / notch)) + 1 + rng.below(2)]
-        return position, self.grid.nearest(position, value + math.copysign(max(abs(jump), notch), jump))
+        if grid_step and self.grid.max_level == 1:
+            return position, grid_step * _TERNARY_CYCLE[int(np.rint(value / grid_step)) + 1 + rng.below(2)]
+        return position, self.grid.nearest(position, value + math.copysign(max(abs(jump), grid_step), jump))
 
     def feedback(self, change: Change, accepted: bool) -> None:
         at = unsigned(change[0])
-        self.sizes[at] = min(self.sizes[at] * (_GROWTH if accepted else _SHRINKAGE), MAX_STEP) + 1e-9
-        self.headings[at] = self.jump[0] if accepted else -self.jump[0]
+        self.step_sizes[at] = (
+            min(self.step_sizes[at] * (_STEP_GROWTH if accepted else _STEP_SHRINKAGE), MAX_STEP) + 1e-9
+        )
+        self.directions[at] = self.jump[0] if accepted else -self.jump[0]
 
 
 @attrs.frozen
 class OneWeight(Move):
-    """Moves each weight in turn, by a step size of its own that adapts. The change is (position, value)."""
+    """Changes each weight in turn, with its own adaptive step size. The change is (position, value)."""
 
     visiting: Any = attrs.field(default="steady", converter=as_visiting)
     anisotropy: Any = attrs.field(default="isotropic", converter=as_anisotropy)
@@ -70,12 +72,12 @@ class OneWeight(Move):
         return np.arange(space.size)
 
     def kernel(self, setup: Setup) -> Any:
-        return _JumpInTurn(
+        return _OneWeightKernel(
             visiting=self.visiting.kernel(),
             anisotropy=self.anisotropy.kernel(),
             grid=grid_of(setup.space),
-            sizes=np.full(setup.space.size, self.step_size),
-            headings=np.zeros(setup.space.size),
+            step_sizes=np.full(setup.space.size, self.step_size),
+            directions=np.zeros(setup.space.size),
             positions=self.positions(setup.space),
             cursor=np.zeros(1, np.int64),
             jump=np.zeros(1),
@@ -83,7 +85,7 @@ class OneWeight(Move):
 
 
 class Thresholds(OneWeight):
-    """Moves only the outputs' biases."""
+    """Changes only the output biases, which set the decision thresholds."""
 
     def positions(self, space: Weights) -> np.ndarray:
         return space.wiring.starts[space.wiring.first_output : -1].copy()

@@ -1,4 +1,4 @@
-"""The visiting distribution that suits a move whose step sizes adapt."""
+"""A visiting distribution for moves with adaptive step sizes."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import attrs
 from metanneal.parts import Now, Random, Visiting
 
 
-class _NearOne(NamedTuple):
+class _SteadyKernel(NamedTuple):
     spread: float
 
     def draw(self, now: Now, rng: Random) -> float:
@@ -18,7 +18,7 @@ class _NearOne(NamedTuple):
 
 @attrs.frozen
 class Steady(Visiting):
-    """Jumps of 0.85 to 1.15 either way, so that none is wasted on a step much too small or too large."""
+    """Jumps of size 0.85 to 1.15 and random sign, so that no proposal is far too small or too large."""
 
     def kernel(self) -> Any:
-        return _NearOne(0.15)
+        return _SteadyKernel(0.15)

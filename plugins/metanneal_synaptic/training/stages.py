@@ -1,4 +1,4 @@
-"""Shares one fit's steps and time among its calls of `anneal`."""
+"""Runs the stages of a fit, and divides its step and time budgets among them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,18 +16,20 @@ from metanneal_synaptic.spaces import Weights
 
 
 class Stage(NamedTuple):
+    """The planned size of one call of `anneal`."""
+
     rows: int
     sweeps: float
-    """Proposals for each weight."""
+    """The number of proposals for each weight."""
 
 
 @attrs.define(kw_only=True)
-class Annealer:
-    """`options` go to `anneal` as they are."""
+class StageRunner:
+    """Calls `anneal` for each stage, passing `options` unchanged, and collects the results."""
 
     moves: Any
-    fits_step_size: bool
-    extrapolates: bool
+    scales_step_size: bool
+    adds_extrapolation: bool
     steps: int | None
     seconds: float | None
     seeds: np.random.Generator
@@ -39,12 +41,12 @@ class Annealer:
     _results: list[ma.Result] = attrs.field(factory=list, init=False)
 
     def plan(self, stages: Sequence[Stage]) -> None:
-        """Share what is left of the steps and the time among these."""
+        """Divide the remaining steps and time among these stages."""
         self._planned = list(stages)
         if self.steps is not None:
-            self._steps_per_sweep = (self.steps - self._taken()) / sum(stage.sweeps for stage in stages)
+            self._steps_per_sweep = (self.steps - self._steps_taken()) / sum(stage.sweeps for stage in stages)
 
-    def _taken(self) -> int:
+    def _steps_taken(self) -> int:
         return sum(each.steps for each in self._results)
 
     def next_stage(
@@ -63,16 +65,16 @@ class Annealer:
         start: Any,
         schedule: Any,
         steps: int | None,
-        share: float,
+        time_share: float,
         move: Any = None,
     ) -> np.ndarray:
         result = ma.anneal(
             ma.Problem(space=space, start=start, moves=move or self._moves(space), cost=cost),
             steps=steps,
-            seconds=None if self.seconds is None else share * self._seconds_left(),
+            seconds=None if self.seconds is None else time_share * self._seconds_left(),
             schedule=schedule,
             seed=self.seeds,
-            callback=self._watcher(space),
+            callback=self._curve_callback(space),
             **self.options,
         )
         self._results.append(result)
@@ -80,26 +82,26 @@ class Annealer:
 
     def _moves(self, space: Weights) -> Any:
         moves = self.moves
-        if self.fits_step_size and isinstance(moves, OneWeight):
+        if self.scales_step_size and isinstance(moves, OneWeight):
             rows = space.training_set.weights[: space.row_count].sum()
             moves = attrs.evolve(moves, step_size=2 / math.sqrt(rows + 4 * space.topology.sizes[0]))
-        return [moves, Extrapolate(every=space.size + 1)] if self.extrapolates else moves
+        return [moves, Extrapolate(every=space.size + 1)] if self.adds_extrapolation else moves
 
     def _seconds_left(self) -> float:
-        """For each chain: the limit is on the whole fit, and chains may have to take turns."""
+        """The time left for each chain. The limit is for the whole fit, and chains may outnumber the jobs."""
         chains = check_whole("chains", self.options["chains"], 1)
-        turns = math.ceil(chains / joblib.effective_n_jobs(self.options["n_jobs"]))
-        return max((self.seconds or 0) - (clock() - self.began), 0) / turns
+        batches = math.ceil(chains / joblib.effective_n_jobs(self.options["n_jobs"]))
+        return max((self.seconds or 0) - (clock() - self.began), 0) / batches
 
-    def _watcher(self, space: Weights) -> Callable[[ma.Event], None] | None:
-        """Records the errors at every tenth of the callback's thousand calls."""
-        curve, calls, taken = self.curve, count(1), self._taken()
+    def _curve_callback(self, space: Weights) -> Callable[[ma.Event], None] | None:
+        """A callback that records the learning curve on every tenth call. A run calls it a thousand times."""
+        curve, calls, taken = self.curve, count(1), self._steps_taken()
 
-        def watch(event: ma.Event) -> None:
+        def record(event: ma.Event) -> None:
             if curve and event.chain == 0 and next(calls) % 10 == 0:
                 curve.record(taken + event.step, space.network(event.best_state))
 
-        return watch if curve else None
+        return record if curve else None
 
     def result(self) -> ma.Result:
         return ma.Result.of_stages(self._results, same_cost=False)

@@ -1,4 +1,4 @@
-"""Moves step units' thresholds clear of the training rows."""
+"""Post-processing that moves step units' thresholds away from the training rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,12 +9,13 @@ import numpy as np
 from metanneal.learning import Layer
 
 
-def centred(layers: Sequence[Any], inputs: np.ndarray) -> list[Any]:
-    """Each threshold goes midway between the nearest rows on its two sides, so no row changes sides.
+def centre_step_thresholds(layers: Sequence[Any], inputs: np.ndarray) -> list[Any]:
+    """Set each threshold midway between the nearest rows on either side, which changes no row's output.
 
-    Annealing leaves it anywhere in that gap, often so near a row that rounding in an exported model tips it.
+    Annealing leaves it anywhere in that gap, often so close to a row that rounding in an exported model flips
+    the unit.
     """
-    settled = list(layers)
+    centred = list(layers)
     for number, layer in enumerate(layers[:-1]):
         if not isinstance(layer, Layer) or layer.activation != "step":
             break
@@ -22,6 +23,6 @@ def centred(layers: Sequence[Any], inputs: np.ndarray) -> list[Any]:
         above = sums.min(axis=0, where=sums >= 0, initial=np.inf)
         below = sums.max(axis=0, where=sums < 0, initial=-np.inf)
         middle = np.add(above, below, where=above - below < np.inf, out=np.zeros(layer.units)) / 2
-        settled[number] = attrs.evolve(layer, biases=layer.biases - middle)
+        centred[number] = attrs.evolve(layer, biases=layer.biases - middle)
         inputs = layer.forward(inputs)
-    return settled
+    return centred

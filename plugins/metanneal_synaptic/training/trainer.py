@@ -1,9 +1,9 @@
-"""The default way to train: a few short annealings, each starting from the one before.
+"""The default training procedure: several short annealing runs, each starting from the previous result.
 
-1. On a sample of the rows, under less and less regularisation, until the rows held out say stop.
-2. With limits on weights or features, while synapses are taken away.
-3. On more and more rows, and at last on all.
-4. With a metric as the cost, on that metric: first the outputs' thresholds, and then every weight.
+1. Choose the ridge: train on a sample with decreasing ridges, until the validation loss stops improving.
+2. If weights or features are limited, alternate pruning and annealing.
+3. Train on increasing numbers of rows, and finally on all of them.
+4. If the cost is a metric, fine-tune on it: first the output biases, then all weights.
 """
 
 import math
@@ -22,49 +22,49 @@ from metanneal_synaptic.costs import (
     Misclassified,
     SquaredError,
     WeightNorm,
-    in_users_terms,
-    usual_loss,
+    decode_targets,
+    default_loss,
 )
 from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.spaces import Weights
-from metanneal_synaptic.training.pruning import pruned
-from metanneal_synaptic.training.stages import Annealer, Stage
-from metanneal_synaptic.training.step_thresholds import centred
-from metanneal_synaptic.training.validation import HeldOut, is_overfitting, likeliest_ridge
+from metanneal_synaptic.training.pruning import prune
+from metanneal_synaptic.training.stages import Stage, StageRunner
+from metanneal_synaptic.training.step_thresholds import centre_step_thresholds
+from metanneal_synaptic.training.validation import Validation, is_overfitting, posterior_mean_ridge
 
 RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
 FEW_ROWS = 150
-"""With fewer the ridges shrink in proportion, or they would flatten any network."""
+"""With fewer rows the ridges are scaled down in proportion, or they would shrink every weight to 0."""
 SAMPLE_ROWS = 3000
 SWEEPS = 20
-"""For each ridge and 300 weights. Smaller networks get more, because theirs cost little."""
-HEAT = 0.03
-"""A stage's first temperature, as a share of its ridge."""
+"""Sweeps for each ridge, in a network of 300 weights. Smaller networks get more, as their sweeps are cheap."""
+TEMPERATURE_PER_RIDGE = 0.03
+"""A stage's initial temperature, as a fraction of its ridge."""
 FEW_INPUTS = 12
-"""With more the heat falls in proportion, since every weight's jitter adds to its unit's."""
-ROUGH_SWEEPS = 22
-"""How many times as many a cost gets that changes in jumps."""
-ROUGH_TEMPERATURES = (2.0, 0.3, 0.05)
-ROUGH_CHARGE = 0.25
-"""What a ternary weight costs if it is not 0."""
+"""With more inputs the temperature is scaled down in proportion, as each weight adds noise to its unit's sum."""
+DISCRETE_SWEEP_FACTOR = 22
+"""Networks with step units or ternary weights get this many times the sweeps."""
+DISCRETE_TEMPERATURES = (2.0, 0.3, 0.05)
+L0_PENALTY = 0.25
+"""The cost of each non-zero ternary weight."""
 PRUNING_ROUNDS = 10
 THRESHOLD_STEPS = 300
-ANCHOR = 300.0
-"""How firmly training on a metric is held to the network that it starts from, so as not to fit single rows."""
+ANCHOR_WEIGHT = 300.0
+"""How strongly fine-tuning on a metric is held to its starting weights, so that it does not fit single rows."""
 
 
 @attrs.frozen(kw_only=True)
-class Recipe:
+class Trainer:
     space: Weights
     cost: Any
     ridge: float | None
     max_weights: int | None
     max_features: int | None
-    annealer: Annealer
+    runner: StageRunner
 
     @property
-    def is_rough(self) -> bool:
-        """Whether the cost changes in jumps, so that it takes real heat and many sweeps to get anywhere."""
+    def is_discrete(self) -> bool:
+        """Whether the cost changes in jumps, which calls for higher temperatures and many more sweeps."""
         return self.space.activation == "step" or self.space.grid == "ternary"
 
     @property
@@ -73,26 +73,26 @@ class Recipe:
 
     @cached_property
     def loss(self) -> Any:
-        """What shapes the network. A metric is flat nearly everywhere, so it only has the last word."""
-        return usual_loss(self.space) if self.has_metric else self.cost
+        """The cost of stages 1 to 3. A metric is flat almost everywhere, so it is used only for fine-tuning."""
+        return default_loss(self.space) if self.has_metric else self.cost
 
     def train(self) -> Network:
         space, state, ridge, sharpness = self._choose_ridge()
-        self.annealer.plan(self._later_stages(ridge))
+        self.runner.plan(self._later_stages(ridge))
         for rounds in range(self._pruning_rounds(), 0, -1):
-            space, state = pruned(space, state, self.loss, self.max_weights, self.max_features, rounds)
+            space, state = prune(space, state, self.loss, self.max_weights, self.max_features, rounds)
             state = self._anneal(space, state, ridge)
         if self._pruning_rounds():
-            sharpness = HeldOut(space, state).sharpness()
-        for rows in self._growth():
+            sharpness = Validation(space, state).sharpness()
+        for rows in self._row_counts():
             space = attrs.evolve(space, row_count=rows)
             state = self._anneal(space, state, ridge)
         if self.has_metric:
-            cost = [(self.cost, _per_row(self.cost, space)), (Anchor(state), ANCHOR)]
-            state = self.annealer.next_stage(space, cost, state, (4.0, 0.1), Thresholds(step_size=0.3))
-            state = self.annealer.next_stage(space, cost, state, (0.1, 0.01))
+            cost = [(self.cost, _metric_weight(self.cost, space)), (Anchor(state), ANCHOR_WEIGHT)]
+            state = self.runner.next_stage(space, cost, state, (4.0, 0.1), Thresholds(step_size=0.3))
+            state = self.runner.next_stage(space, cost, state, (0.1, 0.01))
         table = space.training_set
-        return table.network(centred(space.layers(state), table.inputs), sharpness)
+        return table.network(centre_step_thresholds(space.layers(state), table.inputs), sharpness)
 
     def _pruning_rounds(self) -> int:
         return PRUNING_ROUNDS * (self.max_weights is not None or self.max_features is not None)
@@ -102,29 +102,32 @@ class Recipe:
 
     def _sweeps(self) -> float:
         sweeps = SWEEPS * math.sqrt(300 / min(max(self.space.size, 30), 3000))
-        return sweeps * ROUGH_SWEEPS if self.is_rough else sweeps
+        return sweeps * DISCRETE_SWEEP_FACTOR if self.is_discrete else sweeps
 
-    def _growth(self) -> list[int]:
-        growth = [self.space.row_count]
-        while growth[0] > 5 * self._sample_rows():
-            growth.insert(0, growth[0] // 3)
-        return growth
+    def _row_counts(self) -> list[int]:
+        """The number of rows in each run of stage 3."""
+        counts = [self.space.row_count]
+        while counts[0] > 5 * self._sample_rows():
+            counts.insert(0, counts[0] // 3)
+        return counts
 
     def _ridges(self) -> list[float]:
         space = self.space
         if self.ridge is not None:
             return [self.ridge]
-        if self.is_rough:
-            return [ROUGH_CHARGE / space.scales[0] ** 2]
+        if self.is_discrete:
+            return [L0_PENALTY / space.scales[0] ** 2]
         share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
         return [share * ridge for ridge in (RIDGES if self._sample_rows() < space.row_count else RIDGES[2:3])]
 
     def _later_stages(self, ridge: float) -> list[Stage]:
         space, sample, sweeps = self.space, self._sample_rows(), self._sweeps()
-        # A table that asks for a low ridge has much to teach, and a network is slow to learn it.
-        final = sweeps * (0.7 if self.is_rough else 2.5 / min(max(ridge, 0.1), RIDGES[0]) ** 0.3)
+        # A low ridge suggests a complex target function, which takes more sweeps to learn.
+        final = sweeps * (0.7 if self.is_discrete else 2.5 / min(max(ridge, 0.1), RIDGES[0]) ** 0.3)
         stages = [Stage(sample, sweeps)] * self._pruning_rounds()
-        stages += [Stage(rows, final * min((4 / 3 * sample / rows) ** 0.25, 1)) for rows in self._growth()]
+        stages += [
+            Stage(rows, final * min((4 / 3 * sample / rows) ** 0.25, 1)) for rows in self._row_counts()
+        ]
         if self.has_metric:
             thresholds = Stage(space.row_count, THRESHOLD_STEPS * space.topology.sizes[-1] / space.size)
             stages += [thresholds, Stage(space.row_count, min(stages[-1].sweeps / 2, 20))]
@@ -132,30 +135,33 @@ class Recipe:
 
     def _choose_ridge(self) -> tuple[Weights, np.ndarray, float, float]:
         space, ridges = attrs.evolve(self.space, row_count=self._sample_rows()), self._ridges()
-        self.annealer.plan(
+        self.runner.plan(
             [Stage(space.row_count, self._sweeps())] * len(ridges) + self._later_stages(ridges[0])
         )
-        tried: list[HeldOut] = []
+        trials: list[Validation] = []
         for ridge in ridges:
-            tried.append(HeldOut(space, self._anneal(space, tried[-1].state if tried else None, ridge)))
-            if tried[-1].is_nearly_perfect() or is_overfitting(tried):
+            trials.append(Validation(space, self._anneal(space, trials[-1].state if trials else None, ridge)))
+            if trials[-1].is_nearly_perfect() or is_overfitting(trials):
                 break
-        ridge, nearest = likeliest_ridge(ridges, tried)
+        ridge, nearest = posterior_mean_ridge(ridges, trials)
         return space, nearest.state, ridge, nearest.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
-        loss, hot = self.loss, HEAT * min(FEW_INPUTS / space.topology.sizes[0], 1) * max(ridge, RIDGES[-1])
-        temperatures = hot, hot / 10
-        if self.is_rough:
-            first, middle, last = ROUGH_TEMPERATURES
+        loss, initial = (
+            self.loss,
+            TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / space.topology.sizes[0], 1) * max(ridge, RIDGES[-1]),
+        )
+        temperatures = initial, initial / 10
+        if self.is_discrete:
+            first, middle, last = DISCRETE_TEMPERATURES
             temperatures = (first, middle) if state is None else (middle * 1.5, last)
-            if isinstance(loss, SquaredError):  # Rounding can tip a step unit on a row at its threshold.
+            if isinstance(loss, SquaredError):  # Rounding can flip a step unit near its threshold.
                 loss = attrs.evolve(loss, _precision=0.1)
-        return self.annealer.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
+        return self.runner.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
 
 
-def _per_row(cost: Any, space: Weights) -> float:
-    """The weight at which one row of the rarest class, put right, is worth about 1."""
+def _metric_weight(cost: Any, space: Weights) -> float:
+    """The weight of a metric at which correcting one row of the rarest class lowers the cost by about 1."""
     table = space.training_set
     if isinstance(cost, Misclassified):
         return 1.0
@@ -169,11 +175,11 @@ def _per_row(cost: Any, space: Weights) -> float:
     targets = table.targets[table.origins]
     wrong = -targets if table.classes is None else (targets + 1) % len(table.classes)
     worst, best = (
-        cost.metric(in_users_terms(table, targets), in_users_terms(table, each)) for each in (wrong, targets)
+        cost.metric(decode_targets(table, targets), decode_targets(table, each)) for each in (wrong, targets)
     )
     if worst < best:
         warnings.warn(
-            "The cost is lower for wrong predictions than for right ones, and it is minimised. "
+            "The cost function is minimised, but it is lower for wrong predictions than for right ones. "
             "If it is a score, pass its negative.",
             MetannealWarning,
             stacklevel=2,

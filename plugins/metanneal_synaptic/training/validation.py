@@ -1,4 +1,4 @@
-"""What rows that a stage did not see say about its network."""
+"""Validation loss, the choice of the ridge, and probability calibration."""
 
 from collections.abc import Sequence
 
@@ -6,52 +6,62 @@ import numpy as np
 
 from metanneal_synaptic.spaces import Weights
 
-_MOST_ROWS = 4000
+_MAX_ROWS = 4000
 _SHARPNESSES = np.geomspace(0.25, 16, 37)
-_USUAL_SHARPNESS = 2.5
-_USUAL_RIDGE, _RIDGE_SPREAD = 2.2, 5.0
-"""What is expected before any row is seen, give or take this factor."""
-_DOUBT = 6.0
-"""So many held-out rows count as one, since a single annealing's loss is partly luck."""
-_NEARLY_NO_LOSS = 0.04
-_HELD_OUT_GAIN, _TRAINING_GAIN = 0.97, 0.9
-"""A loss has fallen if it is below this share of what it was."""
+"""The factors on the outputs (inverse softmax temperatures) that calibration tries."""
+_DEFAULT_SHARPNESS = 2.5
+_PRIOR_RIDGE, _PRIOR_SPREAD = 2.2, 5.0
+"""The median and the geometric standard deviation of a log-normal prior on the ridge."""
+_ROWS_PER_OBSERVATION = 6.0
+"""This many validation rows count as one observation, because the loss of a single run is noisy."""
+_NEGLIGIBLE_LOSS = 0.04
+_VALIDATION_IMPROVEMENT, _TRAINING_IMPROVEMENT = 0.97, 0.9
+"""A loss counts as improved if it is below this fraction of its earlier value."""
 
 
-class HeldOut:
-    """The rows after a space's own."""
+class Validation:
+    """A state's loss on the space's rows, and on the held-out rows that follow them in the training set."""
 
     def __init__(self, space: Weights, state: np.ndarray) -> None:
-        table, seen = space.training_set, space.row_count
-        rows = slice(seen + _MOST_ROWS)
+        table, training_rows = space.training_set, space.row_count
+        rows = slice(training_rows + _MAX_ROWS)
         outputs = table.network(space.layers(state)).forward(table.inputs[rows])
         targets, weights = table.targets[rows], table.weights[rows]
         self.state, self.is_regression = state, table.classes is None
-        self.outputs, self.targets, self.weights = outputs[seen:], targets[seen:], weights[seen:]
+        self.outputs, self.targets, self.weights = (
+            outputs[training_rows:],
+            targets[training_rows:],
+            weights[training_rows:],
+        )
         if self.is_regression:
-            gaps = outputs - targets
-        else:  # A row can be no more than wrong.
-            gaps = (1 - np.where(space.is_goal(targets).T, outputs, -outputs)).clip(0, 2)
-        losses = (gaps**2).sum(axis=1) * weights
-        # One row's worth is added, so that ratios of tiny losses say nothing.
-        self.training_loss, self.loss = 1 + losses[:seen].sum(), 1 + losses[seen:].sum()
+            residuals = outputs - targets
+        else:  # The clip bounds the loss of a misclassified row.
+            residuals = (1 - np.where(space.is_true_class(targets).T, outputs, -outputs)).clip(0, 2)
+        losses = (residuals**2).sum(axis=1) * weights
+        # Add about one row's loss, so that the ratio of two tiny losses is near 1.
+        self.training_loss, self.loss = 1 + losses[:training_rows].sum(), 1 + losses[training_rows:].sum()
 
     def is_nearly_perfect(self) -> bool:
-        """Beside guessing by the classes' shares. A regression can always be more exact."""
+        """Whether the loss is negligible compared with guessing from the class frequencies.
+
+        Never true for a regression, which can always be more accurate.
+        """
         if self.is_regression:
             return False
-        shares = np.bincount(self.targets, self.weights) / (self.weights.sum() or 1)
-        return self.loss < 1 + _NEARLY_NO_LOSS * (1 - shares @ shares) * self.weights.sum()
+        frequencies = np.bincount(self.targets, self.weights) / (self.weights.sum() or 1)
+        return self.loss < 1 + _NEGLIGIBLE_LOSS * (1 - frequencies @ frequencies) * self.weights.sum()
 
     def sharpness(self) -> float:
-        """The factor on the scores that makes their softmax the best forecast of these rows' classes."""
+        """The factor on the outputs that minimises the log loss of their softmax on the held-out rows."""
         if self.is_regression or not len(self.targets):
-            return _USUAL_SHARPNESS
+            return _DEFAULT_SHARPNESS
         scores = np.hstack((0 * self.outputs, self.outputs)) if self.outputs.shape[1] == 1 else self.outputs
         scores = scores - scores.max(axis=1, keepdims=True)
-        # As in Platt's method, the labels are doubted a little, or a few clean rows would claim certainty.
-        doubt = 1 / (len(scores) + 2)
-        true_scores = (1 - doubt) * scores[np.arange(len(scores)), self.targets] + doubt * scores.mean(axis=1)
+        # Smooth the labels as in Platt scaling, or a few separable rows would give probabilities of 0 and 1.
+        smoothing = 1 / (len(scores) + 2)
+        true_scores = (1 - smoothing) * scores[
+            np.arange(len(scores)), self.targets
+        ] + smoothing * scores.mean(axis=1)
         by_class = np.ascontiguousarray(scores.T, np.float32)
         losses = [
             (np.log(np.exp(factor * by_class).sum(axis=0)) - factor * true_scores) @ self.weights
@@ -60,27 +70,27 @@ class HeldOut:
         return float(_SHARPNESSES[np.argmin(losses)])
 
 
-def is_overfitting(tried: Sequence[HeldOut]) -> bool:
-    """Whether the last ridge let the network learn more, but nothing that holds for new rows.
+def is_overfitting(trials: Sequence[Validation]) -> bool:
+    """Whether the last ridge improved the training loss but not the validation loss.
 
-    If it learnt nothing at all, the ridge may still be too high for it to bend.
+    If neither improved, the ridge may still be too high for a non-linear fit, so the search must go on.
     """
     return (
-        len(tried) > 1
-        and tried[-1].training_loss < _TRAINING_GAIN * tried[-2].training_loss
-        and tried[-1].loss > _HELD_OUT_GAIN * min(each.loss for each in tried[:-1])
+        len(trials) > 1
+        and trials[-1].training_loss < _TRAINING_IMPROVEMENT * trials[-2].training_loss
+        and trials[-1].loss > _VALIDATION_IMPROVEMENT * min(each.loss for each in trials[:-1])
     )
 
 
-def likeliest_ridge(ridges: Sequence[float], tried: Sequence[HeldOut]) -> tuple[float, HeldOut]:
-    """The mean of the ridges tried, each weighed by how well it did, and the trial nearest to that.
+def posterior_mean_ridge(ridges: Sequence[float], trials: Sequence[Validation]) -> tuple[float, Validation]:
+    """The geometric mean of the ridges tried, weighted by their posterior, and the trial nearest to it.
 
-    Few rows are held out, so the best trial alone would often be the best by chance.
+    With few validation rows, the best single trial would often be best only by chance.
     """
-    if len(tried) == 1:
-        return ridges[0], tried[0]
-    logs = np.log(ridges[: len(tried)])
-    evidence = -tried[0].weights.sum() / _DOUBT * np.log([each.loss for each in tried])
-    evidence -= ((logs - np.log(_USUAL_RIDGE)) / np.log(_RIDGE_SPREAD)) ** 2 / 2
-    mean = np.average(logs, weights=np.exp(evidence - evidence.max()))
-    return float(np.exp(mean)), tried[np.abs(logs - mean).argmin()]
+    if len(trials) == 1:
+        return ridges[0], trials[0]
+    logs = np.log(ridges[: len(trials)])
+    log_posterior = -trials[0].weights.sum() / _ROWS_PER_OBSERVATION * np.log([each.loss for each in trials])
+    log_posterior -= ((logs - np.log(_PRIOR_RIDGE)) / np.log(_PRIOR_SPREAD)) ** 2 / 2
+    mean = np.average(logs, weights=np.exp(log_posterior - log_posterior.max()))
+    return float(np.exp(mean)), trials[np.abs(logs - mean).argmin()]

@@ -1,4 +1,8 @@
-"""What one weight does to a sum of losses, by the shortest way that its place in the network allows."""
+"""The delta of a loss when one weight changes.
+
+With linear outputs there are two fast paths. An output's weight needs only that output, and a weight of the last
+hidden layer uses `unit_cache`. Any other change is propagated through `network_cache`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,90 +11,96 @@ import numpy as np
 from metanneal.parts import compiled, unsigned
 from metanneal_synaptic.kernels.activations import IDENTITY
 from metanneal_synaptic.kernels.losses import HINGE, SIXTH, Loss, TotalLoss, hinge, sixth, square
-from metanneal_synaptic.kernels.weight_delta.network_cache import Cache
-from metanneal_synaptic.kernels.weight_delta.unit_cache import Visit
+from metanneal_synaptic.kernels.weight_delta.network_cache import NetworkCache
+from metanneal_synaptic.kernels.weight_delta.unit_cache import UnitCache
 from metanneal_synaptic.kernels.wiring import Change
 from metanneal_synaptic.lanes import WIDTH, Lanes, filled, load, store, total
 
 
 class CachedLoss(NamedTuple):
-    in_full: TotalLoss
+    full: TotalLoss
     loss: Loss
-    cache: Cache
-    visit: Visit
-    shortcut_from: int
-    """From this node on, units are linear outputs or feed only those, so a weight takes one tight pass."""
+    cache: NetworkCache
+    unit_cache: UnitCache
+    first_fast_unit: int
+    """Units from this one on are linear outputs, or feed only those, so their weights have a fast path."""
 
     def evaluate(self, state: np.ndarray, limit: float) -> float:
-        return self.in_full.evaluate(state, limit)
+        return self.full.evaluate(state, limit)
 
     @compiled
     def refresh(self, state: np.ndarray) -> float:
-        self.visit.forget()
-        self.cache.fill(self.in_full.forward, state)
+        self.unit_cache.discard()
+        self.cache.fill(self.full.forward, state)
         cost = 0.0
         for at in range(0, self.cache.values.shape[1], WIDTH):
-            cost += total(self.loss.of_rows(self.cache.values, at, at))
+            cost += total(self.loss.of_block(self.cache.values, at, at))
         return cost
 
     @compiled
     def delta_weight(self, state: np.ndarray, change: Change) -> float:
-        if not self.has_shortcut(change[0]):
-            return self.ripple(change, False)
-        source, unit, step = self.locate(change)
+        if not self.has_fast_path(change[0]):
+            return self.propagate(change, False)
+        source, unit, step = self.decode_change(change)
         if unit < self.loss.first_output:
-            self.visit.turn_to(unit)
-            return self.visit.rise(source, unit, step)
-        self.visit.end()
-        if self.loss.shape == SIXTH:
-            return self.try_output(source, unit, step, sixth)
-        if self.loss.shape == HINGE:
-            return self.try_output(source, unit, step, hinge)
-        return self.try_output(source, unit, step, square)
+            self.unit_cache.select_unit(unit)
+            return self.unit_cache.loss_delta(source, unit, step)
+        self.unit_cache.flush()
+        if self.loss.kind == SIXTH:
+            return self.output_delta(source, unit, step, sixth)
+        if self.loss.kind == HINGE:
+            return self.output_delta(source, unit, step, hinge)
+        return self.output_delta(source, unit, step, square)
 
     @compiled
     def commit_weight(self, state: np.ndarray, change: Change) -> None:
-        if not self.has_shortcut(change[0]):
-            self.ripple(change, True)
+        if not self.has_fast_path(change[0]):
+            self.propagate(change, True)
             return
         cache, values = self.cache, self.cache.values
-        source, unit, step = self.locate(change)
+        source, unit, step = self.decode_change(change)
         cache.weights[unsigned(change[0])] = change[1]
         if unit < self.loss.first_output:
-            self.visit.commit(source, unit, step)
+            self.unit_cache.commit(source, unit, step)
             return
         for at in cache.blocks(source):
             store(values, unit, at, load(values, unit, at) + step * load(values, source, at))
 
-    def has_shortcut(self, position: int) -> bool:
+    def has_fast_path(self, position: int) -> bool:
         wiring = self.cache.wiring
-        return wiring.starts[unsigned(self.shortcut_from)] <= position < wiring.starts[unsigned(wiring.nodes)]
+        return (
+            wiring.starts[unsigned(self.first_fast_unit)] <= position < wiring.starts[unsigned(wiring.nodes)]
+        )
 
-    def locate(self, change: Change) -> tuple[int, int, Lanes]:
+    def decode_change(self, change: Change) -> tuple[int, int, Lanes]:
+        """Return the weight's source node, its target unit, and the amount by which it changes."""
         position, cache = unsigned(change[0]), self.cache
         step = filled(np.float32(change[1]) - cache.weights[position])
         return int(cache.wiring.sources[position]), int(cache.wiring.targets[position]), step
 
-    def try_output(self, source: int, unit: int, step: Lanes, loss_of: Any) -> float:
-        loss, values, rise = self.loss, self.cache.values, filled(0.0)
+    def output_delta(self, source: int, unit: int, step: Lanes, loss_of: Any) -> float:
+        """The delta for a weight of a linear output."""
+        loss, values, delta = self.loss, self.cache.values, filled(0.0)
         for at in self.cache.blocks(source):
-            goal, current = load(loss.goals, unit - loss.first_output, at), load(values, unit, at)
-            growth = loss_of(goal, current + step * load(values, source, at)) - loss_of(goal, current)
-            rise = rise + growth * load(loss.row_weights, 0, at)
-        return total(rise)
+            target, current = load(loss.targets, unit - loss.first_output, at), load(values, unit, at)
+            row_deltas = loss_of(target, current + step * load(values, source, at)) - loss_of(target, current)
+            delta = delta + row_deltas * load(loss.row_weights, 0, at)
+        return total(delta)
 
     @compiled
-    def ripple(self, change: Change, keep: bool) -> float:
-        cache, loss, position, rise = self.cache, self.loss, change[0], filled(0.0)
-        self.visit.end()
-        previous, step = cache.begin(change)
+    def propagate(self, change: Change, commit: bool) -> float:
+        """The delta for any weight. With `commit`, the change is also stored in the cache."""
+        cache, loss, position, delta = self.cache, self.loss, change[0], filled(0.0)
+        self.unit_cache.flush()
+        previous, step = cache.begin_change(change)
         for at in cache.blocks(int(cache.wiring.sources[position])):
-            if cache.wiring.output_kind == IDENTITY:  # The shortcuts keep only the values of such outputs.
+            # The fast paths update the values of linear outputs, but not their sums.
+            if cache.wiring.output_kind == IDENTITY:
                 for node in range(loss.first_output, cache.wiring.nodes):
                     store(cache.sums, node, at, load(cache.values, node, at))
-            before = loss.of_rows(cache.values, at, at)
-            cache.ripple(position, step, at, keep)
-            rise = rise + (loss.of_rows(cache.trial, 0, at) - before)
-        if not keep:
+            before = loss.of_block(cache.values, at, at)
+            cache.propagate(position, step, at, commit)
+            delta = delta + (loss.of_block(cache.trial, 0, at) - before)
+        if not commit:
             cache.weights[position] = previous
-        return total(rise)
+        return total(delta)

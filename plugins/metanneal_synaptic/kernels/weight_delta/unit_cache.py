@@ -1,6 +1,7 @@
-"""While one hidden unit's weights are tried, each row's loss is a function of that unit's value alone.
+"""Caches each row's loss as a function of one unit's value, for a unit in the last hidden layer.
 
-A visit works that function out once. The outputs are then neither read nor written until it ends.
+While only that unit's incoming weights change, the loss depends on nothing else. The function is computed once,
+when the unit is selected. The outputs are then neither read nor written until `flush`.
 """
 
 import math
@@ -11,185 +12,190 @@ import numpy as np
 from metanneal.parts import compiled, unsigned
 from metanneal_synaptic.kernels.activations import TANH, tanh
 from metanneal_synaptic.kernels.losses import HINGE, SIXTH, SQUARE, THIRD, Loss, at_least
-from metanneal_synaptic.kernels.weight_delta.network_cache import Cache
+from metanneal_synaptic.kernels.weight_delta.network_cache import NetworkCache
 from metanneal_synaptic.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
 
-_NOBODY = -1
+_NO_UNIT = -1
 _CURRENT, _TRIAL = range(2)
-_TERMS = 6
+_DEGREE = 6
 
 
-class Visit(NamedTuple):
-    cache: Cache
+class UnitCache(NamedTuple):
+    cache: NetworkCache
     loss: Loss
-    floor: float
-    """A gap counts as no less than this."""
+    min_residual: float
+    """Residuals are clipped to this from below: 0 for the hinge loss, otherwise minus infinity."""
     is_polynomial: int
     """Whether the outputs' losses add up to one polynomial in the change of the unit's value.
 
-    Its coefficients are then the lines of `terms`, so a trial costs the same for any number of outputs.
-    Otherwise each output's gap is a straight line in the value, which takes two lines of `terms`.
+    If so, the lines of `terms` are its coefficients, and a delta takes the same time for any number of outputs.
+    Otherwise each output's residual is linear in the unit's value, and takes two lines of `terms`.
     """
     terms: np.ndarray
-    by_row: np.ndarray
-    """Each row's loss, up to a constant; and the same were the last change made."""
-    root_weights: np.ndarray
-    fan_out: np.ndarray
+    row_losses: np.ndarray
+    """Each row's loss, up to a constant: in the current state, and after the last proposal."""
+    sqrt_row_weights: np.ndarray
+    output_weights: np.ndarray
+    """The weights from the selected unit to the outputs."""
     unit: np.ndarray
+    """One element: the selected unit, or `_NO_UNIT`."""
 
-    def forget(self) -> None:
-        self.unit[0] = _NOBODY
+    def discard(self) -> None:
+        """Deselect the unit without updating the network cache."""
+        self.unit[0] = _NO_UNIT
 
-    def turn_to(self, unit: int) -> None:
+    def select_unit(self, unit: int) -> None:
         if self.unit[0] != unit:
-            self.end()
-            self.begin(unit)
+            self.flush()
+            self.prepare(unit)
 
     @compiled
-    def begin(self, unit: int) -> None:
+    def prepare(self, unit: int) -> None:
         cache = self.cache
         self.unit[0] = unit
-        self.fan_out[:] = 0
+        self.output_weights[:] = 0
         for synapse in cache.synapses_from(unit):
             output = cache.wiring.targets[synapse] - self.loss.first_output
-            self.fan_out[unsigned(output)] = cache.weights[synapse]
-        for at in range(0, self.by_row.shape[1], WIDTH):
+            self.output_weights[unsigned(output)] = cache.weights[synapse]
+        for at in range(0, self.row_losses.shape[1], WIDTH):
             if self.is_polynomial:
-                self.expand(at)
+                self.expand_polynomial(at)
             else:
-                self.draw_lines(unit, at)
+                self.linearise_residuals(unit, at)
 
-    def expand(self, at: int) -> None:
-        """The binomial theorem, without the constant term."""
+    def expand_polynomial(self, at: int) -> None:
+        """Compute one block's coefficients by the binomial theorem, leaving out the constant term."""
         loss = self.loss
         first = second = third = fourth = fifth = sixth = filled(0.0)
-        for output in range(len(self.fan_out)):
-            goal, result = (
-                load(loss.goals, output, at),
+        for output in range(len(self.output_weights)):
+            target, result = (
+                load(loss.targets, output, at),
                 load(self.cache.values, loss.first_output + output, at),
             )
-            if loss.shape == SIXTH:
-                gap, rate = goal - THIRD * result, self.fan_out[output] * np.float32(-THIRD)
-                square, squared_rate = gap * gap, rate * rate
-                first = first + square * square * gap * rate
-                second = second + square * square * squared_rate
-                third = third + square * gap * (squared_rate * rate)
-                fourth = fourth + square * (squared_rate * squared_rate)
-                fifth = fifth + gap * (squared_rate * squared_rate * rate)
-                sixth = sixth + squared_rate * squared_rate * squared_rate
+            if loss.kind == SIXTH:
+                residual, slope = target - THIRD * result, self.output_weights[output] * np.float32(-THIRD)
+                square, squared_slope = residual * residual, slope * slope
+                first = first + square * square * residual * slope
+                second = second + square * square * squared_slope
+                third = third + square * residual * (squared_slope * slope)
+                fourth = fourth + square * (squared_slope * squared_slope)
+                fifth = fifth + residual * (squared_slope * squared_slope * slope)
+                sixth = sixth + squared_slope * squared_slope * squared_slope
             else:
-                first = first + (result - goal) * self.fan_out[output]
-                second = second + self.fan_out[output] * self.fan_out[output]
+                first = first + (result - target) * self.output_weights[output]
+                second = second + self.output_weights[output] * self.output_weights[output]
         weights = load(loss.row_weights, 0, at)
-        store(self.terms, 0, at, first * weights * (6 if loss.shape == SIXTH else 2))
-        store(self.terms, 1, at, second * weights * (15 if loss.shape == SIXTH else 1))
+        store(self.terms, 0, at, first * weights * (6 if loss.kind == SIXTH else 2))
+        store(self.terms, 1, at, second * weights * (15 if loss.kind == SIXTH else 1))
         store(self.terms, 2, at, third * weights * 20)
         store(self.terms, 3, at, fourth * weights * 15)
         store(self.terms, 4, at, fifth * weights * 6)
         store(self.terms, 5, at, sixth * weights)
-        store(self.by_row, _CURRENT, at, filled(0.0))
+        store(self.row_losses, _CURRENT, at, filled(0.0))
 
-    def draw_lines(self, unit: int, at: int) -> None:
+    def linearise_residuals(self, unit: int, at: int) -> None:
+        """Write each output's weighted residual on one block as `intercept - slope * value`."""
         loss, values = self.loss, self.cache.values
-        root, value = load(self.root_weights, 0, at), load(values, unit, at)
-        for output in range(len(self.fan_out)):
-            goal, rate = load(loss.goals, output, at), self.fan_out[output]
-            without = load(values, loss.first_output + output, at) - rate * value
-            sign = goal * root if loss.shape == HINGE else root
-            store(self.terms, 2 * output, at, sign * (goal - without))
-            store(self.terms, 2 * output + 1, at, sign * rate)
-        store(self.by_row, _CURRENT, at, _any_loss(self, unit, at, value))
+        sqrt_weight, value = load(self.sqrt_row_weights, 0, at), load(values, unit, at)
+        for output in range(len(self.output_weights)):
+            target, slope = load(loss.targets, output, at), self.output_weights[output]
+            without_unit = load(values, loss.first_output + output, at) - slope * value
+            factor = target * sqrt_weight if loss.kind == HINGE else sqrt_weight
+            store(self.terms, 2 * output, at, factor * (target - without_unit))
+            store(self.terms, 2 * output + 1, at, factor * slope)
+        store(self.row_losses, _CURRENT, at, _any_loss(self, unit, at, value))
 
-    def rise(self, source: int, unit: int, step: Lanes) -> float:
-        """Of the loss, were the weight from `source` to grow by `step`."""
-        # Each pair of functions gets a loop of its own, so the commonest cases run without a branch.
+    def loss_delta(self, source: int, unit: int, step: Lanes) -> float:
+        """The change in the loss if the weight from `source` to `unit` increases by `step`."""
+        # Each pair of functions is compiled into its own loop, so the most common cases have no branch.
         if self.cache.wiring.hidden_kind == TANH:
             if self.is_polynomial:
-                return self.pass_over_rows(source, unit, step, _tanh_unit, _polynomial)
-            if len(self.fan_out) == 1:
-                return self.pass_over_rows(source, unit, step, _tanh_unit, _one_gap)
-        return self.pass_over_rows(source, unit, step, _any_unit, _any_loss)
+                return self.sum_delta(source, unit, step, _tanh_unit, _polynomial_loss)
+            if len(self.output_weights) == 1:
+                return self.sum_delta(source, unit, step, _tanh_unit, _single_output_loss)
+        return self.sum_delta(source, unit, step, _any_unit, _any_loss)
 
-    def pass_over_rows(self, source: int, unit: int, step: Lanes, fire: Any, loss_at: Any) -> float:
-        cache, rise = self.cache, filled(0.0)
+    def sum_delta(self, source: int, unit: int, step: Lanes, fire: Any, loss_at: Any) -> float:
+        cache, delta = self.cache, filled(0.0)
         for at in cache.blocks(source):
             moved = load(cache.sums, unit, at) + step * load(cache.values, source, at)
             loss = loss_at(self, unit, at, fire(cache, unit, moved))
-            store(self.by_row, _TRIAL, at, loss)
-            rise = rise + (loss - load(self.by_row, _CURRENT, at))
-        return total(rise)
+            store(self.row_losses, _TRIAL, at, loss)
+            delta = delta + (loss - load(self.row_losses, _CURRENT, at))
+        return total(delta)
 
     def commit(self, source: int, unit: int, step: Lanes) -> None:
         sums, values = self.cache.sums, self.cache.values
         for at in self.cache.blocks(source):
             store(sums, unit, at, load(sums, unit, at) + step * load(values, source, at))
-            store(self.by_row, _CURRENT, at, load(self.by_row, _TRIAL, at))
+            store(self.row_losses, _CURRENT, at, load(self.row_losses, _TRIAL, at))
 
-    def end(self) -> None:
-        if self.unit[0] != _NOBODY:
-            self.pass_on(int(self.unit[0]))
-            self.forget()
+    def flush(self) -> None:
+        """Update the network cache, and deselect the unit."""
+        if self.unit[0] != _NO_UNIT:
+            self.write_back(int(self.unit[0]))
+            self.discard()
 
     @compiled
-    def pass_on(self, unit: int) -> None:
-        """Bring the unit's value and the outputs up to date."""
+    def write_back(self, unit: int) -> None:
+        """Update the values of the unit and of the outputs in the network cache."""
         cache, values = self.cache, self.cache.values
         for at in range(0, values.shape[1], WIDTH):
             fired = _any_unit(cache, unit, load(cache.sums, unit, at))
             change = fired - load(values, unit, at)
             store(values, unit, at, fired)
-            for output in range(len(self.fan_out)):
+            for output in range(len(self.output_weights)):
                 node = self.loss.first_output + output
-                store(values, node, at, load(values, node, at) + self.fan_out[output] * change)
+                store(values, node, at, load(values, node, at) + self.output_weights[output] * change)
 
 
-def _tanh_unit(cache: Cache, unit: int, sums: Lanes) -> Lanes:
+def _tanh_unit(cache: NetworkCache, unit: int, sums: Lanes) -> Lanes:
     return tanh(sums)
 
 
-def _any_unit(cache: Cache, unit: int, sums: Lanes) -> Lanes:
+def _any_unit(cache: NetworkCache, unit: int, sums: Lanes) -> Lanes:
     return cache.wiring.fire(unit, sums, cache.weights)
 
 
-def _polynomial(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
-    change, loss = value - load(visit.cache.values, unit, at), load(visit.terms, _TERMS - 1, at)
-    for term in range(_TERMS - 2, -1, -1):
-        loss = loss * change + load(visit.terms, term, at)
+def _polynomial_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
+    change, loss = value - load(unit_cache.cache.values, unit, at), load(unit_cache.terms, _DEGREE - 1, at)
+    for term in range(_DEGREE - 2, -1, -1):
+        loss = loss * change + load(unit_cache.terms, term, at)
     return loss * change
 
 
-def _squared_gap(visit: Visit, output: int, at: int, value: Lanes) -> Lanes:
-    gap = load(visit.terms, 2 * output, at) - load(visit.terms, 2 * output + 1, at) * value
-    gap = at_least(visit.floor, gap)
-    return gap * gap
+def _squared_residual(unit_cache: UnitCache, output: int, at: int, value: Lanes) -> Lanes:
+    residual = load(unit_cache.terms, 2 * output, at) - load(unit_cache.terms, 2 * output + 1, at) * value
+    residual = at_least(unit_cache.min_residual, residual)
+    return residual * residual
 
 
-def _one_gap(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
-    return _squared_gap(visit, 0, at, value)
+def _single_output_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
+    return _squared_residual(unit_cache, 0, at, value)
 
 
-def _any_loss(visit: Visit, unit: int, at: int, value: Lanes) -> Lanes:
-    if visit.is_polynomial:
-        return _polynomial(visit, unit, at, value)
-    loss = _squared_gap(visit, 0, at, value)
-    for output in range(1, len(visit.fan_out)):
-        loss = loss + _squared_gap(visit, output, at, value)
+def _any_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
+    if unit_cache.is_polynomial:
+        return _polynomial_loss(unit_cache, unit, at, value)
+    loss = _squared_residual(unit_cache, 0, at, value)
+    for output in range(1, len(unit_cache.output_weights)):
+        loss = loss + _squared_residual(unit_cache, output, at, value)
     return loss
 
 
-def new_visit(cache: Cache, loss: Loss) -> Visit:
-    outputs, length = loss.goals.shape
-    is_polynomial = loss.shape == SIXTH or (loss.shape == SQUARE and outputs > 1)
-    root_weights = aligned_zeros(1, length)
-    np.sqrt(loss.row_weights, out=root_weights)
-    return Visit(
+def new_unit_cache(cache: NetworkCache, loss: Loss) -> UnitCache:
+    outputs, length = loss.targets.shape
+    is_polynomial = loss.kind == SIXTH or (loss.kind == SQUARE and outputs > 1)
+    sqrt_row_weights = aligned_zeros(1, length)
+    np.sqrt(loss.row_weights, out=sqrt_row_weights)
+    return UnitCache(
         cache=cache,
         loss=loss,
-        floor=0.0 if loss.shape == HINGE else -math.inf,
+        min_residual=0.0 if loss.kind == HINGE else -math.inf,
         is_polynomial=int(is_polynomial),
-        terms=aligned_zeros(_TERMS if is_polynomial else 2 * outputs, length),
-        by_row=aligned_zeros(2, length),
-        root_weights=root_weights,
-        fan_out=np.zeros(outputs, np.float32),
-        unit=np.array([_NOBODY]),
+        terms=aligned_zeros(_DEGREE if is_polynomial else 2 * outputs, length),
+        row_losses=aligned_zeros(2, length),
+        sqrt_row_weights=sqrt_row_weights,
+        output_weights=np.zeros(outputs, np.float32),
+        unit=np.array([_NO_UNIT]),
     )
