@@ -11,12 +11,11 @@ import numpy as np
 
 from metanneal.errors import InputError, suggest
 from metanneal.learning import ACTIVATIONS, GRIDS, GraphLayer, Layer, Network, TrainingSet
-from metanneal.parts import Space, as_state, check_number, unsigned
+from metanneal.parts import Space, as_state, check_number, simd, unsigned
 from metanneal_synaptic.kernels.activations import SERIES_TERMS
 from metanneal_synaptic.kernels.data import CHUNK, Rows, pack_rows
 from metanneal_synaptic.kernels.forward import GraphPass, LayeredPass, Scratch, TimeSeriesPass
 from metanneal_synaptic.kernels.wiring import Change, Wiring
-from metanneal_synaptic.lanes import aligned_zeros
 from metanneal_synaptic.topology import Topology, from_graph, layered
 
 
@@ -135,7 +134,7 @@ class Weights(Space):
 
     def forward(self) -> tuple[Any, Scratch]:
         """A new forward pass and its buffers. Each kernel needs its own."""
-        sums, values, results = (aligned_zeros(self.topology.nodes, CHUNK) for _ in range(3))
+        sums, values, results = (simd.aligned_zeros(self.topology.nodes, CHUNK) for _ in range(3))
         scratch = Scratch(self.wiring, np.zeros(self.size, np.float32), sums, values)
         if not self.topology.ticks:
             return LayeredPass(scratch, self.rows.inputs), scratch

@@ -5,13 +5,12 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from metanneal.parts import Setup
+from metanneal.parts import Setup, simd
 from metanneal_synaptic.costs.base import WeightsCost
 from metanneal_synaptic.kernels.losses import HINGE, SIXTH, SQUARE, Loss, TotalLoss
 from metanneal_synaptic.kernels.weight_delta.loss import CachedLoss
 from metanneal_synaptic.kernels.weight_delta.network_cache import new_network_cache
 from metanneal_synaptic.kernels.weight_delta.unit_cache import new_unit_cache
-from metanneal_synaptic.lanes import aligned_zeros
 from metanneal_synaptic.spaces import Weights
 
 
@@ -29,7 +28,7 @@ class SquaredError(WeightsCost):
         targets, outputs = space.rows.targets, space.topology.sizes[-1]
         if space.training_set.classes is not None:
             low = 0 if self.loss_kind == SQUARE and space.output_activation == "tanh" else -1
-            targets = aligned_zeros(outputs, targets.shape[1])
+            targets = simd.aligned_zeros(outputs, targets.shape[1])
             targets[:] = np.where(space.is_true_class(space.rows.targets), 1, low)
         return Loss(targets, space.rows.weights, self.loss_kind, space.topology.first_output)
 

@@ -8,26 +8,25 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.learning import TrainingSet
-from metanneal.parts import Setup
+from metanneal.parts import Setup, simd
 from metanneal_synaptic.costs.base import WeightsCost
 from metanneal_synaptic.kernels.metrics import ConfusionScore, CostMatrix, TotalMetric
 from metanneal_synaptic.kernels.outputs import Outputs
 from metanneal_synaptic.kernels.scores import SCORES
 from metanneal_synaptic.kernels.weight_delta.metric import CachedMetric
 from metanneal_synaptic.kernels.weight_delta.network_cache import new_network_cache
-from metanneal_synaptic.lanes import aligned_zeros
 from metanneal_synaptic.spaces import Weights
 
 
 def _metric_kernel(space: Weights, metric: Any) -> Any:
-    full = TotalMetric(*space.forward(), metric, aligned_zeros(3, space.rows.inputs.shape[1]))
+    full = TotalMetric(*space.forward(), metric, simd.aligned_zeros(3, space.rows.inputs.shape[1]))
     if space.topology.ticks:
         return full
     return CachedMetric(full, new_network_cache(space.wiring, space.rows), np.zeros(2))
 
 
 def _cost_matrix(space: Weights, matrix: np.ndarray) -> CostMatrix:
-    costs = aligned_zeros(len(matrix), space.rows.inputs.shape[1])
+    costs = simd.aligned_zeros(len(matrix), space.rows.inputs.shape[1])
     costs[:] = matrix[space.rows.targets[0].astype(np.int64)].T * space.rows.weights
     return CostMatrix(costs)
 
@@ -108,7 +107,7 @@ class _PythonMetric:
         origins = table.origins[table.origins < space.row_count]
         self.function, self.table = function, table
         self.row_indices = np.argsort(space.rows.order)[origins]
-        self.network = Outputs(*space.forward(), aligned_zeros(outputs, space.rows.inputs.shape[1]))
+        self.network = Outputs(*space.forward(), simd.aligned_zeros(outputs, space.rows.inputs.shape[1]))
         self.y_true = decode_targets(table, table.targets[origins])
         self.y_true.flags.writeable = False
         self.latest: tuple[Any, float] = None, 0.0

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.learning import TrainingSet
-from metanneal_synaptic.lanes import WIDTH, aligned_zeros
+from metanneal.parts import simd
 
-CHUNK = 4 * WIDTH
+CHUNK = 4 * simd.WIDTH
 """The number of rows that a forward pass takes through the whole network at a time."""
 _SPARSE_DENSITY = 0.25
 """An input is sparse if it is non-zero in less than this fraction of the rows."""
@@ -39,16 +39,16 @@ def pack_rows(training_set: TrainingSet, count: int, keep_order: bool) -> Rows:
 
     def as_lines(table: np.ndarray, ones: int = 0) -> np.ndarray:
         columns = table[:count].reshape(count, -1).astype(np.float32)[order]
-        lines = aligned_zeros(ones + columns.shape[1], length)
+        lines = simd.aligned_zeros(ones + columns.shape[1], length)
         lines[:ones, :count] = 1
         lines[ones:, :count] = columns.T
         return lines
 
     lines = as_lines(inputs, ones=1)
-    input_lines, blocks = np.nonzero((lines != 0).reshape(len(lines), -1, WIDTH).any(axis=2))
+    input_lines, blocks = np.nonzero((lines != 0).reshape(len(lines), -1, simd.WIDTH).any(axis=2))
     block_starts = np.searchsorted(input_lines, np.arange(len(lines) + 1))
     targets, weights = as_lines(training_set.targets), as_lines(training_set.weights)
-    return Rows(lines, targets, weights, (blocks * WIDTH).astype(np.uint32), block_starts, order)
+    return Rows(lines, targets, weights, (blocks * simd.WIDTH).astype(np.uint32), block_starts, order)
 
 
 def _sparse_row_order(inputs: np.ndarray) -> np.ndarray:

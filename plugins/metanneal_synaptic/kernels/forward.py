@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled, unsigned
+from metanneal.parts import compiled, simd, unsigned
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.kernels.wiring import Wiring
-from metanneal_synaptic.lanes import WIDTH, filled, load, store
 
 
 class Scratch(NamedTuple):
@@ -24,26 +23,28 @@ class Scratch(NamedTuple):
 
     def load_inputs(self, inputs: np.ndarray, start: int) -> None:
         for line in range(len(inputs)):
-            for at in range(0, CHUNK, WIDTH):
-                store(self.values, line, at, load(inputs, line, start + at))
+            for at in range(0, CHUNK, simd.WIDTH):
+                simd.store(self.values, line, at, simd.load(inputs, line, start + at))
 
     def compute_sums(self, node: int) -> None:
         wiring, values, sums = self.wiring, self.values, self.sums
-        first = second = third = fourth = filled(0.0)
+        first = second = third = fourth = simd.filled(0.0)
         for synapse in range(wiring.starts[unsigned(node)], wiring.starts[unsigned(node + 1)]):
-            weight, source = filled(self.weights[unsigned(synapse)]), wiring.sources[unsigned(synapse)]
-            first = first + weight * load(values, source, 0)
-            second = second + weight * load(values, source, WIDTH)
-            third = third + weight * load(values, source, 2 * WIDTH)
-            fourth = fourth + weight * load(values, source, 3 * WIDTH)
-        store(sums, node, 0, first)
-        store(sums, node, WIDTH, second)
-        store(sums, node, 2 * WIDTH, third)
-        store(sums, node, 3 * WIDTH, fourth)
+            weight, source = simd.filled(self.weights[unsigned(synapse)]), wiring.sources[unsigned(synapse)]
+            first = first + weight * simd.load(values, source, 0)
+            second = second + weight * simd.load(values, source, simd.WIDTH)
+            third = third + weight * simd.load(values, source, 2 * simd.WIDTH)
+            fourth = fourth + weight * simd.load(values, source, 3 * simd.WIDTH)
+        simd.store(sums, node, 0, first)
+        simd.store(sums, node, simd.WIDTH, second)
+        simd.store(sums, node, 2 * simd.WIDTH, third)
+        simd.store(sums, node, 3 * simd.WIDTH, fourth)
 
     def fire(self, node: int) -> None:
-        for at in range(0, CHUNK, WIDTH):
-            store(self.values, node, at, self.wiring.fire(node, load(self.sums, node, at), self.weights))
+        for at in range(0, CHUNK, simd.WIDTH):
+            simd.store(
+                self.values, node, at, self.wiring.fire(node, simd.load(self.sums, node, at), self.weights)
+            )
 
 
 class LayeredPass(NamedTuple):
@@ -79,8 +80,8 @@ class GraphPass(NamedTuple):
 
     def zero_units(self) -> None:
         for node in range(self.scratch.wiring.first_unit, self.scratch.wiring.nodes):
-            for at in range(0, CHUNK, WIDTH):
-                store(self.scratch.values, node, at, filled(0.0))
+            for at in range(0, CHUNK, simd.WIDTH):
+                simd.store(self.scratch.values, node, at, simd.filled(0.0))
 
     def run_ticks(self) -> None:
         scratch, wiring = self.scratch, self.scratch.wiring
@@ -107,7 +108,7 @@ class TimeSeriesPass(NamedTuple):
             graph.zero_units()
         for row in range(CHUNK):
             for line in range(wiring.first_unit):
-                store(values, line, 0, filled(graph.inputs[line, start + row]))
+                simd.store(values, line, 0, simd.filled(graph.inputs[line, start + row]))
             graph.run_ticks()
             for node in range(wiring.first_output, wiring.nodes):
                 self.results[node, row] = values[node, 0]

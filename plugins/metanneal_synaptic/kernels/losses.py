@@ -5,28 +5,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled
+from metanneal.parts import compiled, simd
 from metanneal_synaptic.kernels.data import CHUNK
-from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, total
 
 SQUARE, HINGE, SIXTH = range(3)
 THIRD = 1 / 3
 
 
-def at_least(floor: Any, values: Lanes) -> Lanes:
-    return if_above(floor, values, floor, values)
+def at_least(floor: Any, values: simd.Vector) -> simd.Vector:
+    return simd.if_above(floor, values, floor, values)
 
 
-def square(target: Lanes, values: Lanes) -> Lanes:
+def square(target: simd.Vector, values: simd.Vector) -> simd.Vector:
     return (target - values) * (target - values)
 
 
-def hinge(target: Lanes, values: Lanes) -> Lanes:
+def hinge(target: simd.Vector, values: simd.Vector) -> simd.Vector:
     residual = at_least(0.0, 1.0 - target * values)
     return residual * residual
 
 
-def sixth(target: Lanes, values: Lanes) -> Lanes:
+def sixth(target: simd.Vector, values: simd.Vector) -> simd.Vector:
     residual = target - THIRD * values
     cube = residual * residual * residual
     return cube * cube
@@ -41,15 +40,15 @@ class Loss(NamedTuple):
     """`SQUARE`, `HINGE` or `SIXTH`."""
     first_output: int
 
-    def of_output(self, output: int, at: int, values: Lanes) -> Lanes:
-        target = load(self.targets, output, at)
+    def of_output(self, output: int, at: int, values: simd.Vector) -> simd.Vector:
+        target = simd.load(self.targets, output, at)
         if self.kind == SIXTH:
             return sixth(target, values)
         return hinge(target, values) if self.kind == HINGE else square(target, values)
 
-    def derivative(self, output: int, at: int, values: Lanes) -> Lanes:
+    def derivative(self, output: int, at: int, values: simd.Vector) -> simd.Vector:
         """The derivative of the loss with respect to an output's value."""
-        target = load(self.targets, output, at)
+        target = simd.load(self.targets, output, at)
         if self.kind == SIXTH:
             residual = target - THIRD * values
             return -2.0 * residual * (residual * residual) * (residual * residual)
@@ -57,13 +56,13 @@ class Loss(NamedTuple):
             target * at_least(0.0, 1.0 - target * values) if self.kind == HINGE else target - values
         )
 
-    def of_block(self, values: np.ndarray, offset: int, at: int) -> Lanes:
+    def of_block(self, values: np.ndarray, offset: int, at: int) -> simd.Vector:
         """The weighted loss of each row in the block at `at`. Its node values are in `values` at `offset`."""
-        loss = filled(0.0)
+        loss = simd.filled(0.0)
         for output in range(len(self.targets)):
-            result = load(values, self.first_output + output, offset)
+            result = simd.load(values, self.first_output + output, offset)
             loss = loss + self.of_output(output, at, result)
-        return loss * load(self.row_weights, 0, at)
+        return loss * simd.load(self.row_weights, 0, at)
 
 
 class TotalLoss(NamedTuple):
@@ -78,10 +77,10 @@ class TotalLoss(NamedTuple):
         cost = 0.0
         self.scratch.load_weights(state)
         for start in range(0, self.loss.targets.shape[1], CHUNK):
-            values, loss = self.forward.run(start), filled(0.0)
-            for offset in range(0, CHUNK, WIDTH):
+            values, loss = self.forward.run(start), simd.filled(0.0)
+            for offset in range(0, CHUNK, simd.WIDTH):
                 loss = loss + self.loss.of_block(values, offset, start + offset)
-            cost += total(loss)
+            cost += simd.total(loss)
             if cost > limit:
                 return math.inf
         return cost

@@ -8,29 +8,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled
+from metanneal.parts import compiled, simd
 from metanneal_synaptic.kernels.data import CHUNK
-from metanneal_synaptic.lanes import WIDTH, Lanes, filled, if_above, load, store, total
 
 CURRENT, TRIAL, OTHER = range(3)
 """The lines of `labels`: predictions of the current state, of the last proposal, and of any other state."""
 
 
-def predicted_labels(values: np.ndarray, first_output: int, offset: int) -> Lanes:
+def predicted_labels(values: np.ndarray, first_output: int, offset: int) -> simd.Vector:
     """The index of the highest output, the first if tied. A single output predicts 1 when it is above 0."""
-    highest = load(values, first_output, offset)
+    highest = simd.load(values, first_output, offset)
     if first_output + 1 == len(values):
-        return if_above(highest, 0.0, 1.0, 0.0)
-    label = filled(0.0)
+        return simd.if_above(highest, 0.0, 1.0, 0.0)
+    label = simd.filled(0.0)
     for node in range(first_output + 1, len(values)):
-        score = load(values, node, offset)
-        label = if_above(score, highest, node - first_output, label)
-        highest = if_above(score, highest, score, highest)
+        score = simd.load(values, node, offset)
+        label = simd.if_above(score, highest, node - first_output, label)
+        highest = simd.if_above(score, highest, score, highest)
     return label
 
 
-def if_equal(left: Lanes, right: Any, then: Lanes) -> Lanes:
-    return if_above(left, right, 0.0, if_above(right, left, 0.0, then))
+def if_equal(left: simd.Vector, right: Any, then: simd.Vector) -> simd.Vector:
+    return simd.if_above(left, right, 0.0, simd.if_above(right, left, 0.0, then))
 
 
 class CostMatrix(NamedTuple):
@@ -40,11 +39,11 @@ class CostMatrix(NamedTuple):
 
     def chunk_cost(self, labels: np.ndarray, line: int, start: int) -> float:
         """The cost of one chunk of rows. It is never negative, so a sum over chunks can stop early."""
-        cost = filled(0.0)
-        for at in range(start, start + CHUNK, WIDTH):
+        cost = simd.filled(0.0)
+        for at in range(start, start + CHUNK, simd.WIDTH):
             for label in range(len(self.costs)):
-                cost = cost + if_equal(load(labels, line, at), label, load(self.costs, label, at))
-        return total(cost)
+                cost = cost + if_equal(simd.load(labels, line, at), label, simd.load(self.costs, label, at))
+        return simd.total(cost)
 
     def global_cost(self, labels: np.ndarray, line: int) -> float:
         """The part of the cost that does not decompose into a sum over rows."""
@@ -66,12 +65,12 @@ class ConfusionScore(NamedTuple):
 
     def global_cost(self, labels: np.ndarray, line: int) -> float:
         for label in range(len(self.actual)):
-            correct = predicted = filled(0.0)
-            for at in range(0, labels.shape[1], WIDTH):
-                weights = if_equal(load(labels, line, at), label, load(self.row_weights, 0, at))
+            correct = predicted = simd.filled(0.0)
+            for at in range(0, labels.shape[1], simd.WIDTH):
+                weights = if_equal(simd.load(labels, line, at), label, simd.load(self.row_weights, 0, at))
                 predicted = predicted + weights
-                correct = correct + if_equal(load(self.targets, 0, at), label, weights)
-            self.correct[label], self.predicted[label] = total(correct), total(predicted)
+                correct = correct + if_equal(simd.load(self.targets, 0, at), label, weights)
+            self.correct[label], self.predicted[label] = simd.total(correct), simd.total(predicted)
         return self.actual.sum() * (1 - self.score(self.correct, self.predicted, self.actual))
 
 
@@ -89,8 +88,8 @@ class TotalMetric(NamedTuple):
         self.scratch.load_weights(state)
         for start in range(0, self.labels.shape[1], CHUNK):
             values = self.forward.run(start)
-            for offset in range(0, CHUNK, WIDTH):
-                store(
+            for offset in range(0, CHUNK, simd.WIDTH):
+                simd.store(
                     self.labels,
                     OTHER,
                     start + offset,

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled
+from metanneal.parts import compiled, simd
 from metanneal_synaptic.kernels.data import CHUNK
-from metanneal_synaptic.lanes import WIDTH, load, store
 
 
 class Outputs(NamedTuple):
@@ -22,6 +21,6 @@ class Outputs(NamedTuple):
         for start in range(0, self.outputs.shape[1], CHUNK):
             values = self.forward.run(start)
             for output in range(len(self.outputs)):
-                for offset in range(0, CHUNK, WIDTH):
-                    result = load(values, self.scratch.wiring.first_output + output, offset)
-                    store(self.outputs, output, start + offset, result)
+                for offset in range(0, CHUNK, simd.WIDTH):
+                    result = simd.load(values, self.scratch.wiring.first_output + output, offset)
+                    simd.store(self.outputs, output, start + offset, result)

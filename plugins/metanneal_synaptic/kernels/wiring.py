@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import unsigned
+from metanneal.parts import simd, unsigned
 from metanneal_synaptic.kernels.activations import SERIES_TERMS, activate
-from metanneal_synaptic.lanes import Lanes
 
 Change = tuple[int, float]
 """A change of one weight: its position in the state, and its new value."""
@@ -27,7 +26,7 @@ class Wiring(NamedTuple):
     hidden_kind: int
     output_kind: int
 
-    def fire(self, node: int, sums: Lanes, weights: np.ndarray) -> Lanes:
+    def fire(self, node: int, sums: simd.Vector, weights: np.ndarray) -> simd.Vector:
         """Apply the node's activation to its weighted sums."""
         kind = self.hidden_kind if node < self.first_output else self.output_kind
         return activate(kind, sums, weights, self.series_at(node))

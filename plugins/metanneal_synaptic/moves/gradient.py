@@ -6,12 +6,11 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Move, Now, Random, Setup, compiled, copy_state, resolve, whole
+from metanneal.parts import Move, Now, Random, Setup, compiled, copy_state, resolve, simd, whole
 from metanneal_synaptic.costs import SquaredError
 from metanneal_synaptic.kernels.activations import activation_derivative
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.kernels.losses import TotalLoss
-from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store, total
 from metanneal_synaptic.spaces import Weights
 
 
@@ -56,10 +55,12 @@ class _DescendKernel(NamedTuple):
             values = self.full.forward.run(start)
             self.node_gradients[:] = 0
             for output in range(len(loss.targets)):
-                for at in range(0, CHUNK, WIDTH):
+                for at in range(0, CHUNK, simd.WIDTH):
                     node = wiring.first_output + output
-                    derivative = loss.derivative(output, start + at, load(values, node, at))
-                    store(self.node_gradients, node, at, derivative * load(loss.row_weights, 0, start + at))
+                    derivative = loss.derivative(output, start + at, simd.load(values, node, at))
+                    simd.store(
+                        self.node_gradients, node, at, derivative * simd.load(loss.row_weights, 0, start + at)
+                    )
             for node in range(wiring.nodes - 1, wiring.first_unit - 1, -1):
                 self.backpropagate(node, values)
 
@@ -70,24 +71,28 @@ class _DescendKernel(NamedTuple):
             self.full.scratch.wiring,
         )
         kind = wiring.hidden_kind if node < wiring.first_output else wiring.output_kind
-        for at in range(0, CHUNK, WIDTH):
-            store(
+        for at in range(0, CHUNK, simd.WIDTH):
+            simd.store(
                 node_gradients,
                 node,
                 at,
-                load(node_gradients, node, at) * activation_derivative(kind, load(values, node, at)),
+                simd.load(node_gradients, node, at)
+                * activation_derivative(kind, simd.load(values, node, at)),
             )
         for synapse in range(wiring.starts[node], wiring.starts[node + 1]):
-            source, weight_gradient = wiring.sources[synapse], filled(0.0)
-            for at in range(0, CHUNK, WIDTH):
-                weight_gradient = weight_gradient + load(node_gradients, node, at) * load(values, source, at)
-                store(
+            source, weight_gradient = wiring.sources[synapse], simd.filled(0.0)
+            for at in range(0, CHUNK, simd.WIDTH):
+                weight_gradient = weight_gradient + simd.load(node_gradients, node, at) * simd.load(
+                    values, source, at
+                )
+                simd.store(
                     node_gradients,
                     source,
                     at,
-                    load(node_gradients, source, at) + weights[synapse] * load(node_gradients, node, at),
+                    simd.load(node_gradients, source, at)
+                    + weights[synapse] * simd.load(node_gradients, node, at),
                 )
-            self.gradient[synapse] += total(weight_gradient)
+            self.gradient[synapse] += simd.total(weight_gradient)
 
 
 def _differentiable_cost(given: Any) -> Any:
@@ -126,5 +131,5 @@ class Descend(Move):
         vectors = np.zeros(space.size), np.zeros(space.size), np.zeros(space.size)
         rate = np.array([0.1 / space.training_set.weights.sum()])
         return _DescendKernel(
-            full, self.iterations, aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate
+            full, self.iterations, simd.aligned_zeros(space.topology.nodes, CHUNK), *vectors, rate
         )

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled, unsigned
+from metanneal.parts import compiled, simd, unsigned
 from metanneal_synaptic.kernels.activations import IDENTITY
 from metanneal_synaptic.kernels.losses import HINGE, SIXTH, Loss, TotalLoss, hinge, sixth, square
 from metanneal_synaptic.kernels.weight_delta.network_cache import NetworkCache
 from metanneal_synaptic.kernels.weight_delta.unit_cache import UnitCache
 from metanneal_synaptic.kernels.wiring import Change
-from metanneal_synaptic.lanes import WIDTH, Lanes, filled, load, store, total
 
 
 class CachedLoss(NamedTuple):
@@ -33,8 +32,8 @@ class CachedLoss(NamedTuple):
         self.unit_cache.discard()
         self.cache.fill(self.full.forward, state)
         cost = 0.0
-        for at in range(0, self.cache.values.shape[1], WIDTH):
-            cost += total(self.loss.of_block(self.cache.values, at, at))
+        for at in range(0, self.cache.values.shape[1], simd.WIDTH):
+            cost += simd.total(self.loss.of_block(self.cache.values, at, at))
         return cost
 
     @compiled
@@ -64,7 +63,7 @@ class CachedLoss(NamedTuple):
             self.unit_cache.commit(source, unit, step)
             return
         for at in cache.blocks(source):
-            store(values, unit, at, load(values, unit, at) + step * load(values, source, at))
+            simd.store(values, unit, at, simd.load(values, unit, at) + step * simd.load(values, source, at))
 
     def has_fast_path(self, position: int) -> bool:
         wiring = self.cache.wiring
@@ -72,35 +71,40 @@ class CachedLoss(NamedTuple):
             wiring.starts[unsigned(self.first_fast_unit)] <= position < wiring.starts[unsigned(wiring.nodes)]
         )
 
-    def decode_change(self, change: Change) -> tuple[int, int, Lanes]:
+    def decode_change(self, change: Change) -> tuple[int, int, simd.Vector]:
         """Return the weight's source node, its target unit, and the amount by which it changes."""
         position, cache = unsigned(change[0]), self.cache
-        step = filled(np.float32(change[1]) - cache.weights[position])
+        step = simd.filled(np.float32(change[1]) - cache.weights[position])
         return int(cache.wiring.sources[position]), int(cache.wiring.targets[position]), step
 
-    def output_delta(self, source: int, unit: int, step: Lanes, loss_of: Any) -> float:
+    def output_delta(self, source: int, unit: int, step: simd.Vector, loss_of: Any) -> float:
         """The delta for a weight of a linear output."""
-        loss, values, delta = self.loss, self.cache.values, filled(0.0)
+        loss, values, delta = self.loss, self.cache.values, simd.filled(0.0)
         for at in self.cache.blocks(source):
-            target, current = load(loss.targets, unit - loss.first_output, at), load(values, unit, at)
-            row_deltas = loss_of(target, current + step * load(values, source, at)) - loss_of(target, current)
-            delta = delta + row_deltas * load(loss.row_weights, 0, at)
-        return total(delta)
+            target, current = (
+                simd.load(loss.targets, unit - loss.first_output, at),
+                simd.load(values, unit, at),
+            )
+            row_deltas = loss_of(target, current + step * simd.load(values, source, at)) - loss_of(
+                target, current
+            )
+            delta = delta + row_deltas * simd.load(loss.row_weights, 0, at)
+        return simd.total(delta)
 
     @compiled
     def propagate(self, change: Change, commit: bool) -> float:
         """The delta for any weight. With `commit`, the change is also stored in the cache."""
-        cache, loss, position, delta = self.cache, self.loss, change[0], filled(0.0)
+        cache, loss, position, delta = self.cache, self.loss, change[0], simd.filled(0.0)
         self.unit_cache.flush()
         previous, step = cache.begin_change(change)
         for at in cache.blocks(int(cache.wiring.sources[position])):
             # The fast paths update the values of linear outputs, but not their sums.
             if cache.wiring.output_kind == IDENTITY:
                 for node in range(loss.first_output, cache.wiring.nodes):
-                    store(cache.sums, node, at, load(cache.values, node, at))
+                    simd.store(cache.sums, node, at, simd.load(cache.values, node, at))
             before = loss.of_block(cache.values, at, at)
             cache.propagate(position, step, at, commit)
             delta = delta + (loss.of_block(cache.trial, 0, at) - before)
         if not commit:
             cache.weights[position] = previous
-        return total(delta)
+        return simd.total(delta)

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled
+from metanneal.parts import compiled, simd
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.kernels.metrics import CURRENT, TRIAL, TotalMetric, predicted_labels
 from metanneal_synaptic.kernels.weight_delta.network_cache import NetworkCache
 from metanneal_synaptic.kernels.wiring import Change
-from metanneal_synaptic.lanes import WIDTH, load, store
 
 
 class CachedMetric(NamedTuple):
@@ -27,8 +26,8 @@ class CachedMetric(NamedTuple):
     def refresh(self, state: np.ndarray) -> float:
         cache, labels = self.cache, self.full.labels
         cache.fill(self.full.forward, state)
-        for at in range(0, labels.shape[1], WIDTH):
-            store(labels, CURRENT, at, predicted_labels(cache.values, cache.wiring.first_output, at))
+        for at in range(0, labels.shape[1], simd.WIDTH):
+            simd.store(labels, CURRENT, at, predicted_labels(cache.values, cache.wiring.first_output, at))
         self.costs[CURRENT] = self.cost_of_labels(CURRENT)
         return self.costs[CURRENT]
 
@@ -43,11 +42,11 @@ class CachedMetric(NamedTuple):
         """Score a change if `line` is `TRIAL`. If it is `CURRENT`, commit the change that was last scored."""
         cache, labels, position = self.cache, self.full.labels, change[0]
         previous, step = cache.begin_change(change)
-        for at in range(0, labels.shape[1], WIDTH):
-            store(labels, line, at, load(labels, CURRENT, at))
+        for at in range(0, labels.shape[1], simd.WIDTH):
+            simd.store(labels, line, at, simd.load(labels, CURRENT, at))
         for at in cache.blocks(int(cache.wiring.sources[position])):
             cache.propagate(position, step, at, line == CURRENT)
-            store(labels, line, at, predicted_labels(cache.trial, cache.wiring.first_output, 0))
+            simd.store(labels, line, at, predicted_labels(cache.trial, cache.wiring.first_output, 0))
         if line == TRIAL:
             cache.weights[position] = previous
         self.costs[line] = self.cost_of_labels(TRIAL) if line == TRIAL else self.costs[TRIAL]

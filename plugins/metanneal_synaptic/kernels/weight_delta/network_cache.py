@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import unsigned
+from metanneal.parts import simd, unsigned
 from metanneal_synaptic.kernels.data import CHUNK, Rows
 from metanneal_synaptic.kernels.forward import LayeredPass
 from metanneal_synaptic.kernels.wiring import Change, Wiring
-from metanneal_synaptic.lanes import WIDTH, aligned_zeros, filled, load, store
 
 
 class NetworkCache(NamedTuple):
@@ -34,9 +33,9 @@ class NetworkCache(NamedTuple):
         for start in range(0, self.values.shape[1], CHUNK):
             values = forward.run(start)
             for node in range(self.wiring.nodes):
-                for at in range(0, CHUNK, WIDTH):
-                    store(self.sums, node, start + at, load(forward.scratch.sums, node, at))
-                    store(self.values, node, start + at, load(values, node, at))
+                for at in range(0, CHUNK, simd.WIDTH):
+                    simd.store(self.sums, node, start + at, simd.load(forward.scratch.sums, node, at))
+                    simd.store(self.values, node, start + at, simd.load(values, node, at))
 
     def blocks(self, source: int) -> np.ndarray:
         """The blocks of rows that a weight from `source` can affect."""
@@ -71,25 +70,31 @@ class NetworkCache(NamedTuple):
     def propagate(self, position: int, step: float, at: int, commit: bool) -> None:
         """Recompute the affected nodes on one block of rows, into `trial` and, with `commit`, the cache."""
         wiring, sum_changes = self.wiring, self.sum_changes
-        store(
-            sum_changes, wiring.targets[position], 0, step * load(self.values, wiring.sources[position], at)
+        simd.store(
+            sum_changes,
+            wiring.targets[position],
+            0,
+            step * simd.load(self.values, wiring.sources[position], at),
         )
         for node in self.affected:
             if node < 0:
                 break
-            sums = load(self.sums, node, at) + load(sum_changes, node, 0)
+            sums = simd.load(self.sums, node, at) + simd.load(sum_changes, node, 0)
             values = wiring.fire(node, sums, self.weights)
-            difference = values - load(self.values, node, at)
-            store(sum_changes, node, 0, filled(0.0))
-            store(self.trial, node, 0, values)
+            difference = values - simd.load(self.values, node, at)
+            simd.store(sum_changes, node, 0, simd.filled(0.0))
+            simd.store(self.trial, node, 0, values)
             for synapse in self.synapses_from(node):
                 target = wiring.targets[synapse]
-                store(
-                    sum_changes, target, 0, load(sum_changes, target, 0) + self.weights[synapse] * difference
+                simd.store(
+                    sum_changes,
+                    target,
+                    0,
+                    simd.load(sum_changes, target, 0) + self.weights[synapse] * difference,
                 )
             if commit:
-                store(self.sums, node, at, sums)
-                store(self.values, node, at, values)
+                simd.store(self.sums, node, at, sums)
+                simd.store(self.values, node, at, values)
 
 
 def new_network_cache(wiring: Wiring, rows: Rows) -> NetworkCache:
@@ -100,11 +105,11 @@ def new_network_cache(wiring: Wiring, rows: Rows) -> NetworkCache:
         wiring=wiring,
         rows=rows,
         weights=np.zeros(len(wiring.sources), np.float32),
-        sums=aligned_zeros(nodes, length),
-        values=aligned_zeros(nodes, length),
+        sums=simd.aligned_zeros(nodes, length),
+        values=simd.aligned_zeros(nodes, length),
         outgoing=outgoing.astype(np.uint32),
         outgoing_starts=np.searchsorted(sources[outgoing], np.arange(nodes + 1)),
         affected=np.zeros(nodes + 1, np.int64),
-        sum_changes=aligned_zeros(nodes, WIDTH),
-        trial=aligned_zeros(nodes, WIDTH),
+        sum_changes=simd.aligned_zeros(nodes, simd.WIDTH),
+        trial=simd.aligned_zeros(nodes, simd.WIDTH),
     )

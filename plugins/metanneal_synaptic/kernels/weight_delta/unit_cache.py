@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled, unsigned
+from metanneal.parts import compiled, simd, unsigned
 from metanneal_synaptic.kernels.activations import TANH, tanh
 from metanneal_synaptic.kernels.losses import HINGE, SIXTH, SQUARE, THIRD, Loss, at_least
 from metanneal_synaptic.kernels.weight_delta.network_cache import NetworkCache
-from metanneal_synaptic.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
 
 _NO_UNIT = -1
 _CURRENT, _TRIAL = range(2)
@@ -57,7 +56,7 @@ class UnitCache(NamedTuple):
         for synapse in cache.synapses_from(unit):
             output = cache.wiring.targets[synapse] - self.loss.first_output
             self.output_weights[unsigned(output)] = cache.weights[synapse]
-        for at in range(0, self.row_losses.shape[1], WIDTH):
+        for at in range(0, self.row_losses.shape[1], simd.WIDTH):
             if self.is_polynomial:
                 self.expand_polynomial(at)
             else:
@@ -66,11 +65,11 @@ class UnitCache(NamedTuple):
     def expand_polynomial(self, at: int) -> None:
         """Compute one block's coefficients by the binomial theorem, leaving out the constant term."""
         loss = self.loss
-        first = second = third = fourth = fifth = sixth = filled(0.0)
+        first = second = third = fourth = fifth = sixth = simd.filled(0.0)
         for output in range(len(self.output_weights)):
             target, result = (
-                load(loss.targets, output, at),
-                load(self.cache.values, loss.first_output + output, at),
+                simd.load(loss.targets, output, at),
+                simd.load(self.cache.values, loss.first_output + output, at),
             )
             if loss.kind == SIXTH:
                 residual, slope = target - THIRD * result, self.output_weights[output] * np.float32(-THIRD)
@@ -84,28 +83,28 @@ class UnitCache(NamedTuple):
             else:
                 first = first + (result - target) * self.output_weights[output]
                 second = second + self.output_weights[output] * self.output_weights[output]
-        weights = load(loss.row_weights, 0, at)
-        store(self.terms, 0, at, first * weights * (6 if loss.kind == SIXTH else 2))
-        store(self.terms, 1, at, second * weights * (15 if loss.kind == SIXTH else 1))
-        store(self.terms, 2, at, third * weights * 20)
-        store(self.terms, 3, at, fourth * weights * 15)
-        store(self.terms, 4, at, fifth * weights * 6)
-        store(self.terms, 5, at, sixth * weights)
-        store(self.row_losses, _CURRENT, at, filled(0.0))
+        weights = simd.load(loss.row_weights, 0, at)
+        simd.store(self.terms, 0, at, first * weights * (6 if loss.kind == SIXTH else 2))
+        simd.store(self.terms, 1, at, second * weights * (15 if loss.kind == SIXTH else 1))
+        simd.store(self.terms, 2, at, third * weights * 20)
+        simd.store(self.terms, 3, at, fourth * weights * 15)
+        simd.store(self.terms, 4, at, fifth * weights * 6)
+        simd.store(self.terms, 5, at, sixth * weights)
+        simd.store(self.row_losses, _CURRENT, at, simd.filled(0.0))
 
     def linearise_residuals(self, unit: int, at: int) -> None:
         """Write each output's weighted residual on one block as `intercept - slope * value`."""
         loss, values = self.loss, self.cache.values
-        sqrt_weight, value = load(self.sqrt_row_weights, 0, at), load(values, unit, at)
+        sqrt_weight, value = simd.load(self.sqrt_row_weights, 0, at), simd.load(values, unit, at)
         for output in range(len(self.output_weights)):
-            target, slope = load(loss.targets, output, at), self.output_weights[output]
-            without_unit = load(values, loss.first_output + output, at) - slope * value
+            target, slope = simd.load(loss.targets, output, at), self.output_weights[output]
+            without_unit = simd.load(values, loss.first_output + output, at) - slope * value
             factor = target * sqrt_weight if loss.kind == HINGE else sqrt_weight
-            store(self.terms, 2 * output, at, factor * (target - without_unit))
-            store(self.terms, 2 * output + 1, at, factor * slope)
-        store(self.row_losses, _CURRENT, at, _any_loss(self, unit, at, value))
+            simd.store(self.terms, 2 * output, at, factor * (target - without_unit))
+            simd.store(self.terms, 2 * output + 1, at, factor * slope)
+        simd.store(self.row_losses, _CURRENT, at, _any_loss(self, unit, at, value))
 
-    def loss_delta(self, source: int, unit: int, step: Lanes) -> float:
+    def loss_delta(self, source: int, unit: int, step: simd.Vector) -> float:
         """The change in the loss if the weight from `source` to `unit` increases by `step`."""
         # Each pair of functions is compiled into its own loop, so the most common cases have no branch.
         if self.cache.wiring.hidden_kind == TANH:
@@ -115,20 +114,20 @@ class UnitCache(NamedTuple):
                 return self.sum_delta(source, unit, step, _tanh_unit, _single_output_loss)
         return self.sum_delta(source, unit, step, _any_unit, _any_loss)
 
-    def sum_delta(self, source: int, unit: int, step: Lanes, fire: Any, loss_at: Any) -> float:
-        cache, delta = self.cache, filled(0.0)
+    def sum_delta(self, source: int, unit: int, step: simd.Vector, fire: Any, loss_at: Any) -> float:
+        cache, delta = self.cache, simd.filled(0.0)
         for at in cache.blocks(source):
-            moved = load(cache.sums, unit, at) + step * load(cache.values, source, at)
+            moved = simd.load(cache.sums, unit, at) + step * simd.load(cache.values, source, at)
             loss = loss_at(self, unit, at, fire(cache, unit, moved))
-            store(self.row_losses, _TRIAL, at, loss)
-            delta = delta + (loss - load(self.row_losses, _CURRENT, at))
-        return total(delta)
+            simd.store(self.row_losses, _TRIAL, at, loss)
+            delta = delta + (loss - simd.load(self.row_losses, _CURRENT, at))
+        return simd.total(delta)
 
-    def commit(self, source: int, unit: int, step: Lanes) -> None:
+    def commit(self, source: int, unit: int, step: simd.Vector) -> None:
         sums, values = self.cache.sums, self.cache.values
         for at in self.cache.blocks(source):
-            store(sums, unit, at, load(sums, unit, at) + step * load(values, source, at))
-            store(self.row_losses, _CURRENT, at, load(self.row_losses, _TRIAL, at))
+            simd.store(sums, unit, at, simd.load(sums, unit, at) + step * simd.load(values, source, at))
+            simd.store(self.row_losses, _CURRENT, at, simd.load(self.row_losses, _TRIAL, at))
 
     def flush(self) -> None:
         """Update the network cache, and deselect the unit."""
@@ -140,41 +139,48 @@ class UnitCache(NamedTuple):
     def write_back(self, unit: int) -> None:
         """Update the values of the unit and of the outputs in the network cache."""
         cache, values = self.cache, self.cache.values
-        for at in range(0, values.shape[1], WIDTH):
-            fired = _any_unit(cache, unit, load(cache.sums, unit, at))
-            change = fired - load(values, unit, at)
-            store(values, unit, at, fired)
+        for at in range(0, values.shape[1], simd.WIDTH):
+            fired = _any_unit(cache, unit, simd.load(cache.sums, unit, at))
+            change = fired - simd.load(values, unit, at)
+            simd.store(values, unit, at, fired)
             for output in range(len(self.output_weights)):
                 node = self.loss.first_output + output
-                store(values, node, at, load(values, node, at) + self.output_weights[output] * change)
+                simd.store(
+                    values, node, at, simd.load(values, node, at) + self.output_weights[output] * change
+                )
 
 
-def _tanh_unit(cache: NetworkCache, unit: int, sums: Lanes) -> Lanes:
+def _tanh_unit(cache: NetworkCache, unit: int, sums: simd.Vector) -> simd.Vector:
     return tanh(sums)
 
 
-def _any_unit(cache: NetworkCache, unit: int, sums: Lanes) -> Lanes:
+def _any_unit(cache: NetworkCache, unit: int, sums: simd.Vector) -> simd.Vector:
     return cache.wiring.fire(unit, sums, cache.weights)
 
 
-def _polynomial_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
-    change, loss = value - load(unit_cache.cache.values, unit, at), load(unit_cache.terms, _DEGREE - 1, at)
+def _polynomial_loss(unit_cache: UnitCache, unit: int, at: int, value: simd.Vector) -> simd.Vector:
+    change, loss = (
+        value - simd.load(unit_cache.cache.values, unit, at),
+        simd.load(unit_cache.terms, _DEGREE - 1, at),
+    )
     for term in range(_DEGREE - 2, -1, -1):
-        loss = loss * change + load(unit_cache.terms, term, at)
+        loss = loss * change + simd.load(unit_cache.terms, term, at)
     return loss * change
 
 
-def _squared_residual(unit_cache: UnitCache, output: int, at: int, value: Lanes) -> Lanes:
-    residual = load(unit_cache.terms, 2 * output, at) - load(unit_cache.terms, 2 * output + 1, at) * value
+def _squared_residual(unit_cache: UnitCache, output: int, at: int, value: simd.Vector) -> simd.Vector:
+    residual = (
+        simd.load(unit_cache.terms, 2 * output, at) - simd.load(unit_cache.terms, 2 * output + 1, at) * value
+    )
     residual = at_least(unit_cache.min_residual, residual)
     return residual * residual
 
 
-def _single_output_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
+def _single_output_loss(unit_cache: UnitCache, unit: int, at: int, value: simd.Vector) -> simd.Vector:
     return _squared_residual(unit_cache, 0, at, value)
 
 
-def _any_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
+def _any_loss(unit_cache: UnitCache, unit: int, at: int, value: simd.Vector) -> simd.Vector:
     if unit_cache.is_polynomial:
         return _polynomial_loss(unit_cache, unit, at, value)
     loss = _squared_residual(unit_cache, 0, at, value)
@@ -186,15 +192,15 @@ def _any_loss(unit_cache: UnitCache, unit: int, at: int, value: Lanes) -> Lanes:
 def new_unit_cache(cache: NetworkCache, loss: Loss) -> UnitCache:
     outputs, length = loss.targets.shape
     is_polynomial = loss.kind == SIXTH or (loss.kind == SQUARE and outputs > 1)
-    sqrt_row_weights = aligned_zeros(1, length)
+    sqrt_row_weights = simd.aligned_zeros(1, length)
     np.sqrt(loss.row_weights, out=sqrt_row_weights)
     return UnitCache(
         cache=cache,
         loss=loss,
         min_residual=0.0 if loss.kind == HINGE else -math.inf,
         is_polynomial=int(is_polynomial),
-        terms=aligned_zeros(_DEGREE if is_polynomial else 2 * outputs, length),
-        row_losses=aligned_zeros(2, length),
+        terms=simd.aligned_zeros(_DEGREE if is_polynomial else 2 * outputs, length),
+        row_losses=simd.aligned_zeros(2, length),
         sqrt_row_weights=sqrt_row_weights,
         output_weights=np.zeros(outputs, np.float32),
         unit=np.array([_NO_UNIT]),
