@@ -1,8 +1,9 @@
 """Synaptic annealing: a neural network's weights as the state."""
 
-import importlib
 import sys
 from typing import TYPE_CHECKING, Any
+
+import lazy_loader
 
 from metanneal import hookimpl
 from metanneal_synaptic import costs, moves, spaces
@@ -12,15 +13,12 @@ if TYPE_CHECKING:
 
 __all__ = ["SynapticAnnealingClassifier", "SynapticAnnealingRegressor"]
 
+# The estimators import scikit-learn, which is slow, so they are loaded on first use.
+# The `__dir__` that lazy_loader offers would hide the hooks, which pluggy finds with dir().
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"estimators": __all__})
+
 # An estimator pickled by 0.1.0 names these modules if it was given one of their parts as a parameter.
 sys.modules.update({f"{__name__}.{old_name}": moves for old_name in ("anisotropy", "descent", "visiting")})
-
-
-def __getattr__(name: str) -> Any:
-    """The estimators load scikit-learn, so they wait until they are asked for."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.estimators"), name)
 
 
 @hookimpl
