@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from metanneal.errors import MetannealWarning
+from metanneal.learning import load_dataset
+from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
+
+WINE = load_dataset("wine")
+
+
+def test_four_rows_of_exclusive_or():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert Classifier(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
+def test_far_more_columns_than_rows():
+    rng, y = np.random.default_rng(0), np.arange(400) % 3
+    X = rng.normal(size=(400, 2000)) + 0.12 * rng.normal(size=(3, 2000))[y]
+    assert Classifier(random_state=0).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("cost", "loss"),
+    [
+        ("f1", lambda y, guess: -metrics.f1_score(y, guess)),
+        ("balanced_accuracy", lambda y, guess: -metrics.balanced_accuracy_score(y, guess)),
+        ([[0, 1], [10, 0]], lambda y, guess: np.array([[0, 1], [10, 0]])[y, guess].mean()),
+        (None, lambda y, guess: np.where(y == 1, 10, 1) @ (y != guess) / len(y)),
+    ],
+)
+def test_training_on_a_metric_improves_it_on_new_rows(cost, loss, noisy):
+    (X, y, _), (new, truth, _) = noisy(1500, 0, -4.5), noisy(20_000, 1, -4.5)
+    plain, aimed = (Classifier((4,), cost=each, random_state=0).fit(X, y) for each in ("auto", cost or loss))
+    assert loss(truth, aimed.predict(new)) < loss(truth, plain.predict(new)) - 0.03
+    assert aimed.result_.compiled == (cost is not None)
+
+
+def test_a_score_passed_as_a_cost_is_pointed_out():
+    with pytest.warns(MetannealWarning, match="pass its negative"):
+        Classifier((2,), cost=lambda y, guess: (y == guess).mean(), steps=100).fit(*WINE)
