@@ -2,6 +2,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import metanneal as ma
+
 
 def test_a_state_is_the_network_that_numpy_would_compute(data, space_of, random_state, cost_of):
     space = space_of("two classes", scaling="none", hidden_layer_sizes=2)
@@ -28,3 +30,16 @@ def test_a_graph_of_layers_is_the_layered_network(data, space_of, random_state):
         layered.network(state).decision_function(data.X)
     )
     assert as_graph.n_parameters == 43
+
+
+@pytest.mark.parametrize("weights", ["int8", "ternary"])
+@pytest.mark.parametrize("direction", [-np.inf, np.inf])
+def test_a_state_stays_valid_if_the_grid_is_rounded_differently(weights, direction, space_of, random_state):
+    """A checkpoint may come from a processor that computed the grid steps with other last bits."""
+    space = space_of("plain", weights=weights)
+    state = random_state(space)
+    stored = np.where((space.grid_steps > 0) & (state != 0), np.nextafter(state, direction), state)
+    assert (stored != state).any()
+    np.testing.assert_array_equal(space.validate(stored), state)
+    with pytest.raises(ma.MetannealError, match=f"not on the {weights} grid"):
+        space.validate(state + 0.3 * space.grid_steps)
