@@ -112,8 +112,11 @@ def test_an_untidy_data_frame():
     )
     y = np.where(X.colour == "red", "warm", "cool").astype(object)
     y[0], X.loc[1:20, "size"], X.loc[199, "colour"] = "odd", np.nan, None
+    assert Classifier(random_state=0).fit(X, y).score(X, y) > 0.97
+    # Balanced class weights make the one "odd" row as important as all 144 "cool" rows, so the model gives
+    # up about a dozen of its neighbours to get it right. Judge it by the balanced accuracy that it is asked for.
     model = Classifier(random_state=0, class_weight="balanced").fit(X, y)
-    assert model.score(X, y) > 0.9
+    assert metrics.balanced_accuracy_score(y, model.predict(X)) > 0.95
     assert np.isfinite(model.predict_proba(X.assign(colour="mauve", same=5.0))).all()
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
 
