@@ -86,9 +86,8 @@ def _connected(topology: Topology, kept: np.ndarray) -> np.ndarray:
     for _ in topology.sizes:
         from_input[targets[kept & (sources > 0) & from_input[sources]]] = True
         to_output[sources[kept & to_output[targets]]] = True
-    return from_input[sources] & (from_input & to_output)[targets] | (sources == 0) & (
-        targets >= topology.first_output
-    )
+    is_output_bias = (sources == 0) & (targets >= topology.first_output)
+    return from_input[sources] & (from_input & to_output)[targets] | is_output_bias
 
 
 def _ensure_path(
@@ -96,9 +95,8 @@ def _ensure_path(
 ) -> np.ndarray:
     """Under a very tight limit `chosen` may connect no input to an output. Then pick one path by saliency."""
     is_weight = topology.sources > 0
-    if (chosen & is_weight & _connected(topology, chosen)).any() or (chosen & is_weight).sum() < len(
-        topology.sizes
-    ) - 1:
+    too_few_for_a_path = (chosen & is_weight).sum() < len(topology.sizes) - 1
+    if too_few_for_a_path or (chosen & is_weight & _connected(topology, chosen)).any():
         return chosen
     saliency = np.where(available & is_weight & _connected(topology, available), deltas, -np.inf)
     path, extends_path = ~is_weight, topology.targets >= topology.first_output

@@ -46,7 +46,7 @@ DISCRETE_SWEEP_FACTOR = 22
 """Networks with step units or ternary weights get this many times the sweeps."""
 DISCRETE_TEMPERATURES = (2.0, 0.3, 0.05)
 L0_PENALTY = 0.25
-"""The cost of each non-zero ternary weight."""
+"""Sets the fixed ridge of those networks, at which a non-zero ternary weight of the first layer costs this."""
 PRUNING_ROUNDS = 10
 THRESHOLD_STEPS = 300
 ANCHOR_WEIGHT = 300.0
@@ -147,10 +147,8 @@ class Trainer:
         return space, nearest.state, ridge, nearest.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
-        loss, initial = (
-            self.loss,
-            TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / space.topology.sizes[0], 1) * max(ridge, RIDGES[-1]),
-        )
+        loss, inputs = self.loss, space.topology.sizes[0]
+        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, RIDGES[-1])
         temperatures = initial, initial / 10
         if self.is_discrete:
             first, middle, last = DISCRETE_TEMPERATURES
