@@ -1,0 +1,185 @@
+"""The default training procedure: several short annealing runs, each starting from the previous result.
+
+1. Choose the ridge: train on a sample with decreasing ridges, until the validation loss stops improving.
+2. If weights or features are limited, alternate pruning and annealing.
+3. Train on increasing numbers of rows, and finally on all of them.
+4. If the cost is a metric, fine-tune on it: first the output biases, then all weights.
+"""
+
+import math
+import warnings
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import MetannealWarning
+from metanneal.learning import Network
+from metanneal_synaptic.costs import (
+    Anchor,
+    Metric,
+    Misclassified,
+    SquaredError,
+    WeightNorm,
+    decode_targets,
+    default_loss,
+)
+from metanneal_synaptic.moves import Thresholds
+from metanneal_synaptic.spaces import Weights
+from metanneal_synaptic.training.pruning import prune
+from metanneal_synaptic.training.stages import Stage, StageRunner
+from metanneal_synaptic.training.step_thresholds import centre_step_thresholds
+from metanneal_synaptic.training.validation import Validation, is_overfitting, posterior_mean_ridge
+
+RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
+FEW_ROWS = 150
+"""With fewer rows the ridges are scaled down in proportion, or they would shrink every weight to 0."""
+SAMPLE_ROWS = 3000
+SWEEPS = 20
+"""Sweeps for each ridge, in a network of 300 weights. Smaller networks get more, as their sweeps are cheap."""
+TEMPERATURE_PER_RIDGE = 0.03
+"""A stage's initial temperature, as a fraction of its ridge."""
+FEW_INPUTS = 12
+"""With more inputs the temperature is scaled down in proportion, as each weight adds noise to its unit's sum."""
+DISCRETE_SWEEP_FACTOR = 22
+"""Networks with step units or ternary weights get this many times the sweeps."""
+DISCRETE_TEMPERATURES = (2.0, 0.3, 0.05)
+L0_PENALTY = 0.25
+"""Sets the fixed ridge of those networks, at which a non-zero ternary weight of the first layer costs this."""
+PRUNING_ROUNDS = 10
+THRESHOLD_STEPS = 300
+ANCHOR_WEIGHT = 300.0
+"""How strongly fine-tuning on a metric is held to its starting weights, so that it does not fit single rows."""
+
+
+@attrs.frozen(kw_only=True)
+class Trainer:
+    space: Weights
+    cost: Any
+    ridge: float | None
+    max_weights: int | None
+    max_features: int | None
+    runner: StageRunner
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the cost changes in jumps, which calls for higher temperatures and many more sweeps."""
+        return self.space.activation == "step" or self.space.grid == "ternary"
+
+    @property
+    def has_metric(self) -> bool:
+        return isinstance(self.cost, Metric | Misclassified)
+
+    @cached_property
+    def loss(self) -> Any:
+        """The cost of stages 1 to 3. A metric is flat almost everywhere, so it is used only for fine-tuning."""
+        return default_loss(self.space) if self.has_metric else self.cost
+
+    def train(self) -> Network:
+        space, state, ridge, sharpness = self._choose_ridge()
+        self.runner.plan(self._later_stages(ridge))
+        for rounds in range(self._pruning_rounds(), 0, -1):
+            space, state = prune(space, state, self.loss, self.max_weights, self.max_features, rounds)
+            state = self._anneal(space, state, ridge)
+        if self._pruning_rounds():
+            sharpness = Validation(space, state).sharpness()
+        for rows in self._row_counts():
+            space = attrs.evolve(space, row_count=rows)
+            state = self._anneal(space, state, ridge)
+        if self.has_metric:
+            cost = [(self.cost, _metric_weight(self.cost, space)), (Anchor(state), ANCHOR_WEIGHT)]
+            state = self.runner.next_stage(space, cost, state, (4.0, 0.1), Thresholds(step_size=0.3))
+            state = self.runner.next_stage(space, cost, state, (0.1, 0.01))
+        table = space.training_set
+        return table.network(centre_step_thresholds(space.layers(state), table.inputs), sharpness)
+
+    def _pruning_rounds(self) -> int:
+        return PRUNING_ROUNDS * (self.max_weights is not None or self.max_features is not None)
+
+    def _sample_rows(self) -> int:
+        return min(self.space.row_count - self.space.row_count // 4, SAMPLE_ROWS)
+
+    def _sweeps(self) -> float:
+        sweeps = SWEEPS * math.sqrt(300 / min(max(self.space.size, 30), 3000))
+        return sweeps * DISCRETE_SWEEP_FACTOR if self.is_discrete else sweeps
+
+    def _row_counts(self) -> list[int]:
+        """The number of rows in each run of stage 3."""
+        counts = [self.space.row_count]
+        while counts[0] > 5 * self._sample_rows():
+            counts.insert(0, counts[0] // 3)
+        return counts
+
+    def _ridges(self) -> list[float]:
+        space = self.space
+        if self.ridge is not None:
+            return [self.ridge]
+        if self.is_discrete:
+            return [L0_PENALTY / space.scales[0] ** 2]
+        share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
+        return [share * ridge for ridge in (RIDGES if self._sample_rows() < space.row_count else RIDGES[2:3])]
+
+    def _later_stages(self, ridge: float) -> list[Stage]:
+        space, sample, sweeps = self.space, self._sample_rows(), self._sweeps()
+        # A low ridge suggests a complex target function, which takes more sweeps to learn.
+        final = sweeps * (0.7 if self.is_discrete else 2.5 / min(max(ridge, 0.1), RIDGES[0]) ** 0.3)
+        stages = [Stage(sample, sweeps)] * self._pruning_rounds()
+        stages += [
+            Stage(rows, final * min((4 / 3 * sample / rows) ** 0.25, 1)) for rows in self._row_counts()
+        ]
+        if self.has_metric:
+            thresholds = Stage(space.row_count, THRESHOLD_STEPS * space.topology.sizes[-1] / space.size)
+            stages += [thresholds, Stage(space.row_count, min(stages[-1].sweeps / 2, 20))]
+        return stages
+
+    def _choose_ridge(self) -> tuple[Weights, np.ndarray, float, float]:
+        space, ridges = attrs.evolve(self.space, row_count=self._sample_rows()), self._ridges()
+        self.runner.plan(
+            [Stage(space.row_count, self._sweeps())] * len(ridges) + self._later_stages(ridges[0])
+        )
+        trials: list[Validation] = []
+        for ridge in ridges:
+            trials.append(Validation(space, self._anneal(space, trials[-1].state if trials else None, ridge)))
+            if trials[-1].is_nearly_perfect() or is_overfitting(trials):
+                break
+        ridge, nearest = posterior_mean_ridge(ridges, trials)
+        return space, nearest.state, ridge, nearest.sharpness()
+
+    def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
+        loss, inputs = self.loss, space.topology.sizes[0]
+        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, RIDGES[-1])
+        temperatures = initial, initial / 10
+        if self.is_discrete:
+            first, middle, last = DISCRETE_TEMPERATURES
+            temperatures = (first, middle) if state is None else (middle * 1.5, last)
+            if isinstance(loss, SquaredError):  # Rounding can flip a step unit near its threshold.
+                loss = attrs.evolve(loss, _precision=0.1)
+        return self.runner.next_stage(space, [(loss, 1), (WeightNorm(), ridge)], state, temperatures)
+
+
+def _metric_weight(cost: Any, space: Weights) -> float:
+    """The weight of a metric at which correcting one row of the rarest class lowers the cost by about 1."""
+    table = space.training_set
+    if isinstance(cost, Misclassified):
+        return 1.0
+    if isinstance(cost.metric, np.ndarray):
+        return 1 / cost.metric[cost.metric > 0].mean()
+    rows = (
+        table.weights.sum() if table.classes is None else 2 * np.bincount(table.targets, table.weights).min()
+    )
+    if isinstance(cost.metric, str):
+        return rows / table.weights.sum() if cost.metric != "accuracy" else 1.0
+    targets = table.targets[table.origins]
+    wrong = -targets if table.classes is None else (targets + 1) % len(table.classes)
+    worst, best = (
+        cost.metric(decode_targets(table, targets), decode_targets(table, each)) for each in (wrong, targets)
+    )
+    if worst < best:
+        warnings.warn(
+            "The cost function is minimised, but it is lower for wrong predictions than for right ones. "
+            "If it is a score, pass its negative.",
+            MetannealWarning,
+            stacklevel=2,
+        )
+    return rows / abs(worst - best) if 0 < abs(worst - best) < math.inf else rows
