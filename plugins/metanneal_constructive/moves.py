@@ -63,15 +63,19 @@ class _Slide(NamedTuple):
     change: np.ndarray
     full_range_at: float
 
+    def has_dipoles(self, state: np.ndarray, slot: int) -> bool:
+        """A checkpoint can be restored without `validate`, so a stored index may lie beyond this pool."""
+        return 0 < state[slot, CANDIDATE] <= len(self.pool.groups)
+
     def possible(self, state: np.ndarray) -> bool:
         for place in range(self.slots.filled[0]):  # noqa: SIM110
-            if state[self.slots.used[place], CANDIDATE]:
+            if self.has_dipoles(state, self.slots.used[place]):
                 return True
         return False
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         slot, unit = _any_used(self.slots, rng), self.change[:-1]
-        while not state[slot, CANDIDATE]:
+        while not self.has_dipoles(state, slot):
             slot = _any_used(self.slots, rng)
         put(state[slot], unit)
         group, positions = self.pool.groups[int(unit[CANDIDATE]) - 1], positions_of(unit)

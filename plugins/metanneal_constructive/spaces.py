@@ -6,18 +6,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
 from metanneal.learning import Network, TrainingSet
-from metanneal.parts import Space, as_state, resolve, whole
+from metanneal.parts import Space, resolve, whole
 from metanneal_constructive import units
 from metanneal_constructive.bits import fire
 from metanneal_constructive.changes import Slots, slots_of
 from metanneal_constructive.contests import choose_contests, class_centres, contests_of
+from metanneal_constructive.matching import match_to_pool
 from metanneal_constructive.network import network_of
 from metanneal_constructive.outputs import Output
 from metanneal_constructive.pool import Candidates, Pool
 from metanneal_constructive.readout import Rows, rows_of
-from metanneal_constructive.units import CANDIDATE, CONTEST, EMPTY, MOVED, SIZE, SPREADS, TYPE
+from metanneal_constructive.units import CONTEST, EMPTY, TYPE
+from metanneal_constructive.validation import checked_state
 
 MOST_UNITS = 6000
 _ROOM_WITHOUT_POOL = 500
@@ -114,33 +115,12 @@ class HiddenLayer(Space):
         return slots_of(state)
 
     def validate(self, state: Any) -> np.ndarray:
-        layer = as_state(state, self.shape, np.float64)
-        layer[layer[:, TYPE] == EMPTY] = 0
-        for slot in np.flatnonzero(layer[:, TYPE]):
-            if not self._is_unit(layer[slot]):
-                raise InputError(
-                    f"Row {slot} of the state is not a unit of this space. "
-                    "Use a state that was annealed on the same table with the same pool."
-                )
+        layer = self._checked(state)
+        match_to_pool(layer, self.candidates if self.pool else None)
         return layer
 
-    def _is_unit(self, unit: np.ndarray) -> bool:
-        pool = self.candidates.units if self.pool else ()
-        counts = unit[[TYPE, SIZE, CANDIDATE, MOVED, CONTEST]]
-        most = [units.SE, units.room(unit), len(pool), 1, len(self.contests) - 1]
-        if not _all_whole(counts, [units.HP, 1, 0, 0, 0], most):
-            return False
-        terms, spreads = units.terms_of(unit), unit[SPREADS : SPREADS + 3]
-        first, second = np.divmod(terms, self.n_inputs + 1)
-        if not _all_whole(first, 0, second) or not _all_whole(second, 0, self.n_inputs):
-            return False
-        if spreads.min() < units.LEAST_SPREAD:
-            return False
-        if not unit[CANDIDATE]:
-            return True
-        candidate = pool[int(unit[CANDIDATE]) - 1]
-        has_own_weights = unit[MOVED] or np.array_equal(units.weights_of(unit), units.weights_of(candidate))
-        return bool(has_own_weights and np.array_equal(terms, units.terms_of(candidate)))
+    def _checked(self, state: Any) -> np.ndarray:
+        return checked_state(state, self.shape, self.n_inputs, len(self.contests))
 
     def default_moves(self) -> list[str]:
         names = ("activate", "deactivate", "swap", "cross_point") if self.pool else ("refit",)
@@ -148,13 +128,9 @@ class HiddenLayer(Space):
 
     def unit_types(self, state: Any) -> tuple[str, ...]:
         """Each unit's type, "hp", "fe" or "se", in the order of the network's hidden layer."""
-        return tuple(units.TYPES[int(each) - 1] for each in self.validate(state)[:, TYPE] if each)
+        return tuple(units.TYPES[int(each) - 1] for each in self._checked(state)[:, TYPE] if each)
 
     def network(self, state: Any) -> Network:
         """The network with this hidden layer, and an output layer trained for it."""
-        layer = self.validate(state)
+        layer = self._checked(state)
         return network_of(layer[layer[:, TYPE] != EMPTY], self.data, self.output)
-
-
-def _all_whole(values: np.ndarray, least: Any, most: Any) -> bool:
-    return bool(((values == values.round()) & (values >= least) & (values <= most)).all())

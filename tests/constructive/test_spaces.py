@@ -7,7 +7,7 @@ import pytest
 
 import metanneal as ma
 from metanneal.errors import InputError, MetannealError
-from metanneal_constructive.units import CANDIDATE, CONTEST, HEADER, SIZE, SPREADS, TYPE, weights_of
+from metanneal_constructive.units import CANDIDATE, CONTEST, HEADER, SIZE, SPREADS, TYPE
 
 
 @pytest.mark.parametrize("types", [("hp", "fe", "se"), ("hp",), ("fe", "se")])
@@ -50,7 +50,7 @@ def test_an_empty_layer_predicts_the_commonest_class():
         (TYPE, 7),
         (SIZE, 1e6),
         (SIZE, 1.5),
-        (CANDIDATE, 1e6),
+        (CANDIDATE, -1),
         (CONTEST, 1),
         (SPREADS, 0),
         (HEADER, -1),
@@ -63,14 +63,6 @@ def test_a_state_that_would_index_out_of_bounds_is_refused(layer_of, place, valu
     state[1, place] = value
     with pytest.raises(InputError, match="Row 1 of the state"):
         space.validate(state)
-
-
-def test_a_candidate_with_other_weights_is_refused(layer_of):
-    space = layer_of()
-    state = space.start(np.random.default_rng(0))
-    weights_of(state[0])[0] += 1
-    with pytest.raises(InputError, match="same pool"):
-        space.network(state)
 
 
 @pytest.mark.parametrize(
