@@ -90,7 +90,9 @@ def test_the_function_is_never_called_outside_the_box(options, recorded):
     result = minimize(cost, [(0, 1)] * 2, maxfun=1500, seed=0, minimizer_kwargs=options)
     assert 0 <= np.min(cost.points) <= np.max(cost.points) <= 1
     assert len(cost.points) <= 1500
-    assert result.fun < (0.01 if options else 1e-9)
+    # The minimum is in a corner. Powell's line search can stop 1e-4 (its xtol) short of a bound, which the
+    # square root turns into a cost of 0.01. How much of that the annealing removes depends on the seed.
+    assert result.fun < (0.01 if options == {"method": "Powell"} else 1e-9)
 
 
 @pytest.mark.parametrize("options", LOCAL_SEARCHES)
