@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from metanneal import hookimpl, hookspec
-from metanneal_constructive.description_length import DescriptionLength
-from metanneal_constructive.errors_and_units import ErrorsAndUnits
-from metanneal_constructive.moves import Activate, CrossPoint, Deactivate, Swap, Sweep
+from metanneal_constructive.default_method.description_length import DescriptionLength
+from metanneal_constructive.default_method.refit import Refit
 from metanneal_constructive.outputs import Pocket, Softmax
-from metanneal_constructive.pool import Pool
-from metanneal_constructive.refit import Refit
+from metanneal_constructive.pool.candidates import Pool
+from metanneal_constructive.published_method.errors_and_units import ErrorsAndUnits
+from metanneal_constructive.published_method.moves import Activate, CrossPoint, Deactivate, Swap, Sweep
 from metanneal_constructive.spaces import HiddenLayer
 
 if TYPE_CHECKING:

@@ -12,14 +12,15 @@ from metanneal import Problem, anneal, use
 from metanneal.errors import InputError, suggest
 from metanneal.learning import Network, NetworkClassifier, configured
 from metanneal.parts import check_number, check_whole, clock, resolve
-from metanneal_constructive.description_length import DescriptionLength
-from metanneal_constructive.errors_and_units import ErrorsAndUnits, affordable_types
-from metanneal_constructive.moves import FromPool
-from metanneal_constructive.pool import Pool
-from metanneal_constructive.refit import Refit
+from metanneal_constructive.default_method.description_length import DescriptionLength
+from metanneal_constructive.default_method.refit import Refit
+from metanneal_constructive.pool.candidates import Pool
+from metanneal_constructive.published_method.errors_and_units import ErrorsAndUnits
+from metanneal_constructive.published_method.inner_loop import anneal_to_steady_states
+from metanneal_constructive.published_method.moves import FromPool
 from metanneal_constructive.spaces import MOST_UNITS, HiddenLayer
-from metanneal_constructive.steady_state import anneal_to_steady_states
-from metanneal_constructive.units import MOST_TERMS, SE, TYPES, term_count
+from metanneal_constructive.state.layout import MOST_TERMS, SE, TYPES, term_count
+from metanneal_constructive.unit_costs import affordable_types
 
 INNER_LOOPS = ("fixed", "steady")
 _PUBLISHED: dict[str, Any] = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from metanneal.learning import Layer, Network, TrainingSet
 from metanneal_constructive.outputs import Cells
-from metanneal_constructive.units import terms_of, weights_of
+from metanneal_constructive.state.layout import terms_of, weights_of
 
 _VALUES_AT_ONCE = 2**21
 _CLEARANCE = 1e-4

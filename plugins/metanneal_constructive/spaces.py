@@ -8,17 +8,17 @@ import numpy as np
 
 from metanneal.learning import Network, TrainingSet
 from metanneal.parts import Space, resolve, whole
-from metanneal_constructive import units
-from metanneal_constructive.bits import fire
-from metanneal_constructive.changes import Slots, slots_of
-from metanneal_constructive.contests import choose_contests, class_centres, contests_of
-from metanneal_constructive.matching import match_to_pool
+from metanneal_constructive.error_counting.bitset import fire
+from metanneal_constructive.error_counting.least_squares import Rows, rows_of
 from metanneal_constructive.network import network_of
+from metanneal_constructive.one_vs_one import choose_contests, class_centres, contests_of
 from metanneal_constructive.outputs import Output
-from metanneal_constructive.pool import Candidates, Pool
-from metanneal_constructive.readout import Rows, rows_of
-from metanneal_constructive.units import CONTEST, EMPTY, TYPE
-from metanneal_constructive.validation import checked_state
+from metanneal_constructive.pool.candidates import Candidates, Pool
+from metanneal_constructive.pool.matching import match_to_pool
+from metanneal_constructive.state import layout
+from metanneal_constructive.state.changes import Slots, slots_of
+from metanneal_constructive.state.layout import CONTEST, EMPTY, TYPE
+from metanneal_constructive.state.validation import checked_state
 
 MOST_UNITS = 6000
 _ROOM_WITHOUT_POOL = 500
@@ -100,7 +100,7 @@ class HiddenLayer(Space):
     @property
     def shape(self) -> tuple[int, int]:
         slots = self.max_units or (len(self.candidates.units) if self.pool else _ROOM_WITHOUT_POOL)
-        return slots, units.unit_width(self.n_inputs)
+        return slots, layout.unit_width(self.n_inputs)
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         """One candidate of each type in the pool."""
@@ -128,7 +128,7 @@ class HiddenLayer(Space):
 
     def unit_types(self, state: Any) -> tuple[str, ...]:
         """Each unit's type, "hp", "fe" or "se", in the order of the network's hidden layer."""
-        return tuple(units.TYPES[int(each) - 1] for each in self._checked(state)[:, TYPE] if each)
+        return tuple(layout.TYPES[int(each) - 1] for each in self._checked(state)[:, TYPE] if each)
 
     def network(self, state: Any) -> Network:
         """The network with this hidden layer, and an output layer trained for it."""

@@ -35,7 +35,7 @@ def rings():
 @pytest.fixture(scope="session")
 def sums_of():
     """A unit's sum on encoded inputs, in plain NumPy."""
-    from metanneal_constructive.units import terms_of, weights_of
+    from metanneal_constructive.state.layout import terms_of, weights_of
 
     def sums(unit, inputs):
         columns = np.insert(inputs, 0, 1.0, axis=1)

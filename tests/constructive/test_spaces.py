@@ -7,7 +7,7 @@ import pytest
 
 import metanneal as ma
 from metanneal.errors import InputError, MetannealError
-from metanneal_constructive.units import CANDIDATE, CONTEST, HEADER, SIZE, SPREADS, TYPE
+from metanneal_constructive.state.layout import CANDIDATE, CONTEST, HEADER, SIZE, SPREADS, TYPE
 
 
 @pytest.mark.parametrize("types", [("hp", "fe", "se"), ("hp",), ("fe", "se")])

@@ -6,7 +6,7 @@ import pytest
 import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.parts import Setup
-from metanneal_constructive.units import SPREADS, lay_out, weights_of
+from metanneal_constructive.state.layout import SPREADS, lay_out, weights_of
 
 
 def cost_of(space, state, **settings):

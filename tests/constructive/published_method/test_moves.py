@@ -7,8 +7,8 @@ import metanneal as ma
 from metanneal.parts import Setup
 from metanneal.parts.random import InterpretedRandom
 from metanneal.testing import check_problem
-from metanneal_constructive.moves import CrossPoint
-from metanneal_constructive.units import CANDIDATE, TYPE, positions_of, weights_of
+from metanneal_constructive.published_method.moves import CrossPoint
+from metanneal_constructive.state.layout import CANDIDATE, TYPE, positions_of, weights_of
 
 
 def proposals(space, move, heat=1.0, count=200):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.parts import compiled, reorder_sums
-from metanneal_constructive.units import terms_of, weights_of
+from metanneal_constructive.state.layout import terms_of, weights_of
 
 WORD = 32
 MASKS = np.uint32(1) << np.arange(WORD, dtype=np.uint32)

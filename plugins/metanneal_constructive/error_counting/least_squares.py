@@ -6,8 +6,8 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import compiled, unsigned
-from metanneal_constructive.bits import MASKS, WORD, disagreements, packed, padded
-from metanneal_constructive.linear import factorise, solve
+from metanneal_constructive.error_counting.bitset import MASKS, WORD, disagreements, packed, padded
+from metanneal_constructive.linalg import factorise, solve
 from metanneal_constructive.outputs import READOUT_RIDGE
 
 _LARGEST_WEIGHT = 255

@@ -7,8 +7,8 @@ import pytest
 
 import metanneal as ma
 from metanneal.errors import InputError
-from metanneal_constructive.pool import Candidates, Pool
-from metanneal_constructive.units import CANDIDATE, MOVED, TYPE, weights_of
+from metanneal_constructive.pool.candidates import Candidates, Pool
+from metanneal_constructive.state.layout import CANDIDATE, MOVED, TYPE, weights_of
 
 COSTS = ["constructive.errors_and_units", "constructive.description_length"]
 HOT = ma.use("constant", temperature=30)

@@ -7,11 +7,11 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup
-from metanneal_constructive.changes import Slots, put
-from metanneal_constructive.dipoles import pass_through
-from metanneal_constructive.pool import Candidates
+from metanneal_constructive.pool.candidates import Candidates
+from metanneal_constructive.pool.dipoles import pass_through
 from metanneal_constructive.spaces import HiddenLayer
-from metanneal_constructive.units import CANDIDATE, MOVED, positions_of
+from metanneal_constructive.state.changes import Slots, put
+from metanneal_constructive.state.layout import CANDIDATE, MOVED, positions_of
 
 
 def _any_used(slots: Slots, rng: Random) -> int:

@@ -7,13 +7,13 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Move, Now, Random, Setup, compiled
-from metanneal_constructive.changes import Slots, put
-from metanneal_constructive.contests import SEARCH_ROWS, WEIGHT, samples_of
-from metanneal_constructive.edits import EDITS, NONE, Editor, draw
-from metanneal_constructive.evidence import misfit
-from metanneal_constructive.fitting import fit
+from metanneal_constructive.default_method.edits import EDITS, NONE, Editor, draw
+from metanneal_constructive.default_method.evidence import misfit
+from metanneal_constructive.default_method.lbfgs import fit
+from metanneal_constructive.default_method.samples import SEARCH_ROWS, WEIGHT, samples_of
 from metanneal_constructive.spaces import HiddenLayer
-from metanneal_constructive.units import (
+from metanneal_constructive.state.changes import Slots, put
+from metanneal_constructive.state.layout import (
     CANDIDATE,
     CONTEST,
     EMPTY,

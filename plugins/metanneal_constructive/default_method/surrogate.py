@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from metanneal.parts import compiled, reorder_sums
-from metanneal_constructive.contests import SIGN, WEIGHT
-from metanneal_constructive.linear import add_dots, combine
+from metanneal_constructive.default_method.samples import SIGN, WEIGHT
+from metanneal_constructive.linalg import add_dots, combine
 
 # The lines of a workspace. After them each unit has two: its m, and sqrt(1 - m^2).
 ODDS, DISCOUNT, MISS, SLOPE, SCRATCH, UNITS = range(6)

@@ -8,12 +8,12 @@ import numpy as np
 
 from metanneal import use
 from metanneal.parts import Cost, Schedule, Setup, compiled, number
-from metanneal_constructive.changes import put
-from metanneal_constructive.contests import SEARCH_ROWS, Samples, samples_of
-from metanneal_constructive.errors_and_units import checked_unit_costs, prices_by_type
-from metanneal_constructive.evidence import misfit
+from metanneal_constructive.default_method.evidence import misfit
+from metanneal_constructive.default_method.samples import SEARCH_ROWS, Samples, samples_of
 from metanneal_constructive.spaces import HiddenLayer
-from metanneal_constructive.units import CONTEST, EMPTY, SIZE, TYPE, terms_of
+from metanneal_constructive.state.changes import put
+from metanneal_constructive.state.layout import CONTEST, EMPTY, SIZE, TYPE, terms_of
+from metanneal_constructive.unit_costs import checked_unit_costs, prices_by_type
 
 
 class _Kernel(NamedTuple):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import Random, compiled
-from metanneal_constructive.changes import put
-from metanneal_constructive.contests import Samples
-from metanneal_constructive.units import (
+from metanneal_constructive.default_method.samples import Samples
+from metanneal_constructive.state.changes import put
+from metanneal_constructive.state.layout import (
     CONTEST,
     FIRST_VOTE,
     OFFSET,

@@ -5,11 +5,20 @@ import math
 import numpy as np
 
 from metanneal.parts import compiled, reorder_sums
-from metanneal_constructive.contests import SIGN, WEIGHT
-from metanneal_constructive.fitting import unpack
-from metanneal_constructive.linear import add_dots, factorise, inverse_diagonal
-from metanneal_constructive.smooth import MISS, ODDS, SCRATCH, SLOPE, UNITS, forward, sensitivity, workspace
-from metanneal_constructive.units import (
+from metanneal_constructive.default_method.lbfgs import unpack
+from metanneal_constructive.default_method.samples import SIGN, WEIGHT
+from metanneal_constructive.default_method.surrogate import (
+    MISS,
+    ODDS,
+    SCRATCH,
+    SLOPE,
+    UNITS,
+    forward,
+    sensitivity,
+    workspace,
+)
+from metanneal_constructive.linalg import add_dots, factorise, inverse_diagonal
+from metanneal_constructive.state.layout import (
     LEAST_SPREAD,
     MOST_SPREAD,
     SPREADS,

@@ -7,9 +7,9 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import whole
-from metanneal_constructive import units
-from metanneal_constructive.dipoles import find_dipoles, pass_through
-from metanneal_constructive.units import TYPES, checked_types
+from metanneal_constructive.pool.dipoles import find_dipoles, pass_through
+from metanneal_constructive.state import layout
+from metanneal_constructive.state.layout import TYPES, checked_types
 
 
 class Candidates(NamedTuple):
@@ -35,9 +35,9 @@ class Pool:
         ends, classes = np.insert(data.inputs[dipoles], 0, 1.0, axis=2), data.targets[dipoles]
         middles, spans = ends.mean(axis=1), np.abs(ends[:, 1] - ends[:, 0])
         count, inputs = len(self.types), data.inputs.shape[1]
-        rows = np.zeros((len(dipoles) * count, units.unit_width(inputs)))
-        groups = np.full((len(rows), units.room(rows[0])), -1)
-        widest = {name: units.most_inputs(number, inputs) for number, name in enumerate(TYPES, 1)}
+        rows = np.zeros((len(dipoles) * count, layout.unit_width(inputs)))
+        groups = np.full((len(rows), layout.room(rows[0])), -1)
+        widest = {name: layout.most_inputs(number, inputs) for number, name in enumerate(TYPES, 1)}
         every_square = np.ones(inputs + 1, bool)
         for dipole, middle in enumerate(middles):
             (alike,) = np.nonzero((classes == classes[dipole]).all(axis=1))
@@ -47,10 +47,10 @@ class Pool:
             for place, name in enumerate(self.types, dipole * count):
                 unit, unit_type = rows[place], TYPES.index(name) + 1
                 chosen = np.sort(np.append(0, by_span[: widest[name]]))
-                units.lay_out(unit, unit_type, chosen, every_square)
-                group = nearest[: int(unit[units.SIZE]) - 1]
+                layout.lay_out(unit, unit_type, chosen, every_square)
+                group = nearest[: int(unit[layout.SIZE]) - 1]
                 groups[place, : len(group)] = group
-                unit[units.CANDIDATE], unit[units.VOTE] = place + 1, units.FIRST_VOTE
-                units.positions_of(unit)[: len(group)] = 0.5
+                unit[layout.CANDIDATE], unit[layout.VOTE] = place + 1, layout.FIRST_VOTE
+                layout.positions_of(unit)[: len(group)] = 0.5
                 pass_through(unit, ends, groups[place])
         return Candidates(rows, ends, groups, np.repeat(classes, count, axis=0))

@@ -6,9 +6,9 @@ in size. The moves need a unit's candidate only to find its dipoles, and to avoi
 
 import numpy as np
 
-from metanneal_constructive.dipoles import pass_through
-from metanneal_constructive.pool import Candidates
-from metanneal_constructive.units import CANDIDATE, MOVED, SIZE, terms_of, weights_of
+from metanneal_constructive.pool.candidates import Candidates
+from metanneal_constructive.pool.dipoles import pass_through
+from metanneal_constructive.state.layout import CANDIDATE, MOVED, SIZE, terms_of, weights_of
 
 _TOLERANCE = 1e-3
 """Relative to a unit's largest weight. It is loose because the weights solve an ill-conditioned system."""

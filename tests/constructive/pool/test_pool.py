@@ -4,8 +4,8 @@ import pytest
 import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.learning import TrainingSet
-from metanneal_constructive.dipoles import find_dipoles
-from metanneal_constructive.units import FE, HP, MOST_TERMS, SE, SIZE, TYPE, weights_of
+from metanneal_constructive.pool.dipoles import find_dipoles
+from metanneal_constructive.state.layout import FE, HP, MOST_TERMS, SE, SIZE, TYPE, weights_of
 
 
 def test_a_dipole_joins_a_row_to_its_nearest_of_another_class():

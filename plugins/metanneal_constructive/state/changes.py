@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal_constructive.units import EMPTY, TYPE
+from metanneal_constructive.state.layout import EMPTY, TYPE
 
 
 class Slots(NamedTuple):

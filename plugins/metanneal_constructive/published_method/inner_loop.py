@@ -11,7 +11,7 @@ import numpy as np
 from metanneal import Problem, Result, anneal, use
 from metanneal.errors import InputError
 from metanneal.parts import Schedule, check_whole, clock, resolve
-from metanneal_constructive.moves import CrossPoint
+from metanneal_constructive.published_method.moves import CrossPoint
 
 _TEMPERATURES = 20
 _QUIET_SHARE = 1 / 32

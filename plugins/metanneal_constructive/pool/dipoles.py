@@ -4,8 +4,8 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import compiled
-from metanneal_constructive.linear import add_dots, factorise, solve
-from metanneal_constructive.units import positions_of, terms_of, weights_of
+from metanneal_constructive.linalg import add_dots, factorise, solve
+from metanneal_constructive.state.layout import positions_of, terms_of, weights_of
 
 _SLOPE_WEIGHT = 1e-2
 _RIDGE = 1e-8

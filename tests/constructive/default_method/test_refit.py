@@ -7,10 +7,10 @@ from scipy.optimize import approx_fprime, minimize
 import metanneal as ma
 from metanneal.parts import Setup
 from metanneal.testing import check_problem
-from metanneal_constructive.contests import SIGN, WEIGHT, samples_of
-from metanneal_constructive.fitting import fit, unpack
-from metanneal_constructive.smooth import objective, workspace
-from metanneal_constructive.units import OFFSET, VOTE, weights_of
+from metanneal_constructive.default_method.lbfgs import fit, unpack
+from metanneal_constructive.default_method.samples import SIGN, WEIGHT, samples_of
+from metanneal_constructive.default_method.surrogate import objective, workspace
+from metanneal_constructive.state.layout import OFFSET, VOTE, weights_of
 
 
 @pytest.fixture(scope="module")

@@ -6,39 +6,17 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import compiled
-from metanneal_constructive.units import SIZE, terms_of
+from metanneal_constructive.state.layout import SIZE, terms_of
 
 SIGN, WEIGHT = -2, -1
 """A table's last two lines: -1 for the contest's first class or 1 for its second, and each row's weight."""
 
 SEARCH_ROWS = 3000
 
-_ABOUT_MOST = 650
 _LEAST_WEIGHT = 40
 """A table of a few rows counts as this many, or it could not pay for even the unit that explains it."""
 _LANES = 32
 _LONGEST_BLOCK = 256
-
-
-def class_centres(data: TrainingSet) -> np.ndarray:
-    sizes = np.bincount(data.targets)
-    return np.column_stack([np.bincount(data.targets, column) / sizes for column in data.inputs.T])
-
-
-def choose_contests(centres: np.ndarray) -> np.ndarray:
-    """Every pair, nearest centres first; among very many classes, each class with its nearest rivals."""
-    count = len(centres)
-    distances = np.array([((centres - centre) ** 2).sum(axis=1) for centre in centres])
-    np.fill_diagonal(distances, np.inf)
-    rivals = np.argsort(distances, axis=1, kind="stable")[:, : min(max(_ABOUT_MOST // count, 2), count - 1)]
-    pairs = np.column_stack((np.repeat(np.arange(count), rivals.shape[1]), rivals.ravel()))
-    pairs = np.unique(np.sort(pairs, axis=1), axis=0)
-    return pairs[np.argsort(distances[pairs[:, 0], pairs[:, 1]], kind="stable")]
-
-
-def contests_of(pairs: np.ndarray, contests: np.ndarray) -> np.ndarray:
-    """For each pair of classes its contest, or failing that one that shares a class."""
-    return (pairs[:, None, :] == contests).sum(axis=2).argmax(axis=1)
 
 
 class Samples(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import as_state
-from metanneal_constructive.units import (
+from metanneal_constructive.state.layout import (
     CANDIDATE,
     CONTEST,
     EMPTY,

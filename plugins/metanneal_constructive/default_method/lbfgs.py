@@ -3,10 +3,10 @@
 import numpy as np
 
 from metanneal.parts import compiled
-from metanneal_constructive.changes import put
-from metanneal_constructive.linear import dot
-from metanneal_constructive.smooth import objective, workspace
-from metanneal_constructive.units import (
+from metanneal_constructive.default_method.surrogate import objective, workspace
+from metanneal_constructive.linalg import dot
+from metanneal_constructive.state.changes import put
+from metanneal_constructive.state.layout import (
     MOST_SPREAD,
     OFFSET,
     SIZE,

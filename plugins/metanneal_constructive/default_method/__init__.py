@@ -1,0 +1,1 @@
+"""The default method: the move `refit` and the cost `description_length`."""

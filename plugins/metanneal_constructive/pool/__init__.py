@@ -1,0 +1,1 @@
+"""The paper's pool of candidate units, which are placed through boundary dipoles."""

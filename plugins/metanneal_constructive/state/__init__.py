@@ -1,0 +1,1 @@
+"""How a state stores hidden units, how changes are applied to it, and how it is validated."""
