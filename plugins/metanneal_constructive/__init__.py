@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import lazy_loader
+
 from metanneal import hookimpl, hookspec
 from metanneal_constructive.default_method.description_length import DescriptionLength
 from metanneal_constructive.default_method.refit import Refit
@@ -16,13 +18,9 @@ if TYPE_CHECKING:
 
 __all__ = ["ConstructiveAnnealingClassifier"]
 
-
-def __getattr__(name: str) -> Any:
-    if name != "ConstructiveAnnealingClassifier":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from metanneal_constructive.estimators import ConstructiveAnnealingClassifier  # It loads scikit-learn.
-
-    return ConstructiveAnnealingClassifier
+# The estimator imports scikit-learn, so it is loaded on first use.
+# The `__dir__` that lazy_loader offers would hide the hooks, which pluggy finds with dir().
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"estimators": __all__})
 
 
 @hookimpl
