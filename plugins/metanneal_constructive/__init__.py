@@ -48,14 +48,14 @@ def metanneal_costs() -> dict[str, Any]:
 @hookspec
 @hookimpl
 def metanneal_pools() -> dict[str, Any]:
-    """Not for other plugins, since the layout of a unit is private."""
+    """Return the pools of candidate units. Other plugins cannot add one: a unit's layout is private."""
     return {"pool": Pool}
 
 
 @hookspec
 @hookimpl
 def metanneal_outputs() -> dict[str, Any]:
-    """Factories of objects with a method `train(cells)`."""
+    """Return the trainers of the output layer: factories of objects with a method `train(cells)`."""
     return {"pocket": Pocket, "softmax": Softmax}
 
 

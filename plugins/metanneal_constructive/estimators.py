@@ -18,9 +18,9 @@ from metanneal_constructive.pool.candidates import Pool
 from metanneal_constructive.published_method.errors_and_units import ErrorsAndUnits
 from metanneal_constructive.published_method.inner_loop import anneal_to_steady_states
 from metanneal_constructive.published_method.moves import FromPool
-from metanneal_constructive.spaces import MOST_UNITS, HiddenLayer
-from metanneal_constructive.state.layout import MOST_TERMS, SE, TYPES, term_count
-from metanneal_constructive.unit_costs import affordable_types
+from metanneal_constructive.spaces import MAX_UNITS, HiddenLayer
+from metanneal_constructive.state.layout import MAX_TERMS, SE, TYPES, term_count
+from metanneal_constructive.unit_costs import allowed_types
 
 INNER_LOOPS = ("fixed", "steady")
 _PUBLISHED: dict[str, Any] = {
@@ -52,18 +52,18 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         size_penalty: The price of a weight under `description_length`. More gives a smaller network.
         unit_costs: The price of an HP, an FE and an SE unit; math.inf leaves a type out.
         complexity_limit: The paper's H_max, under `errors_and_units`.
-        overfit_penalty: Its c_f.
+        overfit_penalty: The paper's c_f: the extra price of complexity above `complexity_limit`.
         cost: A part or its name. Parts that are given by name get the settings above.
         moves: A move, a list or a dict of weights.
         pool: The candidate units. The "auto" pool is built only if a move needs one.
         output: What trains the outputs: "softmax" or "pocket".
         schedule: The cooling schedule.
         acceptance: The acceptance rule.
-        inner_loop: "fixed" spends equal steps on each temperature. "steady" stays at each until the cost
+        inner_loop: "fixed" spends equal steps at each temperature. "steady" stays at each until the cost
             has stopped falling.
-        steps: The number of proposals; by default one that suits the table.
+        steps: The number of proposals; by default chosen from the size of the table.
         seconds: A time limit for the search.
-        chains: How many searches to take the best of.
+        chains: The number of independent searches. The best result is kept.
         n_jobs: How many of them to run at once.
         categorical_features: Names, positions or a mask; by default a data frame's columns of text.
         class_weight: "balanced", or a dict from label to weight.
@@ -113,7 +113,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         space, final = problem.space, _final_refit(problem)
 
         jobs = None if self.n_jobs is None else check_whole("n_jobs", self.n_jobs, -10_000, 10_000)
-        turns = math.ceil(chains / effective_n_jobs(jobs or None))
+        batches = math.ceil(chains / effective_n_jobs(jobs or None))
 
         def seconds(share: float) -> float | None:
             return None if self.seconds is None else max(deadline - clock(), 0) * share
@@ -121,7 +121,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         result = (anneal_to_steady_states if self.inner_loop == "steady" else anneal)(
             problem,
             steps=self._steps(problem),
-            seconds=seconds((_SEARCH_SHARE if final else 1) / turns),
+            seconds=seconds((_SEARCH_SHARE if final else 1) / batches),
             schedule=self.schedule,
             acceptance=self.acceptance,
             adapt=False,
@@ -132,12 +132,14 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         state = result.state
         if final and seconds(1) != 0:
             cold = use("constant", temperature=0)
-            state = anneal(final, len(space.contests), seconds(1), schedule=cold, start=state, seed=0).state
+            state = anneal(
+                final, len(space.class_pairs), seconds(1), schedule=cold, start=state, seed=0
+            ).state
         self.unit_types_ = space.unit_types(state)
         return space.network(state), result
 
     def _steps(self, problem: Problem) -> int | None:
-        """Given beside `seconds`, it makes the time a limit and not a budget to use up."""
+        """Return the step budget. Passing one makes `seconds` a limit, and not a budget to use up."""
         if self.steps is None and self.inner_loop == "fixed":
             return problem.costs[0][0].default_steps(problem.space)
         return self.steps
@@ -150,7 +152,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         cap = self.max_units
         if cap is not None:
             classes = len(np.unique(y[sample_weight > 0]))
-            cap = min(check_whole("max_units", cap, 1) * (classes if classes > 3 else 1), MOST_UNITS)
+            cap = min(check_whole("max_units", cap, 1) * (classes if classes > 3 else 1), MAX_UNITS)
         space = HiddenLayer(X, y, pool, self.output, cap, sample_weight, self.categorical_features)
         return Problem(space=space, moves=moves, cost=cost)
 
@@ -164,13 +166,13 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         return [(self._named(move, "moves"), weight) for move, weight in moves.items()]
 
     def _named(self, given: Any, kind: str) -> Any:
-        """The part, with this estimator's settings if it is one of our own and was given by name."""
+        """Resolve a part. One of this plugin's that is given by name receives the estimator's settings."""
         part = resolve(given, kind, prefer="constructive")
         if part is given:
             return part
         prices = {} if self.unit_costs is None else {"unit_costs": self.unit_costs}
         if isinstance(part, Pool | Refit):
-            return attrs.evolve(part, types=affordable_types(self.unit_costs) if prices else TYPES)
+            return attrs.evolve(part, types=allowed_types(self.unit_costs) if prices else TYPES)
         if isinstance(part, DescriptionLength):
             return attrs.evolve(part, size_penalty=self.size_penalty, **prices)
         if isinstance(part, ErrorsAndUnits):
@@ -182,21 +184,21 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         return "refits with gradients" if any(isinstance(move, Refit) for move, _ in self._moves()) else None
 
     def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
-        """Of the published method."""
-        terms, outputs = min(term_count(SE, inputs), MOST_TERMS), 1 if classes == 2 else classes
+        """Estimate how long the published method takes to fit."""
+        terms, outputs = min(term_count(SE, inputs), MAX_TERMS), 1 if classes == 2 else classes
         step = 1e-5 + 2e-11 * terms**3 + rows * (4e-9 * outputs + 1.5e-10 * terms)
         return min((self.steps or 25_000) * step, math.inf if self.seconds is None else self.seconds)
 
 
 def _final_refit(problem: Problem) -> Problem | None:
-    """If the search sees only a sample of the rows, the problem of fitting its result to many more."""
+    """Return the problem of refitting the result on more rows, or None if the search needs no sample."""
     space, (cost, _) = problem.space, problem.costs[0]
     if not isinstance(cost, DescriptionLength) or not any(
         isinstance(move, Refit) for move, _ in problem.weighted_moves
     ):
         return None
-    if np.bincount(space.data.targets)[space.contests].sum(axis=1).max() <= cost.rows:
+    if np.bincount(space.data.targets)[space.class_pairs].sum(axis=1).max() <= cost.rows:
         return None
-    rows = max(_FINAL_ROWS // math.isqrt(len(space.contests)), cost.rows)
+    rows = max(_FINAL_ROWS // math.isqrt(len(space.class_pairs)), cost.rows)
     move = Refit(_edits={"none": 1}, _iterations=60, _rows=rows)
     return Problem(space=space, moves=[move], cost=attrs.evolve(cost, _rows=rows))

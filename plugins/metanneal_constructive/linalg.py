@@ -1,4 +1,4 @@
-"""Small dense algebra for compiled code, where a call to LAPACK would cost more than the work."""
+"""Small dense linear algebra for compiled code, where calling LAPACK would cost more than the work."""
 
 import math
 
@@ -63,8 +63,11 @@ def combine(lines: np.ndarray, factors: np.ndarray, totals: np.ndarray) -> None:
 
 @compiled
 @reorder_sums
-def factorise(matrix: np.ndarray, size: int, least_pivot: float) -> None:
-    """Overwrite the lower triangle with its Cholesky factor. `least_pivot` is the ridge that it contains."""
+def factorise(matrix: np.ndarray, size: int, min_pivot: float) -> None:
+    """Overwrite the lower triangle with its Cholesky factor.
+
+    `min_pivot` is the ridge that was added to the diagonal. Only rounding could make a pivot smaller.
+    """
     for row in range(size):
         for column in range(row + 1):
             rest = matrix[row, column]
@@ -72,14 +75,14 @@ def factorise(matrix: np.ndarray, size: int, least_pivot: float) -> None:
                 rest -= matrix[row, inner] * matrix[column, inner]
             is_pivot = column == row
             matrix[row, column] = (
-                math.sqrt(max(rest, least_pivot)) if is_pivot else rest / matrix[column, column]
+                math.sqrt(max(rest, min_pivot)) if is_pivot else rest / matrix[column, column]
             )
 
 
 @compiled
 @reorder_sums
 def solve(factor: np.ndarray, size: int, values: np.ndarray) -> None:
-    """Overwrite a right-hand side with the solution."""
+    """Solve a linear system from its Cholesky factor. The solution overwrites `values`."""
     for row in range(size):
         rest = values[row]
         for inner in range(row):
@@ -94,7 +97,7 @@ def solve(factor: np.ndarray, size: int, values: np.ndarray) -> None:
 @compiled
 @reorder_sums
 def inverse_diagonal(factor: np.ndarray, diagonal: np.ndarray) -> None:
-    """Of the matrix that has this Cholesky factor."""
+    """Fill `diagonal` with the diagonal of a matrix's inverse, given the matrix's Cholesky factor."""
     size = len(diagonal)
     column = np.empty(size)
     for start in range(size):

@@ -1,4 +1,4 @@
-"""From a state's units to a trained network."""
+"""Builds a trained `Network` from a state's units."""
 
 from typing import Any
 
@@ -20,11 +20,11 @@ def network_of(units: np.ndarray, data: TrainingSet, output: Any) -> Network:
     sums = np.concatenate([hidden.sums(block) for block in blocks])
     cells = Cells.merging(sums >= 0, data.targets, data.weights)
     votes, sharpness = output.train(cells)
-    # Only differences between scores count, so the first class needs no weights.
+    # Only differences between the classes' scores matter, so the first class needs no weights.
     votes = (votes - votes[:, :1])[:, int(cells.classes == 2) :]
     if not len(units):
         return data.network([Layer(np.zeros((len(hidden.weights), votes.shape[1])), votes[0])], sharpness)
-    return data.network([_clear_of_rows(hidden, sums), Layer(votes[1:], votes[0])], sharpness)
+    return data.network([_move_thresholds_off_rows(hidden, sums), Layer(votes[1:], votes[0])], sharpness)
 
 
 def _hidden_layer(units: np.ndarray, inputs: int) -> Layer:
@@ -40,10 +40,10 @@ def _hidden_layer(units: np.ndarray, inputs: int) -> Layer:
     return Layer(weights[1:columns], weights[0], "step", pairs, weights[columns:])
 
 
-def _clear_of_rows(hidden: Layer, sums: np.ndarray) -> Layer:
-    """Nudge each threshold off the training rows, whose side would otherwise depend on rounding.
+def _move_thresholds_off_rows(hidden: Layer, sums: np.ndarray) -> Layer:
+    """Shift each threshold so that no training row lies on it, where rounding would decide its side.
 
-    On whole-numbered features a boundary through cross points often runs right through other rows.
+    With integer features, a boundary through cross points often passes exactly through other rows.
     """
     above = sums.min(axis=0, where=sums >= 0, initial=np.inf)
     below = sums.max(axis=0, where=sums < 0, initial=-np.inf)

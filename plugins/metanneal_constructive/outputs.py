@@ -8,13 +8,13 @@ import numpy as np
 from metanneal.parts import compiled, number, reorder_sums, whole
 
 READOUT_RIDGE = 1e-3
-_LUCK = 3.0
-_FIRST_LENGTH = 30.0
-"""Of the least-squares start, so that an update of 1 to each weight corrects it rather than wipes it out."""
+_INITIAL_RUN_FACTOR = 3.0
+_WARM_START_SCALE = 30.0
+"""Scales up the least-squares start, so that perceptron updates of size 1 refine it and do not erase it."""
 
 
 class Cells(NamedTuple):
-    """The training rows as the output layer sees them: merged where outputs and class are the same."""
+    """The output layer's training data. Rows with the same hidden outputs and class are merged into one."""
 
     outputs: np.ndarray
     """A constant 1, and then each hidden unit's -1 or 1."""
@@ -33,7 +33,7 @@ class Cells(NamedTuple):
         )
 
     def log_loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        """And its gradient with respect to the scores."""
+        """Return the weighted log loss, and its gradient with respect to the scores."""
         own = np.arange(len(scores)), self.targets
         scores = scores - scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
@@ -46,12 +46,15 @@ class Cells(NamedTuple):
 @runtime_checkable
 class Output(Protocol):
     def train(self, cells: Cells) -> tuple[np.ndarray, float]:
-        """The votes, (1 + units, classes) with the biases first, and the factor from scores to log odds."""
+        """Return the output weights ("votes"), and the factor that turns scores into log odds.
+
+        The weights have shape (1 + units, classes), with the biases first.
+        """
 
 
 @attrs.frozen
 class Softmax:
-    """Softmax regression on the hidden units' outputs, with `ridge` times the squared votes added."""
+    """Softmax regression on the hidden units' outputs, with an L2 penalty of strength `ridge`."""
 
     ridge: float = attrs.field(default=1 / 32, validator=number(above=0))
 
@@ -80,7 +83,7 @@ class Softmax:
 class Pocket:
     """Gallant's pocket algorithm with ratchet; for more than two classes, on a linear machine.
 
-    With `warm` it starts from the least-squares readout that `errors_and_units` counts with, else from 0.
+    With `warm` it starts from the least-squares output layer that `errors_and_units` uses, otherwise from 0.
     """
 
     steps: int = attrs.field(default=100_000, validator=whole(0, 10**8))
@@ -89,15 +92,15 @@ class Pocket:
     def train(self, cells: Cells) -> tuple[np.ndarray, float]:
         votes = np.zeros((cells.classes, cells.outputs.shape[1]))
         if self.warm:
-            votes += _FIRST_LENGTH * _least_squares(cells).T
+            votes += _WARM_START_SCALE * _least_squares(cells).T
         shares = cells.weights / cells.weights.sum()
         draws = np.random.default_rng(0).choice(len(shares), self.steps, p=shares)
         votes = _pocket(cells.outputs, cells.targets, shares, draws, votes).T
-        return votes, _sharpness(cells, cells.outputs @ votes)
+        return votes, _log_odds_scale(cells, cells.outputs @ votes)
 
 
 def _least_squares(cells: Cells) -> np.ndarray:
-    """For two classes, with the threshold that makes fewest errors."""
+    """Return least-squares output weights. For two classes, the bias is set to make the fewest errors."""
     signs = np.where(cells.targets[:, None] == np.arange(cells.classes), 1.0, -1.0)
     weighted = cells.outputs.T * cells.weights
     votes = np.linalg.solve(
@@ -126,12 +129,12 @@ def _winner(votes: np.ndarray, outputs: np.ndarray) -> int:
 
 @compiled
 def _errors(
-    votes: np.ndarray, outputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, most: float
+    votes: np.ndarray, outputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, limit: float
 ) -> float:
     errors = 0.0
     for cell in range(len(targets)):
         errors += shares[cell] * (_winner(votes, outputs[cell]) != targets[cell])
-        if errors >= most:
+        if errors >= limit:
             break
     return errors
 
@@ -141,8 +144,13 @@ def _pocket(
     outputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, draws: np.ndarray, votes: np.ndarray
 ) -> np.ndarray:
     pocket, fewest = votes.copy(), _errors(votes, outputs, targets, shares, np.inf)
-    # The start is credited with a lucky run, or every passing set of weights would be counted in full.
-    run, pocket_run, is_counted = 0, int(_LUCK / max(fewest, 1e-9)) if votes.any() else 0, True
+    # Credit a warm start with a long run of correct answers. Otherwise nearly every update would be followed
+    # by a count of the errors on all rows.
+    run, pocket_run, is_evaluated = (
+        0,
+        int(_INITIAL_RUN_FACTOR / max(fewest, 1e-9)) if votes.any() else 0,
+        True,
+    )
     for cell in draws:
         if fewest == 0:
             break
@@ -151,18 +159,21 @@ def _pocket(
             for unit in range(outputs.shape[1]):
                 votes[targets[cell], unit] += outputs[cell, unit]
                 votes[winner, unit] -= outputs[cell, unit]
-            run, is_counted = 0, False
+            run, is_evaluated = 0, False
             continue
         run += 1
-        if run > pocket_run and not is_counted:
-            errors, is_counted = _errors(votes, outputs, targets, shares, fewest), True
+        if run > pocket_run and not is_evaluated:
+            errors, is_evaluated = _errors(votes, outputs, targets, shares, fewest), True
             if errors < fewest:  # The ratchet: a long run alone is not enough.
                 pocket, fewest, pocket_run = votes.copy(), errors, run
     return pocket
 
 
-def _sharpness(cells: Cells, scores: np.ndarray) -> float:
-    """The factor that fits the classes best. A slight penalty keeps it finite when there are no errors."""
+def _log_odds_scale(cells: Cells, scores: np.ndarray) -> float:
+    """Return the factor on the scores with the lowest log loss.
+
+    A small penalty keeps it finite when there are no errors.
+    """
     spread = float(np.ptp(scores, axis=1).mean()) or 1.0
     factors = np.geomspace(0.1, 100, 31)
     losses = [cells.log_loss(scores * factor / spread)[0] + factor**2 / 200 for factor in factors]

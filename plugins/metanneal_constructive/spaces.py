@@ -8,21 +8,21 @@ import numpy as np
 
 from metanneal.learning import Network, TrainingSet
 from metanneal.parts import Space, resolve, whole
-from metanneal_constructive.error_counting.bitset import fire
+from metanneal_constructive.error_counting.bitset import compute_bits
 from metanneal_constructive.error_counting.least_squares import Rows, rows_of
 from metanneal_constructive.network import network_of
-from metanneal_constructive.one_vs_one import choose_contests, class_centres, contests_of
+from metanneal_constructive.one_vs_one import choose_pairs, class_centres, pair_indices
 from metanneal_constructive.outputs import Output
 from metanneal_constructive.pool.candidates import Candidates, Pool
 from metanneal_constructive.pool.matching import match_to_pool
 from metanneal_constructive.state import layout
 from metanneal_constructive.state.changes import Slots, slots_of
-from metanneal_constructive.state.layout import CONTEST, EMPTY, TYPE
+from metanneal_constructive.state.layout import EMPTY, PAIR, TYPE
 from metanneal_constructive.state.validation import checked_state
 
-MOST_UNITS = 6000
-_ROOM_WITHOUT_POOL = 500
-_HEAVIEST_ROWS = 1000
+MAX_UNITS = 6000
+_SLOTS_WITHOUT_POOL = 500
+_MAX_MEAN_WEIGHT = 1000
 
 
 def _pool(given: Any) -> Pool | None:
@@ -48,7 +48,7 @@ class HiddenLayer(Space):
     y: Any = attrs.field(repr=False)
     pool: Any = attrs.field(default="constructive.pool", converter=_pool)
     output: Any = attrs.field(default="constructive.softmax", converter=_output)
-    max_units: int | None = attrs.field(default=None, validator=whole(1, MOST_UNITS, optional=True))
+    max_units: int | None = attrs.field(default=None, validator=whole(1, MAX_UNITS, optional=True))
     sample_weight: Any = attrs.field(default=None, repr=False)
     categorical_features: Any = "from_dtype"
     data: TrainingSet = attrs.field(init=False, repr=False)
@@ -60,7 +60,7 @@ class HiddenLayer(Space):
             sample_weight=self.sample_weight,
             categorical_features=self.categorical_features,
         )
-        object.__setattr__(self, "data", data.counted(_HEAVIEST_ROWS))
+        object.__setattr__(self, "data", data.counted(_MAX_MEAN_WEIGHT))
 
     @property
     def n_inputs(self) -> int:
@@ -75,13 +75,13 @@ class HiddenLayer(Space):
         return class_centres(self.data)
 
     @functools.cached_property
-    def contests(self) -> np.ndarray:
-        return choose_contests(self.centres)
+    def class_pairs(self) -> np.ndarray:
+        return choose_pairs(self.centres)
 
     @functools.cached_property
     def candidates(self) -> Candidates:
         candidates: Candidates = self.pool.candidates(self.data)
-        candidates.units[:, CONTEST] = contests_of(candidates.classes, self.contests)
+        candidates.units[:, PAIR] = pair_indices(candidates.classes, self.class_pairs)
         return candidates
 
     @functools.cached_property
@@ -94,16 +94,16 @@ class HiddenLayer(Space):
         pool = self.candidates.units if self.pool else ()
         bits = np.zeros((len(pool), self.rows.fixed_bits.shape[1]), np.uint32)
         for unit, words in zip(pool, bits, strict=True):
-            fire(unit, self.rows.columns, words)
+            compute_bits(unit, self.rows.columns, words)
         return bits
 
     @property
     def shape(self) -> tuple[int, int]:
-        slots = self.max_units or (len(self.candidates.units) if self.pool else _ROOM_WITHOUT_POOL)
+        slots = self.max_units or (len(self.candidates.units) if self.pool else _SLOTS_WITHOUT_POOL)
         return slots, layout.unit_width(self.n_inputs)
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
-        """One candidate of each type in the pool."""
+        """Return a layer with one random candidate of each type in the pool."""
         state = np.zeros(self.shape)
         if self.pool:
             pool = self.candidates.units
@@ -120,7 +120,7 @@ class HiddenLayer(Space):
         return layer
 
     def _checked(self, state: Any) -> np.ndarray:
-        return checked_state(state, self.shape, self.n_inputs, len(self.contests))
+        return checked_state(state, self.shape, self.n_inputs, len(self.class_pairs))
 
     def default_moves(self) -> list[str]:
         names = ("activate", "deactivate", "swap", "cross_point") if self.pool else ("refit",)

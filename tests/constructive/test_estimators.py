@@ -80,7 +80,7 @@ def test_max_units_is_a_cap(blobs, classes, max_units, most):
     assert model.score(X, y) > 0.75
 
 
-def test_many_classes_meet_only_their_nearest_rivals(blobs):
+def test_many_classes_are_paired_only_with_their_nearest(blobs):
     X, y = blobs(400, 6, 40, apart=4)
     model = Classifier(steps=500, random_state=0).fit(X[:320], y[:320])
     assert model.n_hidden_units_ < 40 * 39 / 2

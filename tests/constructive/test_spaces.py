@@ -7,7 +7,7 @@ import pytest
 
 import metanneal as ma
 from metanneal.errors import InputError, MetannealError
-from metanneal_constructive.state.layout import CANDIDATE, CONTEST, HEADER, SIZE, SPREADS, TYPE
+from metanneal_constructive.state.layout import CANDIDATE, HEADER, PAIR, PRIOR_STDS, SIZE, TYPE
 
 
 @pytest.mark.parametrize("types", [("hp", "fe", "se"), ("hp",), ("fe", "se")])
@@ -51,8 +51,8 @@ def test_an_empty_layer_predicts_the_commonest_class():
         (SIZE, 1e6),
         (SIZE, 1.5),
         (CANDIDATE, -1),
-        (CONTEST, 1),
-        (SPREADS, 0),
+        (PAIR, 1),
+        (PRIOR_STDS, 0),
         (HEADER, -1),
         (HEADER, 99),
     ],

@@ -1,4 +1,7 @@
-"""The nats that describe a contest's labels and its units' weights, by Laplace's approximation."""
+"""The negative log evidence of one pair of classes, by Laplace's approximation.
+
+It is the number of nats needed to describe the units' weights, and then the labels.
+"""
 
 import math
 
@@ -8,8 +11,8 @@ from metanneal.parts import compiled, reorder_sums
 from metanneal_constructive.default_method.lbfgs import unpack
 from metanneal_constructive.default_method.samples import SIGN, WEIGHT
 from metanneal_constructive.default_method.surrogate import (
-    MISS,
-    ODDS,
+    ERROR,
+    LOG_ODDS,
     SCRATCH,
     SLOPE,
     UNITS,
@@ -19,10 +22,10 @@ from metanneal_constructive.default_method.surrogate import (
 )
 from metanneal_constructive.linalg import add_dots, factorise, inverse_diagonal
 from metanneal_constructive.state.layout import (
-    LEAST_SPREAD,
-    MOST_SPREAD,
-    SPREADS,
-    block_of,
+    MAX_PRIOR_STD,
+    MIN_PRIOR_STD,
+    PRIOR_STDS,
+    prior_group,
     terms_of,
     variances_of,
     weights_of,
@@ -33,17 +36,17 @@ _ONE = np.float32(1)
 
 @compiled
 @reorder_sums
-def _slips(block: np.ndarray, votes: np.ndarray, work: np.ndarray) -> float:
-    """The weight of the threshold network's errors, plus that of the rows on which the stand-in differs."""
+def _threshold_errors(block: np.ndarray, votes: np.ndarray, work: np.ndarray) -> float:
+    """Return the weight of the threshold units' errors, plus that of the rows where the surrogate differs."""
     odds, signs, weights, total = work[SCRATCH], block[SIGN], block[WEIGHT], np.float32(0)
     odds.fill(votes[-1])
     for unit in range(len(votes) - 1):
-        says, vote = work[UNITS + 2 * unit], np.float32(votes[unit])
+        outputs, vote = work[UNITS + 2 * unit], np.float32(votes[unit])
         for row in range(len(odds)):
-            odds[row] += vote if says[row] >= 0 else -vote
+            odds[row] += vote if outputs[row] >= 0 else -vote
     for row in range(len(odds)):
         total += weights[row] * np.float32((odds[row] > 0) != (signs[row] > 0))
-        total += weights[row] * np.float32((odds[row] > 0) != (work[ODDS, row] > 0))
+        total += weights[row] * np.float32((odds[row] > 0) != (work[LOG_ODDS, row] > 0))
     return float(total)
 
 
@@ -52,36 +55,41 @@ def _slips(block: np.ndarray, votes: np.ndarray, work: np.ndarray) -> float:
 def _add_curvature(
     block: np.ndarray, lines: np.ndarray, unit: int, vote: float, work: np.ndarray, matrix: np.ndarray
 ) -> None:
-    weights, miss, stiffness, scratch = block[WEIGHT], work[MISS], work[SLOPE], work[SCRATCH]
-    for row in range(len(miss)):
+    weights, error, row_curvature, scratch = block[WEIGHT], work[ERROR], work[SLOPE], work[SCRATCH]
+    for row in range(len(error)):
         slope = sensitivity(work, unit, np.float32(vote), row)
-        each = weights[row] * miss[row] * (_ONE - miss[row]) * slope * slope
-        stiffness[row] = each if each > np.float32(1e-15) else np.float32(0)  # Subnormal numbers are slow.
+        each = weights[row] * error[row] * (_ONE - error[row]) * slope * slope
+        row_curvature[row] = (
+            each if each > np.float32(1e-15) else np.float32(0)
+        )  # Subnormal numbers are slow.
     for line in range(len(lines)):
         values = lines[line]
-        for row in range(len(miss)):
-            scratch[row] = stiffness[row] * values[row]
+        for row in range(len(error)):
+            scratch[row] = row_curvature[row] * values[row]
         add_dots(lines[: line + 1], scratch, matrix[line])
 
 
 @compiled
-def _adapt_spreads(unit: np.ndarray, factor: np.ndarray, precisions: np.ndarray, columns: int) -> None:
-    """MacKay's update: the squared weights over the number of them that the data determine."""
+def _update_priors(unit: np.ndarray, factor: np.ndarray, precisions: np.ndarray, columns: int) -> None:
+    """Apply MacKay's update: prior variance = sum of squared weights / number of well-determined weights."""
     terms, weights, variances = terms_of(unit), weights_of(unit), variances_of(unit)
     inverse_diagonal(factor, variances)
     for block in range(3):
         squares = determined = 0.0
         for term in range(len(terms)):
-            if block_of(terms[term], columns) == block:
+            if prior_group(terms[term], columns) == block:
                 squares += weights[term] * weights[term]
                 determined += 1 - variances[term] * precisions[term]
         if determined > 1e-6:
-            unit[SPREADS + block] = min(max(math.sqrt(squares / determined), LEAST_SPREAD), MOST_SPREAD)
+            unit[PRIOR_STDS + block] = min(max(math.sqrt(squares / determined), MIN_PRIOR_STD), MAX_PRIOR_STD)
 
 
 @compiled
-def misfit(table: np.ndarray, units: np.ndarray, columns: int, adapts: np.bool) -> float:
-    """With `adapts`, it then fits each unit's priors to its weights. A plain bool would compile it twice."""
+def neg_log_evidence(table: np.ndarray, units: np.ndarray, columns: int, updates_priors: np.bool) -> float:
+    """Return the negative log evidence. With `updates_priors`, also refit each unit's priors afterwards.
+
+    The flag is a NumPy bool because numba would compile the function once for each Python literal.
+    """
     bounds, precisions, values = unpack(units, columns)
     work, total, widest = workspace(table, len(units)), 0.0, 0
     for place in range(len(units)):
@@ -91,7 +99,7 @@ def misfit(table: np.ndarray, units: np.ndarray, columns: int, adapts: np.bool) 
         total += precisions[index] * values[index] * values[index] / 2
     for number in range(len(table)):
         block = table[number]
-        total += forward(block, bounds, values, work) + _slips(block, votes, work) / 2
+        total += forward(block, bounds, values, work) + _threshold_errors(block, votes, work) / 2
         for place in range(len(units)):
             start, end = bounds[place], bounds[place + 1]
             _add_curvature(block, block[start:end], place, votes[place], work, curvatures[start:end])
@@ -99,9 +107,9 @@ def misfit(table: np.ndarray, units: np.ndarray, columns: int, adapts: np.bool) 
         matrix, own = curvatures[bounds[place] : bounds[place + 1]], precisions[bounds[place] :]
         for term in range(len(matrix)):
             matrix[term, term] += own[term] + 1e-6 * matrix[term, term]  # More than float32's rounding.
-        factorise(matrix, len(matrix), 1 / MOST_SPREAD**2)
+        factorise(matrix, len(matrix), 1 / MAX_PRIOR_STD**2)
         for term in range(len(matrix)):
             total += math.log(matrix[term, term] / math.sqrt(own[term]))
-        if adapts:
-            _adapt_spreads(units[place], matrix, own, columns)
+        if updates_priors:
+            _update_priors(units[place], matrix, own, columns)
     return total

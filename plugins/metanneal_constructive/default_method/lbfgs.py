@@ -1,31 +1,31 @@
-"""Fits all the weights and votes of one contest's units at once, by L-BFGS on their smooth stand-in."""
+"""Fits all weights and votes of one pair of classes together, by L-BFGS on the smooth surrogate."""
 
 import numpy as np
 
 from metanneal.parts import compiled
 from metanneal_constructive.default_method.surrogate import objective, workspace
 from metanneal_constructive.linalg import dot
-from metanneal_constructive.state.changes import put
+from metanneal_constructive.state.changes import copy_into
 from metanneal_constructive.state.layout import (
-    MOST_SPREAD,
+    MAX_PRIOR_STD,
     OFFSET,
+    PRIOR_STDS,
     SIZE,
-    SPREADS,
     VOTE,
-    block_of,
+    prior_group,
     terms_of,
     weights_of,
 )
 
 _VOTE_PRECISION = 1 / 32
 _MEMORY = 8
-_LEAST_GAIN = 1e-3
+_MIN_GAIN = 1e-3
 _CURVATURE_OF_A_ROW = 0.02
 
 
 @compiled
 def unpack(units: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The stand-in's `bounds`, and the precision of the prior and the value of each of its parameters."""
+    """Return the surrogate's `bounds`, and each parameter's prior precision and value."""
     bounds = np.zeros(len(units) + 1, np.int64)
     for place in range(len(units)):
         bounds[place + 1] = bounds[place] + int(units[place, SIZE])
@@ -35,8 +35,8 @@ def unpack(units: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray, np.
         unit = units[place]
         terms, weights = terms_of(unit), weights_of(unit)
         for term in range(len(terms)):
-            block = block_of(terms[term], columns)
-            spread = MOST_SPREAD if block < 0 else unit[SPREADS + block]
+            block = prior_group(terms[term], columns)
+            spread = MAX_PRIOR_STD if block < 0 else unit[PRIOR_STDS + block]
             precisions[bounds[place] + term], values[bounds[place] + term] = (
                 1 / (spread * spread),
                 weights[term],
@@ -64,7 +64,7 @@ def fit(table: np.ndarray, units: np.ndarray, columns: int, total_weight: float,
         vectors[3],
         vectors[4],
     )
-    steps, bends, curvatures, shares = (
+    steps, gradient_changes, curvatures, alphas = (
         history[:_MEMORY],
         history[_MEMORY:],
         np.zeros(_MEMORY),
@@ -74,39 +74,39 @@ def fit(table: np.ndarray, units: np.ndarray, columns: int, total_weight: float,
         scales[index] = 1 / (precisions[index] + _CURVATURE_OF_A_ROW * total_weight)
     loss, scale, stored = objective(table, bounds, precisions, values, gradient, work), 0.2, 0
     for iteration in range(iterations):
-        put(gradient, direction)
+        copy_into(gradient, direction)
         for past in range(stored - 1, max(stored - _MEMORY, 0) - 1, -1):
             at = past % _MEMORY
-            shares[at] = dot(steps[at], direction) / curvatures[at]
-            _add(direction, -shares[at], bends[at])
+            alphas[at] = dot(steps[at], direction) / curvatures[at]
+            _add(direction, -alphas[at], gradient_changes[at])
         for index in range(size):
             direction[index] *= scale * scales[index]
         for past in range(max(stored - _MEMORY, 0), stored):
             at = past % _MEMORY
-            _add(direction, shares[at] - dot(bends[at], direction) / curvatures[at], steps[at])
-        promise, length, gain = dot(gradient, direction), 1.0, 0.0
+            _add(direction, alphas[at] - dot(gradient_changes[at], direction) / curvatures[at], steps[at])
+        slope, length, gain = dot(gradient, direction), 1.0, 0.0
         for _ in range(8):
-            put(values, trial)
+            copy_into(values, trial)
             _add(trial, -length, direction)
             gain = loss - objective(table, bounds, precisions, trial, trial_gradient, work)
-            if gain >= 1e-4 * length * promise:
+            if gain >= 1e-4 * length * slope:
                 break
             length *= 0.35
         if not gain > 0:
             break
-        curvature = length * (promise - dot(trial_gradient, direction))
+        curvature = length * (slope - dot(trial_gradient, direction))
         if curvature > 1e-10:
-            at, stored, bent = stored % _MEMORY, stored + 1, 0.0
+            at, stored, change_norm = stored % _MEMORY, stored + 1, 0.0
             for index in range(size):
                 steps[at, index] = trial[index] - values[index]
-                bends[at, index] = bend = trial_gradient[index] - gradient[index]
-                bent += bend * bend * scales[index]
-            curvatures[at], scale = curvature, curvature / bent
-        put(trial, values)
-        put(trial_gradient, gradient)
+                gradient_changes[at, index] = change = trial_gradient[index] - gradient[index]
+                change_norm += change * change * scales[index]
+            curvatures[at], scale = curvature, curvature / change_norm
+        copy_into(trial, values)
+        copy_into(trial_gradient, gradient)
         loss -= gain
-        if iteration >= 5 and gain < _LEAST_GAIN:
+        if iteration >= 5 and gain < _MIN_GAIN:
             break
     for place in range(len(units)):
-        put(values[bounds[place] :], weights_of(units[place]))
+        copy_into(values[bounds[place] :], weights_of(units[place]))
         units[place, VOTE], units[place, OFFSET] = values[bounds[-1] + place], values[-1] / len(units)

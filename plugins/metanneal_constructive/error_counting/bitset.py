@@ -1,4 +1,4 @@
-"""Units' outputs on the training rows, at one bit for each row."""
+"""Units' outputs on the training rows, stored as one bit for each row."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _BLOCK = 32 * WORD
 
 
 def padded(values: np.ndarray) -> np.ndarray:
-    """With zeros after the last axis, up to whole words."""
+    """Pad the last axis with zeros to a multiple of the word size."""
     result = np.zeros((*values.shape[:-1], -(-values.shape[-1] // WORD) * WORD), values.dtype)
     result[..., : values.shape[-1]] = values
     return result
@@ -25,7 +25,7 @@ def packed(flags: np.ndarray) -> np.ndarray:
 
 @compiled
 @reorder_sums
-def fire(unit: np.ndarray, columns: np.ndarray, words: np.ndarray) -> None:
+def compute_bits(unit: np.ndarray, columns: np.ndarray, words: np.ndarray) -> None:
     """Set the bits of the rows on which the unit's sum is not negative. `columns` is (columns, rows)."""
     terms, weights = terms_of(unit), weights_of(unit)
     sums = np.empty(_BLOCK)
@@ -46,8 +46,11 @@ def fire(unit: np.ndarray, columns: np.ndarray, words: np.ndarray) -> None:
 
 
 @compiled
-def disagreements(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> int:
-    """The weight of the rows on which two sets of bits differ. Plane p holds bit p of each row's weight."""
+def weighted_hamming(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> int:
+    """Return the total weight of the rows on which two bitsets differ.
+
+    Row p of `planes` holds bit p of each training row's weight.
+    """
     total = 0
     for plane in range(len(planes)):
         count = 0

@@ -1,4 +1,4 @@
-"""Counts a hidden layer's errors under a least-squares output layer, from the units' bits alone."""
+"""Counts a hidden layer's errors under a least-squares output layer (the readout), using only bitsets."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,17 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import compiled, unsigned
-from metanneal_constructive.error_counting.bitset import MASKS, WORD, disagreements, packed, padded
+from metanneal_constructive.error_counting.bitset import MASKS, WORD, packed, padded, weighted_hamming
 from metanneal_constructive.linalg import factorise, solve
 from metanneal_constructive.outputs import READOUT_RIDGE
 
 _LARGEST_WEIGHT = 255
 _BINS = 256
-_VOTES = 2**24
+_SCORE_SCALE = 2**24
 
 
 class Rows(NamedTuple):
-    """The training rows, padded to whole words with rows of no weight."""
+    """The training rows, padded to a multiple of the word size with rows of weight 0."""
 
     columns: np.ndarray
     targets: np.ndarray
@@ -25,9 +25,9 @@ class Rows(NamedTuple):
     """The weights, negative for the first class."""
     first_class_weight: float
     fixed_bits: np.ndarray
-    """Whether a row is of each class, or of the second of two; then the constant 1."""
+    """A bitset for each class (of two classes, only for the second), and then one for the constant 1."""
     planes: np.ndarray
-    """The bits of the weights, rounded to whole multiples of `quantum`. Only the readout's fit uses them."""
+    """The bit planes of the weights, rounded to multiples of `quantum`. Only the least-squares fit uses them."""
     quantum: float
     quanta: int
 
@@ -54,11 +54,11 @@ def rows_of(data: TrainingSet) -> Rows:
 class Readout(NamedTuple):
     rows: Rows
     bits: np.ndarray
-    """The fixed bits, and then lines that the cost fills with units' bits."""
+    """One bitset on each line: first `rows.fixed_bits`, then the units' outputs, which the cost fills in."""
     members: np.ndarray
-    """The lines of the layer being counted: the constant's first."""
+    """The lines of `bits` that form the layer being scored, starting with the constant."""
     products: np.ndarray
-    """For two lines, the weighted sum over the rows of the product of their -1 and 1."""
+    """The Gram matrix: the weighted dot product of every two lines, with bits read as -1 and 1."""
     scores: np.ndarray
     highest: np.ndarray
     winners: np.ndarray
@@ -66,12 +66,12 @@ class Readout(NamedTuple):
     def product(self, first: int, second: int) -> float:
         rows = self.rows
         return rows.quantum * (
-            rows.quanta - 2 * disagreements(self.bits[first], self.bits[second], rows.planes)
+            rows.quanta - 2 * weighted_hamming(self.bits[first], self.bits[second], rows.planes)
         )
 
     @compiled
-    def relate(self, line: int, count: int) -> None:
-        """Work out a line's products with the classes and the first `count` members."""
+    def update_products(self, line: int, count: int) -> None:
+        """Compute a line's products with the classes and with the first `count` members."""
         classes = len(self.rows.fixed_bits) - 1
         for place in range(classes + count):
             other = place if place < classes else self.members[place - classes]
@@ -79,7 +79,7 @@ class Readout(NamedTuple):
 
     @compiled
     def errors(self, count: int) -> float:
-        """The weight of the rows that the best readout of the first `count` members gets wrong."""
+        """Fit the readout to the first `count` members, and return the weight of the misclassified rows."""
         members, classes = self.members, len(self.rows.fixed_bits) - 1
         matrix = np.empty((count + 1, count))
         votes = matrix[count]
@@ -94,16 +94,16 @@ class Readout(NamedTuple):
             solve(matrix, count, votes)
             if classes == 1:
                 return self.errors_at_best_threshold(votes)
-            self.add_up(votes, float(_VOTES // 16))
-            self.challenge(label)
+            self.score_rows(votes, float(_SCORE_SCALE // 16))
+            self.update_winners(label)
         errors = 0.0
         for row in range(len(self.winners)):
             errors += self.rows.weights[row] * (self.winners[row] != self.rows.targets[row])
         return errors
 
     @compiled
-    def add_up(self, votes: np.ndarray, scale: float) -> None:
-        """Score every row. Whole numbers keep the rows of one cell exactly level."""
+    def score_rows(self, votes: np.ndarray, scale: float) -> None:
+        """Score every row. Integer arithmetic gives rows with equal hidden outputs exactly equal scores."""
         scores, base = self.scores, 0
         for place in range(len(votes)):
             base -= round(votes[place] * scale)
@@ -116,7 +116,7 @@ class Readout(NamedTuple):
                 for bit in range(WORD):
                     scores[unsigned(word * WORD + bit)] += vote if bits & MASKS[bit] else np.int32(0)
 
-    def challenge(self, label: int) -> None:
+    def update_winners(self, label: int) -> None:
         scores, highest, winners = self.scores, self.highest, self.winners
         for row in range(len(scores)):
             wins = (scores[row] > highest[row]) | (label == 0)
@@ -124,16 +124,16 @@ class Readout(NamedTuple):
             winners[row] = label if wins else winners[row]
 
     def errors_at_best_threshold(self, votes: np.ndarray) -> float:
-        """Among thresholds spread evenly over the scores, which spares a sort."""
+        """Return the fewest errors at any of some evenly spaced thresholds. A histogram avoids a sort."""
         length = 1e-300
         for place in range(len(votes)):
             length += abs(votes[place])
-        self.add_up(votes, _VOTES / length)
+        self.score_rows(votes, _SCORE_SCALE / length)
         scores, signed = self.scores, self.rows.signed
         lowest = highest = scores[0]
         for row in range(len(scores)):
             lowest, highest = min(lowest, scores[row]), max(highest, scores[row])
-        origin = np.int64(lowest)  # numba would widen what follows by itself, but NumPy would not.
+        origin = np.int64(lowest)  # Avoids int32 overflow in NumPy. numba widens to int64 by itself.
         histogram, width = np.zeros(_BINS), ((_BINS << 32) - 1) // (highest - origin + 1)
         for row in range(len(scores)):
             histogram[unsigned((scores[row] - origin) * width >> 32)] += signed[row]

@@ -32,7 +32,7 @@ _AXIS = np.linspace(-4.6, 4.6, 161)
 _SIZES, _QUICK_SIZES = range(2, 15), (3, 6, 11)
 _BACKPROP_RUNS = 5
 _BACKPROP = {"learning_rate": 0.1, "steps": 50_000}
-"""The paper gives no settings, and the thesis's rate of 0.01 learns nothing here."""
+"""The paper gives no settings, and the synaptic thesis's learning rate of 0.01 learns nothing here."""
 
 
 def _circles() -> Split:

@@ -41,7 +41,10 @@ _PUBLISHED_GREEDY = ("96.66", "66.73", "94.00")
 
 
 def monk_split(problem: int, folder: Path | None, seed: int = 0) -> Split:
-    """The original training rows, or without a folder as many drawn afresh. The test is all the robots."""
+    """Return the original training rows from `folder`, or without one a random sample of the same size.
+
+    The test set is all 432 possible examples.
+    """
     robots, labels = (np.asarray(each) for each in load_dataset(f"monk{problem}"))
     if folder is not None:
         rows = _read(Path(folder), f"monks-{problem}.train")
@@ -54,13 +57,16 @@ def monk_split(problem: int, folder: Path | None, seed: int = 0) -> Split:
 def _read(folder: Path, name: str) -> np.ndarray:
     path = next((each for each in (folder / name, folder / "monk" / name) if each.is_file()), None)
     if path is None:
-        raise MissingFileError(f"There is no {name} in {folder} or its monk folder. Name another, or none.")
+        raise MissingFileError(
+            f"There is no {name} in {folder} or its monk folder. "
+            "Pass a folder that has it, or pass none to draw the training rows at random."
+        )
     try:
         rows = np.loadtxt(path, np.int64, usecols=range(7), ndmin=2, encoding="utf-8-sig")
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{path} is not an original MONK file, "
-            f"whose lines are a class and six attributes between spaces: {error}"
+            f"{path} is not an original MONK file. "
+            f"Each line must hold a class and six attributes, separated by spaces: {error}"
         ) from None
     if set(rows[:, 0]) != {0, 1}:
         raise InputError(
@@ -144,7 +150,7 @@ def _claims(means: Mapping[str, Any]) -> Table:
         compared("Annealing fits the training rows better than greedy search", "train", "1-1-1", "greedy"),
         compared("Annealing generalises better than greedy search", "test", "1-1-1", "greedy"),
         compared("Cheaper units give a larger network", "units", "1-1-1", "3-3.5-4"),
-        compared("Dearer units lose under a point of test accuracy", "test", "3-3.5-4", "1-1-1", 1),
+        compared("Costlier units lose under a point of test accuracy", "test", "3-3.5-4", "1-1-1", 1),
         compared("Hyperplanes alone generalise better than all three types", "test", "1-inf-inf", "1-1-1"),
         compared("All three types need more units than hyperplanes alone", "units", "1-1-1", "1-inf-inf"),
     ]

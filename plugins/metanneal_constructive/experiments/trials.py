@@ -1,4 +1,4 @@
-"""What both experiments share: fitting a named model with several seeds, and columns over the seeds."""
+"""Helpers of both experiments: fit a named model with several seeds, and summarise the results."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ def fitted(name: str, settings: Mapping[str, Any], split: Split, seed: int) -> A
 def trials(
     name: str, settings: Mapping[str, Any], split: Split, seeds: Iterable[int]
 ) -> dict[str, list[float]]:
-    """For each seed the hidden units, the accuracies in percent, and the run's cost, steps and seconds."""
+    """Return each seed's hidden units, accuracies in percent, and the run's cost, steps and seconds."""
     found: dict[str, list[float]] = {}
     for seed in seeds:
         model = fitted(name, settings, split, seed)

@@ -1,4 +1,4 @@
-"""The pool of candidate units: for each dipole, one of each type through the nearest cross points."""
+"""Builds the candidate units: for each dipole, one of each type through the nearest cross points."""
 
 from typing import NamedTuple
 
@@ -7,18 +7,18 @@ import numpy as np
 
 from metanneal.learning import TrainingSet
 from metanneal.parts import whole
-from metanneal_constructive.pool.dipoles import find_dipoles, pass_through
+from metanneal_constructive.pool.dipoles import find_dipoles, solve_weights
 from metanneal_constructive.state import layout
 from metanneal_constructive.state.layout import TYPES, checked_types
 
 
 class Candidates(NamedTuple):
     units: np.ndarray
-    """Rows as in a state."""
+    """One row for each candidate, laid out as in a state."""
     ends: np.ndarray
     """(dipoles, 2, columns): the two training rows of each dipole, after a constant 1."""
     groups: np.ndarray
-    """For each candidate its dipoles, padded with -1."""
+    """For each candidate, the indices of its dipoles, padded with -1."""
     classes: np.ndarray
     """For each candidate the class on its negative side, and the one on its positive side."""
 
@@ -36,21 +36,23 @@ class Pool:
         middles, spans = ends.mean(axis=1), np.abs(ends[:, 1] - ends[:, 0])
         count, inputs = len(self.types), data.inputs.shape[1]
         rows = np.zeros((len(dipoles) * count, layout.unit_width(inputs)))
-        groups = np.full((len(rows), layout.room(rows[0])), -1)
-        widest = {name: layout.most_inputs(number, inputs) for number, name in enumerate(TYPES, 1)}
+        groups = np.full((len(rows), layout.term_capacity(rows[0])), -1)
+        widest = {name: layout.max_inputs(number, inputs) for number, name in enumerate(TYPES, 1)}
         every_square = np.ones(inputs + 1, bool)
         for dipole, middle in enumerate(middles):
-            (alike,) = np.nonzero((classes == classes[dipole]).all(axis=1))
-            distances = np.where(alike == dipole, -1, ((middles[alike] - middle) ** 2).sum(axis=1))
-            nearest = alike[np.argsort(distances, kind="stable")]
+            (same_classes,) = np.nonzero((classes == classes[dipole]).all(axis=1))
+            distances = np.where(
+                same_classes == dipole, -1, ((middles[same_classes] - middle) ** 2).sum(axis=1)
+            )
+            nearest = same_classes[np.argsort(distances, kind="stable")]
             by_span = 1 + np.argsort(-spans[nearest[: groups.shape[1]], 1:].sum(axis=0), kind="stable")
             for place, name in enumerate(self.types, dipole * count):
                 unit, unit_type = rows[place], TYPES.index(name) + 1
                 chosen = np.sort(np.append(0, by_span[: widest[name]]))
-                layout.lay_out(unit, unit_type, chosen, every_square)
+                layout.set_terms(unit, unit_type, chosen, every_square)
                 group = nearest[: int(unit[layout.SIZE]) - 1]
                 groups[place, : len(group)] = group
-                unit[layout.CANDIDATE], unit[layout.VOTE] = place + 1, layout.FIRST_VOTE
+                unit[layout.CANDIDATE], unit[layout.VOTE] = place + 1, layout.INITIAL_VOTE
                 layout.positions_of(unit)[: len(group)] = 0.5
-                pass_through(unit, ends, groups[place])
+                solve_weights(unit, ends, groups[place])
         return Candidates(rows, ends, groups, np.repeat(classes, count, axis=0))

@@ -1,4 +1,8 @@
-"""Boundary dipoles, and the unit whose boundary passes through a cross point on each of a group of them."""
+"""Finds boundary dipoles, and solves for the unit whose boundary crosses a group of them.
+
+A dipole is a pair of nearby training rows of different classes. Its cross point is where the boundary crosses
+the line between them.
+"""
 
 import numpy as np
 
@@ -12,14 +16,17 @@ _RIDGE = 1e-8
 _DISTANCES_AT_ONCE = 2**22
 
 
-def find_dipoles(data: TrainingSet, most: int) -> np.ndarray:
-    """Pairs of a row and its nearest row of another class, the lower class first. Classes take turns."""
+def find_dipoles(data: TrainingSet, limit: int) -> np.ndarray:
+    """Pair up to `limit` rows with their nearest row of another class, the lower class first.
+
+    The rows are taken from each class in turn, so that rare classes get dipoles too.
+    """
     from scipy.spatial.distance import cdist
 
     inputs, targets = data.inputs, data.targets
     by_class = np.argsort(targets, kind="stable")
     ranks = np.arange(len(targets)) - np.searchsorted(targets[by_class], targets[by_class])
-    rows = by_class[np.argsort(ranks, kind="stable")[:most]]
+    rows = by_class[np.argsort(ranks, kind="stable")[:limit]]
     partners = []
     for block in np.array_split(rows, min(len(rows), len(rows) * len(inputs) // _DISTANCES_AT_ONCE + 1)):
         distances = cdist(inputs[block], inputs, "sqeuclidean")
@@ -31,11 +38,11 @@ def find_dipoles(data: TrainingSet, most: int) -> np.ndarray:
 
 
 @compiled
-def pass_through(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None:
+def solve_weights(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None:
     """Set a unit's weights from its cross points. `ends` is (dipoles, 2, columns); -1 pads `group`.
 
-    The paper's square system is often singular. So the sum is 0 at the cross points in the sense of least
-    squares, and among such units a faint second aim picks one whose sum rises by 1 along each dipole.
+    The paper's square system is often singular, so this uses least squares to make the unit's sum 0 at the
+    cross points. A second term with a small weight prefers a sum that rises by 1 along each dipole.
     """
     terms, weights, positions = terms_of(unit), weights_of(unit), positions_of(unit)
     size, columns, points = len(terms), ends.shape[2], 0

@@ -7,7 +7,7 @@ in size. The moves need a unit's candidate only to find its dipoles, and to avoi
 import numpy as np
 
 from metanneal_constructive.pool.candidates import Candidates
-from metanneal_constructive.pool.dipoles import pass_through
+from metanneal_constructive.pool.dipoles import solve_weights
 from metanneal_constructive.state.layout import CANDIDATE, MOVED, SIZE, terms_of, weights_of
 
 _TOLERANCE = 1e-3
@@ -45,5 +45,5 @@ def _matches(unit: np.ndarray, pool: Candidates, index: int) -> bool:
         return False
     if unit[MOVED]:
         expected = unit.copy()
-        pass_through(expected, pool.ends, pool.groups[index])
+        solve_weights(expected, pool.ends, pool.groups[index])
     return bool(np.abs(weights_of(expected) - weights).max() <= _TOLERANCE * np.abs(weights).max())

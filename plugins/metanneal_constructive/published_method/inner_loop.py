@@ -1,4 +1,4 @@
-"""The paper's inner loop, which stays at each temperature until the chain has settled there."""
+"""The paper's inner loop, which stays at each temperature until the cost stops improving."""
 
 import functools
 import math
@@ -14,8 +14,8 @@ from metanneal.parts import Schedule, check_whole, clock, resolve
 from metanneal_constructive.published_method.moves import CrossPoint
 
 _TEMPERATURES = 20
-_QUIET_SHARE = 1 / 32
-"""Of the budget: so many steps without a new low are a steady state. All the temperatures then about fill it."""
+_PATIENCE_SHARE = 1 / 32
+"""A temperature ends after this share of the budget without a new best. Together they then about fill it."""
 _UNLIMITED = 2**50
 
 
@@ -30,39 +30,39 @@ def anneal_to_steady_states(
     seed: Any,
     **settings: Any,
 ) -> Result:
-    """Like `anneal`, by one run of it at each temperature."""
+    """Like `anneal`, but calls it once for each temperature."""
     temperatures = _temperatures(problem, schedule)
-    # Each run sees a constant temperature, so the range limiter must be told which was the first.
+    # Each run sees a constant temperature, so `cross_point` must be told the first one to scale its range.
     limited = CrossPoint(temperatures[0])
     moves = [(limited if move == CrossPoint() else move, weight) for move, weight in problem.weighted_moves]
     problem = attrs.evolve(problem, moves=moves)
-    most = _UNLIMITED if steps is None else check_whole("steps", steps)
-    budget = most if steps is not None else problem.costs[0][0].default_steps(problem.space) or 20_000
-    run = functools.partial(anneal, problem, patience=math.ceil(max(budget * _QUIET_SHARE, 1)), **settings)
+    max_steps = _UNLIMITED if steps is None else check_whole("steps", steps)
+    budget = max_steps if steps is not None else problem.costs[0][0].default_steps(problem.space) or 20_000
+    run = functools.partial(anneal, problem, patience=math.ceil(max(budget * _PATIENCE_SHARE, 1)), **settings)
     seed = run(steps=0, seed=seed, n_jobs=n_jobs).seed
     results = joblib.Parallel(n_jobs, prefer="threads")(
-        joblib.delayed(_chain)(run, temperatures, most, seconds, np.random.default_rng([seed, number]))
+        joblib.delayed(_chain)(run, temperatures, max_steps, seconds, np.random.default_rng([seed, number]))
         for number in range(chains)
     )
     return Result.of_chains(results, seed=seed)
 
 
-def _chain(run: Any, temperatures: list[float], most: int, seconds: float | None, seeds: Any) -> Result:
+def _chain(run: Any, temperatures: list[float], max_steps: int, seconds: float | None, seeds: Any) -> Result:
     began, latest = clock(), {"start": None}
     stages: list[Result] = []
     for temperature in temperatures:
-        left = most - sum(stage.steps for stage in stages)
-        at_this = functools.partial(
+        left = max_steps - sum(stage.steps for stage in stages)
+        run_stage = functools.partial(
             run,
             seconds=None if seconds is None else max(began + seconds - clock(), 0),
             schedule=use("constant", temperature=temperature),
             start=latest["start"],
             seed=int(seeds.integers(2**62)),
         )
-        # Under a budget that could be spent the callback would come a thousand times, and not just at the end.
-        result = at_this(steps=_UNLIMITED, callback=lambda event: latest.update(start=event.state))
+        # With unlimited steps the callback runs only at the end. A real budget would call it a thousand times.
+        result = run_stage(steps=_UNLIMITED, callback=lambda event: latest.update(start=event.state))
         if result.steps > left:
-            result = at_this(steps=left)
+            result = run_stage(steps=left)
         stages.append(result)
         if result.stop_reason != "patience":
             break

@@ -8,13 +8,13 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup
 from metanneal_constructive.pool.candidates import Candidates
-from metanneal_constructive.pool.dipoles import pass_through
+from metanneal_constructive.pool.dipoles import solve_weights
 from metanneal_constructive.spaces import HiddenLayer
-from metanneal_constructive.state.changes import Slots, put
+from metanneal_constructive.state.changes import Slots, copy_into
 from metanneal_constructive.state.layout import CANDIDATE, MOVED, positions_of
 
 
-def _any_used(slots: Slots, rng: Random) -> int:
+def _random_used_slot(slots: Slots, rng: Random) -> int:
     return slots.used[rng.below(slots.filled[0])]
 
 
@@ -25,7 +25,7 @@ def _is_active(candidate: int, slots: Slots, state: np.ndarray) -> bool:
     return False
 
 
-class _Enlist(NamedTuple):
+class _ActivateKernel(NamedTuple):
     slots: Slots
     pool: np.ndarray
     change: np.ndarray
@@ -39,12 +39,12 @@ class _Enlist(NamedTuple):
         candidate = rng.below(len(self.pool))
         while _is_active(candidate, self.slots, state):
             candidate = rng.below(len(self.pool))
-        put(self.pool[candidate], self.change)
-        self.change[-1] = _any_used(self.slots, rng) if self.replaces else self.slots.first_empty()
+        copy_into(self.pool[candidate], self.change)
+        self.change[-1] = _random_used_slot(self.slots, rng) if self.replaces else self.slots.first_empty()
         return self.change
 
 
-class _Dismiss(NamedTuple):
+class _DeactivateKernel(NamedTuple):
     slots: Slots
     change: np.ndarray
 
@@ -53,11 +53,11 @@ class _Dismiss(NamedTuple):
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         self.change.fill(0.0)
-        self.change[-1] = _any_used(self.slots, rng)
+        self.change[-1] = _random_used_slot(self.slots, rng)
         return self.change
 
 
-class _Slide(NamedTuple):
+class _CrossPointKernel(NamedTuple):
     slots: Slots
     pool: Candidates
     change: np.ndarray
@@ -74,10 +74,10 @@ class _Slide(NamedTuple):
         return False
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
-        slot, unit = _any_used(self.slots, rng), self.change[:-1]
+        slot, unit = _random_used_slot(self.slots, rng), self.change[:-1]
         while not self.has_dipoles(state, slot):
-            slot = _any_used(self.slots, rng)
-        put(state[slot], unit)
+            slot = _random_used_slot(self.slots, rng)
+        copy_into(state[slot], unit)
         group, positions = self.pool.groups[int(unit[CANDIDATE]) - 1], positions_of(unit)
         point = rng.below(len(group))
         while group[point] < 0:
@@ -85,24 +85,24 @@ class _Slide(NamedTuple):
         reach = now.temperature / self.full_range_at if self.full_range_at else now.heat
         low, high = max(positions[point] - reach, 0.0), min(positions[point] + reach, 1.0)
         positions[point] = low + rng.uniform() * (high - low)
-        pass_through(unit, self.pool.ends, group)
+        solve_weights(unit, self.pool.ends, group)
         unit[MOVED], self.change[-1] = 1, slot
         return self.change
 
 
-class _Sweep(NamedTuple):
+class _SweepKernel(NamedTuple):
     slots: Slots
     pool: np.ndarray
     change: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         sweep, candidate = divmod(now.step - 1, len(self.pool))
-        put(self.pool[candidate], self.change)
+        copy_into(self.pool[candidate], self.change)
         self.change[-1] = min(sweep, self.slots.first_empty(), len(state) - 1)
         return self.change
 
 
-def _blank(setup: Setup) -> np.ndarray:
+def _empty_change(setup: Setup) -> np.ndarray:
     return np.zeros(setup.state.shape[1] + 1)
 
 
@@ -121,7 +121,7 @@ class Activate(FromPool):
     """Adds an inactive unit from the pool."""
 
     def kernel(self, setup: Setup) -> Any:
-        return _Enlist(setup.space_kernel, setup.space.candidates.units, _blank(setup), 0)
+        return _ActivateKernel(setup.space_kernel, setup.space.candidates.units, _empty_change(setup), 0)
 
 
 @attrs.frozen
@@ -132,7 +132,7 @@ class Deactivate(Move):
     space_type = HiddenLayer
 
     def kernel(self, setup: Setup) -> Any:
-        return _Dismiss(setup.space_kernel, _blank(setup))
+        return _DeactivateKernel(setup.space_kernel, _empty_change(setup))
 
 
 @attrs.frozen
@@ -140,21 +140,23 @@ class Swap(FromPool):
     """Replaces a unit with an inactive one from the pool."""
 
     def kernel(self, setup: Setup) -> Any:
-        return _Enlist(setup.space_kernel, setup.space.candidates.units, _blank(setup), 1)
+        return _ActivateKernel(setup.space_kernel, setup.space.candidates.units, _empty_change(setup), 1)
 
 
 @attrs.frozen
 class CrossPoint(FromPool):
     """Moves one cross point of a unit along its dipole, and solves for the weights again.
 
-    The range limiter covers the whole dipole at the first temperature, and shrinks in proportion to it.
+    The range of the move is the whole dipole at the first temperature, and shrinks with the temperature.
     """
 
     full_range_at: float = attrs.field(default=0.0, alias="_full_range_at")
-    """The first temperature, where that is not the first of this run."""
+    """The temperature at which the range is the whole dipole. 0 means this run's first temperature."""
 
     def kernel(self, setup: Setup) -> Any:
-        return _Slide(setup.space_kernel, setup.space.candidates, _blank(setup), self.full_range_at)
+        return _CrossPointKernel(
+            setup.space_kernel, setup.space.candidates, _empty_change(setup), self.full_range_at
+        )
 
 
 @attrs.frozen
@@ -165,4 +167,4 @@ class Sweep(FromPool):
     """
 
     def kernel(self, setup: Setup) -> Any:
-        return _Sweep(setup.space_kernel, setup.space.candidates.units, _blank(setup))
+        return _SweepKernel(setup.space_kernel, setup.space.candidates.units, _empty_change(setup))

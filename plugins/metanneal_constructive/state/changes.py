@@ -1,6 +1,7 @@
-"""The two kinds of change. Each trades places with what it replaces, and so becomes its own undoing.
+"""The space's kernel, which applies the two kinds of change.
 
-A "unit" is a row of a state followed by the number of its slot. "units" is an array of those.
+A "unit" change is a row of a state followed by the index of its slot. A "units" change is an array of those.
+Applying a change swaps it with the rows that it replaces, so applying it again undoes it.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from metanneal_constructive.state.layout import EMPTY, TYPE
 
 class Slots(NamedTuple):
     used: np.ndarray
-    """The slots that hold a unit, in order, up to `filled`."""
+    """The first `filled[0]` entries are the slots that hold a unit, in increasing order."""
     filled: np.ndarray
 
     def refresh(self, state: np.ndarray) -> None:
@@ -55,13 +56,13 @@ class Slots(NamedTuple):
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
         for slot in range(len(state)):
             if state[slot, TYPE] != EMPTY or best[slot, TYPE] != EMPTY:
-                put(state[slot], best[slot])
+                copy_into(state[slot], best[slot])
 
 
-def put(unit: np.ndarray, into: np.ndarray) -> None:
-    """Copy a unit between a state and a change, whose row is longer by one."""
-    for index in range(min(len(unit), len(into))):
-        into[index] = unit[index]
+def copy_into(source: np.ndarray, into: np.ndarray) -> None:
+    """Copy as many entries as both arrays have. A change's row is one longer than a state's."""
+    for index in range(min(len(source), len(into))):
+        into[index] = source[index]
 
 
 def slots_of(state: np.ndarray) -> Slots:

@@ -11,16 +11,16 @@ from metanneal.errors import InputError
 from metanneal.parts import as_state
 from metanneal_constructive.state.layout import (
     CANDIDATE,
-    CONTEST,
     EMPTY,
     HP,
-    LEAST_SPREAD,
+    MIN_PRIOR_STD,
     MOVED,
+    PAIR,
+    PRIOR_STDS,
     SE,
     SIZE,
-    SPREADS,
     TYPE,
-    room,
+    term_capacity,
     terms_of,
 )
 
@@ -55,13 +55,13 @@ def checked_state(state: Any, shape: tuple[int, int], inputs: int, class_pairs: 
 
 def _is_unit(unit: np.ndarray, inputs: int, class_pairs: int) -> bool:
     """Whether compiled code can index with the unit's whole numbers, and divide by its priors."""
-    counts = unit[[TYPE, SIZE, CANDIDATE, MOVED, CONTEST]]
-    if not _all_whole(counts, [HP, 1, 0, 0, 0], [SE, room(unit), np.inf, 1, class_pairs - 1]):
+    counts = unit[[TYPE, SIZE, CANDIDATE, MOVED, PAIR]]
+    if not _all_whole(counts, [HP, 1, 0, 0, 0], [SE, term_capacity(unit), np.inf, 1, class_pairs - 1]):
         return False
     first, second = np.divmod(terms_of(unit), inputs + 1)
     if not _all_whole(first, 0, second) or not _all_whole(second, 0, inputs):
         return False
-    return bool(unit[SPREADS : SPREADS + 3].min() >= LEAST_SPREAD)
+    return bool(unit[PRIOR_STDS : PRIOR_STDS + 3].min() >= MIN_PRIOR_STD)
 
 
 def _all_whole(values: np.ndarray, least: Any, most: Any) -> bool:

@@ -14,7 +14,7 @@ from metanneal_constructive.state.layout import OFFSET, VOTE, weights_of
 
 
 @pytest.fixture(scope="module")
-def contest(layer_of):
+def pair(layer_of):
     """One unit of each type, with random weights, on 300 weighted rows."""
     rng = np.random.default_rng(0)
     space = layer_of(300, sample_weight=rng.uniform(1, 3, 300))
@@ -22,7 +22,7 @@ def contest(layer_of):
     for unit in state[:3]:
         weights_of(unit)[:] = rng.normal(size=len(weights_of(unit)))
         unit[VOTE], unit[OFFSET] = rng.normal(size=2)
-    table = samples_of(space.data, space.contests, 1000).tabulate(0, state[:3])
+    table = samples_of(space.data, space.class_pairs, 1000).tabulate(0, state[:3])
     return space, state, table
 
 
@@ -42,8 +42,8 @@ def reference_objective(values, units, data, sums_of):
     return data.weights @ np.logaddexp(0, -odds * (2 * data.targets - 1)) + precisions @ values**2 / 2
 
 
-def test_the_objective_and_its_gradient_match_plain_numpy(contest, sums_of):
-    space, state, table = contest
+def test_the_objective_and_its_gradient_match_plain_numpy(pair, sums_of):
+    space, state, table = pair
     bounds, precisions, values = unpack(state[:3], 4)
     gradient, given = np.empty_like(values), (state[:3], space.data, sums_of)
     loss = objective(table, bounds, precisions, values, gradient, workspace(table, 3))
@@ -51,8 +51,8 @@ def test_the_objective_and_its_gradient_match_plain_numpy(contest, sums_of):
     np.testing.assert_allclose(gradient, approx_fprime(values, reference_objective, 1e-6, *given), atol=5e-3)
 
 
-def test_a_fit_ends_where_scipy_finds_little_more(contest, sums_of):
-    space, state, table = contest
+def test_a_fit_ends_where_scipy_finds_little_more(pair, sums_of):
+    space, state, table = pair
     units, given = state[:3].copy(), (state[:3], space.data, sums_of)
     fit(table, units, 4, 600.0, 500)
     before, after = (unpack(each, 4)[2] for each in (state[:3], units))
@@ -60,8 +60,8 @@ def test_a_fit_ends_where_scipy_finds_little_more(contest, sums_of):
     assert reference_objective(after, *given) < least + 0.5 < reference_objective(before, *given) - 50
 
 
-def test_the_description_length_matches_plain_numpy(contest, sums_of):
-    space, state, _ = contest
+def test_the_description_length_matches_plain_numpy(pair, sums_of):
+    space, state, _ = pair
     units, data = state[:3], space.data
     bounds, precisions, values = unpack(units, 4)
     sums, votes, bias = (
@@ -88,14 +88,14 @@ def test_the_description_length_matches_plain_numpy(contest, sums_of):
 def test_a_sample_keeps_a_rare_class_and_the_classes_proportions(blobs):
     X, _ = blobs(2000)
     space = ma.use("constructive.hidden_layer", X=X, y=np.arange(2000) < 20, pool=None)
-    table = samples_of(space.data, space.contests, 100).tabulate(0, np.zeros((0, 20)))
+    table = samples_of(space.data, space.class_pairs, 100).tabulate(0, np.zeros((0, 20)))
     signs, weights = table[:, SIGN].ravel(), table[:, WEIGHT].ravel()
     assert (np.sum(signs > 0), np.sum(signs < 0)) == (20, 80)
     assert weights[signs < 0].sum() / weights[signs > 0].sum() == pytest.approx(99)
 
 
 @pytest.mark.parametrize(("classes", "max_units"), [(2, 5), (3, 2), (4, 9)])
-def test_refit_keeps_its_word(layer_of, classes, max_units):
+def test_refit_passes_check_problem(layer_of, classes, max_units):
     space = layer_of(classes=classes, pool=None, max_units=max_units)
     check_problem(ma.Problem(space=space, cost="constructive.description_length"), steps=80)
 

@@ -5,7 +5,7 @@ import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.learning import TrainingSet
 from metanneal_constructive.pool.dipoles import find_dipoles
-from metanneal_constructive.state.layout import FE, HP, MOST_TERMS, SE, SIZE, TYPE, weights_of
+from metanneal_constructive.state.layout import FE, HP, MAX_TERMS, SE, SIZE, TYPE, weights_of
 
 
 def test_a_dipole_joins_a_row_to_its_nearest_of_another_class():
@@ -64,7 +64,7 @@ def test_on_a_wide_table_units_take_the_inputs_that_dipoles_span(blobs):
     X, y = blobs(40, 200)
     X[:, :50] = 1
     pool = ma.use("constructive.hidden_layer", X=X, y=y).candidates
-    assert pool.units[:, SIZE].max() == MOST_TERMS
+    assert pool.units[:, SIZE].max() == MAX_TERMS
     assert all(weights_of(unit).all() for unit in pool.units if unit[TYPE] != HP)
 
 

@@ -6,7 +6,7 @@ import pytest
 import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.parts import Setup
-from metanneal_constructive.state.layout import SPREADS, lay_out, weights_of
+from metanneal_constructive.state.layout import PRIOR_STDS, set_terms, weights_of
 
 
 def cost_of(space, state, **settings):
@@ -28,9 +28,9 @@ def test_the_papers_cost_worked_by_hand(settings, expected):
     space = ma.use("constructive.hidden_layer", X=np.arange(8.0)[:, None], y=[0, 1, 0, 0, 1, 1, 1, 1])
     state = np.zeros(space.shape)
     for slot in range(3):
-        lay_out(state[slot], slot + 1, np.arange(2), np.ones(2, bool))
+        set_terms(state[slot], slot + 1, np.arange(2), np.ones(2, bool))
         weights_of(state[slot])[1] = 1
-    assert state[:3, SPREADS].all()
+    assert state[:3, PRIOR_STDS].all()
     assert cost_of(space, state, **settings) == expected
 
 

@@ -19,7 +19,7 @@ def proposals(space, move, heat=1.0, count=200):
 
 
 @pytest.mark.parametrize(("classes", "weights"), [(2, None), (3, np.linspace(0.3, 3, 90))])
-def test_the_papers_moves_keep_their_word(layer_of, classes, weights):
+def test_the_papers_moves_pass_check_problem(layer_of, classes, weights):
     space = layer_of(classes=classes, max_units=6, sample_weight=weights)
     cost = ma.use("constructive.errors_and_units", unit_costs=(1, 1.5, 2), complexity_limit=4)
     check_problem(ma.Problem(space=space, cost=cost), steps=300)
