@@ -1,4 +1,4 @@
-"""The user's function behind a counter, which holds the budget and the best point of a whole search."""
+"""Wraps the user's function to count evaluations, enforce the budget and keep the best point."""
 
 import functools
 import inspect
@@ -19,11 +19,11 @@ _EXTRA_EVALUATIONS = 2  # `anneal` also evaluates its start and its result.
 
 
 class Stop(Exception):
-    """The evaluations allowed are spent, or the callback has ended the search."""
+    """Raised when the evaluation budget is spent, or the callback has stopped the search."""
 
 
 def _with_arguments(fun: Any, args: tuple[Any, ...]) -> Any:
-    """A jitted function as a cost that the engine compiles, or None for any other."""
+    """Bind `args` to a jitted function so that the engine can compile it. Return None for any other."""
     inner = fun.func if isinstance(fun, functools.partial) else fun
     if not hasattr(inner, "py_func"):
         return None
@@ -50,15 +50,15 @@ class Objective:
         self.was_stopped = False
         self.best: np.ndarray = box.low
         self.best_cost = math.inf
-        self.flattest = 0.0
-        """The lowest curvature that a local search has met, if any. Later ones start from it."""
+        self.min_curvature = 0.0
+        """The lowest curvature that a local search has found, or 0. Later searches start from it."""
 
     @property
     def left(self) -> int:
         return 0 if self.was_stopped else self.budget - self.evaluations
 
     def __call__(self, point: np.ndarray, context: int = ANNEALING) -> float:
-        """The cost of a point of the box; infinite where it is not finite."""
+        """Return the cost of a point in the box, or infinity if the cost is not finite."""
         if self.was_stopped or self.evaluations >= self.budget:
             raise Stop
         self.evaluations += 1
@@ -73,7 +73,7 @@ class Objective:
         return cost
 
     def offer(self, point: np.ndarray, cost: float, context: int = ANNEALING) -> bool:
-        """Keep a point if it is the best yet. Return whether the search is to end."""
+        """Keep a point if it is the best so far. Return whether the search must stop."""
         if cost < self.best_cost and not self.was_stopped:
             self.best, self.best_cost = point.copy(), cost
             self.was_stopped = bool(self.callback and self.callback(point.copy(), cost, context))
@@ -82,7 +82,7 @@ class Objective:
     def anneal(
         self, move: Any, start: np.ndarray, evaluations: int, **settings: Any
     ) -> tuple[np.ndarray, float]:
-        """The best point and cost of one run."""
+        """Anneal once, and return the run's best point and cost."""
         steps, before = min(evaluations, self.left) - _EXTRA_EVALUATIONS, self.evaluations
         if steps < 1:
             return start, math.inf

@@ -1,4 +1,4 @@
-"""The default local search: SciPy's BFGS methods on finite differences, for any magnitude."""
+"""The default local search: SciPy's BFGS methods on finite differences, rescaled to suit any magnitude."""
 
 import math
 from collections import deque
@@ -6,35 +6,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metanneal_continuous.finite_differences import differences
+from metanneal_continuous.local_search import LocalSearch
 from metanneal_continuous.objective import Stop
-from metanneal_continuous.polish import Polish
-from metanneal_continuous.slopes import differences
 
 _TOO_SHORT_FOR_FORWARD, _NEGLIGIBLE = 1e-4, 1e-10
-_MOST_FOR_FULL_BFGS = 64
-_WALL = 300
+_MAX_SIZE_FOR_FULL_BFGS = 64
+_PENALTY = 300
 _SAME_MINIMUM = 1e-2
-"""A search that has only this share of its way to the best known point left is taken to end there."""
-_CRAWL = 1e-4
-"""Of its whole gain so far: too little for ten more strides than there are variables."""
+"""A search whose distance to the best known point shrinks to this fraction is assumed to end there."""
+_STALLED = 1e-4
+"""A search has stalled if its last (variables + 10) iterations gained less than this share of its total gain."""
 
 
 class _Method(NamedTuple):
     name: str
     options: dict[str, float]
     first_step: float
-    """In half widths, until some curvature is known."""
-    most_failures: int
-    """Points in a row that are no better. SciPy's own tolerances are absolute, so this ends the search."""
+    """As a fraction of half the range. It applies until a curvature is known."""
+    max_failures: int
+    """Stop after this many points in a row without improvement, since SciPy's tolerances are absolute."""
 
 
-# SLSQP never rescales its first Hessian, and mends steps that are too long far sooner than short ones.
+# SLSQP never rescales its first Hessian, and corrects too long steps much sooner than too short ones.
 _FULL_BFGS = _Method("SLSQP", {"maxiter": 10**9, "ftol": 1e-300}, 300, 18)
 _LIMITED_BFGS = _Method("L-BFGS-B", {"maxiter": 10**9, "maxfun": 10**9, "ftol": 0, "gtol": 0}, 0.02, 8)
 
 
-class QuasiNewton(Polish):
-    """Works in half widths from the start, on costs scaled by the first slope, to suit any magnitude."""
+class QuasiNewton(LocalSearch):
+    """Measures offsets from the start in half ranges, and scales costs by the first gradient."""
 
     def search(self) -> None:
         from scipy import optimize
@@ -45,13 +45,13 @@ class QuasiNewton(Polish):
         columns = self.movable, self.low, self.high, self.unit
         self.variables = list(zip(*map(np.ndarray.tolist, columns), strict=True))
         # The first search always runs to its end, since a small budget may allow no other.
-        is_rival = self.objective.flattest > 0 and self.cost > self.objective.best_cost
-        self.rivalry = _Rivalry(self) if is_rival else None
+        may_stop_early = self.objective.min_curvature > 0 and self.cost > self.objective.best_cost
+        self.early_stop = _EarlyStop(self) if may_stop_early else None
         self.is_central, self.failures, self.lowest = False, 0, self.cost
         self.sloped_at, self.slope = self.offsets, self._differences()
-        self.method = _FULL_BFGS if len(self.unit) <= _MOST_FOR_FULL_BFGS else _LIMITED_BFGS
+        self.method = _FULL_BFGS if len(self.unit) <= _MAX_SIZE_FOR_FULL_BFGS else _LIMITED_BFGS
         steepest = float(np.abs(self.slope).max())
-        self.scale = max(steepest / self.method.first_step, self.objective.flattest)
+        self.scale = max(steepest / self.method.first_step, self.objective.min_curvature)
         if not 0 < steepest < math.inf or not self.scale:
             return
         self.first_step = steepest / self.scale
@@ -77,51 +77,51 @@ class QuasiNewton(Polish):
         self.failures = 0 if self.cost_here < self.lowest else self.failures + 1
         self.lowest = min(self.lowest, self.cost_here)
         has_arrived = self.is_central and np.abs(offsets - self.sloped_at).max() < _NEGLIGIBLE
-        if has_arrived or self.failures > self.method.most_failures:
+        if has_arrived or self.failures > self.method.max_failures:
             raise Stop
 
     def _scaled_cost(self, offsets: np.ndarray) -> float:
         self._visit(offsets)
-        # A wall makes the line search back off quickly: from NaN, and from a plateau around the start.
+        # A large penalty makes the line search back off quickly from NaN, or from a plateau around the start.
         overshot = self.cost_here > self.lowest == self.first_cost
         if overshot or self.cost_here == math.inf:
-            return self.first_cost / self.scale + _WALL * self.first_step**2
+            return self.first_cost / self.scale + _PENALTY * self.first_step**2
         return self.cost_here / self.scale
 
     def _scaled_slope(self, offsets: np.ndarray) -> np.ndarray:
         self._visit(offsets)
-        if self.rivalry:
-            self.rivalry.stop_if_settled(offsets)
-        if (stride := offsets - self.sloped_at).any():
-            self.is_central |= np.abs(stride).max() < _TOO_SHORT_FOR_FORWARD
+        if self.early_stop:
+            self.early_stop.stop_if_settled(offsets)
+        if (step := offsets - self.sloped_at).any():
+            self.is_central |= np.abs(step).max() < _TOO_SHORT_FOR_FORWARD
             before, self.sloped_at, self.slope = self.slope, self.offsets, self._differences()
             if not self.is_central:
-                self._note_curvature(stride, before)
-        with np.errstate(over="ignore"):  # Beside a huge penalty.
+                self._note_curvature(step, before)
+        with np.errstate(over="ignore"):  # The gradient can overflow next to a huge cost.
             return self.slope / self.scale
 
-    def _note_curvature(self, stride: np.ndarray, slope_before: np.ndarray) -> None:
+    def _note_curvature(self, step: np.ndarray, slope_before: np.ndarray) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
-            curvature = float((self.slope - slope_before) @ stride / (stride @ stride))
-        if 0 < curvature < (self.objective.flattest or math.inf):
-            self.objective.flattest = curvature
+            curvature = float((self.slope - slope_before) @ step / (step @ step))
+        if 0 < curvature < (self.objective.min_curvature or math.inf):
+            self.objective.min_curvature = curvature
 
     def _differences(self) -> np.ndarray:
-        """The slope here: by forward differences at first, and central ones once a stride is short."""
+        """Return the gradient here: by forward differences at first, and central ones after a short step."""
         if self.cost_here == math.inf:
             return np.zeros(len(self.unit))
         objective, around = self.objective, (self.here, self.cost_here, self.variables, self.is_central)
         spare = min(objective.left, self.last_evaluation - objective.evaluations)
         if not objective.jitted or spare < 2 * len(self.unit):
             return differences(self.evaluate, (), *around)[0]
-        # The checks around each call would take longer than a jitted function does.
+        # Call a jitted function directly: the checks in `evaluate` would take longer than it does.
         slope, evaluations = differences(objective.fun, objective.args, *around)
         objective.evaluations += evaluations
         return slope
 
 
-class _Rivalry:
-    """A search from a worse point than the best has only to tell whether its basin is deeper."""
+class _EarlyStop:
+    """Ends a search that started worse than the best point, once it is clear that it will not beat it."""
 
     def __init__(self, search: QuasiNewton) -> None:
         best = search.objective.best
@@ -136,6 +136,6 @@ class _Rivalry:
             search.cost = self.known_cost
             raise Stop
         self.recent.append(search.cost)
-        is_crawling = self.recent[0] - search.cost < _CRAWL * (search.first_cost - search.cost)
-        if is_crawling and len(self.recent) == self.recent.maxlen:
+        is_stalled = self.recent[0] - search.cost < _STALLED * (search.first_cost - search.cost)
+        if is_stalled and len(self.recent) == self.recent.maxlen:
             raise Stop

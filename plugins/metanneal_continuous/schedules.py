@@ -6,14 +6,14 @@ import numpy as np
 from metanneal.parts import Schedule, number
 
 _COOLING_SHARE = 0.75
-_PLUNGE = 1e-14
+_FINAL_FACTOR = 1e-14
 
 
 @attrs.frozen
 class Settling(Schedule):
-    """Geometric from start to end for three quarters of the run, and then down by 14 more decades.
+    """Geometric from start to end for three quarters of the run, then down by a further factor of 1e14.
 
-    Each real variable keeps the cost about half a temperature above its minimum, so it is never at rest.
+    Each real variable keeps the cost about T/2 above its minimum, so the last digits need a very low T.
     """
 
     start: float = attrs.field(default=None, validator=number(above=0, optional=True))
@@ -22,4 +22,4 @@ class Settling(Schedule):
     def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
         cooled = np.minimum(progress / _COOLING_SHARE, 1)
         settled = np.maximum(progress - _COOLING_SHARE, 0) / (1 - _COOLING_SHARE)
-        return self.start ** (1 - cooled) * self.end**cooled * _PLUNGE**settled
+        return self.start ** (1 - cooled) * self.end**cooled * _FINAL_FACTOR**settled

@@ -1,4 +1,4 @@
-"""`minimize`, which takes the arguments of SciPy's `dual_annealing` and gives its kind of result."""
+"""`minimize`, with the arguments and the result of SciPy's `dual_annealing`."""
 
 import functools
 import math
@@ -11,8 +11,8 @@ import numpy as np
 import metanneal as ma
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.parts import check_number, check_whole
+from metanneal_continuous.local_search import ConfiguredSearch, LocalSearch
 from metanneal_continuous.objective import Objective, Stop
-from metanneal_continuous.polish import AsConfigured, Polish
 from metanneal_continuous.quasi_newton import QuasiNewton
 from metanneal_continuous.search import Search
 from metanneal_continuous.spaces import Box
@@ -52,16 +52,16 @@ def minimize(
         x0: A first guess, inside the box.
         maxfun: The evaluations to spend, local search included. It is never exceeded.
         maxiter: The budget in `dual_annealing`'s terms: 3 evaluations for each variable and iteration, plus
-            100 for each variable. With neither budget, it is 1,000; with both, the smaller holds.
+            100 for each variable. With neither budget, it is 1,000; with both, the smaller applies.
         seed: A whole number, a `Generator` or a `RandomState`.
         rng: Another name for `seed`.
-        callback: `callback(x, f, context)` hears of new best points, from annealing (context 0) or local
+        callback: `callback(x, f, context)` is called with new best points, from annealing (context 0) or local
             search (1). A true return value stops the search.
         integrality: True for the variables that take whole numbers only.
         no_local_search: Only anneal.
         minimizer_kwargs: Arguments of `scipy.optimize.minimize`, in place of the default local search.
         initial_temp: Each run's first temperature; by default from the spread of the costs.
-        restart_temp_ratio: The share of it to which a run cools.
+        restart_temp_ratio: Each run's last temperature, as a fraction of its first.
         visit: The q of a Tsallis distribution for the jumps of single variables, in place of Cauchy's.
         accept: The q of the generalised Metropolis rule, in place of the plain one.
 
@@ -77,7 +77,7 @@ def minimize(
     search = Search(
         objective=objective,
         rng=generator,
-        polish=_polish(no_local_search, minimizer_kwargs),
+        local_search=_local_search(no_local_search, minimizer_kwargs),
         visiting="cauchy" if visit is None else _tsallis(visit),
         acceptance="metropolis" if accept is None else _generalized_metropolis(accept),
         first_temperature=_optional("initial_temp", initial_temp, above=0),
@@ -134,7 +134,7 @@ def _generator(seed: Any, rng: Any) -> np.random.Generator:
         return np.random.default_rng(given.randint(2**31, size=4) if is_legacy else given)
     except (TypeError, ValueError):
         raise InputError(
-            f"A seed is a whole number from 0 or a NumPy Generator, not {given!r:.60}."
+            f"A seed must be a whole number from 0 or a NumPy Generator, not {given!r:.60}."
         ) from None
 
 
@@ -157,25 +157,27 @@ def _generalized_metropolis(accept: Any) -> Any:
     return ma.use("generalized_metropolis", q=check_number("accept", accept))
 
 
-def _polish(no_local_search: bool, options: Mapping[str, Any] | None) -> Callable[..., Polish] | None:
+def _local_search(
+    no_local_search: bool, options: Mapping[str, Any] | None
+) -> Callable[..., LocalSearch] | None:
     if options is not None and not isinstance(options, Mapping):
         raise InputTypeError(
-            f"minimizer_kwargs is a dict, such as {{'method': 'Powell'}}, not {options!r:.60}."
+            f"minimizer_kwargs must be a dict, such as {{'method': 'Powell'}}, not {options!r:.60}."
         )
     if not options:
         return None if no_local_search else QuasiNewton
     for is_at_fault, complaint in (
-        (no_local_search, "has no use beside no_local_search=True. Leave one out"),
-        ("args" in options, "cannot hold args. Pass args= to minimize, which hands them on"),
+        (no_local_search, "has no effect with no_local_search=True. Leave one out"),
+        ("args" in options, "cannot contain args. Pass args= to minimize instead"),
         (
             options.get("jac") is True,
-            "cannot hold jac=True. Let fun return one number, and jac be a function",
+            "cannot contain jac=True. Make fun return one number, and pass a function as jac",
         ),
-        (options.get("constraints"), "cannot hold constraints. Use metanneal.Problem(constraints=...)"),
+        (options.get("constraints"), "cannot contain constraints. Use metanneal.Problem(constraints=...)"),
     ):
         if is_at_fault:
             raise InputError(f"minimizer_kwargs {complaint}.")
     for key in options:
         if key not in _MINIMIZER_KEYS:
             raise InputError(f"minimizer_kwargs has the unknown key {key!r}. {suggest(key, _MINIMIZER_KEYS)}")
-    return functools.partial(AsConfigured, options)
+    return functools.partial(ConfiguredSearch, options)

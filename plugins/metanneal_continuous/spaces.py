@@ -10,12 +10,12 @@ from metanneal.parts import Schedule, Space, as_state
 from metanneal_continuous.schedules import Settling
 
 _LARGEST_INTEGER = 2.0**52
-MOST_TO_LEARN = 100
-"""With more free variables than this, learning directions takes too long to be a default."""
+MAX_SIZE_FOR_DIRECTION = 100
+"""With more free variables than this, `direction` is too slow to be a default move."""
 
 
 def _pairs(bounds: Any) -> np.ndarray:
-    expected = "bounds are one (low, high) pair for each variable, such as [(0, 1), (-5, 5)]"
+    expected = "bounds must be one (low, high) pair for each variable, such as [(0, 1), (-5, 5)]"
     try:
         is_scipys = hasattr(bounds, "lb")
         given = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub)) if is_scipys else list(bounds)
@@ -24,7 +24,7 @@ def _pairs(bounds: Any) -> np.ndarray:
         raise InputError(f"{expected}, not {bounds!r:.60}.") from None
     if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
         raise InputError(f"{expected}, not {bounds!r:.60}.")
-    _refuse(~np.isfinite(pairs).all(axis=1), pairs, "are not finite. Give it a finite range")
+    _refuse(~np.isfinite(pairs).all(axis=1), pairs, "are not finite. Give the variable a finite range")
     _refuse(pairs[:, 0] > pairs[:, 1], pairs, "are the wrong way round. Put the low one first")
     return pairs
 
@@ -62,7 +62,7 @@ class Box(Space):
         whole = self._flags()
         low = np.where(whole, np.ceil(self.bounds[:, 0]), self.bounds[:, 0])
         high = np.where(whole, np.floor(self.bounds[:, 1]), self.bounds[:, 1])
-        _refuse(low > high, self.bounds, "hold no whole number. Widen them")
+        _refuse(low > high, self.bounds, "contain no whole number. Widen them")
         too_wide = whole & (np.maximum(-low, high) >= _LARGEST_INTEGER)
         _refuse(too_wide, self.bounds, "are too large for whole numbers. Keep them within 2**52")
         settled = {"integrality": whole, "low": low, "high": high, "free": np.flatnonzero(low < high)}
@@ -73,7 +73,7 @@ class Box(Space):
         flags = np.asarray(False if self.integrality is None else self.integrality, object)
         if flags.shape not in ((), (len(self.bounds),)) or any(flag not in (0, 1) for flag in flags.flat):
             raise InputError(
-                f"integrality is True or False, once or for each of the {len(self.bounds)} variables, "
+                f"integrality must be True or False, once or for each of the {len(self.bounds)} variables, "
                 f"not {self.integrality!r:.60}."
             )
         return np.full(len(self.bounds), flags.astype(bool))
@@ -87,8 +87,8 @@ class Box(Space):
 
     def validate(self, state: Any) -> np.ndarray:
         point = as_state(state, self.low.shape, np.float64)
-        if (strays := self.admit(point) != point).any():
-            index = int(strays.argmax())
+        if (is_invalid := self.admit(point) != point).any():
+            index = int(is_invalid.argmax())
             raise InputError(
                 f"Variable {index} is {point[index]}, but must be a {'whole ' * int(self.integrality[index])}"
                 f"number from {self.low[index]} to {self.high[index]}."
@@ -96,14 +96,14 @@ class Box(Space):
         return point
 
     def admit(self, state: Any) -> np.ndarray:
-        """The nearest point of the box."""
+        """Return the nearest point of the box."""
         if isinstance(state, np.ndarray) and state.shape == self.low.shape and state.dtype.kind == "f":
             state = state.clip(self.low, self.high)  # An infinite value has a nearest point too.
         point = as_state(state, self.low.shape, np.float64).clip(self.low, self.high)
         return np.rint(point, out=point, where=self.integrality)
 
     def default_moves(self) -> list[Any]:
-        learns = 1 < len(self.free) <= MOST_TO_LEARN
+        learns = 1 < len(self.free) <= MAX_SIZE_FOR_DIRECTION
         return ["continuous.coordinate"] + ["continuous.direction"] * learns
 
     def default_schedule(self) -> Schedule:

@@ -8,7 +8,7 @@ import metanneal as ma
 from metanneal.errors import MetannealError
 from metanneal.testing import check_problem
 from metanneal_continuous import Box
-from metanneal_continuous.walls import bounce
+from metanneal_continuous.box_moves import reflect
 
 MOVES = ["continuous.coordinate", "continuous.vector", "continuous.direction"]
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
@@ -21,12 +21,12 @@ def constant(temperature):
 @given(st.lists(FINITE, min_size=3, max_size=3), st.floats(-1, 1))
 def test_a_bounce_stays_between_walls_of_any_size(numbers, jump):
     low, value, high = sorted(numbers)
-    assert low <= bounce(value, jump, low, high, 0.0) <= high
+    assert low <= reflect(value, jump, low, high, 0.0) <= high
 
 
 @pytest.mark.parametrize(("jump", "landed"), [(0.1, 9), (0.5, 7), (-0.9, 1), (1, 2)])
 def test_a_bounce_is_a_reflection(jump, landed):
-    assert bounce(8.0, jump, 0.0, 10.0, 0.0) == pytest.approx(landed)
+    assert reflect(8.0, jump, 0.0, 10.0, 0.0) == pytest.approx(landed)
 
 
 @pytest.mark.parametrize("move", MOVES)

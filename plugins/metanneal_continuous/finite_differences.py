@@ -1,4 +1,4 @@
-"""Finite differences that stay inside the box, and step around costs that are not finite."""
+"""Finite differences that stay inside the box, and skip points where the cost is not finite."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_FORWARD, _CENTRAL = 1e-8, 1e-7  # In units.
+_FORWARD, _CENTRAL = 1e-8, 1e-7  # Step lengths, as fractions of a variable's unit.
 
 Variable = tuple[int, float, float, float]
 """An index, the low and the high bound, and a unit of length."""
@@ -20,7 +20,7 @@ def differences(
     variables: list[Variable],
     is_central: bool,
 ) -> tuple[np.ndarray, int]:
-    """The change of `fun` for a unit of each variable at `point`, and the number of evaluations."""
+    """Return the gradient of `fun` at `point`, per unit of each variable, and the evaluations used."""
     probe, values, share = point.copy(), point.tolist(), _CENTRAL if is_central else _FORWARD
     slope, evaluations = [], 0
     for index, low, high, unit in variables:

@@ -1,4 +1,4 @@
-"""What all moves on a box share: jumps measured in widths, which bounce off the walls."""
+"""What all moves on a box share: step sizes as fractions of a variable's range, and reflection at bounds."""
 
 from typing import Any
 
@@ -13,14 +13,17 @@ SMALLEST_STEP = 1e-300
 LOW, HIGH, MARGIN = range(3)
 
 
-def walls_of(box: Box) -> np.ndarray:
-    """A row for each free variable. Whole numbers own half a unit either side, the outer ones too."""
+def limits_of(box: Box) -> np.ndarray:
+    """Return LOW, HIGH and MARGIN for each free variable.
+
+    An integer variable has a margin of 0.5, so that its outermost values are as likely as the others.
+    """
     return np.column_stack((box.low, box.high, box.integrality / 2))[box.free]
 
 
-def bounce(value: float, jump: float, low: float, high: float, margin: float) -> float:
-    """Where a jump of at most one width lands. Reflection keeps a symmetric move symmetric."""
-    # In halves, because a width may be too large for a float.
+def reflect(value: float, jump: float, low: float, high: float, margin: float) -> float:
+    """Return the value after a jump of at most one range. Reflection keeps a symmetric move symmetric."""
+    # Work with halved values, because high - low may overflow.
     floor, ceiling, start = (low - margin) / 2, (high + margin) / 2, value / 2
     offset = jump * (ceiling - floor)
     if offset > ceiling - start:
@@ -33,13 +36,16 @@ def bounce(value: float, jump: float, low: float, high: float, margin: float) ->
     return min(max(landed, low), high)
 
 
-def within_a_width(jump: float, rng: Random) -> float:
-    """A longer jump lands anywhere with equal chance."""
+def limit_jump(jump: float, rng: Random) -> float:
+    """Replace a jump longer than the range with one that lands anywhere with equal probability."""
     return jump if abs(jump) <= 1 else 2 * rng.uniform() - 1
 
 
 def is_learning(now: Now) -> bool:
-    """Calibration is a greedy descent. Steps that shrank with it would make every rise look small."""
+    """Whether step sizes may adapt, which they must not during calibration.
+
+    Calibration is a greedy descent. It would shrink the steps, and so underestimate the cost changes.
+    """
     return now.progress > 0
 
 
@@ -48,7 +54,7 @@ def _step_sizes(given: Any) -> np.ndarray | None:
         return None
     sizes = np.array(given)
     if sizes.dtype.kind not in "iuf" or sizes.ndim > 1 or not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise InputError(f"step is a number above 0, or one for each variable, not {given!r:.60}.")
+        raise InputError(f"step must be a number above 0, or one for each variable, not {given!r:.60}.")
     return sizes.astype(np.float64)
 
 
@@ -67,10 +73,10 @@ class BoxMove(Move):
             )
 
     def first_steps(self, box: Box, default: float) -> np.ndarray:
-        """The free variables' step sizes, in widths."""
+        """Return the free variables' initial step sizes, as fractions of their ranges."""
         if self.step is None:
             return np.full(len(box.free), default)
-        low, high, margin = walls_of(box).T
+        low, high, margin = limits_of(box).T
         with np.errstate(over="ignore", divide="ignore"):
             shares = np.broadcast_to(self.step, box.low.shape)[box.free] / 2 / (high / 2 - low / 2 + margin)
         return shares.clip(SMALLEST_STEP, 1 / SMALLEST_STEP)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from metanneal_continuous.slopes import differences
+from metanneal_continuous.finite_differences import differences
 
 
 @pytest.mark.parametrize(("is_central", "evaluations"), [(False, 4), (True, 5)])

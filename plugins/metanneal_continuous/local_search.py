@@ -1,4 +1,4 @@
-"""SciPy's local search, held inside the box and the budget, and shielded from costs that are not finite."""
+"""Local search by SciPy, kept inside the box and the budget, and protected from non-finite costs."""
 
 import math
 import warnings
@@ -14,8 +14,8 @@ from metanneal_continuous.objective import LOCAL_SEARCH, Objective, Stop
 _WITHOUT_BOUNDS = {"cg", "bfgs", "newton-cg", "dogleg", "trust-ncg", "trust-exact", "trust-krylov"}
 
 
-class Polish(ABC):
-    """One local search of the real variables that are free. `cost` is the lowest that it has seen."""
+class LocalSearch(ABC):
+    """One local search over the free real variables. `cost` is the lowest that it has seen."""
 
     def __init__(self, objective: Objective, point: np.ndarray, cost: float, evaluations: int) -> None:
         self.objective, self.box = objective, objective.box
@@ -26,7 +26,7 @@ class Polish(ABC):
     def run(self) -> float:
         if len(self.movable) and self.cost < math.inf:
             with suppress(Stop), warnings.catch_warnings():
-                # Older SLSQP rounds its way past a bound, clips the point, and says so.
+                # Older versions of SLSQP can pass a bound by rounding. They then clip the point and warn.
                 warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning)
                 self.search()
         return self.cost
@@ -43,7 +43,7 @@ class Polish(ABC):
         return cost
 
 
-class AsConfigured(Polish):
+class ConfiguredSearch(LocalSearch):
     """`scipy.optimize.minimize` with the user's `minimizer_kwargs`, in the user's units."""
 
     def __init__(self, options: Mapping[str, Any], *arguments: Any) -> None:
