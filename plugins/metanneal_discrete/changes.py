@@ -20,15 +20,15 @@ def _reverse(state: np.ndarray, first: int, last: int) -> None:
     state[first : last + 1] = state[first : last + 1][::-1]
 
 
-def _close_up_by_loop(state: np.ndarray, source: int, target: int) -> None:
+def _shift_by_loop(state: np.ndarray, source: int, target: int) -> None:
     for position in range(source, target):
         state[unsigned(position)] = state[unsigned(position + 1)]
     for position in range(source, target, -1):
         state[unsigned(position)] = state[unsigned(position - 1)]
 
 
-@when_compiled(_close_up_by_loop)
-def _close_up(state: np.ndarray, source: int, target: int) -> None:
+@when_compiled(_shift_by_loop)
+def _shift(state: np.ndarray, source: int, target: int) -> None:
     if source < target:
         state[source:target] = state[source + 1 : target + 1]
     else:
@@ -36,7 +36,7 @@ def _close_up(state: np.ndarray, source: int, target: int) -> None:
 
 
 class VectorKernel(NamedTuple):
-    """Remembers which positions changed, so that keeping the best of a long vector copies only those."""
+    """Records which positions changed, so that saving the best state copies only those."""
 
     touched: np.ndarray
     touches: np.ndarray
@@ -56,7 +56,7 @@ class VectorKernel(NamedTuple):
     def apply_insert(self, state: np.ndarray, change: Pair) -> Pair:
         source, target = change
         item = state[source]
-        _close_up(state, source, target)
+        _shift(state, source, target)
         state[target] = item
         self.refresh(state)
         return target, source
@@ -92,5 +92,5 @@ class VectorKernel(NamedTuple):
 
 
 def vector_kernel(size: int) -> VectorKernel:
-    # Past this many touches a plain copy is as quick.
+    # With more changed positions than this, copying the whole vector is as fast.
     return VectorKernel(np.zeros(size // 16, np.int64), np.zeros(1, np.int64))

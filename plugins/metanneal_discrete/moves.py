@@ -1,4 +1,4 @@
-"""Moves on vectors. All are symmetric: a change and its undoing are proposed equally often."""
+"""Moves on vectors. All are symmetric: a change and its inverse are proposed equally often."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,7 +12,7 @@ from metanneal_discrete.spaces import Bits, Choices, Vector
 
 
 def _two_positions(size: int, rng: Random) -> Pair:
-    """Two that differ, unless there is only one."""
+    """Draw two positions, which differ unless the size is 1."""
     first = rng.below(size)
     second = first + 1 + rng.below(size - 1)
     return first, second - size if second >= size else second
@@ -32,7 +32,7 @@ class _OrderedPair(NamedTuple):
 class _UnequalPair(NamedTuple):
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> Pair:
         first, second = _two_positions(len(state), rng)
-        # Swapping equal values wastes an evaluation. A swap keeps the counts, so redrawing stays symmetric.
+        # Swapping equal values wastes an evaluation. A swap keeps each value's count, so redrawing is symmetric.
         for _ in range(8):
             if state[first] != state[second]:
                 break
@@ -47,7 +47,7 @@ class _Rearrangement(Move):
         super().check_fits(space)
         if isinstance(space, Choices) and not space.is_uniform:
             raise InputError(
-                f"{type(self).__name__} moves values between positions whose options differ. "
+                f"{type(self).__name__} cannot move values between positions whose options differ. "
                 "Use discrete.reassign on this space."
             )
 
@@ -64,7 +64,7 @@ class Swap(_Rearrangement):
 
 @attrs.frozen
 class Reverse(_Rearrangement):
-    """Reverses a stretch. The change is (first, last), both included."""
+    """Reverses a segment. The change is (first, last), both included."""
 
     kind: ClassVar[str] = "reverse"
 

@@ -9,14 +9,14 @@ from metanneal.errors import InputError
 from metanneal.parts import Space, as_state, whole
 from metanneal_discrete.changes import vector_kernel
 
-MOST_VARIABLES = 100_000_000
-MOST_OPTIONS = 2**53
-"""A draw has that many values."""
+MAX_VARIABLES = 100_000_000
+MAX_OPTIONS = 2**53
+"""A random draw has only this many distinct values."""
 
 
 @attrs.frozen(eq=False)
 class Vector(Space):
-    size: int = attrs.field(validator=whole(1, MOST_VARIABLES))
+    size: int = attrs.field(validator=whole(1, MAX_VARIABLES))
 
     def kernel(self, state: np.ndarray) -> Any:
         return vector_kernel(self.size)
@@ -24,7 +24,7 @@ class Vector(Space):
     def _within(self, state: Any, options: Any, expected: str) -> np.ndarray:
         vector = as_state(state, (self.size,), np.int64)
         if vector.min() < 0 or (vector >= options).any():
-            raise InputError(f"A state of this space holds {expected}.")
+            raise InputError(f"A state of this space must hold {expected}.")
         return vector
 
 
@@ -39,7 +39,7 @@ class Permutation(Vector):
         expected = f"each of 0 to {self.size - 1} once"
         vector = self._within(state, self.size, expected)
         if np.bincount(vector).max() > 1:
-            raise InputError(f"A state of this space holds {expected}.")
+            raise InputError(f"A state of this space must hold {expected}.")
         return vector
 
     def default_moves(self) -> list[str]:
@@ -62,10 +62,10 @@ class Bits(Vector):
 
 def _option_counts(options: Any) -> np.ndarray:
     counts = np.asarray(options)
-    if counts.dtype.kind not in "iu" or counts.ndim > 1 or ((counts < 1) | (counts > MOST_OPTIONS)).any():
+    if counts.dtype.kind not in "iu" or counts.ndim > 1 or ((counts < 1) | (counts > MAX_OPTIONS)).any():
         raise InputError(
-            f"options is how many choices there are: a whole number from 1 to 2**53, or one for each position; "
-            f"not {options!r:.60}. A state holds their indices."
+            f"options must be the number of choices, from 1 to 2**53, or one such number for each position; "
+            f"not {options!r:.60}. A state holds the choices' indices."
         )
     return counts.astype(np.int64)
 
@@ -84,7 +84,7 @@ class Choices(Vector):
 
     @property
     def is_uniform(self) -> bool:
-        """Whether all positions have the same options, so that values can trade places."""
+        """Whether all positions have the same options, so that values can be swapped."""
         return bool(self.options.min() == self.options.max())
 
     def start(self, rng: np.random.Generator) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits, Choices
-from metanneal_graphs.cooling import blended, sweeping_steps
+from metanneal_graphs.cooling import blended_schedule, sweeping_steps
 from metanneal_graphs.graph import Adjacency, Edges, Pair, edges_of, norm_by_node
 from metanneal_graphs.spaces import check_size
 
-_MOST_COUNTS = 200_000_000
+_MAX_TABLE_SIZE = 200_000_000
 
 
 class _ConflictsKernel(NamedTuple):
@@ -33,10 +33,10 @@ class _ConflictsKernel(NamedTuple):
     def refresh(self, state: np.ndarray) -> float:
         self.clashes.fill(0)
         for node in range(len(state)):
-            self.spread(node, state[node], 1.0)
+            self.update_neighbours(node, state[node], 1.0)
         return self.evaluate(state)
 
-    def spread(self, node: int, color: int, sign: float) -> None:
+    def update_neighbours(self, node: int, color: int, sign: float) -> None:
         graph, clashes = self.graph, self.clashes[color]
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             clashes[graph.neighbours[unsigned(edge)]] += sign * graph.weights[unsigned(edge)]
@@ -47,8 +47,8 @@ class _ConflictsKernel(NamedTuple):
 
     def commit_assign(self, state: np.ndarray, change: Pair) -> None:
         node, color = change
-        self.spread(node, state[node], -1.0)
-        self.spread(node, color, 1.0)
+        self.update_neighbours(node, state[node], -1.0)
+        self.update_neighbours(node, color, 1.0)
 
     def delta_flip(self, state: np.ndarray, node: int) -> float:
         return self.delta_assign(state, (node, 1 - state[node]))
@@ -77,7 +77,7 @@ def _colors(space: Any) -> int:
 
 @attrs.frozen(eq=False)
 class Conflicts(Cost):
-    """The weight of the edges whose ends have one colour. `graph` is as for `coloring`."""
+    """The weight of the edges whose ends have the same colour. `graph` is as for `coloring`."""
 
     edges: Edges = attrs.field(converter=edges_of, alias="graph")
 
@@ -90,10 +90,10 @@ class Conflicts(Cost):
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
         check_size(self, self.edges.size, space)
-        if space.size * _colors(space) > _MOST_COUNTS:
+        if space.size * _colors(space) > _MAX_TABLE_SIZE:
             raise InputError(
-                f"Nodes times colours may be up to {_MOST_COUNTS:,}, not {space.size * _colors(space):,}. "
-                "One colour more than the highest degree is always enough."
+                f"Nodes times colours may be up to {_MAX_TABLE_SIZE:,}, not {space.size * _colors(space):,}. "
+                "Use fewer colours: one more than the highest degree is always enough."
             )
 
     def kernel(self, setup: Setup) -> Any:
@@ -102,9 +102,9 @@ class Conflicts(Cost):
     def default_schedule(self, space: Any) -> Schedule:
         norms = norm_by_node(self._graph)
         one_edge = norms / np.sqrt(np.maximum(np.diff(self._graph.starts), 1))
-        # With few colours for its degree a node freezes as in a cut, and otherwise edge by edge.
+        # With few colours for its degree, a node's cost scale is as in a cut. Otherwise it is one edge's.
         scales = np.maximum(norms * 2 / _colors(space), one_edge)
-        return blended(scales, np.linspace(0.42, 0.08, 100))
+        return blended_schedule(scales, np.linspace(0.42, 0.08, 100))
 
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size * max(_colors(space) - 1, 1))

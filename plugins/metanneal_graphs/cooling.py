@@ -11,7 +11,7 @@ _LARGEST_SHARE = 20
 
 @attrs.frozen(repr=False)
 class Levels(Schedule):
-    """Through the given temperatures, at an even pace."""
+    """Interpolates linearly between the given temperatures, which are evenly spaced in time."""
 
     levels: tuple[float, ...]
 
@@ -22,22 +22,22 @@ class Levels(Schedule):
         return f"<cooling from {self.levels[0]:g} to {self.levels[-1]:g}>"
 
 
-def blended(scales: np.ndarray, profile: np.ndarray) -> Levels:
-    """Each variable would like the temperatures `profile` times its scale. Share the time among them all.
+def blended_schedule(scales: np.ndarray, profile: np.ndarray) -> Levels:
+    """Return one schedule for variables whose ideal temperatures are `profile` times their scale.
 
-    Larger ones decide more of the cost and get more time, but a few giants must not take it all.
+    Variables with larger scales affect the cost more and get more of the time, up to a cap for outliers.
     """
     scales = np.sort(scales[scales > 0]) if (scales > 0).any() else np.ones(1)
     shares = np.cumsum(np.minimum(scales, _LARGEST_SHARE * np.median(scales)))
     typical = scales[np.searchsorted(shares, (np.arange(_LEVELS) + 0.5) / _LEVELS * shares[-1])]
     wanted = np.sort(np.outer(typical, profile), axis=None)
     levels = wanted[np.linspace(len(wanted) - 1, 0, _LEVELS).astype(int)]
-    # The smallest variables come to rest too, however slight their share.
+    # End cold enough to freeze the variables with the smallest scale, however little time they got.
     coldest = max(min(levels[-1], scales[0] * profile.min()), levels[-1] * 1e-12)
     halvings = int(np.log2(levels[-1] / coldest))
     return Levels((*levels.tolist(), *np.geomspace(levels[-1], coldest, halvings + 1)[1:].tolist()))
 
 
 def sweeping_steps(size: int) -> int:
-    """5,500 sweeps, more for a small problem and fewer for a huge one."""
+    """Return a budget of 5,500 sweeps; more for a small problem and fewer for a huge one."""
     return min(max(5500 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))

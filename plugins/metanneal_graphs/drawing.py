@@ -1,4 +1,4 @@
-"""Pictures of states. They are handed matplotlib's axes, so nothing here imports it."""
+"""Draws states on matplotlib axes that the caller passes, so matplotlib is not imported here."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from metanneal_graphs.graph import Edges
 
-MOST_DRAWN_NODES = 300
+MAX_DRAWN_NODES = 300
 
 
 def draw_tour(places: np.ndarray, axes: Any, state: np.ndarray) -> None:

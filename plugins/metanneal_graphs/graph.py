@@ -11,13 +11,13 @@ import numpy as np
 from metanneal.errors import InputError, InputTypeError
 from metanneal_graphs.formats.gset import read_gset
 from metanneal_graphs.formats.lines import is_path
-from metanneal_graphs.limits import LARGEST, MOST_NODES, as_numbers, check_square, first_unusable
+from metanneal_graphs.limits import MAX_MAGNITUDE, MAX_NODES, as_numbers, check_square, first_unusable
 
 Pair = tuple[int, int]
 
 
 class Adjacency(NamedTuple):
-    """Node i's neighbours are neighbours[starts[i]:starts[i + 1]], in rising order."""
+    """Node i's neighbours are neighbours[starts[i]:starts[i + 1]], in increasing order."""
 
     starts: np.ndarray
     neighbours: np.ndarray
@@ -37,7 +37,7 @@ class Adjacency(NamedTuple):
 
 
 def owners(adjacency: Adjacency) -> np.ndarray:
-    """The node that each entry belongs to."""
+    """Return, for each entry of `neighbours`, the node whose neighbour it is."""
     return np.repeat(np.arange(len(adjacency.starts) - 1), np.diff(adjacency.starts))
 
 
@@ -46,14 +46,14 @@ def sum_by_node(adjacency: Adjacency, values: np.ndarray) -> np.ndarray:
 
 
 def norm_by_node(adjacency: Adjacency) -> np.ndarray:
-    """The root of the sum of each node's squared weights: its field's size in a random state."""
+    """Return the Euclidean norm of each node's weights: the size of its local field in a random state."""
     unit = np.abs(adjacency.weights).max(initial=0) or 1
     return unit * np.sqrt(sum_by_node(adjacency, (adjacency.weights / unit) ** 2))
 
 
 @attrs.frozen(eq=False, repr=False)
 class Edges:
-    """As they were given, with loops and parallel edges."""
+    """A graph's edges as they were given, including loops and parallel edges."""
 
     size: int
     tails: np.ndarray
@@ -69,7 +69,7 @@ class Edges:
         if at := first_unusable(self.weights):
             ends = self.label(int(self.tails[at])), self.label(int(self.heads[at]))
             raise InputError(
-                f"The weight of {ends!r:.80} is {self.weights[at]}. Give numbers up to {LARGEST:g} in size."
+                f"The weight of {ends!r:.80} is {self.weights[at]}. Give numbers up to {MAX_MAGNITUDE:g} in size."
             )
 
     def __repr__(self) -> str:
@@ -79,7 +79,7 @@ class Edges:
         return node if self.labels is None else self.labels[node]
 
     def adjacency(self) -> Adjacency:
-        """Without loops, and with the weights between two nodes added up, whatever their direction."""
+        """Return the undirected graph without loops. The weights between two nodes are added up."""
         from scipy.sparse import csr_array
 
         kept = self.tails != self.heads
@@ -100,7 +100,7 @@ def is_sparse(source: Any) -> bool:
 
 
 def edges_of(source: Any) -> Edges:
-    """Of a Gset file, a networkx graph or an adjacency matrix."""
+    """Return the edges of a Gset file, a networkx graph or an adjacency matrix."""
     if isinstance(source, Edges):
         return source
     if is_path(source):
@@ -124,12 +124,12 @@ def edges_of_graph(graph: Any, weight: str | None = "weight") -> Edges:
 def edges_of_matrix(matrix: Any, name: str) -> Edges:
     """One directed edge for each entry that a sparse matrix stores, or that is not 0 in a dense one."""
     if is_sparse(matrix):
-        check_square(matrix.shape, name, MOST_NODES)
+        check_square(matrix.shape, name, MAX_NODES)
         entries = matrix.tocsr().tocoo()
         tails, heads, weights = entries.row, entries.col, as_numbers(entries.data, name)
     else:
         matrix = as_numbers(matrix, name)
-        check_square(matrix.shape, name, MOST_NODES)
+        check_square(matrix.shape, name, MAX_NODES)
         tails, heads = np.nonzero(matrix)
         weights = matrix[tails, heads]
     return Edges(matrix.shape[0], tails, heads, weights, True)
@@ -138,7 +138,9 @@ def edges_of_matrix(matrix: Any, name: str) -> Edges:
 def edges_of_dict(terms: Mapping[Any, Any]) -> Edges:
     for pair in terms:
         if not isinstance(pair, tuple) or len(pair) != 2:
-            raise InputError(f"Each key is a pair of variables, (a, a) for a linear term; not {pair!r:.60}.")
+            raise InputError(
+                f"Each key must be a pair of variables, or (a, a) for a linear term; not {pair!r:.60}."
+            )
     labels = tuple(dict.fromkeys(label for pair in terms for label in pair))
     if all(isinstance(label, numbers.Integral) for label in labels):
         labels = tuple(sorted(labels))
@@ -155,7 +157,7 @@ def _indexed(triples: list[Any], labels: Sequence[Any]) -> tuple[np.ndarray, np.
 
 
 def _places(graph: Any) -> np.ndarray | None:
-    """The nodes' `pos`, if all have one in the plane."""
+    """Return the nodes' `pos` attributes, or None unless all are points in the plane."""
     try:
         places = as_numbers([place for _, place in graph.nodes(data="pos")], "pos")
     except InputError:
@@ -164,7 +166,7 @@ def _places(graph: Any) -> np.ndarray | None:
 
 
 def _undirected_if_symmetric(edges: Edges) -> Edges:
-    """A symmetric matrix lists each edge twice."""
+    """Keep one direction of each edge if the matrix is symmetric, since it lists each edge twice."""
     from scipy.sparse import csr_array
 
     upper = edges.tails < edges.heads

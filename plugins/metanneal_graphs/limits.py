@@ -1,4 +1,4 @@
-"""The largest inputs that are taken, and the check of the numbers in them."""
+"""Limits on the size of inputs, and checks of the numbers in them."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from metanneal.errors import InputError
 
-MOST_NODES = 10_000_000
-MOST_EDGES = 200_000_000
-MOST_TABULATED = 10_000
-"""Cities whose distances are held as a matrix."""
-LARGEST = 1e100
-"""No sum of such numbers, or of their squares, overflows."""
+MAX_NODES = 10_000_000
+MAX_EDGES = 200_000_000
+MAX_MATRIX_CITIES = 10_000
+"""The most cities whose distances are stored as a matrix."""
+MAX_MAGNITUDE = 1e100
+"""Sums of numbers up to this size, and of their squares, cannot overflow."""
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
@@ -27,9 +27,9 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
 
 def first_unusable(numbers: np.ndarray) -> tuple[int, ...] | None:
     """The index of the first number that is NaN, infinite or too large."""
-    if not numbers.size or -LARGEST <= numbers.min() <= numbers.max() <= LARGEST:
+    if not numbers.size or -MAX_MAGNITUDE <= numbers.min() <= numbers.max() <= MAX_MAGNITUDE:
         return None
-    return tuple(map(int, np.unravel_index(np.argmin(np.abs(numbers) <= LARGEST), numbers.shape)))
+    return tuple(map(int, np.unravel_index(np.argmin(np.abs(numbers) <= MAX_MAGNITUDE), numbers.shape)))
 
 
 def check_square(shape: tuple[int, ...], name: str, most: int) -> None:

@@ -1,4 +1,4 @@
-"""The move of cuts and QUBOs."""
+"""The default move of cuts and QUBOs: a sweep that flips each bit in turn."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,8 +9,8 @@ from metanneal.parts import Move, Now, Random, Setup, unsigned
 from metanneal_discrete import Bits
 from metanneal_graphs.spaces import check_size
 
-_NEIGHBOURHOOD = 4096
-"""Nodes are reordered only within stretches of this many, which fit the processor's cache."""
+_BLOCK = 4096
+"""Nodes are reordered only within blocks of this many, which fit the processor's cache."""
 _LONGEST_RUN = 512
 _READY, _NEXT, _BREAK = range(3)
 
@@ -18,13 +18,13 @@ _READY, _NEXT, _BREAK = range(3)
 class _SweepKernel(NamedTuple):
     order: np.ndarray
     cursor: np.ndarray
-    """The node to flip, looked up a step early; and the places in `order` of the next, and of a break."""
+    """The node to flip, fetched a step early; the next index in `order`; and that of the next random flip."""
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> int:
         cursor = self.cursor
         node, at = int(cursor[_READY]), cursor[_NEXT]
         if at == cursor[_BREAK]:
-            # Unless some turns go to a random node, flips that cost nothing go round in lockstep.
+            # Flip a random node now and then. Otherwise flips of zero cost repeat in a fixed cycle.
             cursor[_READY] = rng.below(len(state))
             cursor[_NEXT] = at + 1 if at + 1 < len(self.order) else 0
             cursor[_BREAK] = min(cursor[_NEXT] + rng.below(_LONGEST_RUN), len(self.order))
@@ -37,7 +37,7 @@ class _SweepKernel(NamedTuple):
 class Sweep(Move):
     """Flips `nodes` in turn, and now and then any bit.
 
-    Nodes of one degree come together, so that the processor foresees how many neighbours it must update.
+    Nodes are grouped by degree, so that the processor predicts the length of the loop over their neighbours.
     """
 
     nodes: np.ndarray = attrs.field(repr=False)
@@ -51,5 +51,5 @@ class Sweep(Move):
         check_size(self, len(self.degrees), space)
 
     def kernel(self, setup: Setup) -> Any:
-        order = self.nodes[np.lexsort((-self.degrees[self.nodes], self.nodes // _NEIGHBOURHOOD))]
+        order = self.nodes[np.lexsort((-self.degrees[self.nodes], self.nodes // _BLOCK))]
         return _SweepKernel(order.astype(np.uint32), np.zeros(3, np.int64))

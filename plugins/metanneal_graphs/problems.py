@@ -27,7 +27,7 @@ def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma
         distances: A square matrix, from row to column. It need not be symmetric.
     """
     space = tour(source, points, distances)
-    # Three cities have one other order, which only one-way distances can tell apart.
+    # Three cities have only one other tour, the reverse, which differs only for asymmetric distances.
     moves = [KOpt()] if space.size > 3 else ["discrete.swap"]
     return ma.Problem(space=space, moves=moves, cost=TourLength())
 
@@ -40,7 +40,7 @@ def tsp_method(graph: Any, weight: str = "weight", **settings: Any) -> list[Any]
 
     The cycle begins and ends at the graph's first node. `settings` go to `metanneal.anneal`.
     """
-    if not len(graph):  # What networkx makes of a graph with one node.
+    if not len(graph):  # networkx passes an empty graph when the user's has one node.
         raise InputError("A cycle needs a graph with at least two nodes.")
     result = ma.anneal(tsp(cities_of(graph, None, None, weight)), **settings)
     first = int(result.state.argmin())
@@ -48,7 +48,7 @@ def tsp_method(graph: Any, weight: str = "weight", **settings: Any) -> list[Any]
 
 
 def max_cut(source: Any) -> "ma.Problem":
-    """The heaviest cut of the graph in a Gset file, a networkx graph or an adjacency matrix.
+    """The maximum cut of the graph in a Gset file, a networkx graph or an adjacency matrix.
 
     A state is each node's side, 0 or 1, and its cost is minus the weight of the edges between the sides.
     `result.answer` is a dict from label to side, or a list where the nodes have no labels.
@@ -69,7 +69,7 @@ def qubo(matrix: Any) -> "ma.Problem":
 
 
 def coloring(graph: Any, colors: Any) -> "ma.Problem":
-    """A colouring in which the edges within one colour weigh least. Anneal it with `target=0`.
+    """A colouring that minimises the weight of edges with same-coloured ends. Anneal it with `target=0`.
 
     `graph` is given as for `max_cut`, and `colors` is their number or a list of their names. A state is each
     node's colour, counted from 0, and `result.answer` is a dict from label to colour.

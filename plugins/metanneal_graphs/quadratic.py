@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits
-from metanneal_graphs.cooling import blended, sweeping_steps
+from metanneal_graphs.cooling import blended_schedule, sweeping_steps
 from metanneal_graphs.graph import (
     Adjacency,
     Edges,
@@ -27,8 +27,8 @@ from metanneal_graphs.moves import Sweep
 from metanneal_graphs.spaces import check_size
 
 _FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
-"""A node settles over this range of its field's size in a random state. A short quench follows."""
-_FILLED_FROM = 0.25
+"""Temperatures over which a node freezes, relative to its local field in a random state; then a short quench."""
+_DENSE_FROM = 0.25
 """From this density on, storing the zeros too is faster, since full rows vectorise."""
 
 
@@ -38,9 +38,9 @@ class _QuadraticKernel(NamedTuple):
     linear: np.ndarray
     couplings: Adjacency
     is_cut: int
-    """Then a sum over the cut edges gives the same without cancellation."""
+    """If set, `evaluate` sums over the cut edges, which gives the same value without cancellation."""
     field: np.ndarray
-    """What each bit would add to the cost by being 1 rather than 0."""
+    """Each bit's local field: the cost with the bit at 1, minus the cost with it at 0."""
 
     @compiled
     def evaluate(self, state: np.ndarray) -> float:
@@ -60,10 +60,10 @@ class _QuadraticKernel(NamedTuple):
             self.field[node] = self.linear[node]
         for node in range(len(state)):
             if state[node]:
-                self.spread(node, 1.0)
+                self.update_neighbours(node, 1.0)
         return self.evaluate(state)
 
-    def spread(self, node: int, shift: float) -> None:
+    def update_neighbours(self, node: int, shift: float) -> None:
         couplings, field = self.couplings, self.field
         first, end = couplings.starts[unsigned(node)], couplings.starts[unsigned(node + 1)]
         if end - first == len(field):
@@ -77,13 +77,13 @@ class _QuadraticKernel(NamedTuple):
         return (1 - 2 * state[unsigned(node)]) * self.field[unsigned(node)]
 
     def commit_flip(self, state: np.ndarray, node: int) -> None:
-        self.spread(node, float(1 - 2 * state[unsigned(node)]))
+        self.update_neighbours(node, float(1 - 2 * state[unsigned(node)]))
 
     def delta_assign(self, state: np.ndarray, change: Pair) -> float:
         return (change[1] - state[change[0]]) * self.field[change[0]]
 
     def commit_assign(self, state: np.ndarray, change: Pair) -> None:
-        self.spread(change[0], float(change[1] - state[change[0]]))
+        self.update_neighbours(change[0], float(change[1] - state[change[0]]))
 
     def delta_swap(self, state: np.ndarray, change: Pair) -> float:
         first, second = change
@@ -100,7 +100,7 @@ class _QuadraticKernel(NamedTuple):
 
 def _filled_if_dense(couplings: Adjacency) -> Adjacency:
     size = len(couplings.starts) - 1
-    if len(couplings.weights) < _FILLED_FROM * size**2:
+    if len(couplings.weights) < _DENSE_FROM * size**2:
         return couplings
     weights = np.zeros((size, size))
     weights[owners(couplings), couplings.neighbours] = couplings.weights
@@ -112,7 +112,7 @@ def _filled_if_dense(couplings: Adjacency) -> Adjacency:
 class _Quadratic(Cost):
     edges: Edges
     _terms: tuple[np.ndarray, Adjacency]
-    """The linear ones, and the couplings."""
+    """The linear terms, and the couplings."""
 
     space_type = Bits
 
@@ -128,7 +128,7 @@ class _Quadratic(Cost):
         return sweeping_steps(space.size)
 
     def sweep(self) -> Sweep:
-        """Over the bits that the cost depends on."""
+        """Return a move that sweeps the bits that the cost depends on."""
         linear, couplings = self._terms
         degrees = np.diff(couplings.starts)
         return Sweep(np.flatnonzero((degrees > 0) | (linear != 0)), degrees)
@@ -148,10 +148,10 @@ class Cut(_Quadratic):
     def default_schedule(self, space: Any) -> Schedule:
         couplings = self._terms[1]
         degrees = sum_by_node(couplings, couplings.weights != 0)
-        # Order spreads to a node by one edge and onwards by the others, so sparse graphs freeze later.
-        # The share is a fit to their best temperatures.
+        # A node's neighbour influences it through one edge, and only its other edges pass that on, so sparse
+        # graphs freeze at lower temperatures. The formula was fitted to their best temperatures.
         onward_share = np.maximum(1 - 1.7 / np.maximum(degrees, 1), 0.5)
-        return blended(norm_by_node(couplings) / 2 * np.sqrt(onward_share), _FREEZING)
+        return blended_schedule(norm_by_node(couplings) / 2 * np.sqrt(onward_share), _FREEZING)
 
 
 def _qubo_terms(matrix: Any) -> Edges:

@@ -1,4 +1,4 @@
-"""Bits and choices that know which node each position stands for."""
+"""Spaces of bits and choices whose positions are the labelled nodes of a graph."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,15 +9,15 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal_discrete import Bits, Choices
-from metanneal_graphs.drawing import MOST_DRAWN_NODES, draw_groups
+from metanneal_graphs.drawing import MAX_DRAWN_NODES, draw_groups
 from metanneal_graphs.graph import Edges
 
 
 def check_size(cost: Any, size: int, space: Any) -> None:
     if space.size != size:
         raise InputError(
-            f"{type(cost).__name__} is over {size:,} variables, but the space has size {space.size:,}. "
-            "Make them agree."
+            f"{type(cost).__name__} is defined for {size:,} variables, but the space has size {space.size:,}. "
+            f"Use a space of size {size:,}."
         )
 
 
@@ -26,7 +26,7 @@ def _by_label(labels: Sequence[Any] | None, values: list[Any]) -> Any:
 
 
 def _drawing(edges: Edges | None) -> Callable[[Any, np.ndarray], None] | None:
-    return partial(draw_groups, edges) if edges and edges.size <= MOST_DRAWN_NODES else None
+    return partial(draw_groups, edges) if edges and edges.size <= MAX_DRAWN_NODES else None
 
 
 @attrs.frozen(eq=False)

@@ -1,4 +1,4 @@
-"""A text file's lines, with refusals that say where the fault lies."""
+"""Reads a text file line by line, with errors that name the file and the line."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from metanneal.errors import InputError, MissingFileError
-from metanneal_graphs.limits import LARGEST
+from metanneal_graphs.limits import MAX_MAGNITUDE
 
 LONGEST_LINE = 2**26
 
@@ -16,7 +16,7 @@ def is_path(source: Any) -> bool:
 
 
 class Lines:
-    """Iterates once over the lines that hold anything, stripped."""
+    """Iterates once over the stripped lines, skipping empty ones and comments."""
 
     def __init__(self, file: TextIO, comments: tuple[str, ...]) -> None:
         self.file, self.comments = file, comments
@@ -52,12 +52,12 @@ class Lines:
 
     def number(self, word: str, name: str) -> float:
         try:
-            if abs(value := float(word)) <= LARGEST and "_" not in word:
+            if abs(value := float(word)) <= MAX_MAGNITUDE and "_" not in word:
                 return value
         except ValueError:
             pass
         raise self.error(
-            f"{name} must be a number up to {LARGEST:g} in size, with a point as its decimal mark; "
+            f"{name} must be a number up to {MAX_MAGNITUDE:g} in size, with a point as its decimal mark; "
             f"not {word!r:.40}."
         )
 
@@ -73,7 +73,7 @@ class Lines:
 @contextmanager
 def lines_of(path: Any, comments: tuple[str, ...] = ("#",)) -> Iterator[Lines]:
     try:
-        # Only names and comments can hold other than ASCII, and they are not used.
+        # Only names and comments can contain non-ASCII characters, and they are not used.
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             yield Lines(file, comments)
     except FileNotFoundError:

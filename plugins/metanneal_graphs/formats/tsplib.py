@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.errors import InputError, suggest
 from metanneal_graphs.formats.lines import Lines, lines_of
-from metanneal_graphs.limits import MOST_NODES, MOST_TABULATED
+from metanneal_graphs.limits import MAX_MATRIX_CITIES, MAX_NODES
 from metanneal_graphs.tours import metric
 from metanneal_graphs.tours.cities import Cities
 
@@ -24,8 +24,8 @@ _RULES_AND_AXES = {
     "ATT": (metric.ATT, 2),
     "GEO": (metric.GEO, 2),
 }
-# Whether the numbers fill the upper triangle row by row, or else the lower, and whether with the diagonal.
-# One triangle by columns is the other by rows.
+# For each format: whether the numbers, read row by row, fill the upper triangle, and whether they include the
+# diagonal. In a symmetric matrix, one triangle by columns equals the other by rows.
 _TRIANGLES = {
     "UPPER_ROW": (True, False),
     "LOWER_ROW": (False, False),
@@ -77,7 +77,7 @@ class _Reader:
 
     def _entry(self, keyword: str, value: str, line: str) -> Any:
         if keyword == "DIMENSION":
-            return self.lines.whole(value, "DIMENSION", 1, MOST_NODES)
+            return self.lines.whole(value, "DIMENSION", 1, MAX_NODES)
         if keyword in _CHOICES:
             choice = _first_word(value)  # A remark may follow.
             if choice not in _CHOICES[keyword]:
@@ -86,12 +86,14 @@ class _Reader:
             return choice
         if keyword in _SECTIONS:
             if value:
-                raise self.lines.error(f"{keyword} stands alone. Begin its numbers on the next line.")
+                raise self.lines.error(f"{keyword} must be alone on its line. Move its numbers to the next.")
             return self._matrix() if keyword == "EDGE_WEIGHT_SECTION" else self._points(keyword)
         if keyword in _UNSUPPORTED:
             raise self.lines.error(f"{keyword} is not supported: only plain TSP and ATSP problems are.")
         if not keyword and any(section in self.found for section in _SECTIONS):
-            raise self.lines.error(f"{line!r:.40} is more than DIMENSION calls for. Make them agree.")
+            raise self.lines.error(
+                f"{line!r:.40} is more than DIMENSION allows. Remove it, or raise DIMENSION."
+            )
         advice = suggest(keyword[:40], ("DIMENSION", *_CHOICES, *_SECTIONS, *_IGNORED[:2]))
         raise self.lines.error(f"expected a TSPLIB keyword, not {line!r:.40}. {advice}")
 
@@ -134,8 +136,10 @@ class _Reader:
         size, form = self._needed("DIMENSION", section), self._needed("EDGE_WEIGHT_FORMAT", section)
         if self._needed("EDGE_WEIGHT_TYPE", section) != "EXPLICIT" or form == "FUNCTION":
             raise self.lines.error(f"{section} needs EDGE_WEIGHT_TYPE: EXPLICIT, and a matrix as the format.")
-        if size > MOST_TABULATED:
-            raise self.lines.error(f"a matrix may have {MOST_TABULATED:,} cities, but DIMENSION is {size:,}.")
+        if size > MAX_MATRIX_CITIES:
+            raise self.lines.error(
+                f"a matrix may have at most {MAX_MATRIX_CITIES:,} cities, but DIMENSION is {size:,}."
+            )
         if form == "FULL_MATRIX":
             return self._weights(size * size).reshape(size, size)
         if self.found.get("TYPE") == "ATSP":
@@ -159,8 +163,8 @@ class _Reader:
 
     def _surplus(self, count: int) -> InputError:
         return self.lines.error(
-            f"there are more than the {count:,} numbers that DIMENSION and EDGE_WEIGHT_FORMAT call for. "
-            "Make them agree."
+            f"there are more than the {count:,} numbers that DIMENSION and EDGE_WEIGHT_FORMAT imply. "
+            "Correct those keywords, or remove the extra numbers."
         )
 
 

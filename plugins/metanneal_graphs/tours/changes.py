@@ -1,7 +1,8 @@
-"""How changes are applied to a tour, whose kernel knows where each city stands.
+"""Applies changes to a tour, and keeps track of each city's position in it.
 
-An exchange is an array of 2k cities. The legs between its entries 0 and 1, 2 and 3, ... are cut, which
-leaves k pieces, and these are joined by new legs from entry 1 to 2, 3 to 4, ... and from the last to 0.
+A leg is an edge of the tour. An exchange is a k-opt change, given as an array of 2k cities. The legs between
+its entries 0 and 1, 2 and 3, ... are cut, which leaves k pieces. These are joined by new legs from entry 1
+to 2, 3 to 4, ... and from the last to 0.
 """
 
 from typing import Any, NamedTuple
@@ -11,8 +12,8 @@ import numpy as np
 from metanneal.parts import compiled, unsigned
 from metanneal_graphs.graph import Pair
 
-MOST_LEGS = 50
-"""That one exchange may cut."""
+MAX_LEGS = 50
+"""The most legs that one exchange may cut."""
 _BLOCK = 256
 _FIRST, _LAST, _STRIDE = range(3)
 
@@ -36,7 +37,7 @@ class TourKernel(NamedTuple):
         position = self.position[unsigned(city)]
         return state[unsigned((position if position else len(state)) - 1)]
 
-    def trace(self, state: np.ndarray, ends: np.ndarray) -> bool:
+    def order_pieces(self, state: np.ndarray, ends: np.ndarray) -> bool:
         """List an exchange's pieces in their new order, and return whether they form a single tour."""
         marks, count, around = self.marks, len(ends), 2 * len(state)
         # Each city has two marks on a circle: where the tour enters it, and where it leaves.
@@ -47,11 +48,11 @@ class TourKernel(NamedTuple):
         end = 0
         for piece in range(count // 2):
             stride = 1 - 2 * (marks[end] & 1)
-            nearest = around * 2 * MOST_LEGS
+            nearest = around * 2 * MAX_LEGS
             for other in range(count):
                 gap = (marks[unsigned(other)] - marks[end]) * stride
-                nearest = min(nearest, (gap if gap > 0 else gap + around) * 2 * MOST_LEGS + other)
-            far_end = nearest % (2 * MOST_LEGS)
+                nearest = min(nearest, (gap if gap > 0 else gap + around) * 2 * MAX_LEGS + other)
+            far_end = nearest % (2 * MAX_LEGS)
             self.pieces[piece, _FIRST] = marks[end] >> 1
             self.pieces[piece, _LAST] = marks[far_end] >> 1
             self.pieces[piece, _STRIDE] = stride
@@ -75,7 +76,7 @@ class TourKernel(NamedTuple):
     @compiled
     def rejoin(self, state: np.ndarray, ends: np.ndarray) -> None:
         """Leave the longest piece where it is, and write the others after it."""
-        self.trace(state, ends)
+        self.order_pieces(state, ends)
         pieces, count, size = self.pieces, len(ends) // 2, len(state)
         piece = self.longest(state, count)
         onwards = pieces[piece, _STRIDE]
@@ -101,22 +102,22 @@ class TourKernel(NamedTuple):
         return 1 + (gap if gap >= 0 else gap + size)
 
     def longest(self, state: np.ndarray, count: int) -> int:
-        """Cities break ties, so that undoing the exchange holds the same piece still."""
-        longest = record = 0
+        """Return the longest piece. Ties go by city number, so that the undo leaves the same piece in place."""
+        longest = highest = 0
         for piece in range(count):
             city = min(state[self.pieces[piece, _FIRST]], state[self.pieces[piece, _LAST]])
-            merit = self.length(piece, len(state)) * len(state) + city
-            if merit > record:
-                longest, record = piece, merit
+            rank = self.length(piece, len(state)) * len(state) + city
+            if rank > highest:
+                longest, highest = piece, rank
         return longest
 
     def place(self, state: np.ndarray, first: int, cities: np.ndarray) -> None:
         for offset in range(len(cities)):
             state[unsigned(first + offset)] = cities[offset]
-        self.note(state, first, first + len(cities) - 1)
+        self.record_positions(state, first, first + len(cities) - 1)
 
-    def note(self, state: np.ndarray, first: int, last: int) -> None:
-        """Take in that the positions from `first` to `last` were rewritten."""
+    def record_positions(self, state: np.ndarray, first: int, last: int) -> None:
+        """Update `position` and `stale` after the positions from `first` to `last` were rewritten."""
         for position in range(first, last + 1):
             self.position[unsigned(state[unsigned(position)])] = position
         for block in range(first // _BLOCK, last // _BLOCK + 1):
@@ -124,22 +125,22 @@ class TourKernel(NamedTuple):
 
     def apply_swap(self, state: np.ndarray, change: Pair) -> Pair:
         undo = self.vector.apply_swap(state, change)
-        self.note(state, change[0], change[0])
-        self.note(state, change[1], change[1])
+        self.record_positions(state, change[0], change[0])
+        self.record_positions(state, change[1], change[1])
         return undo
 
     def apply_reverse(self, state: np.ndarray, change: Pair) -> Pair:
         undo = self.vector.apply_reverse(state, change)
-        self.note(state, change[0], change[1])
+        self.record_positions(state, change[0], change[1])
         return undo
 
     def apply_insert(self, state: np.ndarray, change: Pair) -> Pair:
         undo = self.vector.apply_insert(state, change)
-        self.note(state, min(change), max(change))
+        self.record_positions(state, min(change), max(change))
         return undo
 
     def refresh(self, state: np.ndarray) -> None:
-        self.note(state, 0, len(state) - 1)
+        self.record_positions(state, 0, len(state) - 1)
 
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
         for block in range(len(self.stale)):
@@ -171,8 +172,8 @@ def tour_kernel(vector: Any, state: np.ndarray) -> TourKernel:
         vector,
         position=np.argsort(state).astype(np.int32),
         stale=np.zeros(len(state) // _BLOCK + 1, bool),
-        marks=np.zeros(2 * MOST_LEGS, np.int64),
-        pieces=np.zeros((MOST_LEGS, 3), np.int64),
+        marks=np.zeros(2 * MAX_LEGS, np.int64),
+        pieces=np.zeros((MAX_LEGS, 3), np.int64),
         moved=np.zeros(len(state), np.int64),
-        undo=np.zeros(2 * MOST_LEGS, np.int64),
+        undo=np.zeros(2 * MAX_LEGS, np.int64),
     )

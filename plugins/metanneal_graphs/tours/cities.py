@@ -9,9 +9,9 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal_graphs.limits import (
-    LARGEST,
-    MOST_NODES,
-    MOST_TABULATED,
+    MAX_MAGNITUDE,
+    MAX_MATRIX_CITIES,
+    MAX_NODES,
     as_numbers,
     check_square,
     first_unusable,
@@ -21,7 +21,10 @@ from metanneal_graphs.tours.neighbours import Neighbours, neighbours_by_matrix, 
 
 
 def _tabulated_if_small(metric: Metric) -> Metric:
-    """While the matrix fits the cache, looking up beats a root, and for longer four trigonometric functions."""
+    """Precompute the distance matrix if it fits the cache, where a lookup is faster than a square root.
+
+    GEO distances need four trigonometric functions, so a larger matrix is still worth it for them.
+    """
     size = len(metric.table)
     if size > (1000 if metric.rule == GEO else 500):
         return metric
@@ -36,18 +39,20 @@ class Cities:
     places: np.ndarray | None
     """Where to draw each city."""
     embedding: np.ndarray | None
-    """Points that lie close where the cities do."""
+    """Points that are close together where the cities are, for finding neighbours."""
 
     @classmethod
     def from_points(cls, given: Any, labels: Sequence[Any] | None = None, rule: int = EXACT) -> "Cities":
         points = as_numbers(given, "points")
-        if points.ndim != 2 or not points.size or len(points) > MOST_NODES:
+        if points.ndim != 2 or not points.size or len(points) > MAX_NODES:
             raise InputError(
-                f"points must have a row of coordinates for each of 1 to {MOST_NODES:,} cities, "
+                f"points must have a row of coordinates for each of 1 to {MAX_NODES:,} cities, "
                 f"not the shape {points.shape}."
             )
         if at := first_unusable(points):
-            raise InputError(f"points{list(at)} is {points[at]}. Give numbers up to {LARGEST:g} in size.")
+            raise InputError(
+                f"points{list(at)} is {points[at]}. Give numbers up to {MAX_MAGNITUDE:g} in size."
+            )
         if rule == GEO:
             return cls._on_globe(geo_radians(points), labels)
         if points.shape[1] == 1:
@@ -66,13 +71,13 @@ class Cities:
         cls, given: Any, labels: Sequence[Any] | None = None, places: np.ndarray | None = None
     ) -> "Cities":
         if hasattr(given, "shape"):
-            check_square(given.shape, "distances", MOST_TABULATED)
+            check_square(given.shape, "distances", MAX_MATRIX_CITIES)
         matrix = as_numbers(given, "distances")
-        check_square(matrix.shape, "distances", MOST_TABULATED)
+        check_square(matrix.shape, "distances", MAX_MATRIX_CITIES)
         np.fill_diagonal(matrix, 0)
         if at := first_unusable(matrix):
             raise InputError(
-                f"distances{list(at)} is {matrix[at]}. Give numbers up to {LARGEST:g} in size; "
+                f"distances{list(at)} is {matrix[at]}. Give numbers up to {MAX_MAGNITUDE:g} in size; "
                 "to forbid a leg, make it longer than any tour."
             )
         is_symmetric = np.array_equal(matrix, matrix.T)

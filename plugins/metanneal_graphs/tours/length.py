@@ -21,7 +21,7 @@ class _LengthKernel(NamedTuple):
     is_symmetric: int
 
     def leg(self, state: np.ndarray, origin: int, goal: int) -> float:
-        """Between two positions, which may lie one beyond either end."""
+        """Return the distance between the cities at two positions. -1 and len(state) wrap around."""
         size = len(state)
         return self.metric.between(state[origin if origin < size else 0], state[goal if goal < size else 0])
 
@@ -73,7 +73,7 @@ class _LengthKernel(NamedTuple):
 
 
 class _ExchangingKernel(NamedTuple):
-    """For exchanges that keep every piece's direction, or distances that do not depend on it."""
+    """Adds the delta of an exchange. It needs symmetric distances, or exchanges that reverse no piece."""
 
     evaluate: Any
     delta_reverse: Any
@@ -93,7 +93,7 @@ class _ExchangingKernel(NamedTuple):
 @attrs.frozen(eq=False)
 class TourLength(Cost):
     cities: Cities | None = None
-    """None stands for those of the space."""
+    """None means the space's cities."""
 
     space_type = Permutation
 

@@ -1,4 +1,4 @@
-"""The distance between two cities, as kernels measure it."""
+"""The distance between two cities, for compiled code."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _EARTH_RADIUS = 6378.388
 
 
 def geo_radians(points: np.ndarray) -> np.ndarray:
-    """From TSPLIB's DDD.MM. Its optima hold for this short pi, and for degrees cut towards zero."""
+    """Convert from TSPLIB's DDD.MM format. Its published optima assume this pi, and truncated degrees."""
     degrees = np.trunc(points)
     return 3.141592 * (degrees + 5 * (points - degrees) / 3) / 180
 

@@ -1,4 +1,4 @@
-"""The move that joins cities to their neighbours. Its changes are exchanges: see `changes`."""
+"""The k-opt move over neighbour lists. It proposes exchanges, which the module `changes` describes."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -7,37 +7,39 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, unsigned, whole
-from metanneal_graphs.tours.changes import MOST_LEGS, TourKernel
-from metanneal_graphs.tours.neighbours import MOST_NEIGHBOURS, Neighbours
+from metanneal_graphs.tours.changes import MAX_LEGS, TourKernel
+from metanneal_graphs.tours.neighbours import MAX_NEIGHBOURS, Neighbours
 from metanneal_graphs.tours.spaces import Tour
 
-# In units of the temperature: how much longer than the legs cut so far the new legs may be, on the way
-# and once the tour is closed.
-_SLACK_ON_THE_WAY = 0.3
-_SLACK_AT_THE_END = 3.0
+# By how many times the temperature the new legs may exceed the cut ones: while the chain is still open, and
+# once the tour is closed.
+_OPEN_SLACK = 0.3
+_CLOSED_SLACK = 3.0
 _FEWEST_LEGS_UPHILL = 6
-"""Is drawn from below this. Else most chains would end at once, in a small rise that is soon undone."""
+"""A chain may close uphill only after a random number of legs, which is below this. Otherwise most chains
+would end at once, with a small increase that is soon undone.
+"""
 
 
 class _KOptKernel(NamedTuple):
     """Cuts a leg, joins the loose end to a neighbour, cuts a leg there, and so on until closing looks good.
 
-    This is Lin and Kernighan's chain, with random choices in place of their search. Whether the pieces
-    form one tour is asked only of the few chains that are worth closing.
+    This is Lin and Kernighan's chain, with random choices in place of their search. Only the few chains
+    that are worth closing are checked for forming a single tour.
     """
 
     tour: TourKernel
     neighbours: Neighbours
     is_symmetric: int
-    hottest: float
-    """The cost may be in other units than distances, so the move keeps a temperature of its own."""
+    first_temperature: float
+    """In units of distance. The cost may be in other units, so the move has its own temperature."""
     ends: np.ndarray
     options: np.ndarray
     cursor: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         tour, near, ends = self.tour, self.neighbours, self.ends
-        temperature = self.hottest * now.heat
+        temperature = self.first_temperature * now.heat
         position = self.cursor[0]
         self.cursor[0] = position + 1 if position + 1 < len(state) else 0
         first, draw = state[unsigned(position)], rng.below(2 * _FEWEST_LEGS_UPHILL)
@@ -46,7 +48,7 @@ class _KOptKernel(NamedTuple):
         ends[0], ends[1] = first, loose
         gain = near.metric.between(loose, first)
         for count in range(2, len(ends), 2):
-            options = self.list_options(state, loose, gain + _SLACK_ON_THE_WAY * temperature)
+            options = self.list_options(state, loose, gain + _OPEN_SLACK * temperature)
             if not options:
                 break
             # Squaring the draw favours the nearer neighbours.
@@ -57,8 +59,10 @@ class _KOptKernel(NamedTuple):
                 break
             ends[unsigned(count)], ends[unsigned(count + 1)] = city, loose
             gain += saved - near.lengths[link]
-            slack = _SLACK_AT_THE_END * temperature * (count >= draw - 1)
-            if near.metric.between(loose, first) - gain < slack and tour.trace(state, ends[: count + 2]):
+            slack = _CLOSED_SLACK * temperature * (count >= draw - 1)
+            if near.metric.between(loose, first) - gain < slack and tour.order_pieces(
+                state, ends[: count + 2]
+            ):
                 return ends[: count + 2]
         return ends[:0]
 
@@ -79,7 +83,7 @@ class _KOptKernel(NamedTuple):
         return count
 
     def choose_leg(self, state: np.ndarray, city: int, temperature: float, rng: Random) -> tuple[int, float]:
-        """The far end and the length of one of a city's two legs, more likely the longer."""
+        """Choose one of a city's two legs, favouring the longer. Return its far end and its length."""
         metric, before = self.neighbours.metric, self.tour.before(state, city)
         arriving = metric.between(before, city)
         if not self.is_symmetric:  # Cutting only arriving legs keeps the direction of every piece.
@@ -101,7 +105,7 @@ class _KOptKernel(NamedTuple):
 class KOpt(Move):
     """Replaces up to `legs` legs of a tour by legs to near cities, in a chain guided by their lengths."""
 
-    legs: int = attrs.field(default=20, validator=whole(2, MOST_LEGS))
+    legs: int = attrs.field(default=20, validator=whole(2, MAX_LEGS))
 
     kind: ClassVar[str] = "exchange"
     space_type = Tour
@@ -109,7 +113,7 @@ class KOpt(Move):
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
         if self.legs < 3 and not space.cities.is_symmetric:
-            raise InputError("One-way distances need legs of at least 3, since no piece may be turned round.")
+            raise InputError("With asymmetric distances k_opt cannot reverse a segment. Use legs=3 or more.")
 
     def kernel(self, setup: Setup) -> Any:
         cities = setup.space.cities
@@ -117,8 +121,8 @@ class KOpt(Move):
             setup.space_kernel,
             cities.neighbours,
             int(cities.is_symmetric),
-            hottest=setup.space.cooling().levels[0],
+            first_temperature=setup.space.cooling().levels[0],
             ends=np.zeros(2 * self.legs, np.int64),
-            options=np.zeros(MOST_NEIGHBOURS, np.int64),
+            options=np.zeros(MAX_NEIGHBOURS, np.int64),
             cursor=np.zeros(1, np.int64),
         )

@@ -1,6 +1,6 @@
-"""The few cities that a good tour is likely to visit next from each one.
+"""Neighbour lists: for each city, the few cities that a good tour is likely to visit next.
 
-The nearest alone would never lead out of a cluster, so each way of finding them adds links between clusters.
+Nearest neighbours alone never lead out of a cluster, so both methods here add links between clusters.
 """
 
 from typing import NamedTuple
@@ -11,20 +11,20 @@ from metanneal_graphs.tours.metric import MATRIX, Metric
 
 _NEAREST = 5
 _DIRECTIONS = 7
-MOST_NEIGHBOURS = 24
+MAX_NEIGHBOURS = 24
 _ROWS_AT_ONCE = 256
 
 
 class Neighbours(NamedTuple):
-    """City i's are cities[starts[i]:starts[i + 1]], nearest first."""
+    """City i's neighbours are cities[starts[i]:starts[i + 1]], nearest first."""
 
     metric: Metric
-    """What `lengths` are measured by. It ranks tours as the true distances do."""
+    """The metric of `lengths`. It may be a reduced matrix, which ranks tours as the true distances do."""
     starts: np.ndarray
     cities: np.ndarray
     lengths: np.ndarray
-    stakes: np.ndarray
-    """How much each choice matters: a city's among its nearest, or one between clusters."""
+    cost_scales: np.ndarray
+    """Typical cost differences, which set the temperatures: among each city's nearest, and between clusters."""
 
 
 def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
@@ -33,7 +33,7 @@ def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
 
     if len(points) <= 2 * _NEAREST:
         return _listed(metric, *_all_pairs(len(points)))
-    # Cities in one spot form a chain, and its two ends take that spot's links.
+    # Cities at the same point are linked in a chain, whose two ends get that point's links.
     order = np.lexsort(points.T)
     is_new = np.append(True, (points[order[1:]] != points[order[:-1]]).any(axis=1))
     firsts, lasts = order[is_new], order[np.roll(is_new, -1)]
@@ -43,7 +43,7 @@ def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
     origins, goals = np.repeat(np.arange(len(spots)), count), KDTree(spots).query(spots, count)[1].ravel()
     if len(spots) > count:
         flat = spots[:, np.argsort(np.ptp(spots, axis=0))[-2:]]
-        # Unless joggled, points on a line or a circle fail or take minutes.
+        # Without QJ, which perturbs the input, points on a line or a circle fail or take minutes.
         starts, adjacent = Delaunay(flat, qhull_options="QJ Qbb").vertex_neighbor_vertices
         origins = np.append(origins, np.repeat(np.arange(len(spots)), np.diff(starts)))
         goals = np.append(goals, adjacent)
@@ -54,8 +54,8 @@ def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
 
 
 def neighbours_by_matrix(metric: Metric, is_symmetric: bool) -> Neighbours:
-    """The nearest to leave for and to arrive from, and the nearest in each other direction."""
-    reduced = _without_tolls(metric.table)
+    """Link each city to its nearest, outgoing and incoming, and to the nearest in each other direction."""
+    reduced = _reduced_matrix(metric.table)
     if is_symmetric:
         reduced += reduced.T
         reduced /= 2
@@ -67,10 +67,10 @@ def neighbours_by_matrix(metric: Metric, is_symmetric: bool) -> Neighbours:
     return _listed(guide, *np.concatenate([leaving, arriving[:, ::-1]]).T)
 
 
-def _without_tolls(matrix: np.ndarray) -> np.ndarray:
-    """Adding to a whole row or column changes all tours alike, but it hides which cities are near.
+def _reduced_matrix(matrix: np.ndarray) -> np.ndarray:
+    """Remove constant offsets from rows and columns. They change all tours equally, but hide near cities.
 
-    So shift the rows and columns in turn until their low entries line up, in ever narrower company.
+    Subtract the k-th smallest entry from each row and then each column, halving k in every pass.
     """
     reduced, rank = matrix.copy(), len(matrix) // 2
     np.fill_diagonal(reduced, np.inf)
@@ -102,7 +102,7 @@ def _links(matrix: np.ndarray) -> np.ndarray:
             if left[goal := int(left.argmin())] == np.inf:
                 break
             chosen.append(goal)
-            # Whatever is nearer to that city than to this one lies in the same direction.
+            # Skip cities that are nearer to the chosen one than to this one: they lie in the same direction.
             left[goal] = left[matrix[goal] < lengths] = np.inf
         links += [(city, goal) for goal in chosen]
     return np.array(links)
@@ -114,13 +114,15 @@ def _listed(metric: Metric, origins: np.ndarray, goals: np.ndarray) -> Neighbour
     lengths = metric.legs(origins, goals)
     starts = np.searchsorted(origins, np.arange(size + 1))
     order = np.lexsort((lengths, origins))
-    stakes = _stakes(origins, goals[order], starts, lengths[order])
-    kept = order[np.arange(len(origins)) - starts[origins] < MOST_NEIGHBOURS]
+    cost_scales = _cost_scales(origins, goals[order], starts, lengths[order])
+    kept = order[np.arange(len(origins)) - starts[origins] < MAX_NEIGHBOURS]
     starts = np.searchsorted(origins[kept], np.arange(size + 1))
-    return Neighbours(metric, starts, goals[kept].astype(np.int32), lengths[kept], stakes)
+    return Neighbours(metric, starts, goals[kept].astype(np.int32), lengths[kept], cost_scales)
 
 
-def _stakes(origins: np.ndarray, goals: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def _cost_scales(
+    origins: np.ndarray, goals: np.ndarray, starts: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import minimum_spanning_tree
 
@@ -130,8 +132,10 @@ def _stakes(origins: np.ndarray, goals: np.ndarray, starts: np.ndarray, lengths:
     # How much farther each city's fifth neighbour is than its first, or else the next that is farther.
     least = np.minimum.reduceat(np.where(excess > 0, excess, np.inf), starts[:-1])
     fifth = excess[np.minimum(starts[:-1] + _NEAREST, starts[1:]) - 1]
-    stakes = np.where(least < np.inf, np.maximum(fifth, least), 0)
-    # A spanning tree shows which longer links no tour can avoid. To SciPy a 0 would be no link.
+    cost_scales = np.where(least < np.inf, np.maximum(fifth, least), 0)
+    # A spanning tree shows which longer links no tour can avoid. SciPy would read a 0 as a missing link.
     links = origins.astype(np.int32), goals.astype(np.int32)  # Older csgraph takes no wider indices.
-    tree = minimum_spanning_tree(csr_array((np.maximum(excess, 1e-300), links), (len(stakes),) * 2)).tocoo()
-    return np.append(stakes, tree.data[tree.data > np.maximum(stakes[tree.row], 1e-300)])
+    tree = minimum_spanning_tree(
+        csr_array((np.maximum(excess, 1e-300), links), (len(cost_scales),) * 2)
+    ).tocoo()
+    return np.append(cost_scales, tree.data[tree.data > np.maximum(cost_scales[tree.row], 1e-300)])

@@ -1,4 +1,4 @@
-"""From whatever the user has to the cities of a tour."""
+"""Builds a tour's cities from a file, a graph, coordinates or a distance matrix."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal_graphs.formats.lines import is_path
 from metanneal_graphs.formats.tsplib import read_tsplib
 from metanneal_graphs.graph import Edges, edges_of_graph, edges_of_matrix, is_networkx, is_sparse
-from metanneal_graphs.limits import MOST_TABULATED
+from metanneal_graphs.limits import MAX_MATRIX_CITIES
 from metanneal_graphs.tours.cities import Cities
 
 
@@ -24,23 +24,23 @@ def cities_of(source: Any, points: Any, distances: Any, weight: str | None = "we
     if is_path(source):
         return read_tsplib(source)
     if is_networkx(source):
-        return _along(edges_of_graph(source, weight))
+        return _cities_of_graph(edges_of_graph(source, weight))
     if is_sparse(matrix := distances if source is None else source):
-        return _along(edges_of_matrix(matrix, "distances"))
+        return _cities_of_graph(edges_of_matrix(matrix, "distances"))
     if distances is None:
         raise InputTypeError(
-            f"A tour's source is a TSPLIB file or a graph, not {type(source).__name__}. "
+            f"A tour's source must be a TSPLIB file or a graph, not {type(source).__name__}. "
             "Pass an array as points= or as distances=."
         )
     return Cities.from_matrix(distances)
 
 
-def _along(edges: Edges) -> Cities:
+def _cities_of_graph(edges: Edges) -> Cities:
     """A leg is the shortest edge between its ends or, where there is none, the shortest path."""
     size = edges.size
-    if size > MOST_TABULATED:
+    if size > MAX_MATRIX_CITIES:
         raise InputError(
-            f"A tour takes a graph of up to {MOST_TABULATED:,} nodes, not {size:,}. "
+            f"A tour takes a graph of up to {MAX_MATRIX_CITIES:,} nodes, not {size:,}. "
             "Pass coordinates as points=."
         )
     matrix = np.full((size, size), np.inf)
@@ -54,7 +54,8 @@ def _along(edges: Edges) -> Cities:
 
         if matrix.min() < 0:
             raise InputError(
-                "A graph with negative weights needs an edge between every two nodes for a tour."
+                "Shortest paths cannot replace missing edges in a graph with negative weights. "
+                "Add an edge between every two nodes, or make the weights non-negative."
             )
         present = tuple(ends.astype(np.int32) for ends in np.nonzero(~missing))  # For older csgraph.
         np.copyto(matrix, dijkstra(csr_array((matrix[present], present), shape=matrix.shape)), where=missing)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from metanneal_discrete import Permutation
-from metanneal_graphs.cooling import Levels, blended
+from metanneal_graphs.cooling import Levels, blended_schedule
 from metanneal_graphs.drawing import draw_tour
 from metanneal_graphs.tours.changes import tour_kernel
 from metanneal_graphs.tours.cities import Cities
@@ -20,7 +20,10 @@ class Tour(Permutation):
     cities: Cities
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
-        """A depth-first walk to nearest neighbours. From a random order every early change would be long."""
+        """Return a depth-first walk to nearest neighbours.
+
+        From a random order, every early change would move long stretches of the tour.
+        """
         neighbours = self.cities.neighbours
         starts, near = neighbours.starts.tolist(), neighbours.cities
         order: dict[int, None] = {}
@@ -35,7 +38,7 @@ class Tour(Permutation):
         return tour_kernel(super().kernel(state), state)
 
     def default_moves(self) -> Any:
-        # The cost may ask for more than a short tour, which takes a move that ignores distances.
+        # The cost may include more than the length, so add a move that ignores distances.
         return {"graphs.k_opt": 4, "discrete.insert": 1}
 
     def decode(self, state: np.ndarray) -> list[Any]:
@@ -47,10 +50,10 @@ class Tour(Permutation):
         return None if self.cities.places is None else partial(draw_tour, self.cities.places)
 
     def cooling(self) -> Levels:
-        return blended(self.cities.neighbours.stakes, np.geomspace(1.0, 0.08, 100))
+        return blended_schedule(self.cities.neighbours.cost_scales, np.geomspace(1.0, 0.08, 100))
 
 
 def tour(source: Any = None, points: Any = None, distances: Any = None) -> Tour:
-    """An order in which to visit cities, given as for `tsp`, that knows each one's neighbours."""
+    """The space of visiting orders, with neighbour lists. The cities are given as for `tsp`."""
     cities = cities_of(source, points, distances)
     return Tour(len(cities), cities)
