@@ -1,5 +1,6 @@
 """Networks of first- and second-order threshold units, whose hidden layer is built by annealing."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import lazy_loader
@@ -21,6 +22,10 @@ __all__ = ["ConstructiveAnnealingClassifier"]
 # The estimator imports scikit-learn, so it is loaded on first use.
 # The `__dir__` that lazy_loader offers would hide the hooks, which pluggy finds with dir().
 __getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"estimators": __all__})
+
+# An estimator pickled by 0.1.0 names these modules if it was given one of their parts as a parameter.
+for _old_name in ("description_length", "errors_and_units", "moves", "refit"):
+    sys.modules[f"{__name__}.{_old_name}"] = sys.modules[__name__]
 
 
 @hookimpl

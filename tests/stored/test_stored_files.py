@@ -75,3 +75,19 @@ def test_a_compare_checkpoint_keeps_its_finished_folds(tmp_path):
 def test_a_reproduce_checkpoint_keeps_its_finished_runs(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("joblib.delayed", lambda function: pytest.fail("A finished run was started again."))
     assert cli(*REPRODUCE, "--checkpoint", shutil.copy(RELEASE / "reproduce.json", tmp_path)).status == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("description_length DescriptionLength", "description_length"),
+        ("errors_and_units ErrorsAndUnits", "errors_and_units"),
+        ("moves CrossPoint", "cross_point"),
+        ("outputs Pocket", "pocket"),
+        ("pool Pool", "pool"),
+        ("refit Refit", "refit"),
+    ],
+)
+def test_constructive_parts_in_pickled_estimators_are_found(path, name):
+    pickled_class = "cmetanneal_constructive.{}\n{}\n.".format(*path.split()).encode()
+    assert pickle.loads(pickled_class) is type(ma.use(f"constructive.{name}"))
