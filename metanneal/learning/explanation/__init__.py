@@ -6,12 +6,12 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.learning.columns import category_name
-from metanneal.learning.explanation.account import Explanation
+from metanneal.learning.explanation.result import Explanation
 from metanneal.learning.explanation.rules import rules_of
 from metanneal.learning.explanation.units import units_of
 from metanneal.learning.explanation.wiring import Wiring
+from metanneal.learning.exporters.c.constants import tables_of
 from metanneal.learning.exporters.c.program import program_of
-from metanneal.learning.exporters.c.tables import tables_of
 from metanneal.learning.model_files import network_of
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import checked_targets

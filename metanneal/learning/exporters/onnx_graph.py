@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from metanneal.learning.encoding import FARTHEST, Encoding, Numeric
-from metanneal.learning.exporters.fitness import check_resolution, dense_layers, tanh_saturation
+from metanneal.learning.exporters.compatibility import check_resolution, dense_layers, tanh_saturation
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 

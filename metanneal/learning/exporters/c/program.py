@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.learning.encoding import Encoding, Numeric
-from metanneal.learning.exporters.fitness import dense_layers
+from metanneal.learning.exporters.compatibility import dense_layers
 from metanneal.learning.layers import Layer, activate
 from metanneal.learning.network import Network
 

@@ -8,9 +8,9 @@ import jinja2
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal.learning.exporters.c.constants import floats, tables_of
 from metanneal.learning.exporters.c.program import Program, program_of
-from metanneal.learning.exporters.c.tables import floats, tables_of
-from metanneal.learning.exporters.fitness import check_resolution, tanh_saturation
+from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
 from metanneal.learning.network import Network
 
 _LONGEST_STRING = 4095

@@ -6,8 +6,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from metanneal.learning.explanation.boundary import draw_boundary, plane_of
-from metanneal.learning.explanation.drawing import draw_graph
+from metanneal.learning.explanation.boundary_plot import draw_boundary, plane_of
+from metanneal.learning.explanation.network_plot import draw_graph
 from metanneal.learning.explanation.wiring import Wiring
 
 

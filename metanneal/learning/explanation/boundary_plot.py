@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.patches import Patch
 
 from metanneal.learning.encoding import Categorical, Numeric
-from metanneal.learning.explanation.drawing import clipped
+from metanneal.learning.explanation.network_plot import clipped
 from metanneal.learning.explanation.wiring import Wiring
 from metanneal.learning.layers import Layer
 

@@ -50,7 +50,7 @@ class Explanation:
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """Draw the network, and the boundary of two features, to a file or on a new pyplot figure."""
         from metanneal.engine.plots import format_of, picture
-        from metanneal.learning.explanation.pictures import figure_of
+        from metanneal.learning.explanation.figure import figure_of
 
         if path is None:
             from matplotlib import pyplot
@@ -84,7 +84,7 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         from metanneal.engine.plots import picture
-        from metanneal.learning.explanation.pictures import figure_of
+        from metanneal.learning.explanation.figure import figure_of
 
         style = "font-family: monospace; margin: 0 0 .3em 4em; text-indent: -2em"
         parts = [
