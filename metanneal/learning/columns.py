@@ -1,13 +1,13 @@
 """A table's columns as plain arrays, whatever held them: a data frame, an array or nested lists."""
 
 import numbers
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.learning.categories import category_name
 from metanneal.learning.limits import MOST_COLUMNS, check_limit
 
 
@@ -21,19 +21,6 @@ def is_missing(values: np.ndarray) -> np.ndarray:
     import pandas as pd
 
     return pd.isna(values)
-
-
-def category_name(value: Any) -> str:
-    """One spelling for a category however it is stored, so that 2, 2.0 and "2" are the same."""
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def as_word(text: str) -> str:
-    """What the spellings of a category have in common. Single letters are codes, and their case may matter."""
-    composed = unicodedata.normalize("NFC", text.strip())
-    return composed if len(composed) == 1 else composed.casefold()
 
 
 class Columns:

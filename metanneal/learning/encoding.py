@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, suggest
-from metanneal.learning.columns import Columns, as_word
+from metanneal.learning.categories import match_spellings
+from metanneal.learning.columns import Columns
 from metanneal.learning.limits import MOST_CATEGORIES, MOST_CELLS, check_limit
 
 SCALINGS = ("standard", "range", "none")
@@ -73,9 +74,7 @@ class Categorical:
     def codes(self, table: Columns, position: int) -> np.ndarray:
         names, indices = table.categories(position)
         known = {name: code for code, name in enumerate(self.categories)}
-        if unseen := [name for name in names if name not in known]:
-            alike = {as_word(name): code for name, code in known.items()}
-            known |= {name: alike[as_word(name)] for name in unseen if as_word(name) in alike}
+        names = match_spellings(names, self.categories)
         return np.array([known.get(name, np.nan) for name in names] + [np.nan])[indices]
 
     def inputs(self, codes: np.ndarray) -> np.ndarray:

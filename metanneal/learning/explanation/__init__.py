@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning.columns import category_name
+from metanneal.learning.categories import category_name
 from metanneal.learning.explanation.result import Explanation
 from metanneal.learning.explanation.rules import rules_of
 from metanneal.learning.explanation.units import units_of

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError
-from metanneal.learning.columns import as_word
+from metanneal.learning.categories import match_spellings
 
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 _MISSING_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missing", "unknown", "n.a."}
@@ -135,11 +135,7 @@ class Cells:
     def categories(self, known: tuple[str, ...] = ()) -> np.ndarray:
         """Words that differ only in case or Unicode form take the `known` spelling, or else the commonest."""
         commonest_last = self._texts[np.argsort(-self._counts, kind="stable")[::-1]]
-        spellings = {as_word(text): text for text in (*commonest_last, *known)}
-        exact = set(known)
-        names = np.array(
-            [text if text in exact else spellings[as_word(text)] for text in self._texts], object
-        )
+        names = np.array(match_spellings(self._texts, known, fallback=commonest_last), object)
         names[self._is_missing] = None
         return names[self._codes]
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from metanneal.errors import InputError, plural
-from metanneal.learning.columns import category_name
+from metanneal.learning.categories import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Encoding
 from metanneal.learning.tables.cells import is_number
