@@ -7,8 +7,9 @@ import attrs
 import numpy as np
 
 from metanneal.errors import plural
+from metanneal.learning.comparison.report import report_sections
 from metanneal.learning.experiments import Table
-from metanneal.learning.pages import table_as_html, table_as_text
+from metanneal.learning.pages import table_as_html, table_as_text, write_page
 
 _SIGNIFICANCE = 0.05
 _SMALL_GAP = 0.02
@@ -164,9 +165,33 @@ class Comparison:
 
     def report(self, path: Any, title: str = "Comparison of models") -> None:
         """Write one HTML page that needs no other file and no network."""
-        from metanneal.learning.comparison.report import write_report
+        task = "a regression" if self.classes is None else f"{len(self.classes)} classes"
+        about = f"{self.rows:,} rows, {task}. Higher scores are better."
+        summary: list[str | Table] = [self.advice, about, self.table(), *self.notes]
+        tests = self._significance_tests()
+        write_page(path, title, report_sections(self.models, self.metric, self.classes or (), summary, tests))
 
-        write_report(self, path, title)
+    def _significance_tests(self) -> list[str | Table]:
+        if len(self.models) == 1:
+            return []
+        if self.test_share is None:
+            return ["With one split there is no telling. Cross-validate to measure the noise."]
+        best = self.best
+        rows = [
+            [
+                each.name,
+                f"{best.score - each.score:.3f}",
+                f"{self.p_value(each):.3f}",
+                "worse" if self.is_worse(each) else "within noise",
+            ]
+            for each in self.models
+            if each is not best
+        ]
+        caption = (
+            f"Each model against the best, {best.name}, by a paired t-test corrected for the folds' shared rows. "
+            "A gap within noise may still be real: more repeats tell more."
+        )
+        return [Table(caption, ["model", "gap", "p", "verdict"], rows)]
 
     def __repr__(self) -> str:
         return "\n\n".join(filter(None, [table_as_text(self.table()), self.advice, *self.notes]))

@@ -1,50 +1,68 @@
-"""A comparison as a page of tables and figures."""
+"""The figures and the layout of a comparison's HTML report."""
 
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
-from metanneal.learning.comparison.outcome import Comparison, ModelOutcome
 from metanneal.learning.experiments import Figure, Table
-from metanneal.learning.pages import Section, write_page
+from metanneal.learning.pages import Section
 
-_HALF_PAGE = 4.6
+_HALF_PAGE_INCHES = 4.6
 
 
-def write_report(comparison: Comparison, path: Any, title: str) -> None:
-    sort = "a regression" if comparison.classes is None else f"{len(comparison.classes)} classes"
-    about = f"{comparison.rows:,} rows, {sort}. Higher scores are better."
-    height = max(3.2, 1 + 0.35 * len(comparison.models))
+class ModelResults(Protocol):
+    """The results of one model that the report shows."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def score_std(self) -> float: ...
+    @property
+    def fold_scores(self) -> list[float]: ...
+    @property
+    def parameters(self) -> float | None: ...
+    @property
+    def curves(self) -> list[Any]: ...
+    @property
+    def confusion(self) -> list[list[int]] | None: ...
+
+
+def report_sections(
+    models: Sequence[ModelResults],
+    metric: str,
+    classes: Sequence[Any],
+    summary: Sequence[str | Table],
+    significance: Sequence[str | Table],
+) -> list[Section]:
+    """Return the report's sections: the given summary and significance tests, and the models' figures."""
+    inches = _HALF_PAGE_INCHES, max(3.2, 1 + 0.35 * len(models))
     figures = [
         Figure(
             "Score against size. Up and to the left is better.",
-            functools.partial(_sizes, comparison),
-            (_HALF_PAGE, height),
+            functools.partial(_plot_sizes, models, metric),
+            inches,
         ),
         Figure(
             "The score on each fold, and their mean.",
-            functools.partial(_spread, comparison),
-            (_HALF_PAGE, height),
+            functools.partial(_plot_fold_scores, models, metric),
+            inches,
         ),
     ]
     curves = [
-        Figure(each.name, functools.partial(_curves, each), (3.0, 2.3))
-        for each in comparison.models
-        if each.curves
+        Figure(each.name, functools.partial(_plot_curves, each), (3.0, 2.3)) for each in models if each.curves
     ]
-    confusions = [_confusion(each, comparison.classes or ()) for each in comparison.models if each.confusion]
-    sections = [
-        Section("", [comparison.advice, about, comparison.table(), *comparison.notes]),
+    confusions = [_confusion_table(each, classes) for each in models if each.confusion]
+    return [
+        Section("", summary),
         Section("Score, size and spread", figures),
-        Section("Are the differences real?", _tests(comparison) if len(comparison.models) > 1 else []),
+        Section("Are the differences real?", significance),
         Section(
             "Annealing",
-            curves
-            and [
-                "Each model's own cost through its stages, one line for each fold.",
-                *curves,
-            ],
+            curves and ["Each model's own cost through its stages, one line for each fold.", *curves],
         ),
         Section(
             "Confusions",
@@ -52,33 +70,11 @@ def write_report(comparison: Comparison, path: Any, title: str) -> None:
             and ["Held-out rows: the true class is at the left, the prediction above.", *confusions],
         ),
     ]
-    write_page(path, title, sections)
 
 
-def _tests(comparison: Comparison) -> list[Any]:
-    if comparison.test_share is None:
-        return ["With one split there is no telling. Cross-validate to measure the noise."]
-    best = comparison.best
-    rows = [
-        [
-            each.name,
-            f"{best.score - each.score:.3f}",
-            f"{comparison.p_value(each):.3f}",
-            "worse" if comparison.is_worse(each) else "within noise",
-        ]
-        for each in comparison.models
-        if each is not best
-    ]
-    caption = (
-        f"Each model against the best, {best.name}, by a paired t-test corrected for the folds' shared rows. "
-        "A gap within noise may still be real: more repeats tell more."
-    )
-    return [Table(caption, ["model", "gap", "p", "verdict"], rows)]
-
-
-def _sizes(comparison: Comparison, figure: Any) -> None:
+def _plot_sizes(models: Sequence[ModelResults], metric: str, figure: Any) -> None:
     axes = figure.subplots()
-    for number, each in enumerate(comparison.models):
+    for number, each in enumerate(models):
         if each.parameters:
             marker = "osD^vP"[number % 6]
             axes.errorbar(
@@ -92,24 +88,24 @@ def _sizes(comparison: Comparison, figure: Any) -> None:
                 markerfacecolor="none",
                 markersize=8,
             )
-    axes.set(xscale="log", xlabel="parameters", ylabel=comparison.metric)
+    axes.set(xscale="log", xlabel="parameters", ylabel=metric)
     if axes.containers:
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
-def _spread(comparison: Comparison, figure: Any) -> None:
+def _plot_fold_scores(models: Sequence[ModelResults], metric: str, figure: Any) -> None:
     axes = figure.subplots()
-    for number, each in enumerate(comparison.models):
+    for number, each in enumerate(models):
         offsets = np.linspace(-0.2, 0.2, len(each.fold_scores)) * (len(each.fold_scores) > 1)
         axes.plot(each.fold_scores, number + offsets, "o", color=f"C{number}", alpha=0.6, markersize=5)
         axes.plot([each.score] * 2, [number - 0.35, number + 0.35], color="black")
-    axes.set_yticks(range(len(comparison.models)), [each.name for each in comparison.models])
+    axes.set_yticks(range(len(models)), [each.name for each in models])
     axes.invert_yaxis()
-    axes.set_xlabel(comparison.metric)
+    axes.set_xlabel(metric)
     axes.locator_params("x", nbins=4)
 
 
-def _curves(model: ModelOutcome, figure: Any) -> None:
+def _plot_curves(model: ModelResults, figure: Any) -> None:
     axes = figure.subplots()
     for steps, costs in model.curves:
         axes.plot(steps, costs, linewidth=1)
@@ -118,7 +114,7 @@ def _curves(model: ModelOutcome, figure: Any) -> None:
     axes.locator_params("x", nbins=3)
 
 
-def _confusion(model: ModelOutcome, classes: tuple[Any, ...]) -> Table:
+def _confusion_table(model: ModelResults, classes: Sequence[Any]) -> Table:
     rows = [
         [str(label), *(f"{count:,}" for count in row)]
         for label, row in zip(classes, model.confusion or (), strict=True)
