@@ -1,4 +1,4 @@
-"""Errors that the user can mend, and help with wording them."""
+"""The exceptions and warnings that metanneal raises, and helpers for their messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -16,19 +16,19 @@ __all__ = [
 
 
 class MetannealError(Exception):
-    """Something that the user can mend. The message names the cause and the mend."""
+    """An error that the user can fix. The message says what is wrong and what to do."""
 
 
 class InputError(MetannealError, ValueError):
-    """A value that cannot be used."""
+    """An invalid value."""
 
 
 class InputTypeError(MetannealError, TypeError):
-    """An argument of the wrong sort, or one that is missing or unknown."""
+    """An argument of the wrong type, or one that is missing or unknown."""
 
 
 class MissingFileError(MetannealError, FileNotFoundError):
-    """A file that is not there."""
+    """A file that does not exist."""
 
 
 class NoFiniteCostError(MetannealError):
@@ -36,11 +36,11 @@ class NoFiniteCostError(MetannealError):
 
 
 class UnwritableFileError(MetannealError, OSError):
-    """A file that could not be written. What was there before is untouched."""
+    """A file that could not be written. Any earlier file at that path is unchanged."""
 
 
 class MetannealWarning(UserWarning):
-    """The run went on, but something deserves a look."""
+    """A problem that did not stop the run, but that the user should check."""
 
 
 def plural(count: int, noun: str) -> str:

@@ -10,12 +10,12 @@ from metanneal.engine import Problem
 from metanneal.errors import InputError, InputTypeError, MetannealError, MissingFileError, suggest
 from metanneal.registry.lookup import build, find
 
-MOST_BYTES = 50_000_000
-_DEEPEST = 20
+MAX_BYTES = 50_000_000
+_MAX_DEPTH = 20
 _KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY}[ \t]*+){{{_DEEPEST}}}")
-"""tomllib takes time and memory as the square of a dotted key's length."""
-_LONGEST_MESSAGE = 1000
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY}[ \t]*+){{{_MAX_DEPTH}}}")
+"""Finds over-long dotted keys before parsing, since tomllib's time and memory are quadratic in their length."""
+_MAX_MESSAGE_LENGTH = 1000
 _KINDS = {
     "space": "spaces",
     "moves": "moves",
@@ -26,34 +26,34 @@ _KINDS = {
 
 
 def read_problem(source: Any) -> Problem:
-    """A problem from a TOML file whose keys are the arguments of `Problem`."""
+    """Read a problem from a TOML file whose keys are the arguments of `Problem`."""
     path = Path(source)
     try:
-        return _problem(_parsed(path), path.parent)
+        return _problem(_parse_toml(path), path.parent)
     except FileNotFoundError as error:
         raise MissingFileError(f"There is no file {error.filename or error}. Check the path.") from None
     except RecursionError:
-        raise InputError(f"{path}: It nests more than {_DEEPEST} deep, the limit.") from None
+        raise InputError(f"{path}: The file nests more than {_MAX_DEPTH} levels deep. Flatten it.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: TOML is UTF-8, but this is not. Save it as UTF-8.") from None
+        raise InputError(f"{path}: The file is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except (MetannealError, OSError, ValueError, OverflowError) as error:  # Python refuses huge integers.
-        raise InputError(f"{path}: {_shortened(str(error))}") from None
+        raise InputError(f"{path}: {_shorten_message(str(error))}") from None
 
 
 read_problem.suffixes = (".toml",)  # type: ignore[attr-defined]
 
 
-def _shortened(message: str) -> str:
-    """It may quote a text of any length, between the cause and the mend."""
-    half = _LONGEST_MESSAGE // 2
-    return message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]} ... {message[-half:]}"
+def _shorten_message(message: str) -> str:
+    """Cut out the middle, where a message may quote text of any length, and keep the cause and the advice."""
+    half = _MAX_MESSAGE_LENGTH // 2
+    return message if len(message) <= _MAX_MESSAGE_LENGTH else f"{message[:half]} ... {message[-half:]}"
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _parse_toml(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        raise InputError(f"It is larger than {MOST_BYTES:,} bytes, the limit. Put its data in other files.")
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"The file exceeds the limit of {MAX_BYTES:,} bytes. Put its data in other files.")
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     if _DEEP_KEY.search(text):
         raise RecursionError
@@ -71,7 +71,7 @@ def _problem(content: dict[str, Any], folder: Path) -> Problem:
             arguments[key] = value
         elif key == "constraints":
             if not isinstance(value, dict):
-                raise InputError("Each constraint is a table with a name, such as [constraints.capacity].")
+                raise InputError("Each constraint must be a named table, such as [constraints.capacity].")
             arguments[key] = {name: reader.part(each, "costs") for name, each in value.items()}
         elif key in ("moves", "cost"):
             arguments[key] = [
@@ -80,7 +80,7 @@ def _problem(content: dict[str, Any], folder: Path) -> Problem:
         else:
             arguments[key] = reader.part(value, _KINDS[key])
     if "space" not in arguments:
-        raise InputError('It needs a space, such as: space = { use = "discrete.bits", size = 10 }')
+        raise InputError('The problem needs a space, such as: space = { use = "discrete.bits", size = 10 }')
     return Problem(**arguments)
 
 
@@ -100,7 +100,7 @@ class _PartReader:
         table = {"use": given} if isinstance(given, str) else given
         if not isinstance(table, dict) or "use" not in table:
             raise InputError(
-                f'One of the {kind} is {given!r:.60}. Write its name, or {{ use = "NAME", ... }}.'
+                f'{given!r:.60} is not valid as one of the {kind}. Write a name, or {{ use = "NAME", ... }}.'
             )
         entry = find(table["use"], kind)
         if entry.factory is read_problem:
@@ -114,16 +114,12 @@ class _PartReader:
             return build(entry, parameters)
         except MetannealError:
             raise
-        except (
-            TypeError,
-            ValueError,
-            LookupError,
-            OverflowError,
-        ) as error:  # The file's author wrote no code.
+        except (TypeError, ValueError, LookupError, OverflowError) as error:
+            # The file contains no code, so a traceback would not help its author.
             raise InputTypeError(f"{entry.name} cannot take these parameters: {error}") from None
 
     def value(self, given: Any, depth: int) -> Any:
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             raise RecursionError
         if isinstance(given, list):
             return [self.value(each, depth + 1) for each in given]

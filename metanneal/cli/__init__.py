@@ -38,13 +38,13 @@ def metanneal() -> None:
 
 
 class _CompilingNotice(logging.Handler):
-    """Says so once, however many loops are compiled."""
+    """Prints the "compiling" notice once, however many loops are compiled."""
 
-    has_spoken = False
+    was_shown = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self.has_spoken:
-            self.has_spoken = True
+        if not self.was_shown:
+            self.was_shown = True
             print(record.getMessage(), file=sys.stderr)
 
 

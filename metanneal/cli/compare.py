@@ -13,17 +13,17 @@ from metanneal.errors import InputError
 @click.option(
     "--models",
     multiple=True,
-    callback=options.listed,
+    callback=options.split_commas,
     metavar="A,B",
     help="Each a NAME from metanneal plugins, or LABEL=NAME.",
 )
 @click.option("--set", "settings", multiple=True, metavar="MODEL:KEY=VALUE", help="A model's parameter.")
 @click.option("--folds", type=int, metavar="K", help="By default 5.")
-@click.option("--test", type=options.OLD_FILE, help="Score on this table instead of on folds.")
+@click.option("--test", type=options.INPUT_FILE, help="Score on this table instead of on folds.")
 @click.option("--repeats", type=int, default=1, metavar="N", help="Repeat with other folds and seeds.")
 @click.option("--metric", metavar="NAME", help="A scikit-learn scorer; by default accuracy, or r2.")
 @click.option("--seconds", type=float, metavar="S", help="The same time limit for each annealer's fit.")
-@click.option("--report", type=options.NEW_FILE, help="Write an HTML page with plots.")
+@click.option("--report", type=options.OUTPUT_FILE, help="Write an HTML page with plots.")
 @options.checkpoint("the finished folds")
 @options.seed()
 @options.jobs
@@ -47,24 +47,24 @@ def compare(
     digits, circles, monk1, monk2 and monk3."""
     if test and folds is not None:
         raise InputError("Pass --folds or --test, not both.")
-    options.spare(report, data, test, given["checkpoint"])
-    by_model = _by_model(settings)
+    options.check_not_an_input(report, data, test, given["checkpoint"])
+    by_model = _settings_by_model(settings)
     from metanneal.learning.tables import read_dataset, read_like
 
     table = read_dataset(data, reading, *(given.pop(name) for name in ("target", "task", "drop", "keep")))
-    options.say(table.notes)
+    options.print_notes(table.notes)
     X, y, cv = table.X, table.y, 5 if folds is None else folds
     if test:
         held_out = read_like(test, reading, table)
-        options.say(held_out.notes)
-        X, y, cv = _joined(table, held_out)
+        options.print_notes(held_out.notes)
+        X, y, cv = _as_single_split(table, held_out)
     from metanneal.learning import comparison
 
     with options.cluster(scheduler):
         outcome = comparison.compare(
             X,
             y,
-            _labelled(models),
+            _models_by_label(models),
             cv,
             n_jobs=jobs,
             settings=by_model,
@@ -78,17 +78,17 @@ def compare(
         click.echo(outcome)
     if report:
         outcome.report(report, f"Models for {Path(data).name}")
-        options.say([f"Wrote {report}."])
+        options.print_notes([f"Wrote {report}."])
 
 
-def _labelled(models: tuple[str, ...]) -> dict[str, str] | None:
+def _models_by_label(models: tuple[str, ...]) -> dict[str, str] | None:
     labelled = {model.partition("=")[0].strip(): model.rpartition("=")[2].strip() for model in models}
     if len(labelled) < len(models):
         raise InputError("--models names a model twice. Give each a label: --models a=NAME,b=NAME.")
     return labelled or None
 
 
-def _by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+def _settings_by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     by_model: dict[str, dict[str, Any]] = {}
     for key, value in options.settings(settings).items():
         model, colon, name = key.partition(":")
@@ -98,7 +98,8 @@ def _by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     return by_model
 
 
-def _joined(training: Any, test: Any) -> tuple[Any, Any, Any]:
+def _as_single_split(training: Any, test: Any) -> tuple[Any, Any, Any]:
+    """Concatenate two tables, and return X, y and the one split that separates them again."""
     import numpy as np
     import pandas as pd
 

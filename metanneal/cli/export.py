@@ -9,12 +9,12 @@ from metanneal.errors import MetannealError, MetannealWarning
 
 
 @click.command(short_help="Write a saved model as a C header or as ONNX.")
-@click.argument("model", type=options.OLD_FILE)
+@click.argument("model", type=options.INPUT_FILE)
 @click.option("--to", required=True, metavar="FORMAT", help="c, onnx, or a plugin's exporter.")
 @click.option("--name", default="model", show_default=True, help="In C, the function is NAME_predict.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Such as arithmetic=float.")
 @click.option("--verify", "data", metavar="DATA", help="Run the export on a table, and compare with Python.")
-@click.option("-o", "--output", type=options.NEW_FILE, required=True, metavar="FILE")
+@click.option("-o", "--output", type=options.OUTPUT_FILE, required=True, metavar="FILE")
 @options.as_json
 @options.reading
 def export(
@@ -28,7 +28,7 @@ def export(
     reading: Any,
 ) -> None:
     """Write MODEL in another format, with its scaling and category codes built in."""
-    options.spare(output, model, data)
+    options.check_not_an_input(output, model, data)
     from metanneal.learning import exporters
     from metanneal.learning.model_files import read_network
     from metanneal.registry.lookup import build, find
@@ -39,8 +39,9 @@ def export(
         from metanneal.learning.tables import read_features
 
         X, notes = read_features(data, reading, network.encoding)
-        options.say(notes)
-        with warnings.catch_warnings(action="ignore", category=MetannealWarning):  # Exporting gives them.
+        options.print_notes(notes)
+        # The export below gives the same warnings, so they are not shown twice.
+        with warnings.catch_warnings(action="ignore", category=MetannealWarning):
             verdict = exporters.verify(network, exporter, X, name)
     exporters.export(network, exporter, output, name)
     summary: dict[str, Any] = {"file": str(output), "format": to, "name": name}

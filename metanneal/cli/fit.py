@@ -27,7 +27,7 @@ from metanneal.errors import InputError
     metavar="NAME",
     help="A scikit-learn scorer; by default the cost if it is one, or accuracy, or r2.",
 )
-@click.option("-o", "--output", type=options.NEW_FILE, required=True, metavar="MODEL.json")
+@click.option("-o", "--output", type=options.OUTPUT_FILE, required=True, metavar="MODEL.json")
 @options.seed()
 @options.jobs
 @options.as_json
@@ -46,21 +46,21 @@ def fit(
     **columns: Any,
 ) -> None:
     """Train a network on all rows of DATA, and estimate its score on new rows by cross-validation."""
-    options.spare(output, data)
+    options.check_not_an_input(output, data)
     parameters = options.settings(settings)
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
     from metanneal.learning.comparison.models import named_model, prepared
-    from metanneal.learning.estimators import NetworkEstimator, mendable
+    from metanneal.learning.estimators import NetworkEstimator, as_input_errors
     from metanneal.learning.tables import read_dataset
 
     table = read_dataset(data, reading, **columns)
-    options.say(table.notes)
+    options.print_notes(table.notes)
     if metric is None and is_metric(parameters.get("cost")):
         metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
     if not isinstance(estimator, NetworkEstimator):
-        raise InputError(f"{model} is no network, so it has no model file. Try synaptic or constructive.")
+        raise InputError(f"{model} is not a network, so it cannot be saved. Use synaptic or constructive.")
     validated = None
     if folds:
         (validated,) = ma.compare(
@@ -68,7 +68,7 @@ def fit(
         )
     fitted = prepared(estimator, random_state=seed, n_jobs=jobs).fit(table.X, table.y)
     ma.save(fitted, output)
-    with mendable():
+    with as_input_errors():
         train_score = scorer(metric, table.y.to_numpy(), table.task)(fitted, table.X, table.y)
     summary = {
         "model": model,

@@ -35,25 +35,25 @@ def seed(default: int | None = 0) -> Decorator:
 
 def checkpoint(kept: str) -> Decorator:
     return click.option(
-        "--checkpoint", type=NEW_FILE, help=f"Keep {kept} here; the same command then resumes."
+        "--checkpoint", type=OUTPUT_FILE, help=f"Keep {kept} here; the same command then resumes."
     )
 
 
-class _NewFile(click.Path):
-    """Refused before the work is done, rather than after."""
+class _OutputPath(click.Path):
+    """A path whose folder must exist, so that a mistake is reported before the work and not after it."""
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         path = super().convert(value, param, ctx)
         if not Path(str(path)).absolute().parent.is_dir():
-            self.fail(f"there is no folder {Path(str(path)).parent}.", param, ctx)
+            self.fail(f"there is no folder {Path(str(path)).parent}. Create it first.", param, ctx)
         return path
 
 
-NEW_FILE = _NewFile(dir_okay=False, path_type=Path)
-OLD_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = _OutputPath(dir_okay=False, path_type=Path)
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def spare(output: Path | None, *inputs: Any) -> None:
+def check_not_an_input(output: Path | None, *inputs: Any) -> None:
     """Refuse to write over a file that the command reads."""
     if (
         output
@@ -63,33 +63,33 @@ def spare(output: Path | None, *inputs: Any) -> None:
         raise InputError(f"{output} is also an input. Write to another file.")
 
 
-def listed(context: Any, parameter: Any, values: Iterable[str]) -> tuple[str, ...]:
+def split_commas(context: Any, parameter: Any, values: Iterable[str]) -> tuple[str, ...]:
     return tuple(item.strip() for value in values for item in value.split(",") if item.strip())
 
 
-def _names(flag: str, help: str) -> Decorator:
-    return click.option(flag, multiple=True, callback=listed, metavar="A,B", help=help)
+def _list_option(flag: str, help: str) -> Decorator:
+    return click.option(flag, multiple=True, callback=split_commas, metavar="A,B", help=help)
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def _combine(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(
         lambda wrapped, decorate: decorate(wrapped), decorators[::-1], command
     )
 
 
-columns = _together(
+columns = _combine(
     click.option("--target", metavar="COLUMN", help="A name, or a position from 0; by default the last."),
     click.option(
         "--task",
         type=click.Choice(["classification", "regression"], case_sensitive=False),
         help="By default the target decides.",
     ),
-    _names("--drop", "Columns to leave out."),
-    _names("--keep", "Columns to use although they look like identifiers or dates."),
+    _list_option("--drop", "Columns to leave out."),
+    _list_option("--keep", "Columns to use although they look like identifiers or dates."),
 )
 
 _READING = {
-    "text": _names("--text", "Columns that hold categories, though they look like numbers."),
+    "text": _list_option("--text", "Columns that hold categories, though they look like numbers."),
     "missing": click.option(
         "--missing", multiple=True, metavar="TEXT", help="One more spelling of a missing value."
     ),
@@ -110,20 +110,20 @@ _READING = {
 
 
 def reading(command: Callable[..., Any]) -> Any:
-    """Add the options that overrule how a table is read; the command gets them as one `reading`."""
+    """Add the options that override how a table is read. The command gets them as one argument, `reading`."""
 
     @functools.wraps(command)
-    def gathering(**arguments: Any) -> Any:
+    def with_reading(**arguments: Any) -> Any:
         from metanneal.learning.tables import Reading
 
         given = Reading(**{name: arguments.pop(name) for name in _READING})
         return command(**arguments, reading=given)
 
-    return _together(*_READING.values())(gathering)
+    return _combine(*_READING.values())(with_reading)
 
 
 def settings(texts: Iterable[str]) -> dict[str, Any]:
-    """From KEY=VALUE. A value is a Python literal, a part such as tsallis(q=2), or else text."""
+    """Parse KEY=VALUE pairs. A value is a Python literal, a part such as tsallis(q=2), or else text."""
     found = {}
     for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -134,7 +134,7 @@ def settings(texts: Iterable[str]) -> dict[str, Any]:
                 f"--set gives {key} twice. To compare two values, label the model twice: --models a=NAME,b=NAME."
             )
         try:
-            found[key] = _value(ast.parse(value, mode="eval").body)
+            found[key] = _parse_value(ast.parse(value, mode="eval").body)
         except MetannealError:
             raise
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -142,21 +142,23 @@ def settings(texts: Iterable[str]) -> dict[str, Any]:
     return found
 
 
-def _value(node: ast.expr) -> Any:
+def _parse_value(node: ast.expr) -> Any:
     """Nothing is evaluated: a call can only name a registered part."""
     words = {"true": True, "false": False, "none": None, "inf": math.inf}
     match node:
         case ast.Name() | ast.Attribute():
             return words.get(ast.unparse(node).lower(), ast.unparse(node))
         case ast.Tuple() | ast.List():
-            return tuple(map(_value, node.elts))
+            return tuple(map(_parse_value, node.elts))
         case ast.Dict() if None not in node.keys:
             return {
-                _value(key): _value(item) for key, item in zip(node.keys, node.values, strict=True) if key
+                _parse_value(key): _parse_value(item)
+                for key, item in zip(node.keys, node.values, strict=True)
+                if key
             }
         case ast.Call(args=[]):
             return use(
-                ast.unparse(node.func), **{str(each.arg): _value(each.value) for each in node.keywords}
+                ast.unparse(node.func), **{str(each.arg): _parse_value(each.value) for each in node.keywords}
             )
     return ast.literal_eval(node)
 
@@ -175,18 +177,21 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+        raise InputError(
+            f"Could not reach a Dask scheduler at {address}: {error}. Check --scheduler."
+        ) from None
     with client, joblib.parallel_config(backend="dask"):
         yield
 
 
-def say(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[str]) -> None:
+    """Print to standard error, which keeps standard output for results."""
     for note in notes:
         click.echo(note, err=True)
 
 
 def print_json(content: Any) -> None:
-    """Strict JSON has no NaN or infinity, so those become null."""
+    """Print strict JSON, in which NaN and infinity become null."""
     text = json.dumps(
         content, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
     )

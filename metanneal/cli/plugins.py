@@ -47,7 +47,7 @@ def _described(name: str) -> dict[str, Any]:
 
 
 def _part(entry: Entry) -> dict[str, Any]:
-    """A parameter's default is given as Python would write it, or as None if there is none."""
+    """Describe a part. Each parameter maps to the repr of its default, or to None if it has no default."""
     parameters: dict[str, str | None] = {}
     for each in parameters_of(entry):
         if each.kind is each.VAR_KEYWORD and entry.kind == "models":
@@ -63,5 +63,5 @@ def _part(entry: Entry) -> dict[str, Any]:
 def _estimator_parameters(entry: Entry) -> dict[str, str]:
     try:
         return {key: repr(value) for key, value in entry.factory().get_params(deep=False).items()}
-    except Exception:  # It needs arguments, or is broken; either is reported when it is used.
+    except Exception:  # The factory needs arguments or is broken. Both are reported when the model is used.
         return {}

@@ -10,17 +10,17 @@ from metanneal.files import write_atomically
 
 
 @click.command(short_help="Apply a saved model to a table.")
-@click.argument("model", type=options.OLD_FILE)
+@click.argument("model", type=options.INPUT_FILE)
 @click.argument("data")
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
-@click.option("-o", "--output", type=options.NEW_FILE, help="Write the CSV here instead.")
+@click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write the CSV here instead.")
 @options.as_json
 @options.reading
 def predict(
     model: Path, data: str, probabilities: bool, output: Path | None, as_json: bool, reading: Any
 ) -> None:
     """Print a CSV with MODEL's prediction for each row of DATA. Columns are found by name, in any order."""
-    options.spare(output, model, data)
+    options.check_not_an_input(output, model, data)
     from metanneal.learning.model_files import read_network
     from metanneal.learning.tables import read_features
 
@@ -28,7 +28,7 @@ def predict(
         raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
     network = read_network(model)
     X, notes = read_features(data, reading, network.encoding)
-    options.say(notes)
+    options.print_notes(notes)
     columns = _columns(network, X, probabilities)
     if as_json:
         return options.print_json(columns)
@@ -50,8 +50,8 @@ def _columns(network: Any, X: Any, probabilities: bool) -> dict[str, list[Any]]:
     else:
         columns = {"prediction": predicted}
     if probabilities:
-        shares = zip(network.predict_proba(X).T.tolist(), network.classes, strict=True)
-        columns |= {f"probability_{label}": each for each, label in shares}
+        by_class = zip(network.predict_proba(X).T.tolist(), network.classes, strict=True)
+        columns |= {f"probability_{label}": each for each, label in by_class}
     return columns
 
 

@@ -6,7 +6,7 @@ import click
 from metanneal.cli import options
 from metanneal.errors import InputError, suggest
 
-_QUICK = "This is a quick run, with fewer steps, folds and seeds. It is not the published protocol."
+_QUICK_NOTICE = "This is a quick run, with fewer steps, folds and seeds. It is not the published protocol."
 
 
 @click.command(short_help="Regenerate the publications' tables and figures.")
@@ -16,10 +16,8 @@ _QUICK = "This is a quick run, with fewer steps, folds and seeds. It is not the 
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder with the original MONK files.",
 )
-@click.option(
-    "--quick", is_flag=True, help="Take two minutes for all, at the price of the published protocol."
-)
-@click.option("--report", type=options.NEW_FILE, help="Write an HTML page with the plots.")
+@click.option("--quick", is_flag=True, help="Run all in two minutes, with less than the published protocol.")
+@click.option("--report", type=options.OUTPUT_FILE, help="Write an HTML page with the plots.")
 @options.checkpoint("the finished runs")
 @options.seed()
 @options.jobs
@@ -40,7 +38,7 @@ def reproduce(
 
     With no EXPERIMENT, list them; --quick or --report alone means all.
     """
-    options.spare(report, checkpoint)
+    options.check_not_an_input(report, checkpoint)
     from metanneal.learning import Table
     from metanneal.learning.pages import Section, table_as_text, write_page
     from metanneal.learning.tasks import Journal, run_tasks
@@ -56,7 +54,8 @@ def reproduce(
         )
         return options.print_json({"experiments": titles}) if as_json else click.echo(table_as_text(listing))
     chosen = {
-        name: known[name](quick=quick, data=data, seed=seed) for name in _names(experiment or "all", known)
+        name: known[name](quick=quick, data=data, seed=seed)
+        for name in _matching_experiments(experiment or "all", known)
     }
     tasks = {name: each.tasks() for name, each in chosen.items()}
     every_task = {f"{name}: {key}": task for name in chosen for key, task in tasks[name].items()}
@@ -66,7 +65,9 @@ def reproduce(
     results = {name: {key: done[f"{name}: {key}"] for key in tasks[name]} for name in chosen}
     findings = {name: each.findings(results[name]) for name, each in chosen.items()}
     if as_json:
-        described = [{"name": name, "title": titles[name], **_plain(findings[name])} for name in chosen]
+        described = [
+            {"name": name, "title": titles[name], **_findings_as_dict(findings[name])} for name in chosen
+        ]
         options.print_json({"quick": quick, "experiments": described})
     else:
         for name in chosen:
@@ -76,25 +77,25 @@ def reproduce(
                     click.echo(
                         (click.wrap_text(item, 100) if isinstance(item, str) else table_as_text(item)) + "\n"
                     )
-        click.echo(_QUICK * quick, nl=quick)
+        click.echo(_QUICK_NOTICE * quick, nl=quick)
     if report:
         sections = [
-            Section("", [_QUICK] * quick),
+            Section("", [_QUICK_NOTICE] * quick),
             *(Section(titles[name], findings[name]) for name in chosen),
         ]
         write_page(report, "The publications, reproduced", sections)
-        options.say([f"Wrote {report}."])
+        options.print_notes([f"Wrote {report}."])
 
 
-def _names(wanted: str, known: dict[str, Any]) -> list[str]:
-    """An experiment goes by its full name, by the part after the dot, or with all of its plugin's."""
+def _matching_experiments(wanted: str, known: dict[str, Any]) -> list[str]:
+    """Match "all", a full name, the part after the dot, or a plugin's name for all of its experiments."""
     names = [name for name in known if wanted.lower() in ("all", name, *name.split("."))]
     if not names:
         raise InputError(f"There is no experiment {wanted!r}. {suggest(wanted, known)}")
     return names
 
 
-def _plain(findings: Any) -> dict[str, Any]:
+def _findings_as_dict(findings: Any) -> dict[str, Any]:
     tables = [item for item in findings if hasattr(item, "rows")]
     return {
         "notes": [item for item in findings if isinstance(item, str)],

@@ -9,11 +9,11 @@ import click
 from metanneal.cli import options
 from metanneal.errors import InputError
 
-_LONGEST_ANSWER = 2000
+_MAX_ANSWER_LENGTH = 2000
 
 
 @click.command(short_help="Anneal a problem from a file.")
-@click.argument("file", type=options.OLD_FILE)
+@click.argument("file", type=options.INPUT_FILE)
 @click.option(
     "--as", "reader", metavar="READER", help="By default the file's suffix decides. Gset: graphs.max_cut."
 )
@@ -23,8 +23,8 @@ _LONGEST_ANSWER = 2000
 )
 @click.option("--target", type=float, metavar="COST", help="Stop at a cost this low.")
 @click.option("--chains", type=int, default=1, metavar="K", help="Run this many chains, and keep the best.")
-@click.option("--tempering", is_flag=True, help="Let the chains trade temperatures.")
-@click.option("--plot", type=options.NEW_FILE, help="Draw the answer and the run as PNG, SVG or PDF.")
+@click.option("--tempering", is_flag=True, help="Run the chains as parallel tempering.")
+@click.option("--plot", type=options.OUTPUT_FILE, help="Draw the answer and the run as PNG, SVG or PDF.")
 @options.checkpoint("the run")
 @options.seed(None)
 @options.jobs
@@ -43,7 +43,7 @@ def solve(
     import metanneal as ma
     from metanneal.registry.lookup import build
 
-    options.spare(plot, file, given["checkpoint"])
+    options.check_not_an_input(plot, file, given["checkpoint"])
     if plot:
         from metanneal.engine.plots import format_of
 
@@ -54,12 +54,12 @@ def solve(
             result = ma.anneal(problem, n_jobs=jobs, progress=True, **given)
     except KeyboardInterrupt as interruption:
         if hasattr(interruption, "result"):
-            _show(interruption.result, as_json)
+            _print_result(interruption.result, as_json)
         raise
-    _show(result, as_json)
+    _print_result(result, as_json)
     if plot:
         result.plot(plot)
-        options.say([f"Wrote {plot}."])
+        options.print_notes([f"Wrote {plot}."])
 
 
 def _reader(file: Path, name: str | None) -> Any:
@@ -68,16 +68,16 @@ def _reader(file: Path, name: str | None) -> Any:
     if name is not None:
         return find(name, "readers")
     readers = list(entries_of_kind("readers"))
-    fitting = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
-    if len(fitting) != 1:
-        names = ", ".join(each.name for each in fitting or readers)
+    matching = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
+    if len(matching) != 1:
+        names = ", ".join(each.name for each in matching or readers)
         raise InputError(
-            f"The name {file.name!r} does not tell how to read it. Pass --as with one of: {names}."
+            f"The suffix of {file.name!r} does not identify its format. Pass --as with one of: {names}."
         )
-    return fitting[0]
+    return matching[0]
 
 
-def _show(result: Any, as_json: bool) -> None:
+def _print_result(result: Any, as_json: bool) -> None:
     if as_json:
         keys = (
             "cost",
@@ -93,14 +93,14 @@ def _show(result: Any, as_json: bool) -> None:
         )
         content = {key: getattr(result, key) for key in keys}
         return options.print_json({**content, "chain_costs": [chain.cost for chain in result.chains]})
-    answer = _readable(result.answer)
-    if len(answer) > _LONGEST_ANSWER and sys.stdout.isatty():
-        answer = answer[:_LONGEST_ANSWER] + " ... (all of it is printed with --json, or into a file)"
+    answer = _format_answer(result.answer)
+    if len(answer) > _MAX_ANSWER_LENGTH and sys.stdout.isatty():
+        answer = answer[:_MAX_ANSWER_LENGTH] + " ... (all of it is printed with --json, or into a file)"
     click.echo(f"{result.summary()}\n{answer}")
 
 
-def _readable(answer: Any) -> str:
-    """A dict has a line for each key, or for each value where values recur, as a cut's sides do."""
+def _format_answer(answer: Any) -> str:
+    """Format a dict with one line per key, or grouped by value if values repeat, as the sides of a cut do."""
     if not isinstance(answer, Mapping):
         return str(answer.tolist() if hasattr(answer, "tolist") else answer)
     keys_by_value: dict[str, list[str]] = {}
@@ -110,12 +110,12 @@ def _readable(answer: Any) -> str:
         groups = sorted(keys_by_value.items(), key=lambda group: (len(group[0]), group[0]))
         lines = [f"{value} ({len(keys):,} of {len(answer):,}): {', '.join(keys)}" for value, keys in groups]
     else:
-        lines = [f"{key}: {_listed(value)}" for key, value in answer.items()]
+        lines = [f"{key}: {_format_value(value)}" for key, value in answer.items()]
     wrapper = textwrap.TextWrapper(
         100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
     )
     return "\n".join(map(wrapper.fill, lines))
 
 
-def _listed(value: Any) -> str:
+def _format_value(value: Any) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,4 +1,4 @@
-"""The models to beat. `compare` encodes and standardises their inputs inside each fold."""
+"""The baseline models. `compare` encodes and standardises their inputs inside each fold."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A table's columns as plain arrays, whatever held them: a data frame, an array or nested lists."""
+"""Reads the columns of a data frame, an array or nested lists as NumPy arrays."""
 
 import numbers
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.learning.categories import category_name
-from metanneal.learning.limits import MOST_COLUMNS, check_limit
+from metanneal.learning.limits import MAX_COLUMNS, check_limit
 
 
 def is_frame(table: Any) -> bool:
@@ -24,23 +24,26 @@ def is_missing(values: np.ndarray) -> np.ndarray:
 
 
 class Columns:
-    """`names` is None unless the table has text for the name of every column."""
+    """Column access to a table. `names` is None unless every column's name is a string."""
 
     def __init__(self, table: Any) -> None:
         self._table: Any = table if is_frame(table) else _as_matrix(table)
         dtypes = list(table.dtypes) if is_frame(table) else []
         self._kinds = [dtype.kind for dtype in dtypes]
-        if dtypes and all(dtype == np.float64 for dtype in dtypes):  # A frame is slow to give up each column.
+        if dtypes and all(dtype == np.float64 for dtype in dtypes):  # Slicing an array is much faster.
             self._table = table.to_numpy()
         self.rows, self.count = self._table.shape
         if not self.rows or not self.count:
-            raise InputError(f"The table is empty: it has {self.rows} rows and {self.count} feature columns.")
-        check_limit(self.count, MOST_COLUMNS, "columns", "Leave some out.")
+            raise InputError(
+                f"The table is empty: it has {self.rows} rows and {self.count} feature columns. "
+                "Pass at least one of each."
+            )
+        check_limit(self.count, MAX_COLUMNS, "columns", "Leave some out.")
         named = is_frame(table) and all(isinstance(name, str) for name in table.columns)
         self.names: list[str] | None = list(table.columns) if named else None
         if self.names and len(set(self.names)) < self.count:
-            twice = next(name for name in self.names if self.names.count(name) > 1)
-            raise InputError(f"Two columns are named {twice!r}. Rename one.")
+            duplicate = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(f"Two columns are named {duplicate!r}. Rename one.")
 
     def name(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
@@ -61,11 +64,13 @@ class Columns:
             converted = _as_floats(values)
         except ValueError as error:
             raise InputError(
-                f"The column {name!r} should hold numbers, but: {error}. Mend that cell, or name the "
+                f"The column {name!r} should hold numbers, but: {error}. Fix that cell, or name the "
                 "column in categorical_features when fitting."
             ) from None
         except TypeError as error:
-            raise InputTypeError(f"The column {name!r} holds something odd: {error}.") from None
+            raise InputTypeError(
+                f"The column {name!r} holds an unsupported value: {error}. Convert it to numbers or text."
+            ) from None
         if np.isinf(converted).any():
             raise InputError(
                 f"The column {name!r} is infinite in data row {np.isinf(converted).argmax() + 1}. "
@@ -81,7 +86,8 @@ class Columns:
             indices, distinct = pd.factorize(self.values(position))
         except TypeError as error:
             raise InputTypeError(
-                f"The column {self.name(position)!r} holds something odd: {error}."
+                f"The column {self.name(position)!r} holds an unsupported value: {error}. "
+                "Convert it to numbers or text."
             ) from None
         return [category_name(value) for value in distinct], indices
 
@@ -98,7 +104,7 @@ class Columns:
         return [position in positions for position in range(self.count)]
 
     def positions_of(self, names: Sequence[str], by_name: bool) -> Sequence[int]:
-        """Where the columns that a model was trained on are."""
+        """Return the positions in this table of the columns that a model was trained on."""
         if by_name and self.names:
             found = {name: position for position, name in enumerate(self.names)}
             if absent := [name for name in names if name not in found]:
@@ -109,7 +115,8 @@ class Columns:
             return [found[name] for name in names]
         if self.count != len(names):
             raise InputError(
-                f"The table has {self.count} columns, but the model was trained on {len(names)}."
+                f"The table has {self.count} columns, but the model was trained on {len(names)}. "
+                "Pass the same columns as in training."
             )
         return range(self.count)
 
@@ -119,7 +126,9 @@ class Columns:
         if self.names and column in self.names:
             return self.names.index(column)
         known = self.names or map(str, range(self.count))
-        raise InputError(f"categorical_features names no column with {column!r}. {suggest(column, known)}")
+        raise InputError(
+            f"categorical_features lists {column!r}, which is not a column. {suggest(column, known)}"
+        )
 
     def _holds_text(self, position: int) -> bool:
         if self._kinds:
@@ -145,10 +154,12 @@ def _as_matrix(table: Any) -> np.ndarray:
     try:
         matrix = np.asarray(table)
     except ValueError:
-        raise InputError("The rows of the table differ in length.") from None
+        raise InputError(
+            "The rows of the table differ in length. Give each row one value per column."
+        ) from None
     if matrix.ndim != 2:
         raise InputError(
-            f"A table has rows and columns, but this has shape {matrix.shape}. "
+            f"The table must have two dimensions, but has shape {matrix.shape}. "
             "Reshape your data, as in X.reshape(-1, 1) for one feature."
         )
     return matrix.astype(object) if matrix.dtype.kind in "SU" else matrix

@@ -1,4 +1,4 @@
-"""Errors traced during a fit, which the fit itself never sees."""
+"""Learning curves: training and validation errors that are recorded during a fit and do not affect it."""
 
 from typing import Any, Self
 
@@ -41,10 +41,10 @@ class TracesErrors:
     curve_: dict[str, np.ndarray]
     """`step`, `training_error` and `validation_error`, after a fit with `validation`."""
     _curve: ErrorCurve | None = None
-    """Unless it is None, `_train` calls its `record(step, network)` now and then."""
+    """If it is not None, `_train` should call its `record(step, network)` at intervals."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
-        """Train on raw features. With `validation=(X, y)`, `curve_` traces errors that training never sees."""
+        """Train on raw features. With `validation=(X, y)`, also record `curve_`, which does not affect training."""
         vars(self).pop("curve_", None)
         self._curve = curve = None if validation is None else ErrorCurve((X, y), validation)
         try:

@@ -1,4 +1,4 @@
-"""From a table's raw columns to a network's inputs: scaled, complete and numeric."""
+"""Encodes a table's raw columns as a network's inputs: imputation, scaling and one-hot encoding."""
 
 from typing import Any
 
@@ -8,16 +8,16 @@ import numpy as np
 from metanneal.errors import InputError, suggest
 from metanneal.learning.categories import match_spellings
 from metanneal.learning.columns import Columns
-from metanneal.learning.limits import MOST_CATEGORIES, MOST_CELLS, check_limit
+from metanneal.learning.limits import MAX_CATEGORIES, MAX_CELLS, check_limit
 
 SCALINGS = ("standard", "range", "none")
-FARTHEST = 1e15
-"""Inputs are clipped to this, so that a wild value cannot overflow a product."""
+MAX_INPUT = 1e15
+"""Inputs are clipped to this, so that an extreme value cannot overflow a product."""
 
 
 @attrs.frozen
 class Numeric:
-    """One input: (value - center) / scale, with `fill` in place of a missing value."""
+    """A numeric column. It gives one input: (value - center) / scale, with `fill` in place of a missing value."""
 
     name: str
     fill: float = 0.0
@@ -34,7 +34,7 @@ class Numeric:
     def inputs(self, codes: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             scaled = (np.where(np.isnan(codes), self.fill, codes) - self.center) / self.scale
-        return scaled.clip(-FARTHEST, FARTHEST)[:, None]
+        return scaled.clip(-MAX_INPUT, MAX_INPUT)[:, None]
 
     def scaled_to(self, codes: np.ndarray, weights: np.ndarray, scaling: str) -> "Numeric":
         present = ~np.isnan(codes)
@@ -46,7 +46,7 @@ class Numeric:
         values = np.where(present, codes, fill)
         if values.min() == values.max():
             return Numeric(self.name, fill, fill)
-        # In units of the largest value, so that squares neither overflow nor vanish.
+        # Divide by the largest value first, so that squares neither overflow nor underflow.
         unit = float(np.abs(values).max())
         values, shares = values / unit, weights / weights.sum()
         center = float(values @ shares)
@@ -57,10 +57,10 @@ class Numeric:
 
 @attrs.frozen
 class Categorical:
-    """One input of 0 or 1 for each category; for two categories a single one, of -1 or 1.
+    """A categorical column. It gives an input of 0 or 1 per category, or one of -1 or 1 for two categories.
 
-    A category's code is its position. A missing or unseen one makes every input 0, unless it is
-    only another spelling of a known one.
+    A category's code is its position in `categories`. A missing or unseen category makes every input 0,
+    unless it is only another spelling of a known one.
     """
 
     name: str
@@ -87,14 +87,17 @@ class Categorical:
 
 @attrs.frozen
 class Encoding:
-    """With `by_name`, a data frame's columns are found by name, in any order and among others."""
+    """The encoding of all columns.
+
+    With `by_name`, a data frame's columns are found by name, in any order, and extra columns are ignored.
+    """
 
     columns: tuple[Numeric | Categorical, ...]
     by_name: bool = False
 
     @classmethod
     def unscaled(cls, table: Columns, categorical_features: Any, rows: Any = slice(None)) -> "Encoding":
-        """Find the categories that occur in `rows`."""
+        """Return an encoding with the categories that occur in `rows`, and no scaling yet."""
         columns = [
             _categorical(table, position, rows) if is_categorical else Numeric(table.name(position))
             for position, is_categorical in enumerate(table.categorical(categorical_features))
@@ -102,7 +105,11 @@ class Encoding:
         return cls(tuple(columns), table.names is not None)
 
     def scaled_to(self, codes: np.ndarray, weights: np.ndarray, scaling: str) -> "Encoding":
-        """Fill with medians; scale to unit variance ("standard"), centred to [-1, 1] ("range") or not."""
+        """Fit the medians that fill missing values, and the scaling.
+
+        "standard" centres a column and gives it unit variance, "range" centres it and fits it into [-1, 1],
+        and "none" leaves it as it is.
+        """
         if scaling not in SCALINGS:
             raise InputError(f"There is no scaling {scaling!r}. {suggest(scaling, SCALINGS)}")
         scaled = [column.scaled_to(codes[:, at], weights, scaling) for at, column in enumerate(self.columns)]
@@ -126,8 +133,8 @@ class Encoding:
 
     def inputs(self, codes: np.ndarray) -> np.ndarray:
         """The network's inputs, as a C-contiguous float64 array with one row for each row of `codes`."""
-        mend = "Use a sample of the rows, or leave out columns with many categories."
-        check_limit(len(codes) * len(self.input_columns), MOST_CELLS, "cells in the encoded table", mend)
+        advice = "Use a sample of the rows, or leave out columns with many categories."
+        check_limit(len(codes) * len(self.input_columns), MAX_CELLS, "cells in the encoded table", advice)
         parts = [column.inputs(codes[:, at]) for at, column in enumerate(self.columns)]
         return np.ascontiguousarray(np.concatenate(parts, axis=1, dtype=np.float64))
 
@@ -139,8 +146,8 @@ class Encoding:
 def _categorical(table: Columns, position: int, rows: Any) -> Categorical:
     names, indices = table.categories(position)
     name, seen = table.name(position), {names[index] for index in np.unique(indices[rows]) if index >= 0}
-    mend = "If it names rows or holds numbers as text, leave it out or convert it."
-    check_limit(len(seen), MOST_CATEGORIES, f"categories in the column {name!r}", mend)
+    advice = "If the column holds identifiers, or numbers as text, leave it out or convert it."
+    check_limit(len(seen), MAX_CATEGORIES, f"categories in the column {name!r}", advice)
     return Categorical(name, tuple(sorted(seen, key=lambda text: (len(text) * text.isdecimal(), text))))
 
 

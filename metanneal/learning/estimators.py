@@ -1,4 +1,4 @@
-"""What every scikit-learn estimator that trains a `Network` has in common."""
+"""Base classes and helpers for scikit-learn estimators that train a `Network`."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,8 +18,8 @@ from metanneal.learning.training_set import checked_targets, checked_weights, cl
 
 
 @contextmanager
-def mendable() -> Iterator[None]:
-    """Pass on scikit-learn's complaints about input as our own."""
+def as_input_errors() -> Iterator[None]:
+    """Re-raise scikit-learn's ValueError and TypeError as InputError and InputTypeError."""
     try:
         yield
     except MetannealError:
@@ -31,7 +31,7 @@ def mendable() -> Iterator[None]:
 
 
 def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
-    """`set_params`, with the nearest matches for a misspelt name."""
+    """Call `set_params`. For an unknown parameter, raise an error that suggests the nearest names."""
     known = estimator.get_params()
     for name in parameters:
         if name not in known:
@@ -49,7 +49,8 @@ def model_factory(
     def model(task: str = "classification", **parameters: Any) -> Any:
         build = {"classification": classifier, "regression": regressor}.get(task)
         if build is None:
-            raise InputError(f"It does no {task}. Choose another model.")
+            name = type(classifier()).__name__
+            raise InputError(f"{name} does not support {task}. Choose another model.")
         return configured(build(), parameters)
 
     model.__doc__ = summary
@@ -57,7 +58,7 @@ def model_factory(
 
 
 class NetworkEstimator(BaseEstimator):
-    """A subclass adds its parameters and `_train`. It takes raw features, in `compare` too."""
+    """An estimator that takes raw features, also in `compare`. A subclass adds its parameters and `_train`."""
 
     network_: Network
     """The trained network, which can be saved, explained and exported."""
@@ -69,11 +70,11 @@ class NetworkEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _remark(self) -> str | None:
-        """A few words for the note column of `compare`."""
+        """Return a few words for the note column of `compare`'s table."""
         return None
 
     def _expected_seconds(self, rows: int, inputs: int, classes: int) -> float:
-        """A rough time for one fit, by which `compare` leaves a slow published method out of its defaults."""
+        """Estimate the time of one fit. `compare` uses it to leave slow published methods out of its defaults."""
         return 0.0
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -81,8 +82,8 @@ class NetworkEstimator(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on raw features: numbers of any scale, missing values and text columns."""
-        with mendable():
-            X = self._checked(X, reset=True, y=y)
+        with as_input_errors():
+            X = self._check_table(X, reset=True, y=y)
             y, weights = self._targets_and_weights(y, len(X), sample_weight)
         self.network_, self.result_ = self._train(X, y, weights)
         return self
@@ -99,19 +100,21 @@ class NetworkEstimator(BaseEstimator):
 
     @property
     def n_parameters_(self) -> int:
-        """The weights and thresholds that are not 0, without the encoding."""
+        """The number of non-zero weights and thresholds, not counting the encoding."""
         return self.network_.n_parameters
 
     def _ready(self, X: Any) -> Any:
         check_is_fitted(self, "network_")
-        with mendable():
-            return self._checked(X, reset=False)
+        with as_input_errors():
+            return self._check_table(X, reset=False)
 
-    def _checked(self, X: Any, **how: Any) -> Any:
-        # scikit-learn's checks take as long as a small prediction, so input that is plainly fine skips them.
-        is_fine = is_frame(X) or (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf")
-        table = X if is_fine else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **how)
+    def _check_table(self, X: Any, **options: Any) -> Any:
+        # scikit-learn's checks take as long as a small prediction, so clearly valid input skips them.
+        is_valid = is_frame(X) or (
+            type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
+        )
+        table = X if is_valid else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **options)
         return table
 
     def __sklearn_tags__(self) -> Any:
@@ -123,7 +126,7 @@ class NetworkEstimator(BaseEstimator):
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     """A base for estimators that train a `Network` on raw features. A subclass adds parameters and `_train`.
 
-    A parameter named `class_weight` is folded into the weights that `_train` gets.
+    A parameter named `class_weight` is multiplied into the sample weights that `_train` gets.
     """
 
     @property
@@ -132,7 +135,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self.network_.classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One row for each row of `X`, with a column for each of `classes_`."""
+        """Class probabilities, with a row for each row of `X` and a column for each of `classes_`."""
         X = self._ready(X)
         return self.network_.predict_proba(X)
 
@@ -143,10 +146,10 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         y, weights = super()._targets_and_weights(y, rows, sample_weight)
-        is_fine = y.ndim == 1 and y.dtype.kind in "biufU"
-        y = y if is_fine else column_or_1d(y, warn=True)
+        is_valid = y.ndim == 1 and y.dtype.kind in "biufU"
+        y = y if is_valid else column_or_1d(y, warn=True)
         classes, indices = class_indices(y)
-        if not is_fine:
+        if not is_valid:
             type_of_target(classes, input_name="y", raise_unknown=True)
         class_weight = getattr(self, "class_weight", None)
         if class_weight is None:
@@ -160,7 +163,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
-    """The same for a regression, of one output or several."""
+    """A base for regressors that train a `Network` on raw features, with one output or several."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

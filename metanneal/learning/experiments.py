@@ -1,4 +1,4 @@
-"""What a plugin offers to `metanneal reproduce`."""
+"""The base class of the experiments that `metanneal reproduce` runs, and their tables and figures."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ import attrs
 
 @attrs.frozen
 class Table:
-    """Cells are text, formatted by the experiment."""
+    """A table of results. Its cells are strings that the experiment has formatted."""
 
     caption: str
     header: Sequence[str]
@@ -19,7 +19,7 @@ class Table:
 
 @attrs.frozen
 class Figure:
-    """`draw` gets an empty matplotlib `Figure` of `inches`, and is called only for a report."""
+    """A plot. `draw` gets an empty matplotlib `Figure` of size `inches`, and is called only for a report."""
 
     caption: str
     draw: Callable[[Any], None]
@@ -28,18 +28,18 @@ class Figure:
 
 @attrs.frozen(kw_only=True)
 class Experiment(ABC):
-    """The first line of a subclass's docstring is its title."""
+    """An experiment for `metanneal reproduce`. The first line of a subclass's docstring is its title."""
 
     quick: bool = False
-    """Take a few seconds, at the price of the published protocol."""
+    """Whether to run a reduced version that takes a few seconds, instead of the published protocol."""
     data: Path | None = None
     """A folder with the publication's original files, if the user has them."""
     seed: int = 0
 
     @abstractmethod
     def tasks(self) -> Mapping[str, Callable[[], Any]]:
-        """Independent pieces of work by name. Each must pickle, and return what JSON can hold."""
+        """Return independent tasks by name. Each must be picklable and have a JSON-serialisable result."""
 
     @abstractmethod
     def findings(self, results: Mapping[str, Any]) -> Sequence[str | Table | Figure]:
-        """Paragraphs, tables and figures from what each task returned."""
+        """Turn the tasks' results into paragraphs, tables and figures."""

@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 ACTIVATIONS = ("identity", "tanh", "relu", "step", "power_series")
-"""What a layer's `activation` may be. New ones are added at the end."""
+"""The valid values of a layer's `activation`. New ones are added at the end."""
 GRIDS = {"float": None, "int8": 127, "ternary": 1}
-"""What a layer's `grid` may be, and the largest multiple of its `scale` that a weight then is."""
+"""The valid values of a layer's `grid` (its quantisation), each with the largest weight in units of `scale`."""
 
 
 def _floats(values: np.ndarray) -> np.ndarray:
@@ -14,7 +14,7 @@ def _floats(values: np.ndarray) -> np.ndarray:
 
 
 def activate(sums: np.ndarray, activation: str, series: np.ndarray | None = None) -> np.ndarray:
-    """A step unit gives 1 from 0 upwards and -1 below. A power series is in tanh of the sum."""
+    """Apply an activation. "step" is 1 for sums >= 0, else -1. "power_series" is a polynomial in tanh(sum)."""
     match activation:
         case "tanh":
             return np.tanh(sums)
@@ -30,7 +30,7 @@ def activate(sums: np.ndarray, activation: str, series: np.ndarray | None = None
 
 @attrs.frozen(eq=False)
 class Layer:
-    """activation(inputs @ weights + products @ pair_weights + biases)."""
+    """A dense layer, which computes activation(inputs @ weights + products @ pair_weights + biases)."""
 
     weights: np.ndarray = attrs.field(converter=_floats)
     """(inputs, units). On a grid, every weight is a whole multiple of `scale`."""
@@ -51,7 +51,7 @@ class Layer:
 
     @property
     def width(self) -> int:
-        """The number of values that it hands on."""
+        """The number of values that it passes to the next layer."""
         return self.units
 
     def parameters(self) -> list[np.ndarray]:
@@ -62,7 +62,7 @@ class Layer:
     def sums(self, inputs: np.ndarray) -> np.ndarray:
         if self.grid == "float":
             sums = inputs @ self.weights + self.biases
-        else:  # As a device would, which keeps sums of step units exact.
+        else:  # Sum with integer weights and scale afterwards, as a device does. Sums of step units are then exact.
             sums = (inputs @ np.round(self.weights / self.scale)) * self.scale + self.biases
         if self.pairs is not None:
             sums += (inputs[:, self.pairs[:, 0]] * inputs[:, self.pairs[:, 1]]) @ self.pair_weights
@@ -74,16 +74,16 @@ class Layer:
 
 @attrs.frozen(eq=False)
 class GraphLayer:
-    """Units joined in any way, which all fire at once `ticks` times for each row.
+    """Units with arbitrary connections, all updated synchronously `ticks` times for each row.
 
-    The last `outputs` of them are handed on. With `remembers` the rows are a time series, and each starts
-    from the activations that the one before left; otherwise from 0.
+    The last `outputs` units are the layer's output. With `remembers` the rows are a time series, and each
+    starts from the previous row's activations; otherwise each starts from 0.
     """
 
     weights: np.ndarray = attrs.field(converter=_floats)
     """(inputs, units)."""
     links: np.ndarray = attrs.field(converter=_floats)
-    """(units, units), from row to column."""
+    """(units, units): `links[i, j]` is the weight from unit i to unit j."""
     biases: np.ndarray = attrs.field(converter=_floats)
     activation: str
     output_activation: str
@@ -105,18 +105,18 @@ class GraphLayer:
         return [each for each in (self.weights, self.links, self.biases, self.series) if each is not None]
 
     def forward(self, inputs: np.ndarray) -> np.ndarray:
-        drives = inputs @ self.weights + self.biases
+        input_sums = inputs @ self.weights + self.biases
         if not self.remembers:
-            return self._fire(drives, np.zeros_like(drives))[:, -self.outputs :]
+            return self._run_ticks(input_sums, np.zeros_like(input_sums))[:, -self.outputs :]
         activations, results = np.zeros((1, self.units)), np.empty((len(inputs), self.outputs))
         for row in range(len(inputs)):
-            activations = self._fire(drives[row], activations)
+            activations = self._run_ticks(input_sums[row], activations)
             results[row] = activations[0, -self.outputs :]
         return results
 
-    def _fire(self, drives: np.ndarray, activations: np.ndarray) -> np.ndarray:
+    def _run_ticks(self, input_sums: np.ndarray, activations: np.ndarray) -> np.ndarray:
         for _ in range(self.ticks):
-            sums = drives + activations @ self.links
+            sums = input_sums + activations @ self.links
             hidden = activate(sums[:, : -self.outputs], self.activation, self.series)
             activations = np.hstack((hidden, activate(sums[:, -self.outputs :], self.output_activation)))
         return activations

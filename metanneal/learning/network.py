@@ -1,4 +1,4 @@
-"""The one description of a trained network, whichever method found it."""
+"""A trained network, in the same form for every training method."""
 
 from typing import Any
 
@@ -9,16 +9,16 @@ from metanneal.errors import InputError
 from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
 
-_ROWS_AT_ONCE = 8192
-_VALUES_AT_ONCE = 2**22
+_MAX_BATCH_ROWS = 8192
+_MAX_BATCH_VALUES = 2**22
 
 
 @attrs.frozen(eq=False, repr=False)
 class Network:
     """An encoding, layers and labels. It takes raw features, as they were at training.
 
-    A classifier's last layer has a score for each class, and the first of the highest wins. For two classes
-    it may have just one, which picks the second when it is above 0.
+    A classifier's last layer has a score for each class. The highest wins, and ties go to the first. For two
+    classes it may have a single score, which predicts the second class when it is above 0.
     """
 
     encoding: Encoding
@@ -36,7 +36,7 @@ class Network:
 
     @property
     def n_parameters(self) -> int:
-        """The weights and thresholds that are not 0."""
+        """The number of non-zero weights and thresholds."""
         return sum(int(np.count_nonzero(each)) for layer in self.layers for each in layer.parameters())
 
     def forward(self, inputs: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Network:
         return inputs
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The classes' scores; for two classes, the second's lead."""
+        """A score for each class; for two classes, the second's score minus the first's."""
         scores = self._scores(self.encoding.codes(X))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
@@ -55,21 +55,21 @@ class Network:
         return self.predict_codes(self.encoding.codes(X))
 
     def predict_codes(self, codes: np.ndarray) -> np.ndarray:
-        """The same from `encoding.codes(X)`."""
+        """Like `predict`, but takes `encoding.codes(X)`."""
         answers = self.answers(codes)
         if self.classes is not None:
             return self.classes[answers[:, 0]]
         return answers[:, 0] if len(self.outputs) == 1 else answers
 
     def answers(self, codes: np.ndarray) -> np.ndarray:
-        """As an export gives them: a row with the class's index, or with a regression's outputs."""
+        """Predictions in an exported model's form: for each row, the class's index or a regression's outputs."""
         if self.classes is not None:
             return self._scores(codes).argmax(axis=1, keepdims=True)
         values = self._last_layer(codes) * [each.scale for each in self.outputs]
         return values + np.array([each.center for each in self.outputs])
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One row for each row of `X`, with a column for each of `classes`."""
+        """Class probabilities, with a row for each row of `X` and a column for each of `classes`."""
         scores = self._scores(self.encoding.codes(X))
         odds = np.exp(self.sharpness * (scores - scores.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
@@ -83,7 +83,7 @@ class Network:
     def _last_layer(self, codes: np.ndarray) -> np.ndarray:
         is_series = any(getattr(layer, "remembers", False) for layer in self.layers)
         widest = max(max(each.shape) for layer in self.layers for each in layer.parameters())
-        rows = min(_VALUES_AT_ONCE // widest + 1, _ROWS_AT_ONCE)
+        rows = min(_MAX_BATCH_VALUES // widest + 1, _MAX_BATCH_ROWS)
         blocks = np.array_split(codes, 1 if is_series else len(codes) // rows + 1)
         return np.concatenate([self.forward(self.encoding.inputs(block)) for block in blocks])
 

@@ -23,7 +23,7 @@ class Section(NamedTuple):
 
 
 def is_numeric(table: Table, column: int) -> bool:
-    """Numbers line up on the right, and words on the left."""
+    """Whether a column holds numbers, which are aligned right. Words are aligned left."""
     return column > 0 and not any(re.match("[A-Za-z]{4}", str(row[column])) for row in table.rows)
 
 
@@ -59,7 +59,7 @@ def _template() -> Any:
 
 
 def _as_image(figure: Figure) -> str:
-    """A picture's address that holds the picture. As pixels, its size does not grow with the data."""
+    """Render a figure as a data URL. It is a PNG, so that its size does not grow with the data."""
     import matplotlib.figure
 
     from metanneal.engine.plots import picture
@@ -67,7 +67,9 @@ def _as_image(figure: Figure) -> str:
     with matplotlib.rc_context(_STYLE):
         canvas = matplotlib.figure.Figure(figure.inches, layout="constrained")
         figure.draw(canvas)
-        for axis in canvas.findobj(matplotlib.axis.Axis):  # Log axes write their own powers as formulas.
+        for axis in canvas.findobj(
+            matplotlib.axis.Axis
+        ):  # Log axes default to mathtext labels, which are off.
             if axis.get_scale() != "linear":
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(matplotlib.ticker.LogFormatter(minor_thresholds=(1, 0.4)))

@@ -1,4 +1,4 @@
-"""A table made ready for annealing: checked, encoded and in a canonical order."""
+"""A table prepared for training: validated, encoded and in a canonical order."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from metanneal.errors import InputError, suggest
 from metanneal.learning.columns import Columns, is_missing
 from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
-from metanneal.learning.limits import MOST_CLASSES, MOST_ROWS, check_limit
+from metanneal.learning.limits import MAX_CLASSES, MAX_ROWS, check_limit
 from metanneal.learning.network import Network
 
 TASKS = ("classification", "regression")
@@ -18,10 +18,10 @@ TASKS = ("classification", "regression")
 
 @attrs.frozen(eq=False)
 class TrainingSet:
-    """Rows of weight 0 are gone, equal rows are merged, and the rest are shuffled by their content.
+    """Encoded training data. Rows of weight 0 are dropped, duplicates merged, and the rest sorted by hash.
 
-    So a chaotic search gives the same network for any order of the rows, and for a row repeated or
-    weighted. The first rows are a random sample.
+    A search that is sensitive to row order therefore gives the same network for any order of the rows, and
+    whether a row is repeated or weighted. The order is pseudo-random, so the first rows are a random sample.
     """
 
     encoding: Encoding
@@ -34,7 +34,7 @@ class TrainingSet:
     outputs: tuple[Numeric, ...]
     """How each output of a regression was scaled."""
     origins: np.ndarray
-    """For each row of the table that had weight, the training row that stands for it."""
+    """For each original row of non-zero weight, the index of its training row."""
 
     @classmethod
     def from_table(
@@ -48,18 +48,21 @@ class TrainingSet:
         scaling: str = "standard",
         keep_order: bool = False,
     ) -> "TrainingSet":
-        """`scaling` is "standard", "range" or "none". `keep_order` leaves a time series as it is."""
+        """Validate and encode a table.
+
+        `scaling` is "standard", "range" or "none". `keep_order` keeps every row in place, for a time series.
+        """
         if task not in TASKS:
             raise InputError(f"There is no task {task!r}. {suggest(task, TASKS)}")
         table = Columns(X)
-        check_limit(table.rows, MOST_ROWS, "rows", "Use a sample of them.")
+        check_limit(table.rows, MAX_ROWS, "rows", "Use a sample of them.")
         weights = checked_weights(sample_weight, table.rows)
         kept = slice(None) if keep_order else weights > 0
         encoding = Encoding.unscaled(table, categorical_features, kept)
         codes, weights, y = encoding.codes(table)[kept], weights[kept], checked_targets(y, table.rows)[kept]
         classes, targets = class_indices(y) if task == "classification" else (None, _real_targets(y))
         rows, origins = (
-            (np.arange(len(y)),) * 2 if keep_order else _distinct(np.column_stack((codes, targets)))
+            (np.arange(len(y)),) * 2 if keep_order else _unique_rows(np.column_stack((codes, targets)))
         )
         codes, targets, weights = codes[rows], targets[rows], np.bincount(origins, weights)
         encoding = encoding.scaled_to(codes, weights, scaling)
@@ -71,13 +74,14 @@ class TrainingSet:
             targets = Encoding(outputs).inputs(targets)
         inputs = encoding.inputs(codes)
         if not inputs.shape[1]:
-            raise InputError("Every feature column is empty, so there is nothing to learn from.")
+            raise InputError("Every feature column is empty. Pass at least one column that has values.")
         return cls(encoding, inputs, targets, weights, classes, outputs, origins)
 
     def counted(self, most: float) -> "TrainingSet":
-        """The same with the weights scaled, if need be, so that their mean lies between 1 and `most`.
+        """Return this set with its weights rescaled, if necessary, so that their mean is between 1 and `most`.
 
-        For a cost that counts rows against a network's size, which shares that add up to 1 would never pay for.
+        Use it for a cost that trades a weighted count of rows against the network's size. With weights that
+        sum to 1, no gain in accuracy would outweigh the size penalty.
         """
         shares = self.weights / self.weights.max()  # The weights' own sum may overflow.
         mean = shares.mean() * self.weights.max()
@@ -86,19 +90,19 @@ class TrainingSet:
         return attrs.evolve(self, weights=shares / shares.mean() * np.clip(mean, 1, most))
 
     def network(self, layers: Sequence[Layer | GraphLayer], sharpness: float = 1.0) -> Network:
-        """The network that these layers make of this table's inputs and labels."""
+        """Return a `Network` with these layers and this table's encoding and labels."""
         return Network(self.encoding, tuple(layers), self.classes, self.outputs, sharpness)
 
 
 def task_of(y: np.ndarray) -> str:
-    """Text is classes, and so are up to 20 different whole numbers that recur."""
+    """Infer the task. Text means classification, and so do up to 20 distinct integers that repeat."""
     if y.dtype.kind not in "iuf":
         return "classification"
     values = np.unique(y[~is_missing(y)])
-    is_few = (
+    looks_like_classes = (
         len(values) <= min(20, max(len(y) / 2, 2)) and (values == values.round()).all() and y.size == len(y)
     )
-    return "classification" if is_few else "regression"
+    return "classification" if looks_like_classes else "regression"
 
 
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
@@ -136,15 +140,13 @@ def class_indices(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     try:
         classes, indices = np.unique(y.ravel(), return_inverse=True)
     except TypeError:
-        raise InputError("The labels mix text and numbers. Make them all of one sort.") from None
+        raise InputError("The labels mix text and numbers. Convert them all to one type.") from None
     if len(classes) < 2:
         raise InputError(
-            f"The target holds only one class, {classes.tolist()[0]!r}, so there is nothing to tell apart. "
+            f"The target holds only one class, {classes.tolist()[0]!r}, but a classifier needs two. "
             "Check that it is the right column."
         )
-    check_limit(
-        len(classes), MOST_CLASSES, "classes", "Check the target column, or treat it as a regression."
-    )
+    check_limit(len(classes), MAX_CLASSES, "classes", "Check the target column, or treat it as a regression.")
     return classes, indices.astype(np.int64)
 
 
@@ -158,9 +160,9 @@ def _real_targets(y: np.ndarray) -> np.ndarray:
     return targets
 
 
-def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One row of each content, in the order of their hashes, and each row's place among those."""
-    bits = np.where(np.isnan(table), np.nan, table + 0.0).view(np.uint64)  # One NaN, and one zero.
+def _unique_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indices of the unique rows, sorted by hash, and each row's position among them."""
+    bits = np.where(np.isnan(table), np.nan, table + 0.0).view(np.uint64)  # Normalise NaN and -0.0.
     hashes = np.zeros(len(table), np.uint64)
     for column in bits.T:
         hashes += column

@@ -50,7 +50,7 @@ def metanneal_anisotropies() -> Factories | None:
 def metanneal_readers() -> Factories | None:
     """Functions that take a file's path as `source` and return a `metanneal.Problem`.
 
-    `metanneal solve` picks the one whose attribute `suffixes` holds the file's, such as ".tsp".
+    `metanneal solve` picks the reader whose attribute `suffixes` contains the file's suffix, such as ".tsp".
     """
 
 
@@ -58,18 +58,18 @@ def metanneal_readers() -> Factories | None:
 def metanneal_models() -> Factories | None:
     """Factories of scikit-learn estimators.
 
-    It is called last, and only if no other hook has the name, so heavy imports belong inside it.
+    A lookup calls this hook only if the hooks for other parts lack the name, so put slow imports inside it.
     """
 
 
 @hookspec
 def metanneal_exporters() -> Factories | None:
-    """Factories of writers of a trained network in some format."""
+    """Factories of exporters, which write a trained network in another format."""
 
 
 @hookspec
 def metanneal_experiments() -> Factories | None:
     """Subclasses of `metanneal.learning.Experiment`, for `metanneal reproduce`.
 
-    Like the models' hook, it is called only if none of the others has the name.
+    A lookup calls this hook last, and only if no other hook has the name.
     """

@@ -1,4 +1,4 @@
-"""From a part's name to the part."""
+"""Looks up a part by name, checks its parameters and builds it."""
 
 import functools
 import inspect
@@ -11,7 +11,7 @@ from metanneal.registry.plugins import CORE, Entry, load_plugin, plugin_names
 
 
 def use(name: str, /, **parameters: Any) -> Any:
-    """Build the part called `name`, importing its plugin alone.
+    """Build the part called `name`, importing only its own plugin.
 
     >>> use("geometric", start=10, end=0.1).start
     10.0
@@ -24,23 +24,23 @@ def resolve(part: Any, kind: str, expected: type = object, *, prefer: str | None
 
     Args:
         part: A name, or what `use` returned.
-        kind: What the name must be one of: "moves", "visiting", or the end of any other hook's name.
+        kind: The kind of part: a hook's name without "metanneal_", such as "moves" or "visiting".
         expected: A class of which the part must be an instance.
         prefer: A plugin in which to look up a bare name before the core.
     """
-    found = build(_preferred(part, kind, prefer), {}) if isinstance(part, str) else part
+    found = build(_find_preferring(part, kind, prefer), {}) if isinstance(part, str) else part
     if expected is not object and (isinstance(found, type) or not isinstance(found, expected)):
         raise InputTypeError(
-            f"{part!r:.60} is not one of the {_in_words(kind)}. Pass a name or use(name, ...)."
+            f"{part!r:.60} is not one of the {_kind_label(kind)}. Pass a name or use(name, ...)."
         )
     return found
 
 
-def _in_words(kind: str | None) -> str:
+def _kind_label(kind: str | None) -> str:
     return kind if kind and kind.endswith("s") else f"{kind or ''} parts".lstrip()
 
 
-def _preferred(name: str, kind: str, plugin: str | None) -> Entry:
+def _find_preferring(name: str, kind: str, plugin: str | None) -> Entry:
     if plugin and "." not in name:
         for entry in load_plugin(plugin).entries(kind):
             if entry.name == f"{plugin}.{name}":
@@ -50,7 +50,7 @@ def _preferred(name: str, kind: str, plugin: str | None) -> Entry:
 
 def find(name: str, kind: str | None = None) -> Entry:
     if not isinstance(name, str):
-        raise InputTypeError(f"A part's name is text, such as 'discrete.swap', not {name!r:.60}.")
+        raise InputTypeError(f"A part's name must be a string, such as 'discrete.swap', not {name!r:.60}.")
     if kind == "models" and name in plugin_names():
         name = f"{name}.network"
     plugin = name.partition(".")[0] if "." in name else CORE
@@ -58,27 +58,28 @@ def find(name: str, kind: str | None = None) -> Entry:
         if entry.name == name:
             if kind not in (None, entry.kind):
                 raise InputError(
-                    f"{name!r} is one of the {_in_words(entry.kind)}, but one of the {_in_words(kind)} is needed here."
+                    f"{name!r} is one of the {_kind_label(entry.kind)}, "
+                    f"but one of the {_kind_label(kind)} is needed here."
                 )
             return entry
     known = [entry.name for entry in entries_of_kind(kind, None if plugin == CORE else [plugin])]
     known += [each.removesuffix(".network") for each in known if kind and each.endswith(".network")]
-    raise InputError(f"There is no {name!r:.60} among the {_in_words(kind)}. {suggest(name, known)}")
+    raise InputError(f"There is no {name!r:.60} among the {_kind_label(kind)}. {suggest(name, known)}")
 
 
 def entries_of_kind(kind: str | None, plugins: list[str] | None = None) -> Iterator[Entry]:
     for plugin in plugins or plugin_names():
-        with suppress(MetannealError):  # Reported when it is named, and by `metanneal plugins`.
+        with suppress(MetannealError):  # A broken plugin is reported when used, and by `metanneal plugins`.
             yield from load_plugin(plugin).entries(kind)
 
 
 @functools.lru_cache(maxsize=256)
 def parameters_of(entry: Entry) -> list[inspect.Parameter]:
-    """One whose name begins with an underscore is the plugin's own affair."""
+    """Return the factory's public parameters. Those that begin with an underscore are private to the plugin."""
     try:
         parameters = inspect.signature(entry.factory).parameters.values()
         return [each for each in parameters if not each.name.startswith("_")]
-    except ValueError:  # A built-in that does not tell.
+    except ValueError:  # Some built-in functions have no signature.
         return [inspect.Parameter("parameters", inspect.Parameter.VAR_KEYWORD)]
 
 

@@ -14,14 +14,14 @@ from metanneal.registry import hooks
 
 CORE = "core"
 _PREFIX = "metanneal_"
-_HEAVY = {"metanneal_models": 1, "metanneal_experiments": 2}
+_SLOW_HOOKS = {"metanneal_models": 1, "metanneal_experiments": 2}
 """The hooks that may import scikit-learn, in the order in which they are tried."""
 _registered: dict[str, "Plugin"] = {}
 
 
 @attrs.frozen(eq=False)
 class Entry:
-    """A part as a plugin offers it."""
+    """A registered part: its full name, its kind and its factory."""
 
     name: str
     kind: str
@@ -29,20 +29,20 @@ class Entry:
 
 
 class Plugin:
-    """One plugin under a manager of its own, so that its faults cannot reach another."""
+    """A loaded plugin. Each has its own pluggy manager, so that a broken plugin cannot affect another."""
 
     def __init__(self, name: str, load: Callable[[], Any]) -> None:
         self.name = name
-        self._offers: dict[str, list[Entry]] = {}
+        self._entries_by_hook: dict[str, list[Entry]] = {}
         self._manager = pluggy.PluginManager("metanneal")
         self._manager.add_hookspecs(hooks)
-        with self._blamed():
+        with self._reporting_load_errors():
             namespace = load()
             with suppress(ValueError):  # Most plugins add no hooks of their own.
                 self._manager.add_hookspecs(namespace)
             self._manager.register(namespace, name)
             self._check_hooks(namespace)
-        self._hooks = sorted(vars(self._manager.hook), key=lambda hook: _HEAVY.get(hook, 0))
+        self._hooks = sorted(vars(self._manager.hook), key=lambda hook: _SLOW_HOOKS.get(hook, 0))
 
     def _check_hooks(self, namespace: Any) -> None:
         callers = vars(self._manager.hook)
@@ -52,21 +52,21 @@ class Plugin:
                 raise InputError(f"{name} is not a hook. {suggest(name, specified)}")
         for name in specified:
             if hasattr(namespace, name) and not callers[name].get_hookimpls():
-                raise InputError(f"{name} lacks the decorator @metanneal.hookimpl.")
+                raise InputError(f"{name} lacks the decorator @metanneal.hookimpl. Add it.")
 
     def entries(self, kind: str | None = None) -> Iterator[Entry]:
-        """The plugin's parts, or those of one kind. A hook is called once, when it is first reached."""
+        """Yield the plugin's parts, or those of one kind. Each hook is called once, when first needed."""
         for hook in self._hooks:
             if kind is None or hook == _PREFIX + kind:
-                if hook not in self._offers:
-                    self._offers[hook] = self._call(hook)
-                yield from self._offers[hook]
+                if hook not in self._entries_by_hook:
+                    self._entries_by_hook[hook] = self._call(hook)
+                yield from self._entries_by_hook[hook]
 
     def _call(self, hook: str) -> list[Entry]:
-        with self._blamed():
+        with self._reporting_load_errors():
             answers = getattr(self._manager.hook, hook)()
             found = [self._entry(hook, *item) for parts in answers for item in _items(hook, parts)]
-            taken = {entry.name for entries in self._offers.values() for entry in entries}
+            taken = {entry.name for entries in self._entries_by_hook.values() for entry in entries}
             for entry in found:
                 if entry.name in taken:
                     raise InputError(f"it has two parts named {entry.name!r}. Rename one.")
@@ -78,7 +78,7 @@ class Plugin:
         )
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _reporting_load_errors(self) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -98,14 +98,14 @@ def register(name: str, plugin: Any) -> None:
     Registering a name again replaces the earlier plugin, as when a notebook's cell is run again.
     """
     if not isinstance(name, str) or not name or "." in name:
-        raise InputError(f"A plugin's name is text without a dot, not {name!r:.60}.")
+        raise InputError(f"A plugin's name must be a string without a dot, not {name!r:.60}.")
     if name in _entry_points():
         raise InputError(f"A plugin named {name!r} is installed already. Choose another name.")
     _registered[name] = Plugin(name, lambda: plugin)
 
 
 def plugin_names() -> list[str]:
-    """The names of all plugins, the core's first. None is imported."""
+    """Return the names of all plugins, with the core first, without importing any."""
     return sorted({*_entry_points(), *_registered}, key=lambda name: (name != CORE, name))
 
 
@@ -113,7 +113,7 @@ def load_plugin(name: str) -> Plugin:
     if name in _registered:
         return _registered[name]
     if name not in _entry_points():
-        _entry_points.cache_clear()  # It may have been installed since the last look.
+        _entry_points.cache_clear()  # The plugin may have been installed since the entry points were read.
     if name not in _entry_points():
         raise InputError(f"There is no plugin named {name!r:.60}. {suggest(name, plugin_names())}")
     points = _entry_points()[name]

@@ -1,4 +1,4 @@
-"""Several models on the same folds."""
+"""`compare`: cross-validation of several models on the same folds."""
 
 from metanneal.learning.comparison.outcome import Comparison
 from metanneal.learning.comparison.run import compare

@@ -1,4 +1,4 @@
-"""Splitting a table, and one model's work on one split."""
+"""Splits a table into folds, and fits and scores one model on one fold."""
 
 import warnings
 from contextlib import suppress
@@ -13,32 +13,32 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 from metanneal.errors import InputError, MetannealError, suggest
 from metanneal.learning.columns import is_frame
 from metanneal.learning.comparison.models import for_raw_features, innermost, size_of
-from metanneal.learning.estimators import NetworkEstimator, mendable
+from metanneal.learning.estimators import NetworkEstimator, as_input_errors
 from metanneal.parts import check_whole, clock
 
 Split = tuple[np.ndarray, np.ndarray]
 _CURVE_POINTS = 200
 _WARM_UP_ROWS = 200
-_MOST_CLASSES_SHOWN = 30
-_warm: set[tuple[str, type]] = set()
+_MAX_CONFUSION_CLASSES = 30
+_warmed_up: set[tuple[str, type]] = set()
 """The models that this process has warmed up."""
 
 
 def splits(cv: Any, X: Any, y: np.ndarray, task: str, repeats: int, seed: int) -> list[Split]:
-    """`cv` is a number of folds, a scikit-learn splitter, or pairs of training and test rows."""
+    """Return pairs of training and test rows. `cv` is a number of folds, a splitter, or such pairs."""
     if not hasattr(cv, "split") and np.iterable(cv) and not isinstance(cv, str):
         return [(np.asarray(training), np.asarray(test)) for training, test in cv] * repeats
     if isinstance(cv, str) or not hasattr(cv, "split"):
         folds = check_whole("The number of folds", cv, 2, 1000)
         most = np.unique(y, return_counts=True)[1].max() if task == "classification" else len(y) // 2
         if folds > most:
-            mend = (
+            advice = (
                 f"Use at most {most} folds, or more rows." if most > 1 else "Check the target, or add rows."
             )
-            raise InputError(f"There are too few rows for {folds} folds. {mend}")
+            raise InputError(f"There are too few rows for {folds} folds. {advice}")
         splitter = RepeatedStratifiedKFold if task == "classification" else RepeatedKFold
         cv, repeats = splitter(n_splits=folds, n_repeats=repeats, random_state=seed), 1
-    with warnings.catch_warnings(), mendable():
+    with warnings.catch_warnings(), as_input_errors():
         warnings.filterwarnings("ignore", "The least populated class")
         return list(cv.split(X, y)) * repeats
 
@@ -58,12 +58,12 @@ def rows_of(X: Any, rows: np.ndarray) -> Any:
 
 
 def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:
-    """A tiny fit, so that compiling and importing are neither timed nor done by every worker."""
-    _warm.add((label, type(model)))
+    """Run a tiny fit, so that compiling and importing are neither timed nor repeated by every worker."""
+    _warmed_up.add((label, type(model)))
     if isinstance(model, NetworkEstimator) and "steps" in model.get_params():
         rows = np.linspace(0, len(y) - 1, min(len(y), _WARM_UP_ROWS)).astype(int)
         rows = np.union1d(rows, np.unique(y, return_index=True)[1][:2]) if y.ndim == 1 else rows
-        with suppress(MetannealError), warnings.catch_warnings():  # The real fit will report it.
+        with suppress(MetannealError), warnings.catch_warnings():  # The real fit reports any error.
             warnings.simplefilter("ignore")
             clone(model).set_params(steps=10).fit(rows_of(X, rows), y[rows])
 
@@ -72,18 +72,18 @@ def run_fold(
     label: str, model: Any, X: Any, y: np.ndarray, split: Split, task: str, metric: str
 ) -> dict[str, Any]:
     training, test = ((rows_of(X, rows), y[rows]) for rows in split)
-    if (label, type(model)) not in _warm:
+    if (label, type(model)) not in _warmed_up:
         warm_up(label, model, *training)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UndefinedMetricWarning)
         try:
-            with mendable():
+            with as_input_errors():
                 began = clock()
                 fitted = for_raw_features(model, task).fit(*training)
                 seconds = clock() - began
-                rate = scorer(metric, y, task)
-                score, train_score = float(rate(fitted, *test)), float(rate(fitted, *training))
+                score_of = scorer(metric, y, task)
+                score, train_score = float(score_of(fitted, *test)), float(score_of(fitted, *training))
         except InputError as error:
             raise InputError(f"{label}: {error}") from error
     result: Any = getattr(innermost(fitted), "result_", None)
@@ -102,12 +102,12 @@ def run_fold(
 
 
 def scorer(metric: str, y: np.ndarray, task: str) -> Any:
-    """F1 and its kin are of the second of two classes, whatever its label, or else the mean over classes."""
+    """Return a scorer. F1, precision, recall and Jaccard use the second of two classes, or the macro average."""
     if metric not in ("f1", "precision", "recall", "jaccard") or task != "classification":
         return metrics.get_scorer(metric)
     classes = np.unique(y)
-    how = {"pos_label": classes[1]} if len(classes) == 2 else {"average": "macro", "pos_label": None}
-    return metrics.make_scorer(getattr(metrics, f"{metric}_score"), **how)
+    averaging = {"pos_label": classes[1]} if len(classes) == 2 else {"average": "macro", "pos_label": None}
+    return metrics.make_scorer(getattr(metrics, f"{metric}_score"), **averaging)
 
 
 def _curve(trace: Any) -> list[list[float]]:
@@ -119,6 +119,6 @@ def _confusion(truth: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> Any:
     classes = np.unique(y)
     return (
         metrics.confusion_matrix(truth, predicted, labels=classes)
-        if len(classes) <= _MOST_CLASSES_SHOWN
+        if len(classes) <= _MAX_CONFUSION_CLASSES
         else None
     )

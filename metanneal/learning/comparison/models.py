@@ -1,4 +1,4 @@
-"""From the models that a user names to estimators that take raw features."""
+"""Builds the estimators to compare, adds preprocessing to them, and measures their size."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -29,10 +29,10 @@ DEFAULT_MODELS = {
 
 
 def named_model(name: str, task: str, parameters: Mapping[str, Any]) -> Any:
-    """A factory that has a parameter `task` is told it."""
+    """Build a registered model, passing `task` if its factory has that parameter."""
     entry = find(name, "models")
-    told = {"task": task} if any(each.name == "task" for each in parameters_of(entry)) else {}
-    return checked_model(entry.name, build(entry, {**told, **parameters}), task)
+    task_parameter = {"task": task} if any(each.name == "task" for each in parameters_of(entry)) else {}
+    return checked_model(entry.name, build(entry, {**task_parameter, **parameters}), task)
 
 
 def full_name(name: str) -> str:
@@ -43,22 +43,22 @@ def checked_model(label: str, model: Any, task: str) -> Any:
     if isinstance(model, str):
         return named_model(model, task, {})
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
-        raise InputTypeError(f"{label} is {model!r:.60}. A model is a name or a scikit-learn estimator.")
-    is_other = is_regressor if task == "classification" else is_classifier
-    if hasattr(model, "__sklearn_tags__") and is_other(model):
-        raise InputError(f"{label} does no {task}. Choose another model, or name the task.")
+        raise InputTypeError(f"The model {label} is {model!r:.60}. Pass a name or a scikit-learn estimator.")
+    is_for_other_task = is_regressor if task == "classification" else is_classifier
+    if hasattr(model, "__sklearn_tags__") and is_for_other_task(model):
+        raise InputError(f"{label} does not support {task}. Choose another model, or set the task.")
     return model
 
 
 def prepared(model: Any, **given: Any) -> Any:
-    """A fresh copy, with these parameters wherever it, or a model inside it, has them unset."""
+    """Clone `model`, and set the given parameters wherever it or a nested estimator has them as None."""
     model = clone(model)
     unset = {name: name.rpartition("__")[2] for name, value in model.get_params().items() if value is None}
     return model.set_params(**{name: given[key] for name, key in unset.items() if key in given})
 
 
 def for_raw_features(model: Any, task: str) -> Any:
-    """A pipeline is taken to bring its own preprocessing."""
+    """Add encoding and scaling to `model`. Our networks and pipelines are assumed to do their own."""
     if isinstance(model, NetworkEstimator | Pipeline):
         return model
     if task == "regression":
@@ -73,7 +73,7 @@ def innermost(fitted: Any) -> Any:
 
 
 def size_of(fitted: Any) -> tuple[int | None, int | None]:
-    """Hidden units and parameters, where they can be told. A tree's parameters are its nodes."""
+    """Return the numbers of hidden units and parameters, or None if unknown. A tree's parameters are its nodes."""
     if hasattr(fitted, "n_parameters_"):
         return getattr(fitted, "n_hidden_units_", None), int(fitted.n_parameters_)
     if hasattr(fitted, "coefs_"):
@@ -91,7 +91,7 @@ def size_of(fitted: Any) -> tuple[int | None, int | None]:
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Gives other models the inputs that our networks get."""
+    """A transformer that gives other models the same encoded inputs as our networks."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table = Columns(X)

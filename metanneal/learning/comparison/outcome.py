@@ -1,4 +1,4 @@
-"""What a comparison found, as numbers, a table and a sentence."""
+"""The results of `compare`: scores, significance tests, a table and a recommendation."""
 
 import math
 from typing import Any
@@ -17,13 +17,13 @@ _SMALL_GAP = 0.02
 
 @attrs.frozen(kw_only=True)
 class ModelOutcome:
-    """Means over the folds. Sizes and steps are None for a model that has no such thing."""
+    """One model's results, averaged over the folds. Sizes and steps are None where they do not apply."""
 
     name: str
     score: float
     """The mean of `fold_scores`."""
     score_std: float
-    """Their standard deviation."""
+    """The standard deviation of `fold_scores`."""
     train_score: float
     """The mean score on the training rows."""
     hidden_units: float | None
@@ -36,7 +36,7 @@ class ModelOutcome:
     fold_scores: list[float]
     """The score on each fold's test rows."""
     confusion: list[list[int]] | None = attrs.field(repr=False)
-    """Summed over the folds: a row for each true class."""
+    """The confusion matrix, summed over the folds, with a row for each true class."""
     curves: list[Any] = attrs.field(repr=False)
 
 
@@ -63,7 +63,7 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
 
 @attrs.frozen(kw_only=True, repr=False)
 class Comparison:
-    """Print it for a table. `comparison["mlp"]` is that model's outcome."""
+    """The result of `compare`. It prints as a table, and `comparison["mlp"]` is that model's outcome."""
 
     models: tuple[ModelOutcome, ...]
     task: str
@@ -86,9 +86,9 @@ class Comparison:
         return max(self.models, key=lambda model: -math.inf if math.isnan(model.score) else model.score)
 
     def p_value(self, model: ModelOutcome) -> float | None:
-        """How often noise alone would give such a gap to the best: Nadeau and Bengio's corrected paired t-test.
+        """The p-value of `model`'s gap to the best model, by Nadeau and Bengio's corrected paired t-test.
 
-        None when there is only one split, whose noise cannot be measured.
+        It is None when there is only one split, because the variance cannot then be estimated.
         """
         from scipy.special import stdtr
 
@@ -106,7 +106,7 @@ class Comparison:
 
     @property
     def advice(self) -> str:
-        """Which model to pick: the smallest that is close to the best, and not worse beyond noise."""
+        """A sentence that recommends the smallest model that is close to the best and not significantly worse."""
         best = self.best
         allowed = _SMALL_GAP * (abs(best.score) if self.metric.startswith("neg_") else 1)
         close = [
@@ -120,8 +120,9 @@ class Comparison:
         size = f"{pick.parameters:,.0f} parameters"
         if pick.score == best.score:
             return f"Pick {pick.name}: no model scores higher, and with {size} it is the smallest that does as well."
-        doubt = "on this one split" if self.test_share is None else "which is within the noise"
-        return f"Pick {pick.name}: it has {size} and trails {best.name} by only {best.score - pick.score:.3f}, {doubt}."
+        caveat = "on this one split" if self.test_share is None else "which is within the noise"
+        gap = best.score - pick.score
+        return f"Pick {pick.name}: it has {size} and trails {best.name} by only {gap:.3f}, {caveat}."
 
     def table(self) -> Table:
         def count(value: float | None) -> str:
@@ -152,7 +153,7 @@ class Comparison:
         return Table(caption, header[:width], [row[:width] for row in rows])
 
     def to_dict(self) -> dict[str, Any]:
-        """What `metanneal compare --json` prints."""
+        """Return the data that `metanneal compare --json` prints."""
         models = [
             {
                 **attrs.asdict(each, filter=lambda field, _: field.name != "curves"),
@@ -164,7 +165,7 @@ class Comparison:
         return {"models": models, **{key: getattr(self, key) for key in keys}}
 
     def report(self, path: Any, title: str = "Comparison of models") -> None:
-        """Write one HTML page that needs no other file and no network."""
+        """Write a self-contained HTML page that opens offline."""
         task = "a regression" if self.classes is None else f"{len(self.classes)} classes"
         about = f"{self.rows:,} rows, {task}. Higher scores are better."
         summary: list[str | Table] = [self.advice, about, self.table(), *self.notes]
@@ -175,7 +176,7 @@ class Comparison:
         if len(self.models) == 1:
             return []
         if self.test_share is None:
-            return ["With one split there is no telling. Cross-validate to measure the noise."]
+            return ["One split is too few for a significance test. Cross-validate to measure the noise."]
         best = self.best
         rows = [
             [

@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The `compare` function: checks its arguments, and runs every model on every fold."""
 
 import functools
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from metanneal.learning.tasks import Journal, run_tasks
 from metanneal.learning.training_set import TrainingSet, checked_targets, task_of
 from metanneal.parts import check_number, check_whole
 
-_PATIENCE_SECONDS = 60
+_MAX_DEFAULT_MODEL_SECONDS = 60
 
 
 def compare(
@@ -53,11 +53,11 @@ def compare(
         n_jobs: How many folds to work on at once; -1 for one on each core.
         settings: Parameters for models that are given by name: `{"mlp": {"alpha": 1}}`.
         repeats: How often to repeat the cross-validation, with other folds and seeds.
-        task: "classification" or "regression". By default, text and up to 20 whole numbers are classes.
+        task: "classification" or "regression". By default, text or up to 20 distinct integers mean classes.
         metric: The name of a scikit-learn scorer; by default accuracy, or R².
         seconds: The same time limit for each fit of every annealer.
         progress: Whether to show a progress bar on standard error.
-        checkpoint: A file that keeps the finished folds. Repeating the call goes on from there.
+        checkpoint: A file that stores the finished folds. Repeating the call runs only the missing ones.
     """
     seed, repeats = check_whole("seed", seed, 0, 2**31), check_whole("repeats", repeats, 1, 1000)
     seconds = None if seconds is None else check_number("seconds", seconds, above=0)
@@ -66,13 +66,13 @@ def compare(
     task = task or task_of(y)
     table = TrainingSet.from_table(X, y, task=task)
     metric, splits = folds.checked_metric(metric, task), folds.splits(cv, X, y, task, repeats, seed)
-    chosen, notes = _chosen(models, task, settings or {}), []
+    chosen, notes = _build_models(models, task, settings or {}), []
     if models is None and seconds is None:
         notes = _leave_out_slow(chosen, table, len(splits))
     if table.classes is not None and len(
-        lone := table.classes[np.bincount(table.targets, table.weights) == 1]
+        singletons := table.classes[np.bincount(table.targets, table.weights) == 1]
     ):
-        listed = ", ".join(map(repr, lone.tolist()[:10]))
+        listed = ", ".join(map(repr, singletons.tolist()[:10]))
         notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
     journal = Journal(
         checkpoint,
@@ -118,13 +118,13 @@ def _content(X: Any) -> Any:
 
 
 def _test_share(splits: list[folds.Split]) -> float | None:
-    """None when every split is the same, so that only the seeds differ."""
+    """Return the mean fraction of rows held out, or None if all splits are equal and only the seeds differ."""
     if all(np.array_equal(test, splits[0][1]) for _, test in splits):
         return None
     return float(np.mean([len(test) / (len(training) + len(test)) for training, test in splits]))
 
 
-def _chosen(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def _build_models(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     listed = DEFAULT_MODELS[task] if models is None else models
     if not isinstance(listed, Mapping):
         listed = listed if isinstance(listed, list | tuple) else [listed]
@@ -135,7 +135,7 @@ def _chosen(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -
             )
         listed = dict(pairs)
     if not listed:
-        raise InputError("There are no models to compare. Name some, or leave models out for the usual ones.")
+        raise InputError("There are no models to compare. Name some, or omit models to use the defaults.")
     parameters: dict[str, dict[str, Any]] = {label: {} for label in listed}
     names = {label: full_name(model) for label, model in listed.items() if isinstance(model, str)}
     for given, values in settings.items():
@@ -146,7 +146,8 @@ def _chosen(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -
         )
         if not labels:
             raise InputError(
-                f"There are settings for {given!r}, which is not among the models: {', '.join(listed)}."
+                f"There are settings for {given!r}, which is not among the models: {', '.join(listed)}. "
+                "Add that model, or remove its settings."
             )
         for label in labels:
             parameters[label].update(values)
@@ -159,12 +160,13 @@ def _chosen(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -
 
 
 def _leave_out_slow(chosen: dict[str, Any], table: TrainingSet, fits: int) -> list[str]:
+    """Remove the published methods that would take too long from `chosen`, and return a note on each."""
     notes = []
     outputs = len(table.outputs if table.classes is None else table.classes)
     for label, model in list(chosen.items()):
         if label.endswith(".published"):
             expected = fits * model._expected_seconds(*table.inputs.shape, outputs)
-            if expected > _PATIENCE_SECONDS:
+            if expected > _MAX_DEFAULT_MODEL_SECONDS:
                 del chosen[label]
                 notes.append(
                     f"{label} was left out, as it would take about {expected / 60:,.0f} min. "

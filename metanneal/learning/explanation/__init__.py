@@ -1,4 +1,4 @@
-"""What a trained network does, in the terms of the table that it was trained on. See docs/export.md."""
+"""`explain`: describes a trained network in terms of its table's columns. See docs/export.md."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from metanneal.learning.explanation.result import Explanation
 from metanneal.learning.explanation.rules import rules_of
 from metanneal.learning.explanation.units import units_of
 from metanneal.learning.explanation.wiring import Wiring
-from metanneal.learning.exporters.c.constants import tables_of
+from metanneal.learning.exporters.c.constants import constants_of
 from metanneal.learning.exporters.c.program import program_of
 from metanneal.learning.model_files import network_of
 from metanneal.learning.network import Network
@@ -23,11 +23,11 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
     """Describe a fitted estimator or a `Network`: its size, features, units and how they combine.
 
     With rows `X`, it says how often each threshold unit is on, and prints enough digits to put each row on
-    its true side. The decision boundary then shows the rows too, coloured by `y`.
+    the correct side of each inequality. The decision boundary then shows the rows too, coloured by `y`.
     """
     network = network_of(model)
     if X is None and y is not None:
-        raise InputError("y colours the rows of X. Pass X too.")
+        raise InputError("y was given without X. Pass X too, since y only colours its rows in the plot.")
     codes = None if X is None else network.encoding.codes(X)
     targets = None if codes is None or y is None else _targets(network, checked_targets(y, len(codes)))
     wiring, width = Wiring.of(network), network.layers[-1].width
@@ -37,7 +37,7 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
         features=[column.name for column, is_used in columns if is_used],
         unused_features=[column.name for column, is_used in columns if not is_used],
         parameters=network.n_parameters,
-        bytes=_bytes(network),
+        bytes=_c_constant_bytes(network),
         units=units[:-width],
         outputs=units[-width:],
         rules={labels[winner]: rule for winner, rule in rules_of(wiring).items()},
@@ -47,9 +47,9 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
     )
 
 
-def _bytes(network: Network) -> int | None:
+def _c_constant_bytes(network: Network) -> int | None:
     try:
-        return tables_of(network, program_of(network)).bytes
+        return constants_of(network, program_of(network)).bytes
     except InputError:
         return None
 
@@ -65,4 +65,6 @@ def _targets(network: Network, y: np.ndarray) -> np.ndarray:
     try:
         return np.array([known[category_name(label)] for label in first])
     except KeyError as error:
-        raise InputError(f"The target holds {error!s:.60}, which is none of the model's classes.") from None
+        raise InputError(
+            f"The target holds {error!s:.60}, which is not one of the model's classes. Check the target column."
+        ) from None

@@ -11,8 +11,8 @@ import numpy as np
 _DIGITS = 4
 
 
-def shown(name: Any) -> str:
-    """A user's text, in quotes unless it is one word. Control characters come out escaped."""
+def display_name(name: Any) -> str:
+    """Format a name from the user: quoted unless it is an identifier, with control characters escaped."""
     return name if isinstance(name, str) and name.isidentifier() else repr(name)
 
 
@@ -21,7 +21,7 @@ def number(value: float, digits: int) -> str:
 
 
 class Factor(NamedTuple):
-    """A numeric column less `origin`, 1 where a column holds `category` and else 0, or an earlier unit."""
+    """A variable in a formula: a numeric column minus `origin`, a 0/1 indicator of `category`, or a unit."""
 
     kind: str
     name: str
@@ -34,10 +34,10 @@ class Factor(NamedTuple):
 
     def __str__(self) -> str:
         if self.kind == "category":
-            return f"[{shown(self.name)} = {shown(self.category)}]"
+            return f"[{display_name(self.name)} = {display_name(self.category)}]"
         if self.origin:
-            return f"({shown(self.name)} {'-' if self.origin > 0 else '+'} {abs(self.origin):.15g})"
-        return shown(self.name)
+            return f"({display_name(self.name)} {'-' if self.origin > 0 else '+'} {abs(self.origin):.15g})"
+        return display_name(self.name)
 
     def to_dict(self) -> dict[str, Any]:
         if self.kind == "unit":
@@ -48,7 +48,7 @@ class Factor(NamedTuple):
 
 Product = tuple[Factor, ...]
 Polynomial = dict[Product, float]
-"""The empty product has the constant."""
+"""The coefficient of each product. The constant is that of the empty product."""
 
 
 def multiplied(first: Polynomial, second: Polynomial) -> Polynomial:
@@ -66,7 +66,7 @@ def multiplied(first: Polynomial, second: Polynomial) -> Polynomial:
 
 @attrs.frozen
 class Formula:
-    """Of terms in columns, the products come first, and then those that move it most."""
+    """A constant plus weighted terms. Terms in columns are sorted: products first, then by largest effect."""
 
     terms: tuple[tuple[float, Product], ...]
     constant: float
@@ -77,29 +77,29 @@ class Formula:
     def of(cls, polynomial: Polynomial) -> "Formula":
         terms = [(weight, product) for product, weight in polynomial.items() if product and weight]
         if any(product[0].kind != "unit" for _, product in terms):
-            terms.sort(key=lambda term: (len(term[1]) == 1, -_size(term, 0)))
+            terms.sort(key=lambda term: (len(term[1]) == 1, -_magnitude(term, 0)))
         # Large terms that nearly cancel need more digits.
-        sway = max((_size(term, 0) for term in terms), default=0)
-        excess = max(_size(term, 1) for term in terms) / sway if 0 < sway < math.inf else 1
+        variation = max((_magnitude(term, 0) for term in terms), default=0)
+        excess = max(_magnitude(term, 1) for term in terms) / variation if 0 < variation < math.inf else 1
         return cls(tuple(terms), polynomial.get((), 0.0), _DIGITS + int(math.log10(min(1e9, excess))))
 
     def as_sum(self) -> str:
         parts = [(self.constant, ()), *self.terms] if self.constant or not self.terms else self.terms
-        return self._spelt(parts)
+        return self._format_terms(parts)
 
     def as_inequality(self) -> str:
-        """The condition for it to be at least 0."""
+        """Format the condition `formula >= 0`."""
         if not self.terms:
             return "always" if self.constant >= 0 else "never"
         factors = [factor for _, product in self.terms for factor in product]
         if {factor[:2] for factor in factors} == {("category", factors[0].name)}:
             return self._as_membership()
         lead = self.terms[0][0]
-        left = self._spelt([(weight / lead, product) for weight, product in self._printed()])
+        left = self._format_terms([(weight / lead, product) for weight, product in self._printed_terms()])
         return f"{left} {'>=' if lead > 0 else '<='} {number(-self.constant / lead, self.digits)}"
 
     def with_digits_for(self, values: Mapping[Factor, np.ndarray]) -> "Formula":
-        """With enough digits for the printed inequality to put each row on its true side."""
+        """Return a copy with enough digits for the printed inequality to put each row on the correct side."""
         if not self.terms:
             return self
         lead, printed = abs(self.terms[0][0]), self
@@ -112,7 +112,7 @@ class Formula:
             return np.asarray(sum(parts)) >= 0
 
         exact = holds(self.terms, 17)
-        while printed.digits < 17 and (holds(printed._printed(), printed.digits) != exact).any():
+        while printed.digits < 17 and (holds(printed._printed_terms(), printed.digits) != exact).any():
             printed = attrs.evolve(printed, digits=printed.digits + 1)
         return printed
 
@@ -123,20 +123,20 @@ class Formula:
         ]
         return {"constant": self.constant, "terms": terms}
 
-    def _printed(self) -> list[tuple[float, Product]]:
-        """Without the terms that are far smaller than the rounding of the first."""
-        least = _size(self.terms[0], 0) * 10.0 ** -(self.digits + 4)
-        return [self.terms[0], *(term for term in self.terms[1:] if _size(term, 1) >= least)]
+    def _printed_terms(self) -> list[tuple[float, Product]]:
+        """Return the terms to print, omitting those far smaller than the rounding error of the first."""
+        least = _magnitude(self.terms[0], 0) * 10.0 ** -(self.digits + 4)
+        return [self.terms[0], *(term for term in self.terms[1:] if _magnitude(term, 1) >= least)]
 
     def _as_membership(self) -> str:
         otherwise = self.constant >= 0
         exceptions = [only for weight, (only,) in self.terms if (self.constant + weight >= 0) != otherwise]
         if not exceptions:
             return "always" if otherwise else "never"
-        listed = " or ".join(shown(each.category) for each in sorted(exceptions))
-        return f"{shown(exceptions[0].name)} is {'anything but ' * otherwise}{listed}"
+        listed = " or ".join(display_name(each.category) for each in sorted(exceptions))
+        return f"{display_name(exceptions[0].name)} is {'anything but ' * otherwise}{listed}"
 
-    def _spelt(self, terms: Any) -> str:
+    def _format_terms(self, terms: Any) -> str:
         words = []
         for weight, product in terms:
             size, factors = number(abs(weight), self.digits), list(map(str, product))
@@ -148,5 +148,5 @@ class Formula:
         return words[0].strip("+") + " ".join(words[1:])
 
 
-def _size(term: tuple[float, Product], share_of_distance: float) -> float:
+def _magnitude(term: tuple[float, Product], share_of_distance: float) -> float:
     return abs(term[0]) * math.prod(each.spread + share_of_distance * each.distance for each in term[1])

@@ -1,44 +1,44 @@
-"""A picture of a network's graph."""
+"""Plots a network as a diagram of nodes and edges."""
 
 from typing import Any
 
 import networkx as nx
 from matplotlib.lines import Line2D
 
-_MOST_NODES = 30
-"""In one layer."""
+_MAX_NODES = 30
+"""The most nodes drawn in one layer."""
 _COLORS = {"positive": "#1f77b4", "negative": "#d95f02", "by category": "gray", "second order": "#9b30b0"}
 
 
-def clipped(text: Any, length: int = 28) -> str:
+def short_label(text: Any, length: int = 28) -> str:
     plain = "".join(each if each.isprintable() else " " for each in str(text))
     return plain if len(plain) <= length else plain[: length - 1] + "…"
 
 
-def draw_graph(axes: Any, whole: Any) -> None:
-    """Layers run from left to right. One that is too tall keeps its most strongly joined nodes."""
-    strength = dict.fromkeys(whole, 0.0)
-    for source, unit, weight in whole.edges.data("weight"):
+def draw_graph(axes: Any, full_graph: Any) -> None:
+    """Draw the layers from left to right. A layer with too many nodes shows those with the largest weights."""
+    strength = dict.fromkeys(full_graph, 0.0)
+    for source, unit, weight in full_graph.edges.data("weight"):
         strength[source] += abs(weight)
         strength[unit] += abs(weight)
-    layers = [nodes for _, nodes in sorted(_by_depth(whole).items())]
+    layers = [nodes for _, nodes in sorted(_by_depth(full_graph).items())]
     positions: dict[Any, tuple[int, float]] = {}
     for depth, nodes in enumerate(layers):
-        strongest = set(sorted(nodes, key=lambda node: -strength[node])[:_MOST_NODES])
+        strongest = set(sorted(nodes, key=lambda node: -strength[node])[:_MAX_NODES])
         kept = [node for node in nodes if node in strongest]
         positions |= {node: (depth, -(at + 0.5) / len(kept)) for at, node in enumerate(kept)}
         if len(kept) < len(nodes):
             axes.text(depth, -1.02, f"{len(kept)} of {len(nodes):,}", ha="center", va="top", color="dimgray")
-    graph = whole.subgraph(positions)
+    graph = full_graph.subgraph(positions)
     _draw_edges(axes, graph, positions)
-    size = min(420, 60_000 / max(min(len(nodes), _MOST_NODES) for nodes in layers) ** 2)
+    size = min(420, 60_000 / max(min(len(nodes), _MAX_NODES) for nodes in layers) ** 2)
     nx.draw_networkx_nodes(
         graph, positions, ax=axes, node_size=size, node_color="white", edgecolors="dimgray"
     )
     for (kind, name), (depth, height) in positions.items():
         side = -1 if kind == "column" else int(depth == len(layers) - 1)
         axes.annotate(
-            clipped(name),
+            short_label(name),
             (depth, height),
             xytext=(side * (size**0.5 / 2 + 4), 0),
             textcoords="offset points",
@@ -64,7 +64,7 @@ def _draw_edges(axes: Any, graph: Any, positions: dict[Any, tuple[int, float]]) 
         if not edges:
             continue
         shares = [abs(data["weight"] / edges[-1][2]["weight"]) for *_, data in edges]
-        colors = [_COLORS[_meaning(graph.nodes[source], data)] for source, _, data in edges]
+        colors = [_COLORS[_edge_type(graph.nodes[source], data)] for source, _, data in edges]
         is_forward = all(positions[source][0] < positions[unit][0] for source, unit, _ in edges)
         # Straight lines within one layer would lie on top of each other, and not show their direction.
         style = {"arrows": False} if is_forward else {"connectionstyle": "arc3,rad=0.2", "node_size": 400}
@@ -78,7 +78,7 @@ def _draw_edges(axes: Any, graph: Any, positions: dict[Any, tuple[int, float]]) 
         axes.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, frameon=False)
 
 
-def _meaning(source: dict[str, Any], edge: dict[str, Any]) -> str:
+def _edge_type(source: dict[str, Any], edge: dict[str, Any]) -> str:
     if edge["second_order"]:
         return "second order"
     return "by category" if source.get("categorical") else "positive" if edge["weight"] > 0 else "negative"

@@ -1,4 +1,4 @@
-"""What `metanneal.explain` returns."""
+"""The `Explanation` that `metanneal.explain` returns, and its text and HTML forms."""
 
 import base64
 import html
@@ -13,42 +13,42 @@ import numpy as np
 
 from metanneal.files import write_atomically
 from metanneal.learning.encoding import Categorical
-from metanneal.learning.explanation.formulas import number, shown
+from metanneal.learning.explanation.formulas import display_name, number
 from metanneal.learning.explanation.units import Unit
 from metanneal.learning.explanation.wiring import Wiring
 
-_MOST_SMOOTH_TERMS = 80
-"""Nobody reads a longer formula of smooth units, so only `to_dict` has it."""
+_MAX_SMOOTH_TERMS = 80
+"""Longer formulas of smooth units are unreadable, so they appear only in `to_dict`."""
 _WIDTH = 100
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_UNBROKEN = re.compile(rf"(?:{_QUOTED}|\[(?:{_QUOTED}|[^]'\"])*\]|\([^()'\"]{{,32}}\)|[-+] |[<>]= |\S)+")
+_UNBREAKABLE = re.compile(rf"(?:{_QUOTED}|\[(?:{_QUOTED}|[^]'\"])*\]|\([^()'\"]{{,32}}\)|[-+] |[<>]= |\S)+")
 
 
 @attrs.frozen(eq=False, repr=False)
 class Explanation:
-    """Print it, show it in a notebook, or use its fields."""
+    """A description of a trained network. Print it, show it in a notebook, or use its fields."""
 
     features: list[str]
     """The columns that a prediction can depend on."""
     unused_features: list[str]
     parameters: int
     bytes: int | None
-    """Of the constants in a C export; None if C cannot hold the network."""
+    """The size of the constants in a C export, or None if the network cannot be exported to C."""
     units: list[Unit]
     """The hidden units that reach an output."""
     outputs: list[Unit]
     rules: dict[Any, str]
-    """For each label, when a few threshold units give it."""
+    """For each label, the Boolean rule that predicts it. Only networks of a few threshold units have rules."""
     _wiring: Wiring
     _codes: np.ndarray | None
     _targets: np.ndarray | None
 
     def graph(self) -> Any:
-        """A networkx DiGraph of ("column", name) and ("unit", name). An edge has its strongest `weight`."""
+        """A networkx DiGraph of ("column", name) and ("unit", name). An edge's `weight` is the largest in magnitude."""
         return self._wiring.graph()
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """Draw the network, and the boundary of two features, to a file or on a new pyplot figure."""
+        """Draw the network, and the decision boundary if it has two features, to a file or on a new pyplot figure."""
         from metanneal.engine.plots import format_of, picture
         from metanneal.learning.explanation.figure import figure_of
 
@@ -100,10 +100,10 @@ class Explanation:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{image}</div>'
 
     def _sections(self) -> list[tuple[str, list[str]]]:
-        """Each is a sentence, and the lines that go under it. Users' text is only in the lines."""
+        """Return pairs of a heading and its lines. Text from the user appears only in the lines."""
         total = len(self.features) + len(self.unused_features)
         sections = [
-            (self._size(), []),
+            (self._size_sentence(), []),
             (f"It uses {len(self.features):,} of {total:,} features:", _listed(self.features)),
         ]
         if self.unused_features:
@@ -111,7 +111,7 @@ class Explanation:
         if not self.outputs:
             return [*sections, ("Its units form a graph, which the drawing shows.", [])]
         is_smooth = any(unit.activation != "step" for unit in self.units)
-        if is_smooth and sum(len(unit.formula.terms) for unit in self.units) > _MOST_SMOOTH_TERMS:
+        if is_smooth and sum(len(unit.formula.terms) for unit in self.units) > _MAX_SMOOTH_TERMS:
             advice = (
                 "Its units are smooth, and their formulas too long to read: --json or to_dict() lists them. "
                 "For a few inequalities instead, fit a constructive model."
@@ -127,25 +127,25 @@ class Explanation:
             )
             sections.append((meaning, list(map(str, self.units))))
         if classes is None:
-            verdict = "It predicts:"
+            heading = "It predicts:"
         elif len(self.outputs) == 1:
-            verdict = "A score decides:"
+            heading = "A score decides:"
         else:
-            verdict = "The class with the highest score wins:"
+            heading = "The class with the highest score wins:"
         lines = list(map(str, self.outputs))
         if classes is not None and len(self.outputs) == 1:
             lines.append("above 0 gives {1!r}, and anything else {0!r}".format(*classes.tolist()))
-        sections.append((verdict, lines))
+        sections.append((heading, lines))
         if self.rules:
             sections.append(("That comes to:", [f"{label!r}: {rule}" for label, rule in self.rules.items()]))
         columns = compress(self._wiring.network.encoding.columns, self._wiring.used)
         if any(isinstance(column, Categorical) for column in columns):
             sections.append(("[column = value] is 1 in a row that holds that value, and else 0.", []))
-        if fills := [f"{shown(name)} {number(fill, 12)}" for name, fill in self._fills().items()]:
+        if fills := [f"{display_name(name)} {number(fill, 12)}" for name, fill in self._fills().items()]:
             sections.append(("A missing number counts as:", [", ".join(fills)]))
         return sections
 
-    def _size(self) -> str:
+    def _size_sentence(self) -> str:
         network = self._wiring.network
         task = (
             "A regression" if network.classes is None else f"A classifier of {len(network.classes):,} classes"
@@ -164,13 +164,13 @@ class Explanation:
 
 
 def _listed(names: list[str]) -> list[str]:
-    return [", ".join(map(shown, names)) or "none"]
+    return [", ".join(map(display_name, names)) or "none"]
 
 
 def _wrapped(line: str) -> str:
-    """Broken between terms, and never inside a name."""
+    """Wrap a line between terms, and never inside a name."""
     lines, is_list = [" "], not re.match(r"\S*(:| =) ", line)
-    for piece in _UNBROKEN.findall(line):
+    for piece in _UNBREAKABLE.findall(line):
         if len(lines[-1]) + len(piece) >= _WIDTH and lines[-1].strip():
             lines.append(" " if is_list else " " * 5)
         lines[-1] += f" {piece}"

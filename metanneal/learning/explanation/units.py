@@ -13,13 +13,13 @@ from metanneal.learning.explanation.formulas import Factor, Formula, Polynomial,
 from metanneal.learning.explanation.wiring import Wiring
 from metanneal.learning.layers import Layer, activate
 
-_FAR = 30
-"""A column this many spreads from 0 is measured from a round number near its centre."""
+_FAR_FROM_ZERO = 30
+"""A column whose centre is more than this many scales from 0 is printed relative to a nearby round number."""
 
 
 @attrs.frozen
 class Unit:
-    """Its value is activation(formula) * scale + center. A step counts as 1 from 0 upwards, and else as 0."""
+    """A unit whose value is activation(formula) * scale + center. Here a step is 1 for sums >= 0, else 0."""
 
     name: str
     activation: str
@@ -28,7 +28,7 @@ class Unit:
     scale: float = 1.0
     center: float = 0.0
     share: float | None = None
-    """Of the given rows on which a hidden step is 1."""
+    """For a hidden step unit, the fraction of the given rows on which it is 1."""
 
     def __str__(self) -> str:
         if self.activation == "step" and (self.scale, self.center) == (1, 0):
@@ -52,7 +52,7 @@ class Unit:
 
 
 def units_of(wiring: Wiring, codes: np.ndarray | None) -> list[Unit]:
-    """Those with a path to an output, the outputs last. A graph's units have no formulas."""
+    """Return the units that reach an output, with the outputs last, or [] if there is a `GraphLayer`."""
     network, units = wiring.network, []
     layers = [layer for layer in network.layers if isinstance(layer, Layer)]
     if len(layers) < len(network.layers):
@@ -62,15 +62,15 @@ def units_of(wiring: Wiring, codes: np.ndarray | None) -> list[Unit]:
         for place in np.flatnonzero(live).tolist():
             series = () if layer.series is None else tuple(layer.series[:, place].tolist())
             units.append(Unit(names[place], layer.activation, _formula(layer, place, inputs), series))
-        at_rest = activate(layer.biases, layer.activation, layer.series)
+        constant_outputs = activate(layer.biases, layer.activation, layer.series)
         inputs = [
             _output(name, layer.activation) if is_live else {(): value}
-            for name, is_live, value in zip(names, live, at_rest, strict=True)
+            for name, is_live, value in zip(names, live, constant_outputs, strict=True)
         ]
     hidden, outputs = units[: -layers[-1].units], units[-layers[-1].units :]
     scalings = network.outputs or [Numeric("")] * len(outputs)
     if codes is not None:
-        hidden = _measured(hidden, wiring, codes)
+        hidden = _with_row_statistics(hidden, wiring, codes)
     return hidden + [_scaled(unit, scaling) for unit, scaling in zip(outputs, scalings, strict=True)]
 
 
@@ -78,7 +78,7 @@ def _inputs(column: Numeric | Categorical) -> list[Polynomial]:
     if isinstance(column, Categorical):
         flags = [(Factor("category", column.name, each),) for each in column.categories]
         return [{flags[1]: 1.0, flags[0]: -1.0}] if len(flags) == 2 else [{flag: 1.0} for flag in flags]
-    is_far = abs(column.center) > _FAR * column.scale
+    is_far = abs(column.center) > _FAR_FROM_ZERO * column.scale
     origin = round(float(column.center), -math.floor(math.log10(column.scale))) if is_far else 0.0
     factor = Factor("number", column.name, "", origin, column.scale, abs(column.center - origin))
     return [{(factor,): 1 / column.scale, (): (origin - column.center) / column.scale}]
@@ -107,7 +107,7 @@ def _formula(layer: Layer, unit: int, inputs: list[Polynomial]) -> Formula:
 
 
 def _scaled(unit: Unit, scaling: Numeric) -> Unit:
-    """An output in the target's units."""
+    """Rescale an output unit to the target's original scale."""
     scale, center = float(scaling.scale), float(scaling.center)
     if unit.activation == "step":
         return attrs.evolve(unit, scale=2 * scale, center=center - scale)
@@ -120,7 +120,7 @@ def _scaled(unit: Unit, scaling: Numeric) -> Unit:
     return attrs.evolve(unit, formula=Formula.of({**terms, (): unit.formula.constant * scale + center}))
 
 
-def _measured(hidden: list[Unit], wiring: Wiring, codes: np.ndarray) -> list[Unit]:
+def _with_row_statistics(hidden: list[Unit], wiring: Wiring, codes: np.ndarray) -> list[Unit]:
     encoding = wiring.network.encoding
     values: dict[Factor, np.ndarray] = {}
     for column, own in zip(encoding.columns, codes.T, strict=True):
@@ -136,8 +136,8 @@ def _measured(hidden: list[Unit], wiring: Wiring, codes: np.ndarray) -> list[Uni
         for name, own in zip(names, outputs.T, strict=True):
             values[Factor("unit", name)] = own > 0 if layer.activation == "step" else own
 
-    def measured(unit: Unit) -> Unit:
+    def with_statistics(unit: Unit) -> Unit:
         share = float(values[Factor("unit", unit.name)].mean())
         return attrs.evolve(unit, formula=unit.formula.with_digits_for(values), share=share)
 
-    return [measured(unit) if unit.activation == "step" else unit for unit in hidden]
+    return [with_statistics(unit) if unit.activation == "step" else unit for unit in hidden]

@@ -1,4 +1,4 @@
-"""What feeds what in a network, and which parts of it reach an output."""
+"""A network's connections, and which of its units and columns reach an output."""
 
 from collections.abc import Iterator
 from itertools import compress
@@ -16,11 +16,11 @@ from metanneal.learning.network import Network
 class Wiring:
     network: Network
     names: list[list[str]]
-    """Of each layer's units."""
+    """The names of each layer's units."""
     live: list[np.ndarray]
     """Whether each unit of each layer is an output, or has a path to one and is not a constant."""
     used: np.ndarray
-    """The same for each column."""
+    """Whether each column has a path to an output."""
 
     @classmethod
     def of(cls, network: Network) -> "Wiring":

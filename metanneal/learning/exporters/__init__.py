@@ -1,4 +1,4 @@
-"""A trained network in another format. docs/export.md describes the formats and the exporters' protocol."""
+"""`export` and `verify`. docs/export.md describes the formats and the exporters' protocol."""
 
 import os
 import re
@@ -22,7 +22,7 @@ def export(
 
     `to` is "c", "onnx", a plugin's exporter by name, or an exporter from `metanneal.use`.
     """
-    content = _exporter(to).write(network_of(model), _checked(name))
+    content = _exporter(to).write(network_of(model), _checked_name(name))
     if path is None:
         return content
     write_atomically(path, content)
@@ -33,8 +33,10 @@ def verify(model: Any, to: Any, X: Any, name: str = "model") -> Verdict:
     """Run the exported model on the rows of `X`, and compare its answers with Python's."""
     exporter = _exporter(to)
     if not hasattr(exporter, "run"):
-        raise InputError(f"The exporter {to!r} cannot run what it writes, so there is no way to verify it.")
-    return verified(exporter, network_of(model), _checked(name), X)
+        raise InputError(
+            f"The exporter {to!r} has no run method, so it cannot be verified. Export without verifying."
+        )
+    return verified(exporter, network_of(model), _checked_name(name), X)
 
 
 def _exporter(to: Any) -> Any:
@@ -47,10 +49,10 @@ def _exporter(to: Any) -> Any:
     return exporter
 
 
-def _checked(name: Any) -> str:
+def _checked_name(name: Any) -> str:
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InputError(
-            f"{name!r:.60} cannot name an exported model. Use up to 40 ASCII letters, digits and "
+            f"{name!r:.60} is not a valid name for an exported model. Use up to 40 ASCII letters, digits and "
             "underscores, beginning with a letter."
         )
     return name

@@ -1,4 +1,4 @@
-"""What the shipped formats can hold, and what they must know in order to agree with Python."""
+"""Checks that a network can be exported to C or ONNX, and helpers that make both agree with Python."""
 
 import warnings
 
@@ -9,8 +9,8 @@ from metanneal.learning.encoding import Numeric
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
-_COARSEST = 1e-3
-"""The widest gap between 32-bit floats, as a share of a column's scale, that passes without a warning."""
+_MAX_RELATIVE_GAP = 1e-3
+"""The largest spacing of 32-bit floats, as a fraction of a column's scale, that gives no warning."""
 
 
 def dense_layers(network: Network, format_name: str) -> list[Layer]:
@@ -18,14 +18,14 @@ def dense_layers(network: Network, format_name: str) -> list[Layer]:
     if len(layers) < len(network.layers):
         other = next(type(layer).__name__ for layer in network.layers if not isinstance(layer, Layer))
         raise InputError(
-            f"{format_name} export cannot hold a {other}, only layers that each feed the next. "
+            f"{format_name} export does not support a {other}, only feed-forward layers. "
             "Fit with hidden_layer_sizes in place of graph, or keep this model as a JSON file."
         )
     return layers
 
 
 def check_resolution(network: Network) -> None:
-    """Both formats take their features as 32-bit floats."""
+    """Check that each column's range and resolution suit the 32-bit floats that both formats take."""
     columns, floats = network.encoding.columns, np.finfo(np.float32)
     for column in (columns[position] for position in network_columns(network)):
         if not isinstance(column, Numeric):
@@ -36,7 +36,7 @@ def check_resolution(network: Network) -> None:
                 "an exported model takes. Change the column's unit, and fit again."
             )
         gap = abs(column.fill) * float(floats.eps)
-        if gap > _COARSEST * column.scale:
+        if gap > _MAX_RELATIVE_GAP * column.scale:
             warnings.warn(
                 f"The column {column.name!r} lies near {column.fill:.6g}, where 32-bit floats are up to "
                 f"{gap:.3g} apart, but spreads over only {column.scale:.3g}. The exported model may differ "
@@ -56,7 +56,7 @@ def network_columns(network: Network) -> np.ndarray:
 
 
 def tanh_saturation() -> float:
-    """The sum from which Python's tanh is exactly 1, so that classes tie and the first wins."""
+    """Return the smallest sum whose tanh is exactly 1 in Python. Beyond it classes tie, and the first wins."""
     below, above = 1.0, 64.0
     for _ in range(40):
         middle = (below + above) / 2

@@ -1,4 +1,4 @@
-"""The operators of a network's ONNX model, in the order in which Python computes."""
+"""Builds a network's ONNX graph, with the operations in the same order as in Python."""
 
 import json
 from typing import Any
@@ -7,14 +7,14 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from metanneal.learning.encoding import FARTHEST, Encoding, Numeric
+from metanneal.learning.encoding import MAX_INPUT, Encoding, Numeric
 from metanneal.learning.exporters.compatibility import check_resolution, dense_layers, tanh_saturation
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
 _OPSET = 17
 _IR_VERSION = 8
-"""The one that came with that opset. By default it is the newest, which older runtimes refuse."""
+"""The IR version of that opset. The default is the newest version, which older runtimes refuse."""
 
 
 class _Graph:
@@ -25,7 +25,10 @@ class _Graph:
         self.outputs: list[onnx.ValueInfoProto] = []
 
     def add(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        """An operand is a value's name or a constant. Floating-point constants take the graph's type."""
+        """Add a node, and return its result's name.
+
+        An operand is a value's name or a constant. Floating-point constants take the graph's type.
+        """
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
         result = f"{operator.lower()}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [result], **attributes))
@@ -88,7 +91,7 @@ def _encoded(graph: _Graph, encoding: Encoding) -> str:
         scaled = graph.add("Where", graph.add("IsNaN", features), [float(each.fill) for each in numbers], raw)
         scaled = graph.add("Sub", scaled, [float(each.center) for each in numbers])
         scaled = graph.add("Div", scaled, [float(each.scale) for each in numbers])
-        scaled = graph.add("Clip", scaled, -FARTHEST, FARTHEST)
+        scaled = graph.add("Clip", scaled, -MAX_INPUT, MAX_INPUT)
     if not all(is_number):
         # For each input, the code that makes it 1 and the code that makes it -1. NaN equals nothing.
         codes: list[tuple[float, float]] = []
@@ -104,8 +107,8 @@ def _sums(graph: _Graph, layer: Layer, inputs: str) -> str:
     if layer.grid == "float":
         sums = graph.add("MatMul", inputs, layer.weights)
     else:
-        notches = graph.as_real(np.round(layer.weights / layer.scale).astype(np.int8))
-        sums = graph.add("Mul", graph.add("MatMul", inputs, notches), float(layer.scale))
+        integer_weights = graph.as_real(np.round(layer.weights / layer.scale).astype(np.int8))
+        sums = graph.add("Mul", graph.add("MatMul", inputs, integer_weights), float(layer.scale))
     sums = graph.add("Add", sums, layer.biases)
     if layer.pairs is None or not len(layer.pairs):
         return sums
@@ -137,13 +140,13 @@ def _classify(graph: _Graph, network: Network, classes: np.ndarray, scores: str,
     index = graph.add("ArgMax", ranks, axis=1, keepdims=0)
     labels, element = _labels(classes)
     graph.output("label", graph.add("Gather", labels, index), element)
-    shares = graph.add("Softmax", graph.add("Mul", scores, float(network.sharpness)), axis=1)
-    graph.output("probabilities", shares, TensorProto.FLOAT, len(classes))
+    probabilities = graph.add("Softmax", graph.add("Mul", scores, float(network.sharpness)), axis=1)
+    graph.output("probabilities", probabilities, TensorProto.FLOAT, len(classes))
     graph.output("class_index", index, TensorProto.INT64)
 
 
 def _labels(classes: np.ndarray) -> tuple[np.ndarray, int]:
-    """Floats are whole numbers here, since a classifier takes no others."""
+    """Return the labels and their ONNX type. Float labels are whole numbers, as a classifier takes no others."""
     plain = np.array(classes.tolist())
     if classes.dtype.kind not in "mM":
         if plain.dtype.kind == "b":

@@ -1,4 +1,4 @@
-"""A network as an ONNX model."""
+"""The ONNX exporter."""
 
 import importlib
 from typing import Any
@@ -43,4 +43,4 @@ def _required(package: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError:
-        raise MetannealError(f"This needs the package {package}: pip install {package}") from None
+        raise MetannealError(f"ONNX export needs the package {package}: pip install {package}") from None

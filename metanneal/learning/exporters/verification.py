@@ -1,4 +1,4 @@
-"""An exported model's answers beside Python's."""
+"""Compares an exported model's predictions with Python's."""
 
 from typing import Any
 
@@ -9,19 +9,19 @@ from metanneal.errors import MetannealError
 from metanneal.learning.network import Network
 
 TOLERANCE = 1e-4
-"""How far a regression may stray, as a share of its output's scale, beyond the rounding of a float."""
+"""A regression's allowed error, as a fraction of its output's scale, in addition to float rounding."""
 
 
 @attrs.frozen
 class Verdict:
-    """True when no row differs. Rows count from 0."""
+    """The result of `verify`. It is true when no row differs. Rows count from 0."""
 
     rows: int
     differing: tuple[int, ...]
     lost_to_rounding: int
-    """How many of those Python also gets differently once their features are 32-bit floats."""
+    """The number of differing rows whose prediction also changes in Python with 32-bit features."""
     largest_error: float | None
-    """Of a regression, in the target's units."""
+    """A regression's largest absolute error, in the target's units."""
 
     def __bool__(self) -> bool:
         return not self.differing
@@ -35,7 +35,7 @@ class Verdict:
             )
         cause = (
             f"In {self.lost_to_rounding:,} of them the cause is the rounding of features to 32-bit floats. "
-            "If a column's values are large beside their spread, subtract an offset from it and fit again."
+            "If a column's values are large relative to their spread, subtract an offset from it and fit again."
             if self.lost_to_rounding
             else "A row that lies on a boundary to within rounding can fall on either side; "
             "fitting with another seed moves the boundary."
@@ -53,7 +53,10 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
     expected = network.answers(codes)
     answers = np.asarray(exporter.run(exporter.write(network, name), network, name, features))
     if answers.size != expected.size:
-        raise MetannealError(f"The exported model gave {answers.size:,} answers, not {expected.size:,}.")
+        raise MetannealError(
+            f"The exported model gave {answers.size:,} answers, not {expected.size:,}. "
+            "Check the exporter's run method."
+        )
     answers = answers.reshape(expected.shape)
     differs = _differ(network, answers, expected)
     lost = differs & _differ(network, network.answers(features.astype(np.float64)), expected)

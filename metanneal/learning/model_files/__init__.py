@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def network_of(model: Any) -> Network:
-    """`model` itself, or the network that it was fitted to."""
+    """Return a fitted estimator's network, or `model` itself if it is a `Network`."""
     network = getattr(model, "network_", model)
     if isinstance(network, Network):
         return network

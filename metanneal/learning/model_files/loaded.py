@@ -1,4 +1,4 @@
-"""A network from a file, in the shape of a fitted estimator."""
+"""Wraps a network from a model file as a fitted scikit-learn estimator."""
 
 from typing import Any, NoReturn
 
@@ -18,7 +18,7 @@ class _Loaded(NetworkEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NoReturn:
         raise InputTypeError(
-            "A model file holds a trained network, not the way to train it. Fit a new estimator instead."
+            "A loaded model cannot be fitted, as its file has no training settings. Fit a new estimator."
         )
 
     @property
@@ -31,12 +31,12 @@ class _Loaded(NetworkEstimator):
         return [layer.biases for layer in self.network_.layers]
 
     def _ready(self, X: Any) -> Any:
-        return X  # The network checks it, and unlike scikit-learn takes columns in any order.
+        return X  # The network validates X itself and, unlike scikit-learn, accepts columns in any order.
 
 
 class LoadedClassifier(_Loaded, NetworkClassifier):
-    """A classifier that `metanneal.load` read."""
+    """A classifier returned by `metanneal.load`."""
 
 
 class LoadedRegressor(_Loaded, NetworkRegressor):
-    """A regression that `metanneal.load` read."""
+    """A regressor returned by `metanneal.load`."""

@@ -111,10 +111,10 @@ class Cells:
             )
             marks = {"."}
         (mark,) = marks
-        mend = "Mend it, pass it to --missing, or name the column in --text."
+        mend = "Fix it, pass it to --missing, or name the column in --text."
         unreadable = ~(self._readable[mark] | self._is_gap)
         if not unreadable[self._codes[:-1]].any():
-            mend = "If that last row holds totals or a note, pass --footer 1. Otherwise mend it."
+            mend = "If that last row holds totals or a note, pass --footer 1. Otherwise fix the cell."
         self._refuse(unreadable, f"is not a number like the others. {mend}")
         plain = str.maketrans({mark: "."} | dict.fromkeys(_SPACES + ",.".replace(mark, "")))
         values = np.array(

@@ -103,8 +103,8 @@ def _features(sheet: Sheet, target: str, drop: Sequence[str], keep: Sequence[str
             sheet.notes.append(f"Left out as {reason}: {_listed(names)}{mend}.")
     columns = {name: values for name, values in columns.items() if name not in left_out["identifiers"]}
     if not columns:
-        mend = "Name the --separator." if len(sheet.columns) == 1 else "See --keep and --drop."
-        raise InputError(f"No column is left to learn from beside the target {target!r:.60}. {mend}")
+        mend = "Set --separator." if len(sheet.columns) == 1 else "Check --keep and --drop."
+        raise InputError(f"There are no feature columns besides the target {target!r:.60}. {mend}")
     return pd.DataFrame(columns)
 
 
@@ -158,7 +158,8 @@ def _described(
     )
     if is_training and y.dtype.kind == "O" and _is_identifier("", -1, y.to_numpy(object)):
         raise InputError(
-            f"The target {y.name!r} has {y.nunique():,} different texts. Name another with --target."
+            f"The target {y.name!r} has {y.nunique():,} distinct text values, too many to be classes. "
+            "Name another with --target."
         )
     summary = (
         f"{title}: {plural(len(X), 'row')}, {plural(X.shape[1], 'feature')}, target {y.name!r} ({sort})."

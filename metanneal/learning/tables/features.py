@@ -33,7 +33,7 @@ def features_from(sheet: Sheet, known: Mapping[str, tuple[str, ...] | None], in_
         by_position = len(sheet.columns) == len(known) + 1  # The target, last.
     found = dict(zip(known, sheet.columns if by_position else map(sheet.find, known), strict=False))
     if absent := [name for name, own in found.items() if own is None]:
-        has = ", ".join(list(sheet.columns)[:20]) if sheet.has_header else "no header to name them"
+        has = ", ".join(list(sheet.columns)[:20]) if sheet.has_header else "they have no header"
         raise InputError(
             f"There is no column {' or '.join(map(repr, absent[:10]))}, which the model needs. "
             f"The file has {plural(len(sheet.columns), 'column')}: {has}."

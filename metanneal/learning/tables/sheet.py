@@ -35,7 +35,7 @@ class Sheet:
         self.notes: list[str] = []
         rows, self.separator = read_rows(path, reading)
         if not rows:
-            raise InputError("The file is empty.")
+            raise InputError("The file is empty. Check the path, --skip and --footer.")
         width = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0][0]
         rows = self._below_title(rows, width) if reading.skip is None else rows
         if len(rows[0][1]) == width - 1 and not any(
@@ -46,7 +46,7 @@ class Sheet:
             if len(row) < width or any(row[width:]):
                 raise InputError(
                     f"Line {line} has {plural(len(row), 'cell')}, but most lines have {width}. "
-                    "Mend it, name the --separator, or leave out notes at the end with --footer."
+                    "Fix that line, set --separator, or leave out notes at the end with --footer."
                 )
         filled = [at for at in range(width) if any(row[at] for _, row in rows)]
         texts = [[row[at] for _, row in rows] for at in range(filled[0], filled[-1] + 1)]
@@ -55,7 +55,7 @@ class Sheet:
             self.has_header = _starts_with_header(texts, rows[0][0], expected)
         self.lines = np.array([line for line, _ in rows[self.has_header :]])
         if not len(self.lines):
-            raise InputError("There is a header but no rows below it.")
+            raise InputError("The file has a header but no rows. Add rows, or pass --no-header.")
         names = [(self.has_header and column[0]) or f"x{at}" for at, column in enumerate(texts)]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"Two columns are named {twice[0]!r}. Rename one, or pass --no-header.")

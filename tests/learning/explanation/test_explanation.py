@@ -11,28 +11,28 @@ from metanneal.learning import Categorical, Encoding, GraphLayer, Layer, Network
 from metanneal.learning.layers import activate
 
 
-def evaluated(account, table):
+def evaluated(explanation, table):
     """Every unit's value, from nothing but the JSON and the raw table."""
-    account, values = json.loads(json.dumps(account.to_dict())), {}
+    explanation, values = json.loads(json.dumps(explanation.to_dict())), {}
 
     def factor(column=None, origin=None, category=None, unit=None):
         if unit:
             return values[unit]
         if category is not None:
             return (table[column] == category).to_numpy(float)
-        return table[column].fillna(account["fills"][column]).to_numpy() - origin
+        return table[column].fillna(explanation["fills"][column]).to_numpy() - origin
 
-    for unit in account["units"] + account["outputs"]:
+    for unit in explanation["units"] + explanation["outputs"]:
         total = np.full(len(table), unit["formula"]["constant"])
         for term in unit["formula"]["terms"]:
             total += term["weight"] * np.prod([factor(**each) for each in term["factors"]], axis=0)
         is_step = unit["activation"] == "step"
         value = total >= 0 if is_step else activate(total, unit["activation"], np.array(unit.get("series")))
         values[unit["name"]] = value * unit.get("scale", 1.0) + unit.get("center", 0.0)
-    return np.column_stack([values[unit["name"]] for unit in account["outputs"]])
+    return np.column_stack([values[unit["name"]] for unit in explanation["outputs"]])
 
 
-def read_aloud(text, table, fills):
+def evaluate_inequality(text, table, fills):
     """What a printed inequality says about each row."""
     code = re.sub(r"\[(\w+) = (\w+)\]", r"(\1 == '\2')", text).replace("^", "**")
     return np.asarray(eval(code, dict(table.fillna(fills).items())))
@@ -53,34 +53,36 @@ def test_the_formulas_compute_what_the_network_does(build, table, seed):
         if network.classes is None
         else network.forward(network.encoding.transform(table))
     )
-    account = ma.explain(network, table)
-    np.testing.assert_allclose(evaluated(account, table), expected, rtol=1e-7, atol=1e-7)
-    assert f"{network.n_parameters} parameter" in str(account)
+    explanation = ma.explain(network, table)
+    np.testing.assert_allclose(evaluated(explanation, table), expected, rtol=1e-7, atol=1e-7)
+    assert f"{network.n_parameters} parameter" in str(explanation)
 
 
 def test_the_printed_inequalities_put_every_given_row_on_its_side(build, table):
     network = build.named("products")
     sums = network.layers[0].sums(network.encoding.transform(table))
     network.layers[0].biases[:] += 1e-9 - sums[0]  # The first row is within a hair of every boundary.
-    account = ma.explain(network, table)
+    explanation = ma.explain(network, table)
     fired = network.layers[0].forward(network.encoding.transform(table)) > 0
-    for unit, expected in zip(account.units, fired.T, strict=True):
+    for unit, expected in zip(explanation.units, fired.T, strict=True):
         text = unit.formula.as_inequality()
-        np.testing.assert_array_equal(read_aloud(text, table, account.to_dict()["fills"]), expected)
+        np.testing.assert_array_equal(
+            evaluate_inequality(text, table, explanation.to_dict()["fills"]), expected
+        )
         assert unit.share == expected.mean()
 
 
 def test_units_read_in_the_columns_own_units():
     pairs, squares = np.array([[0, 0], [1, 1]]), np.array([[0, 0, -4.0], [0, 0, -25.0]])
     hidden = Layer([[-1, 2, 0], [0, 10, 0]], [0.5, 0, 9], "step", pairs, squares)
-    account = ma.explain(plane(hidden, Layer([[1], [1], [1]], [0])))
-    assert list(map(str, account.units)) == [
+    explanation = ma.explain(plane(hidden, Layer([[1], [1], [1]], [0])))
+    assert list(map(str, explanation.units)) == [
         "u1: x <= 2",
         "u2: y + 0.5*x >= 10.5",
         "u3: y^2 + x^2 - 20*y - 2*x <= -92",
     ]
-    assert str(account.outputs[0]) == "score('yes') = -3 + 2*u1 + 2*u2 + 2*u3"
-    assert set(account.rules["yes"].split(" or ")) == {"(u1 and u2)", "(u1 and u3)", "(u2 and u3)"}
+    assert str(explanation.outputs[0]) == "score('yes') = -3 + 2*u1 + 2*u2 + 2*u3"
+    assert set(explanation.rules["yes"].split(" or ")) == {"(u1 and u2)", "(u1 and u3)", "(u2 and u3)"}
 
 
 def test_a_unit_on_one_column_of_categories_reads_as_a_list():
@@ -109,10 +111,13 @@ def test_a_feature_counts_only_if_it_has_a_path_to_an_output(build):
     weights = np.zeros((7, 3))
     weights[0, 0] = weights[2, 0] = weights[4, 1] = 1
     network = build.network(Layer(weights, [0, 0, 1], "tanh"), Layer([[1], [0], [1]], [0]))
-    account = ma.explain(network)
-    assert (account.features, account.unused_features) == (["length", "colour"], ["year", "sex", "charge"])
-    assert "3 hidden units (2 idle)" in str(account)
-    names = {(source[1], unit[1]) for source, unit in account.graph().edges}
+    explanation = ma.explain(network)
+    assert (explanation.features, explanation.unused_features) == (
+        ["length", "colour"],
+        ["year", "sex", "charge"],
+    )
+    assert "3 hidden units (2 idle)" in str(explanation)
+    names = {(source[1], unit[1]) for source, unit in explanation.graph().edges}
     assert names == {("length", "u1"), ("colour", "u1"), ("u1", "prediction")}
 
 
@@ -121,8 +126,8 @@ def test_in_a_graph_a_path_must_fit_in_the_ticks(ticks, features):
     chain = GraphLayer(
         [[1, 0, 0], [0, 1, 0]], np.eye(3, k=1), np.zeros(3), "tanh", "identity", 1, ticks, False
     )
-    account = ma.explain(plane(chain))
-    assert (account.features, account.bytes) == (features, None)
+    explanation = ma.explain(plane(chain))
+    assert (explanation.features, explanation.bytes) == (features, None)
 
 
 def test_the_bytes_are_those_of_the_headers_constants(layered):
@@ -161,10 +166,10 @@ def test_every_sort_of_network_draws(build, tmp_path):
 
 
 def test_awkward_text_stays_text(awkward):
-    account = ma.explain(awkward)
-    assert all(repr(label) in str(account) for label in awkward.classes)
-    assert "\x1b" not in str(account)
-    page = account._repr_html_()
+    explanation = ma.explain(awkward)
+    assert all(repr(label) in str(explanation) for label in awkward.classes)
+    assert "\x1b" not in str(explanation)
+    page = explanation._repr_html_()
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
     assert "data:image/png;base64," in page
@@ -172,5 +177,5 @@ def test_awkward_text_stays_text(awkward):
 
 def test_a_target_that_is_not_the_models_is_refused(build, table):
     network = build.named("int8")
-    with pytest.raises(InputError, match="'5', which is none of the model's classes"):
+    with pytest.raises(InputError, match="'5', which is not one of the model's classes"):
         ma.explain(network, table, np.full(len(table), 5))

@@ -48,14 +48,14 @@ def test_a_regression_that_answers_nan_does_not_pass(build, table):
 
 @pytest.mark.parametrize("to", ["c", "onnx"])
 def test_a_graph_is_refused_by_name(build, to, tmp_path):
-    with pytest.raises(ma.MetannealError, match=r"cannot hold a GraphLayer.*hidden_layer_sizes"):
+    with pytest.raises(ma.MetannealError, match=r"does not support a GraphLayer.*hidden_layer_sizes"):
         ma.export(build.named("graph"), to, tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["", "2x", "a b", "a;", "é", "_a", "a\n", "a" * 41, None])
 def test_a_name_must_be_an_identifier(build, name):
-    with pytest.raises(ma.MetannealError, match="cannot name an exported model"):
+    with pytest.raises(ma.MetannealError, match="not a valid name"):
         ma.export(build.named("float"), "c", name=name)
 
 

@@ -167,7 +167,7 @@ def test_a_missing_or_huge_file_or_a_folder_is_refused(path):
     with pytest.raises(InputError, match="Could not read"):
         ma.load(path.parent)
     with path.open("wb") as file:
-        file.truncate(reading.MOST_BYTES + 1)
+        file.truncate(reading.MAX_BYTES + 1)
     with pytest.raises(InputError, match="larger than the limit"):
         ma.load(path)
 
@@ -178,7 +178,7 @@ def test_a_missing_or_huge_file_or_a_folder_is_refused(path):
         ("float", "weights", [[0.0] * 6] * 6, r"layers\[0\].weights has 6 entries, but should have 7"),
         ("float", "biases", [float("nan")] * 6, "biases holds something that is not a finite number"),
         ("float", "activation", "__import__", "activation should be one of"),
-        ("float", "wieghts", 1, "'wieghts' does not belong"),
+        ("float", "wieghts", 1, "'wieghts' is not a known key"),
         ("ternary", "weights", [[2] * 9] * 7, "whole numbers from -1 to 1"),
         ("products", "pairs", [[0, 7]] * 12, "whole numbers from 0 to 6"),
         ("graph", "ticks", 10**12, "ticks should be from 1 to 10,000"),

@@ -1,4 +1,4 @@
-"""A network as one C99 header."""
+"""The C exporter, which writes a network as one C99 header."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from metanneal.learning.network import Network
 __all__ = ["CHeader"]
 
 _ARITHMETICS = ("integer", "float")
-_STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2")
+_STRICT_FLAGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2")
 
 
 @attrs.frozen
@@ -39,7 +39,7 @@ class CHeader:
         return header(network, name, self.arithmetic)
 
     def run(self, content: str, network: Network, name: str, features: np.ndarray) -> np.ndarray:
-        """Compile the header with the compiler that CC names, or else cc, and run it on every row."""
+        """Compile the header with $CC, or else cc, and run it on every row."""
         from metanneal.learning.exporters.c.source import driver
 
         compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
@@ -48,18 +48,18 @@ class CHeader:
             (folder / "model.h").write_text(content, encoding="utf-8")
             (folder / "main.c").write_text(driver(network, name), encoding="utf-8")
             features.tofile(folder / "features")
-            _call([*compiler, *_STRICT, str(folder / "main.c"), "-o", str(folder / "main.exe")])
+            _call([*compiler, *_STRICT_FLAGS, str(folder / "main.c"), "-o", str(folder / "main.exe")])
             _call([str(folder / part) for part in ("main.exe", "features", "answers")])
             return np.fromfile(folder / "answers", dtype=np.float32)
 
 
 def _call(command: list[str]) -> None:
-    mend = "Verifying C needs gcc or clang for this machine: install one, or name it in the variable CC."
+    advice = "Verifying C needs gcc or clang for this machine: install one, or name it in the variable CC."
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     except OSError as error:
-        raise MetannealError(f"Could not run {command[0]}: {error.strerror}. {mend}") from None
+        raise MetannealError(f"Could not run {command[0]}: {error.strerror}. {advice}") from None
     if done.returncode:
         raise MetannealError(
-            f"{command[0]} ended with status {done.returncode}. {mend}\n{done.stderr[:2000]}"
+            f"{command[0]} ended with status {done.returncode}. {advice}\n{done.stderr[:2000]}"
         )

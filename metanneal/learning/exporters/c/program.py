@@ -1,4 +1,4 @@
-"""A network rearranged into the least that a device must store and compute."""
+"""Simplifies a network for C export, to minimise what a device must store and compute."""
 
 from itertools import pairwise
 
@@ -15,7 +15,8 @@ from metanneal.learning.network import Network
 class Input:
     """A "number" is (feature - anchor) * gain, and 0 when it is missing.
 
-    A "flag" is 1 when the feature equals `code`, and else 0. A "sign" is -1 when it is 0, too.
+    A "flag" is 1 when the feature equals `code`, and else 0. A "sign" is a flag that is -1 when the
+    feature is 0.
     """
 
     kind: str
@@ -27,7 +28,7 @@ class Input:
 
 @attrs.define(eq=False)
 class Stage:
-    """activation(gain * (terms @ weights + biases)). The terms are the inputs, then the pairs' products."""
+    """A layer: activation(gain * (terms @ weights + biases)). Terms are the inputs, then the pairs' products."""
 
     grid: str
     weights: np.ndarray
@@ -49,20 +50,23 @@ class Stage:
         self.weights, self.biases = self.weights[:, kept], self.biases[kept]
         self.series = None if self.series is None else self.series[:, kept]
 
-    def drop_idle_terms(self, ranks: np.ndarray | None = None) -> np.ndarray:
-        """Return the inputs that are left, sorted by their ranks. C has no empty arrays, so one always is."""
+    def drop_unused_terms(self, ranks: np.ndarray | None = None) -> np.ndarray:
+        """Drop the terms whose weights are all 0, and return the remaining inputs, sorted by `ranks`.
+
+        One input is always kept, because C has no empty arrays.
+        """
         linear, quadratic = np.split(self.weights, [self.inputs])
-        counts = quadratic.any(axis=1)
-        kept = np.union1d(np.flatnonzero(linear.any(axis=1)), self.pairs[counts])
+        is_used = quadratic.any(axis=1)
+        kept = np.union1d(np.flatnonzero(linear.any(axis=1)), self.pairs[is_used])
         kept = kept if len(kept) else np.zeros(1, np.int64)
         kept = kept if ranks is None else kept[np.argsort(ranks[kept], kind="stable")]
         places = np.zeros(len(linear), np.int64)
         places[kept] = np.arange(len(kept))
-        self.weights, self.pairs = np.vstack((linear[kept], quadratic[counts])), places[self.pairs[counts]]
+        self.weights, self.pairs = np.vstack((linear[kept], quadratic[is_used])), places[self.pairs[is_used]]
         return kept
 
     def offset_inputs(self, offsets: np.ndarray) -> None:
-        """Make up for inputs that will arrive smaller by `offsets`."""
+        """Adjust the weights and biases for inputs that will have `offsets` subtracted."""
         linear, quadratic = np.split(self.weights, [self.inputs])
         first, second = self.pairs.T
         self.biases = self.biases + offsets @ linear + (offsets[first] * offsets[second]) @ quadratic
@@ -75,22 +79,22 @@ class Program:
     inputs: list[Input]
     stages: list[Stage]
     gain: float
-    """The last stage's values times this are the network's."""
+    """The factor that turns the last stage's values into the network's outputs."""
 
 
 def program_of(network: Network) -> Program:
     stages, gain = [], 1.0
     for layer in dense_layers(network, "C"):
         stages.append(_stage(layer, gain))
-        # A step is blind to a gain, and these two pass it on, so no whole-numbered sum need be multiplied.
+        # A step ignores a gain, and identity and relu pass it on, so integer sums need no multiplication.
         gain = stages[-1].gain if layer.activation in ("identity", "relu") else 1.0
     inputs, offsets = _inputs(network.encoding)
     stages[0].offset_inputs(offsets)
     for stage, following in pairwise(stages):
         _fold_constant_units(stage, following)
     for stage, following in reversed(list(pairwise(stages))):
-        stage.keep_units(following.drop_idle_terms())
-    kept = stages[0].drop_idle_terms(
+        stage.keep_units(following.drop_unused_terms())
+    kept = stages[0].drop_unused_terms(
         np.array([("number", "sign", "flag").index(each.kind) for each in inputs])
     )
     return Program([inputs[at] for at in kept], stages, gain)
@@ -108,7 +112,10 @@ def _stage(layer: Layer, input_gain: float) -> Stage:
 
 
 def _inputs(encoding: Encoding) -> tuple[list[Input], np.ndarray]:
-    """Measuring a number from its fill, not its centre, spares a constant. The offsets are the difference."""
+    """Return the inputs, and their offsets from the network's inputs.
+
+    A number is measured from its fill value instead of its centre, which saves one constant.
+    """
     inputs, offsets = [], []
     for position, column in enumerate(encoding.columns):
         if isinstance(column, Numeric):

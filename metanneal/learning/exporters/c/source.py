@@ -1,4 +1,4 @@
-"""The text of a header."""
+"""Renders the C source of the header, and of the program that verifies it."""
 
 import hashlib
 import re
@@ -8,13 +8,13 @@ import jinja2
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning.exporters.c.constants import floats, tables_of
+from metanneal.learning.exporters.c.constants import constants_of, floats
 from metanneal.learning.exporters.c.program import Program, program_of
 from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
 from metanneal.learning.network import Network
 
-_LONGEST_STRING = 4095
-"""What C99 promises to compile."""
+_MAX_STRING_LENGTH = 4095
+"""The longest string literal that C99 compilers must accept."""
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -28,11 +28,13 @@ _TEMPLATES = jinja2.Environment(
 def header(network: Network, name: str, arithmetic: str) -> str:
     program = program_of(network)
     check_resolution(network)
-    limit = _spare_last_tanh(network, program)
-    tables = tables_of(network, program)
+    limit = _drop_last_tanh(network, program)
+    tables = constants_of(network, program)
     labels = [] if network.classes is None else [str(label) for label in network.classes]
-    if any(len(_utf8(label)) > _LONGEST_STRING for label in labels):
-        raise InputError(f"C export cannot hold a label of over {_LONGEST_STRING:,} bytes. Shorten it.")
+    if any(len(_utf8(label)) > _MAX_STRING_LENGTH for label in labels):
+        raise InputError(
+            f"C export does not support a label of over {_MAX_STRING_LENGTH:,} bytes. Shorten it."
+        )
     widths = [len(stage.weights) for stage in program.stages] + [program.stages[-1].units]
     text = _TEMPLATES.get_template("header.h.jinja").render(
         name=name,
@@ -49,7 +51,7 @@ def header(network: Network, name: str, arithmetic: str) -> str:
         literal=literal,
         declaration=declaration,
     )
-    # With the content in the guard, two models of one name clash instead of the second going unseen.
+    # The guard includes a hash, so two models of one name fail to compile instead of one being skipped.
     guard = f"{name}_H_{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     return f"#ifndef {guard}\n#define {guard}\n\n{text}\n#endif\n"
 
@@ -61,14 +63,14 @@ def driver(network: Network, name: str) -> str:
 def quoted(text: str, keep_accents: bool = False) -> str:
     """A C string that is also safe inside a comment, where accents can stay as they are."""
 
-    def spelt(character: str) -> str:
+    def escape(character: str) -> str:
         if character in '"\\':
             return "\\" + character
         if character.isprintable() and (keep_accents or character.isascii()):
             return character
         return "".join(f"\\{byte:03o}" for byte in _utf8(character))
 
-    escaped = re.sub(r"(?<=\?)\?", r"\\?", "".join(map(spelt, text)))  # No trigraphs.
+    escaped = re.sub(r"(?<=\?)\?", r"\\?", "".join(map(escape, text)))  # No trigraphs.
     return '"' + re.sub(r"(?<=/)\*|\*(?=/)", r"\\052", escaped) + '"'
 
 
@@ -91,8 +93,11 @@ def _utf8(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _spare_last_tanh(network: Network, program: Program) -> float | None:
-    """tanh keeps the order of the classes' sums, up to the limit that this returns, beyond which they tie."""
+def _drop_last_tanh(network: Network, program: Program) -> float | None:
+    """Remove a classifier's final tanh, which does not change the order of the scores.
+
+    Return the sum at which tanh would saturate, if it matters: scores beyond it must still tie.
+    """
     last = program.stages[-1]
     if network.classes is None or last.activation != "tanh":
         return None
