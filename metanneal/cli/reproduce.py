@@ -60,7 +60,9 @@ def reproduce(
     tasks = {name: each.tasks() for name, each in chosen.items()}
     every_task = {f"{name}: {key}": task for name in chosen for key, task in tasks[name].items()}
     with options.cluster(scheduler):
-        journal = Journal(checkpoint, repr((quick, data and str(data.resolve()), seed)))
+        journal = (
+            Journal(checkpoint, repr((quick, data and str(data.resolve()), seed))) if checkpoint else None
+        )
         done = run_tasks(every_task, journal, jobs, "Reproducing", progress=True)
     results = {name: {key: done[f"{name}: {key}"] for key in tasks[name]} for name in chosen}
     findings = {name: each.findings(results[name]) for name, each in chosen.items()}

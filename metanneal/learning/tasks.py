@@ -1,72 +1,62 @@
-"""Runs independent pieces of work through joblib, and keeps the finished ones in a file."""
+"""Runs independent tasks through joblib, and records the finished ones in a checkpoint file."""
 
 import functools
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import joblib
 from threadpoolctl import threadpool_limits
 
+from metanneal.checkpoint_file import CheckpointFile
 from metanneal.engine.progress import progress_bar
 from metanneal.engine.settings import checked_jobs
-from metanneal.errors import InputError, MetannealWarning, UnwritableFileError
 from metanneal.files import write_atomically
 
-_FORMAT = "metanneal finished work"
-_VERSION = 1
 
+class Journal(CheckpointFile):
+    """A JSON checkpoint with the results of finished tasks, by name.
 
-class Journal:
-    """The results so far. `identity` is a digest of all that they depend on."""
+    `identity` is a digest of what all the results depend on, and a file with another identity is refused.
+    What only some results depend on belongs in their tasks' names. A stored result is never dropped.
+    """
+
+    format = "metanneal finished work"
+    version = 2
 
     def __init__(self, path: Any, identity: str) -> None:
-        self.path, self.identity = path and Path(path), identity
+        super().__init__(path)
+        self.identity = identity
         self.results: dict[str, Any] = {}
-        if self.path and self.path.exists():
-            self.results = self._read()
-        elif self.path:
-            self._write()  # Better to fail now than after the first hour.
+        if self.exists():
+            self._read()
+        else:
+            self._write()  # Report an unwritable path now, and not after the first hour.
 
     def add(self, name: str, result: Any) -> None:
         self.results[name] = result
-        try:
+        with self.warning_if_unwritable():
             self._write()
-        except UnwritableFileError as error:
-            warnings.warn(f"{error} The work goes on.", MetannealWarning, stacklevel=2)
 
     def _write(self) -> None:
-        if self.path:
-            content = {
-                "format": _FORMAT,
-                "version": _VERSION,
-                "identity": self.identity,
-                "results": self.results,
-            }
-            write_atomically(self.path, json.dumps({**content, "checksum": _checksum(self.results)}))
+        content = {"identity": self.identity, "results": self.results, "checksum": _checksum(self.results)}
+        write_atomically(self.path, json.dumps(self.new_header() | content))
 
-    def _read(self) -> dict[str, Any]:
-        mend = "It was left as it is: name another file, or delete it to start afresh."
-        try:
+    def _read(self) -> None:
+        with self.reading():
             content = json.loads(self.path.read_bytes())
-            if content["format"] == _FORMAT and content["version"] > _VERSION:
-                raise InputError(f"{self.path} was written by a newer metanneal. Upgrade to resume it.")
-            is_whole = content["checksum"] == _checksum(content["results"])
-            identity = content["identity"]
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, TypeError, RecursionError):
-            is_whole = False
-        if not is_whole:
-            raise InputError(f"{self.path} is damaged, or is no checkpoint of this command. {mend}")
+            self.check_header(content)
+            if content["checksum"] != _checksum(content["results"]):
+                raise ValueError("its content was changed after it was written")
+            identity, results = content["identity"], dict(content["results"])
+        self._resume(content["version"], identity, results)
+
+    def _resume(self, version: int, identity: str, results: dict[str, Any]) -> None:
+        """Take over the stored results, or refuse them. A subclass may convert those of an earlier version."""
         if identity != self.identity:
-            raise InputError(
-                f"{self.path} is a checkpoint of other data, other settings or other versions of the libraries. {mend}"
-            )
-        return dict(content["results"])
+            raise self.error("is a checkpoint of other data or other settings")
+        self.results = results
 
 
 def _checksum(results: Any) -> str:
@@ -74,20 +64,30 @@ def _checksum(results: Any) -> str:
 
 
 def run_tasks(
-    tasks: Mapping[str, Callable[[], Any]], journal: Journal, n_jobs: int | None, title: str, progress: bool
+    tasks: Mapping[str, Callable[[], Any]],
+    journal: Journal | None,
+    n_jobs: int | None,
+    title: str,
+    progress: bool,
 ) -> dict[str, Any]:
-    """Return each task's result, as it reads after a trip through JSON."""
-    waiting = [_call(name, task) for name, task in tasks.items() if name not in journal.results]
+    """Run the tasks that `journal` lacks, and return every task's result.
+
+    Results pass through JSON, so that fresh ones have the same types as stored ones.
+    """
+    results = dict(journal.results) if journal else {}
+    waiting = [_call(name, task) for name, task in tasks.items() if name not in results]
     with progress_bar(title, progress) as show:
         parallel = joblib.Parallel(checked_jobs(n_jobs), return_as="generator_unordered", batch_size=1)
         for done, (name, result) in enumerate(parallel(waiting), len(tasks) - len(waiting) + 1):
-            journal.add(name, json.loads(result))
+            results[name] = json.loads(result)
+            if journal:
+                journal.add(name, results[name])
             show(done / len(tasks), f"{done} of {len(tasks)}")
-    return {name: journal.results[name] for name in tasks}
+    return {name: results[name] for name in tasks}
 
 
 def _call(name: str, task: Callable[[], Any]) -> Any:
-    """A partial's arguments travel as the call's own, so that Dask sends a large one to each worker once."""
+    """Unpack a partial into a joblib call, so that Dask sends each large argument to a worker only once."""
     partial = functools.partial(task)
     return joblib.delayed(_perform)(name, partial.func, *partial.args, **partial.keywords)
 

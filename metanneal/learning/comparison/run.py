@@ -4,12 +4,12 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-import joblib
 import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.learning.columns import Columns, is_frame
 from metanneal.learning.comparison import folds
+from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
 from metanneal.learning.comparison.models import (
     DEFAULT_MODELS,
     checked_model,
@@ -18,7 +18,7 @@ from metanneal.learning.comparison.models import (
     prepared,
 )
 from metanneal.learning.comparison.outcome import Comparison, summarised
-from metanneal.learning.tasks import Journal, run_tasks
+from metanneal.learning.tasks import run_tasks
 from metanneal.learning.training_set import TrainingSet, checked_targets, task_of
 from metanneal.parts import check_number, check_whole
 
@@ -74,14 +74,13 @@ def compare(
     ):
         listed = ", ".join(map(repr, singletons.tolist()[:10]))
         notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
-    journal = Journal(
-        checkpoint,
-        checkpoint and joblib.hash((_content(X), y.tolist(), splits, chosen, seed, metric, seconds)),
-    )
+    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds)
+    journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
+    name_of = journal.fold_name if journal else "{} {}".format
     for label, model in chosen.items():
         folds.warm_up(label, model, X, y)
     tasks = {
-        f"{label} {number}": functools.partial(
+        name_of(label, number): functools.partial(
             folds.run_fold,
             label,
             prepared(model, random_state=seed + number, seconds=seconds),
@@ -97,7 +96,7 @@ def compare(
     results = run_tasks(tasks, journal, n_jobs, "Validating", progress)
     return Comparison(
         models=tuple(
-            summarised(label, model, [results[f"{label} {number}"] for number in range(len(splits))])
+            summarised(label, model, [results[name_of(label, number)] for number in range(len(splits))])
             for label, model in chosen.items()
         ),
         task=task,
@@ -107,14 +106,6 @@ def compare(
         test_share=_test_share(splits),
         notes=tuple(notes),
     )
-
-
-def _content(X: Any) -> Any:
-    import pandas as pd
-
-    return list(getattr(X, "columns", ())), pd.util.hash_pandas_object(
-        pd.DataFrame(X), index=False
-    ).to_numpy()
 
 
 def _test_share(splits: list[folds.Split]) -> float | None:

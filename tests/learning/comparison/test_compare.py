@@ -96,7 +96,7 @@ def test_finished_folds_are_kept(tmp_path, monkeypatch):
     assert len(Spy.seen) == 5
     assert resumed["spy"].fold_scores == ma.compare(X, y, {"spy": Spy()})["spy"].fold_scores
     content = path.read_text()
-    with pytest.raises(ma.MetannealError, match="other data, other settings"):
+    with pytest.raises(ma.MetannealError, match="other data or other settings"):
         ma.compare(X + 1, y, {"spy": Spy()}, checkpoint=path)
     assert path.read_text() == content
     path.write_text(content.replace('"score": 0.', '"score": 1.'))
