@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError
-from metanneal.learning.columns import as_word
+from metanneal.learning.categories import match_spellings
 
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 _MISSING_NUMBER = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "none", "missing", "unknown", "n.a."}
@@ -111,10 +111,10 @@ class Cells:
             )
             marks = {"."}
         (mark,) = marks
-        mend = "Mend it, pass it to --missing, or name the column in --text."
+        mend = "Fix it, pass it to --missing, or name the column in --text."
         unreadable = ~(self._readable[mark] | self._is_gap)
         if not unreadable[self._codes[:-1]].any():
-            mend = "If that last row holds totals or a note, pass --footer 1. Otherwise mend it."
+            mend = "If that last row holds totals or a note, pass --footer 1. Otherwise fix the cell."
         self._refuse(unreadable, f"is not a number like the others. {mend}")
         plain = str.maketrans({mark: "."} | dict.fromkeys(_SPACES + ",.".replace(mark, "")))
         values = np.array(
@@ -135,11 +135,7 @@ class Cells:
     def categories(self, known: tuple[str, ...] = ()) -> np.ndarray:
         """Words that differ only in case or Unicode form take the `known` spelling, or else the commonest."""
         commonest_last = self._texts[np.argsort(-self._counts, kind="stable")[::-1]]
-        spellings = {as_word(text): text for text in (*commonest_last, *known)}
-        exact = set(known)
-        names = np.array(
-            [text if text in exact else spellings[as_word(text)] for text in self._texts], object
-        )
+        names = np.array(match_spellings(self._texts, known, fallback=commonest_last), object)
         names[self._is_missing] = None
         return names[self._codes]
 
