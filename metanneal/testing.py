@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.engine import Problem, anneal
-from metanneal.parts import Schedule
+from metanneal.parts import Cost, Schedule
 from metanneal.parts.schedules import Constant
 
 __all__ = ["check_problem"]
@@ -33,7 +33,7 @@ def _check_at(problem: Problem, schedule: Schedule | str, steps: int, seed: int,
     first, second = (anneal(problem, **settings) for _ in range(2))
     if compiles and not first.compiled:
         raise AssertionError(f"The problem ran interpreted: {first.why_interpreted}.")
-    tolerance = max(cost.precision for cost, _ in problem.costs)
+    tolerance = max((cost.precision for cost, _ in problem.costs), default=Cost.precision)
     for one, other, fault in (
         (first, second, "Two runs with one seed differ, so a part keeps state or draws from elsewhere."),
         (checked, in_full, "The compiled and the interpreted chain differ."),

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
-from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects, name_of
+from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import Cost, Move, Schedule, Space, check_number, resolve
+from metanneal.parts.functions import name_of
 
 MAX_PARTS = 32
-"""Of moves, and of costs and constraints together. Each one is compiled into the loop."""
+"""Of moves, and of costs and constraint parts together. Each one is compiled into the loop."""
 
 
 def label(part: Any) -> str:
@@ -31,7 +33,10 @@ class Problem:
         cost: What to minimise: a function `cost(state)` or a part; a list of them to add up; or a dict
             from cost to weight.
         constraints: A dict from name to a function or part that gives the amount by which a state
-            breaks it: 0 or less when it is met. Their weights are found during the run.
+            breaks it: 0 or less when it is met. A function may return an array of amounts, one for each
+            row. With constraints, the cost may be left out.
+        constraint_weights: A dict from a constraint's name to the weight of its penalty: one number, or one
+            for each row. All other weights are found during the run.
         schedule: What `schedule="auto"` means for this problem; by default the cost's suggestion, or
             else calibration.
     """
@@ -41,6 +46,7 @@ class Problem:
     moves: Any = None
     cost: Any = None
     constraints: Any = None
+    constraint_weights: Any = None
     schedule: Any = None
 
     weighted_moves: tuple[tuple[Move, float], ...] = attrs.field(init=False, repr=False)
@@ -51,20 +57,24 @@ class Problem:
     def __attrs_post_init__(self) -> None:
         space = self._resolved_space()
         moves = _weighted(space.default_moves() if self.moves is None else self.moves, "move", at_least=0)
+        constraints = {name: _as_cost(each, True) for name, each in _named(self.constraints).items()}
+        costs = [] if self.cost is None and constraints else _weighted(self.cost, "cost")
         settled = {
             "space": space,
             "start": None if self.start is None else space.validate(self.start),
             "weighted_moves": tuple((_as_move(move), weight) for move, weight in moves),
-            "costs": tuple((_as_cost(cost), weight) for cost, weight in _weighted(self.cost, "cost")),
-            "constraints": {name: _as_cost(each, True) for name, each in _named(self.constraints).items()},
+            "costs": tuple((_as_cost(cost), weight) for cost, weight in costs),
+            "constraints": constraints,
+            "constraint_weights": _constraint_weights(self.constraint_weights),
             "schedule": None if self.schedule is None else resolve(self.schedule, "schedules", Schedule),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
-        if max(len(self.weighted_moves), len(self.costs) + len(self.constraints)) > MAX_PARTS:
+        constraint_parts = sum(not isinstance(each, FunctionCost) for each in constraints.values())
+        if max(len(self.weighted_moves), len(self.costs) + constraint_parts) > MAX_PARTS:
             raise InputError(
-                f"A problem takes up to {MAX_PARTS} moves, and as many costs and constraints. "
-                "Add up similar ones inside one function."
+                f"A problem takes up to {MAX_PARTS} moves, and as many costs and constraints that are parts. "
+                "Add up similar costs inside one function. Constraints that are functions have no limit."
             )
         for part in (*(part for part, _ in self.weighted_moves + self.costs), *self.constraints.values()):
             part.check_fits(space)
@@ -106,6 +116,17 @@ def _named(constraints: Any) -> dict[str, Any]:
         name = each if isinstance(each, str) else name_of(each)
         named[f"constraint {number}" if name in named or name == "<lambda>" else name] = each
     return named
+
+
+def _constraint_weights(given: Any) -> dict[str, np.ndarray]:
+    if not isinstance(given, Mapping | None):
+        raise InputTypeError(f"constraint_weights must be a dict from name to weight, not {given!r:.60}.")
+    return {
+        str(name): np.array(
+            [check_number(f"The weight of {name!r}", each, above=0) for each in np.ravel(weights).tolist()]
+        )
+        for name, weights in (given or {}).items()
+    }
 
 
 def _as_move(move: Any) -> Move:

@@ -4,8 +4,10 @@ from metanneal.compiler import clock, compiled, reorder_sums, simd, when_compile
 from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
+from metanneal.parts.functions import function_kernel
 from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
 from metanneal.parts.random import Random
+from metanneal.parts.rows import Rows
 from metanneal.parts.schedules import Schedule
 from metanneal.parts.validation import check_number, check_whole, number, whole
 from metanneal.parts.visiting import SymmetricVisiting, Visiting
@@ -18,6 +20,7 @@ __all__ = [
     "Move",
     "Now",
     "Random",
+    "Rows",
     "Schedule",
     "Setup",
     "Space",
@@ -29,6 +32,7 @@ __all__ = [
     "clock",
     "compiled",
     "copy_state",
+    "function_kernel",
     "number",
     "reorder_sums",
     "resolve",

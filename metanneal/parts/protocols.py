@@ -95,6 +95,8 @@ class Setup:
     """This chain's kernel of the space, whose arrays follow the current state."""
     state: Any
     """This chain's starting state."""
+    rows: Any = None
+    """This chain's constraint `Rows`."""
 
 
 class _OnSpace:
@@ -133,6 +135,10 @@ class Cost(_OnSpace, ABC):
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:
         """One chain's kernel, with a method `evaluate(state)`."""
+
+    def constraint_rows(self, space: Any) -> Mapping[str, int]:
+        """The constraints that the kernel reports through `setup.rows`, each with its number of rows."""
+        return {}
 
     def default_schedule(self, space: Any) -> "Schedule | None":
         """What `schedule="auto"` should mean for this cost; None to calibrate."""

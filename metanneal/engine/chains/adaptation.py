@@ -17,18 +17,20 @@ class Adaptation:
 
     def next_step(self, budget: int | None, seconds_per_step: float) -> int:
         kernels, seconds = self.kernels, self.kernels.settings.seconds
-        if not self.adapts_moves and not kernels.problem.constraints:
+        if not self.adapts_moves and not kernels.objective.is_constrained:
             return NEVER
         least = 1000 if kernels.why_interpreted is None and budget is None else 10 * len(kernels.moves)
         steps = (seconds or 0) / max(seconds_per_step, 1e-9) if budget is None else budget
         return self.adapted_at + max(int(steps // _ADAPTATIONS), least)
 
-    def adapt(self, step: int, temperature: float, is_first: bool = False) -> None:
+    def adapt(
+        self, step: int, temperature: float, progress: float, budget: float, is_first: bool = False
+    ) -> None:
         """The first call, at the end of calibration, only sets the penalties' first weights."""
         kernels = self.kernels
         if self.adapts_moves and not is_first:
             kernels.selection.adapt()
-        if kernels.problem.constraints:
-            kernels.objective.penalties.adapt(step - self.adapted_at, temperature)
-            kernels.counters.cost = float(kernels.objective.terms.total())
+        if kernels.objective.is_constrained:
+            kernels.objective.penalties.adapt(step, temperature, progress, budget)
+            kernels.counters.cost = kernels.objective.total()
         self.adapted_at = step

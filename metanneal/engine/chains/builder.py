@@ -4,6 +4,7 @@ import warnings
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from metanneal.compiler import CannotCompileError, jit_is_disabled
@@ -16,12 +17,14 @@ from metanneal.engine.loop.best import Best
 from metanneal.engine.loop.counters import COUNTERS, NOW, new_counters
 from metanneal.engine.loop.loop import Loop, Step
 from metanneal.engine.loop.move_selection import MoveSelection
+from metanneal.engine.objective.constraint_functions import ConstraintFunctions
 from metanneal.engine.objective.evaluation import ignore_change, ignore_state
-from metanneal.engine.objective.terms import Objective
+from metanneal.engine.objective.objective import Objective
 from metanneal.engine.problem import Problem, label
 from metanneal.engine.settings import Settings
 from metanneal.errors import InputError, InputTypeError, MetannealWarning
 from metanneal.parts import Setup, copy_state
+from metanneal.parts.functions import name_of
 from metanneal.parts.random import InterpretedRandom, Random, compiled_stream
 
 
@@ -68,10 +71,11 @@ class Kernels:
         self.state, self.best_copy = ([start], [start]) if self.holds_object else (start, start.copy())
         self.space = problem.space.kernel(start)
         setup = Setup(problem.space, self.space, start)
-        self.moves = [move.kernel(setup) for move, _ in problem.weighted_moves]
         self.objective = Objective(problem, setup, self._plain_cost)
+        setup = attrs.evolve(setup, rows=self.objective.rows)
+        self.moves = [move.kernel(setup) for move, _ in problem.weighted_moves]
         self.acceptance = settings.acceptance.kernel()
-        self.selection = MoveSelection(problem.weighted_moves)
+        self.selection = MoveSelection(problem.weighted_moves, self._fixed_work(), self.objective.last_work)
         seen: Seen = {}
         self.why_interpreted = self._why_not_compilable(seen) or self._compile(seen)
         if self.why_interpreted:
@@ -85,7 +89,7 @@ class Kernels:
         """Evaluate every term afresh, which rebuilds the costs' caches for this state."""
         self.measure(state)
         with np.errstate(invalid="ignore", over="ignore"):
-            return float(self.objective.terms.total())
+            return self.objective.total()
 
     def apply_method(self, kind: str) -> Any:
         replace = _Replace(getattr(self.space, "refresh", ignore_state)).apply if kind == "replace" else None
@@ -101,6 +105,12 @@ class Kernels:
         if not isinstance(start, np.ndarray) or not start.ndim:
             raise InputTypeError(f"{label(space)}.start must return a NumPy array, not {start!r:.60}.")
         return start.copy()
+
+    def _fixed_work(self) -> np.ndarray:
+        """Each move's work in a step, where a delta takes 1. A full evaluation is about `size` deltas."""
+        kinds = [move.kind for move, _ in self.problem.weighted_moves]
+        has_deltas = np.array([self.objective.has_deltas(kind) or not self.settings.adapt for kind in kinds])
+        return np.where(has_deltas | ~has_deltas.any(), 1.0, 1 + self.size / 4)
 
     def _plain_cost(self, kernel: Any) -> Any:
         """Objects are always evaluated in full, since each change is a whole new object."""
@@ -125,6 +135,9 @@ class Kernels:
                     return f"the move {label(part)} is a function; write it as a part with a kernel"
                 if isinstance(part, FunctionCost) and not isinstance(kernel, tuple):
                     return f"{label(part)} is a Python function; decorate it with numba.njit"
+                if isinstance(part, ConstraintFunctions):
+                    name = name_of(part.first_python_function(self.state))
+                    return f"{name} is a Python function; decorate it with numba.njit"
                 return f"{label(part)} has no compiled form: {error}"
         return None
 
@@ -149,10 +162,9 @@ class Kernels:
         keep = getattr(self.space, "keep", copy_state)
         self.best = Best(self.best_copy, keep, self.objective.rank, self.counters)
         steps = [self._step(number, compiled) for number in range(len(self.moves))]
-        self.run = Loop(
-            self.state, self.selection.attempt_method(steps), self.rng, self.now, self.counters
-        ).run
-        measure = self.objective.measure_method()
+        attempt = self.selection.attempt_method(steps)
+        self.run = Loop(self.state, attempt, self.objective.reweigh, self.rng, self.now, self.counters).run
+        measure = self.objective.measure
         self.measure = (lambda holder: measure(holder[0])) if self.holds_object else measure
 
     def _step(self, number: int, compiled: bool) -> Step:
@@ -177,7 +189,10 @@ class Kernels:
             propose = CheckedMove(move, propose, declines, apply, self.problem.space).propose
 
         def checked(scorer: Any, cost: Any, methods: Any) -> Any:
-            return CheckedScorer(scorer, cost, methods, move, self.now) if self.settings.check else scorer
+            if not self.settings.check:
+                return scorer
+            in_full = methods.full_scorer(move.kind, apply, self.best)
+            return CheckedScorer(scorer, in_full, cost, methods, move, self.now, self.objective.rows)
 
         scorer, stops_early = self.objective.scorer(move.kind, apply, self.best, checked)
         threshold = self.acceptance.threshold

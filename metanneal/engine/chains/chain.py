@@ -71,6 +71,9 @@ class Chain:
         by_time = self.seconds / self.settings.seconds if self.settings.seconds else 0.0
         return min(self.step / self.budget if self.budget else by_time, 1.0)
 
+    def _expected_steps(self) -> float:
+        return self.budget or max((self.settings.seconds or 0) / max(self.seconds_per_step, 1e-9), 1)
+
     def _next_due_step(self, step: int) -> int:
         return min(
             self.budget or NEVER,
@@ -95,7 +98,7 @@ class Chain:
         step, counters = self.step, self.counters
         self.costs.refresh_if_due(step)
         if step >= self._next_adaptation():
-            self.adaptation.adapt(step, counters.temperature)
+            self.adaptation.adapt(step, counters.temperature, self.share_done(), self._expected_steps())
         elif not self.temperature.cooling and self.temperature.calibration_is_over(step, self.seconds):
             self._start_cooling()
         counters.stop_at = counters.improved_at + counters.patience
@@ -111,10 +114,12 @@ class Chain:
         cooling = self.temperature.start_cooling(self.step, self.seconds)
         if (
             self.temperature.temperature_range
-            and self.problem.constraints
+            and self.objective.is_constrained
             and self.settings.start is not None
         ):
             self.costs.return_to_start()  # Calibration ignores constraints, and will have broken them.
         counters.calibrating, counters.exact = 0, int(self.recorder.every_proposal)
         counters.improved_at, counters.patience = self.step, self.settings.patience or NEVER
-        self.adaptation.adapt(self.step, cooling.first_temperature, is_first=True)
+        self.adaptation.adapt(
+            self.step, cooling.first_temperature, 0.0, self._expected_steps(), is_first=True
+        )

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.engine.objective.evaluation import ByDelta, CostMethods, finite_or_inf
+from metanneal.engine.objective.evaluation import CostMethods, finite_or_inf
 from metanneal.engine.problem import label
 from metanneal.errors import InputError, MetannealError
+from metanneal.parts.rows import AMOUNT, REPORTED, Rows
 
 
 def _content(state: Any) -> Any:
@@ -71,30 +72,57 @@ class CheckedMove:
 
 
 class CheckedScorer:
-    def __init__(self, scorer: Any, cost: Any, methods: CostMethods, move: Any, now: Any) -> None:
-        self.scorer, self.cost, self.methods, self.move, self.now = scorer, cost, methods, move, now
+    def __init__(
+        self, scorer: Any, in_full: Any, cost: Any, methods: CostMethods, move: Any, now: Any, rows: Rows
+    ) -> None:
+        self.scorer, self.in_full, self.cost, self.methods = scorer, in_full, cost, methods
+        self.move, self.now, self.rows = move, now, rows
         self.commit, self.settle = scorer.commit, scorer.settle
         self.largest = 0.0
 
     def score(self, state: Any, change: Any, cost: float, limit: float) -> tuple[float, float]:
         seen = (state, change) if self.move.kind == "replace" else (state,)
-        before = list(map(_content, seen))
+        before, first_report = list(map(_content, seen)), self.rows.counts[REPORTED]
         rise, proposed = self.scorer.score(state, change, cost, math.inf)
         if list(map(_content, seen)) != before:
             raise MetannealError(f"The cost {label(self.cost)} edited the state. Let it work on a copy.")
-        if isinstance(self.scorer, ByDelta) and cost < math.inf:
-            self._check_delta(state, change, rise)
+        if (name := self.methods.incremental_name(self.move.kind)) and cost < math.inf:
+            self._check_delta(name, state, change, rise, first_report)
         return rise, proposed
 
-    def _check_delta(self, state: Any, change: Any, rise: float) -> None:
+    def _check_delta(self, name: str, state: Any, change: Any, rise: float, first_report: int) -> None:
+        rows = self.rows
+        reports = rows.counts.copy(), rows.sums.copy(), rows.reported.copy(), rows.reported_amounts.copy()
+        amounts = self._take_reports(first_report)
         current = finite_or_inf(self.methods.evaluate(state, math.inf))
-        after = self.scorer.in_full(state, change, current, math.inf)[1]
+        self._take_reports(first_report)
+        after = self.in_full.score(state, change, current, math.inf)[1]
+        true_amounts = self._take_reports(first_report)
+        rows.counts[:], rows.sums[:], rows.reported[:], rows.reported_amounts[:] = reports
+
         self.largest = max(self.largest, abs(current))
         tolerance = self.cost.precision * max(self.largest, abs(after) if after < math.inf else 0)
         if rise != after - current and not abs(rise - (after - current)) <= tolerance:
-            kind = self.move.kind
-            raise MetannealError(
-                f"At step {self.now.step}, {label(self.cost)}'s delta_{kind} gave {rise:.12g} for "
-                f"{change!r:.80} from {label(self.move)}, but the cost really changes by "
-                f"{after - current:.12g}. Fix delta_{kind}, commit_{kind} or refresh."
-            )
+            found = f"a rise of {rise:.12g}", f"the cost really changes by {after - current:.12g}"
+            raise self._error(name, change, *found)
+        for row in np.flatnonzero(
+            ~np.isclose(amounts, true_amounts, self.cost.precision, self.cost.precision)
+        ):
+            found = f"row {row} the amount {amounts[row]:.12g}", f"it really is {true_amounts[row]:.12g}"
+            raise self._error(name, change, *found)
+
+    def _take_reports(self, first_report: int) -> np.ndarray:
+        """Every row's amount after the reports from this one on, which are then forgotten."""
+        rows, reports = self.rows, slice(first_report, self.rows.counts[REPORTED])
+        if len(set(rows.reported[reports].tolist())) < reports.stop - first_report:
+            raise MetannealError(f"{label(self.cost)} reported a row twice. Report each once for a change.")
+        amounts = rows.table[:, AMOUNT].copy()
+        amounts[rows.reported[reports]] = rows.reported_amounts[reports]
+        rows.counts[REPORTED] = first_report
+        return amounts
+
+    def _error(self, name: str, change: Any, claimed: str, actual: str) -> MetannealError:
+        return MetannealError(
+            f"At step {self.now.step}, {label(self.cost)}'s {name} gave {claimed} for {change!r:.80} from "
+            f"{label(self.move)}, but {actual}. Fix {name}, commit_{self.move.kind} or refresh."
+        )

@@ -10,7 +10,7 @@ def chosen_budget(kernels: Kernels) -> int | None:
     problem, settings, objective = kernels.problem, kernels.settings, kernels.objective
     if settings.steps is not None or settings.seconds is not None:
         return settings.steps
-    suggested = problem.costs[0][0].default_steps(problem.space)
+    suggested = objective.parts[0].default_steps(problem.space)
     if suggested is not None and len(objective.parts) == 1:
         return suggested
     if kernels.why_interpreted:

@@ -34,7 +34,7 @@ def finished(chain: Chain) -> Result:
 def partial(chain: Chain, reason: str) -> Result:
     """The best so far of a run that was cut short, without calling the cost again."""
     rank = float(chain.counters.best if chain.counters.unsaved else chain.counters.saved)
-    if rank < INFEASIBLE or rank == math.inf or not chain.problem.constraints:
+    if rank < INFEASIBLE or rank == math.inf or not chain.objective.is_constrained:
         return _result(chain, reason, rank, {})
     return _result(chain, reason, math.nan, {"unknown": rank / INFEASIBLE - 1})
 

@@ -58,12 +58,10 @@ class RunningCost:
         return self._evaluate(self.kernels.best_copy)
 
     def return_to_start(self) -> None:
-        kernels, terms = self.kernels, self.objective.terms
+        kernels = self.kernels
         kernels.best.save(kernels.state)
         kernels.apply_method("replace")(kernels.state, kernels.problem.space.validate(kernels.settings.start))
-        if self.objective.uses_deltas:
-            kernels.measure(kernels.state)  # Rebuilds the caches. A plain function is spared the call.
-        terms.current[:] = terms.pending[:] = self.first_terms
+        self.counters.cost = self._evaluate(kernels.state)
 
     def is_same(self, stored: float, fresh: float) -> bool:
         """Up to rounding, also on another processor."""

@@ -58,7 +58,8 @@ def _leaves_by_path(chain: Chain) -> dict[str, Any]:
         # The engine's come first, so that they keep their names when a kernel holds them too.
         **({} if kernels.holds_object else {"state": kernels.state, "best": kernels.best_copy}),
         "terms": kernels.objective.terms,
-        "penalties": kernels.objective.penalties.first_weights,
+        "rows": kernels.objective.rows,
+        "penalties": getattr(kernels.objective, "penalties", None),
         "mix": kernels.selection,
         "space": kernels.space,
         **{f"move{number}": kernel for number, kernel in enumerate(kernels.moves)},

@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from metanneal.compiler import processor_name
-from metanneal.engine.adapters import name_of
+from metanneal.parts.functions import name_of
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.releases import releases_of
 

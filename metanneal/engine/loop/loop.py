@@ -16,6 +16,7 @@ COST, BEST, ACCEPTED, PROPOSED, MOVE = range(5)
 class Loop(NamedTuple):
     state: Any
     attempt: Any
+    reweigh: Any
     rng: Random
     now: Any
     counters: Any
@@ -30,6 +31,7 @@ class Loop(NamedTuple):
             end = min(last, counters.stop_at)
             while step < end:
                 now.step = step = step + 1
+                cost = self.reweigh(cost, step)
                 accepted, proposed, move = self.attempt(state, cost, now, self.rng)
                 if accepted:
                     cost = proposed

@@ -19,6 +19,7 @@ class _Counts(NamedTuple):
     tried: np.ndarray
     accepted: np.ndarray
     distance: np.ndarray
+    work: np.ndarray
 
     def count_try(self, move: int, accepted: bool, rise: float) -> None:
         self.tried[move] += 1
@@ -50,11 +51,15 @@ class _Choice(NamedTuple):
     options: Any
     draws: bool
     counts: _Counts
+    counts_work: bool
+    last_work: Any
 
     def attempt(self, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
         draw = rng.uniform() if self.draws else 0.0
         accepted, proposed, move = self.options.pick(draw, state, cost, now, rng)
         self.counts.count_try(move, accepted, proposed - cost)
+        if self.counts_work and not math.isnan(proposed):
+            self.counts.work[move] += self.last_work()
         return accepted, proposed, move
 
 
@@ -69,8 +74,17 @@ class _Periodic(NamedTuple):
         return self.otherwise.pick(draw, state, cost, now, rng)
 
 
+def _no_work() -> float:
+    return 0.0
+
+
 class MoveSelection:
-    def __init__(self, weighted_moves: Sequence[tuple[Move, float]]) -> None:
+    """A move's weight is its share of the work, not of the steps. Work is counted, since time would not repeat."""
+
+    def __init__(
+        self, weighted_moves: Sequence[tuple[Move, float]], fixed_work: np.ndarray, last_work: Any
+    ) -> None:
+        self.fixed_work, self.last_work = fixed_work, last_work
         self.periods = [
             0 if move.every is None else check_whole("A move's every", move.every, 1)
             for move, _ in weighted_moves
@@ -82,7 +96,7 @@ class MoveSelection:
         self.counts = _Counts(*(np.zeros(len(self.weights)) for _ in _Counts._fields))
         self.recent_tries = np.zeros(len(self.weights))
         self.tries_seen = np.zeros(len(self.weights))
-        self._set_probabilities(self.weights)
+        self._set_probabilities(self.weights / fixed_work)
 
     def attempt_method(self, steps: Sequence[Step]) -> Any:
         """A kernel's method that attempts one of `steps`. A random number is drawn only if there is a choice."""
@@ -94,21 +108,22 @@ class MoveSelection:
             options = _Either(step, options, self.counts.bounds)
         for step, every in zip(steps[::-1], self.periods[::-1], strict=True):
             options = _Periodic(step, every, options) if every else options
-        return _Choice(options, self.has_choice, self.counts).attempt
+        return _Choice(
+            options, self.has_choice, self.counts, bool(self.last_work), self.last_work or _no_work
+        ).attempt
 
     def adapt(self) -> None:
-        """Favour the moves whose recent tries changed the cost most, up or down.
-
-        Time per move plays no part, because a result must not depend on the clock.
-        """
+        """Favour the moves whose recent tries changed the cost most, up or down, for their work."""
         counts = self.counts
         self.recent_tries += counts.tried - self.tries_seen
         self.tries_seen[:] = counts.tried
-        mean_change = counts.distance / np.maximum(self.recent_tries, 1) * (self.weights > 0)
-        if 0 < mean_change.max() < math.inf:
-            self._set_probabilities(self.weights * (_FLOOR + mean_change / mean_change.max()))
-        self.recent_tries *= _MEMORY
-        counts.distance[:] *= _MEMORY
+        tries = np.maximum(self.recent_tries, 1)
+        work = self.fixed_work + counts.work / tries
+        efficiency = counts.distance / tries / work * (self.weights > 0)
+        if 0 < efficiency.max() < math.inf:
+            self._set_probabilities(self.weights * (_FLOOR + efficiency / efficiency.max()) / work)
+        for recent in (self.recent_tries, counts.distance, counts.work):
+            recent *= _MEMORY
 
     def _set_probabilities(self, odds: np.ndarray) -> None:
         self.counts.bounds[:] = np.cumsum(odds) / odds.sum()

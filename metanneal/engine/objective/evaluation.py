@@ -86,6 +86,25 @@ class ByDelta(NamedTuple):
         return rise, cost + rise
 
 
+class ByCostAfter(NamedTuple):
+    """The cost tells its value after this kind of change, so the engine keeps no running total."""
+
+    cost_after: Any
+    commit: Any
+    settle: Any = ignore_state
+
+    def score(self, state: Any, change: Any, cost: float, limit: float) -> tuple[float, float]:
+        proposed = finite_or_inf(self.cost_after(state, change, cost + limit if cost < math.inf else cost))
+        return rise_between(cost, proposed), proposed
+
+
+class _Unlimited(NamedTuple):
+    evaluate: Any
+
+    def refresh(self, state: Any) -> float:
+        return self.evaluate(state, math.inf)
+
+
 class CostMethods:
     """One cost kernel's methods, with the optional ones filled in."""
 
@@ -95,29 +114,33 @@ class CostMethods:
             kernel.evaluate if _takes_limit(kernel.evaluate) else WithoutLimit(kernel.evaluate).evaluate
         )
         self.refresh = getattr(kernel, "refresh", None)
+        self.evaluate_afresh = self.refresh or _Unlimited(self.evaluate).refresh
+
+    def incremental_name(self, kind: str) -> str | None:
+        """The method that scores this kind of change without a full evaluation."""
+        names = f"delta_{kind}", f"cost_after_{kind}"
+        return next((name for name in names if hasattr(self.kernel, name)), None)
 
     def has_delta(self, kind: str) -> bool:
-        return hasattr(self.kernel, f"delta_{kind}")
+        return self.incremental_name(kind) is not None
 
     def stops_early(self, kind: str) -> bool:
-        return _takes_limit(getattr(self.kernel, f"delta_{kind}", self.kernel.evaluate))
+        return _takes_limit(getattr(self.kernel, self.incremental_name(kind) or "evaluate"))
+
+    def full_scorer(self, kind: str, apply: Any, best: Best, settle: Any = ignore_state) -> Any:
+        if kind == "replace":
+            return ByReplacement(self.evaluate, settle)
+        return ByTrial(self.evaluate, apply, best, settle)
 
     def scorer(self, kind: str, apply: Any, best: Best, caches_in_use: bool) -> Any:
-        settle = self.refresh if self.refresh and caches_in_use else ignore_state
-        in_full: Any = (
-            ByReplacement(self.evaluate, settle)
-            if kind == "replace"
-            else ByTrial(self.evaluate, apply, best, settle)
-        )
-        if not self.has_delta(kind):
-            return in_full
-        delta = getattr(self.kernel, f"delta_{kind}")
-        return ByDelta(
-            delta if _takes_limit(delta) else WithoutLimit(delta).delta,
-            getattr(self.kernel, f"commit_{kind}", ignore_change),
-            in_full.score,
-            ignore_state,
-        )
+        if not (name := self.incremental_name(kind)):
+            settle = self.refresh if self.refresh and caches_in_use else ignore_state
+            return self.full_scorer(kind, apply, best, settle)
+        method, commit = getattr(self.kernel, name), getattr(self.kernel, f"commit_{kind}", ignore_change)
+        method = method if _takes_limit(method) else WithoutLimit(method).delta
+        if name.startswith("cost_after"):
+            return ByCostAfter(method, commit)
+        return ByDelta(method, commit, self.full_scorer(kind, apply, best).score, ignore_state)
 
 
 def _takes_limit(method: Any) -> bool:

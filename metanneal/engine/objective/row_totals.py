@@ -1,0 +1,77 @@
+"""The engine's side of constraint rows: accepting what was reported, and the totals over all rows."""
+
+from typing import NamedTuple
+
+from metanneal.parts import unsigned
+from metanneal.parts.rows import (
+    ACTIVE,
+    AMOUNT,
+    BROKEN,
+    MET,
+    PENALTY,
+    PRICED,
+    REPORTED,
+    REPORTED_PENALTY,
+    RISE,
+    SCALE,
+    VIOLATION,
+    WIDTH,
+    Rows,
+)
+
+
+class RowTotals(NamedTuple):
+    rows: Rows
+
+    def clear_reports(self) -> None:
+        counts, sums = self.rows.counts, self.rows.sums
+        counts[REPORTED] = counts[PRICED] = 0
+        sums[RISE] = sums[REPORTED_PENALTY] = 0.0
+
+    def penalty(self) -> float:
+        return self.rows.sums[SCALE] * self.rows.sums[PENALTY]
+
+    def penalty_rise(self) -> float:
+        """What the reported amounts would add to the penalty."""
+        self.rows.reported_penalty()
+        return self.rows.sums[SCALE] * self.rows.sums[RISE]
+
+    def violation_after(self) -> float:
+        """The sum of the broken rows' amounts if the reports were accepted. It is 0 only if none is broken."""
+        rows = self.rows
+        broken, violation = rows.counts[BROKEN], rows.sums[VIOLATION]
+        for index in range(rows.counts[REPORTED]):
+            before, after = rows.table[unsigned(rows.reported[index]), AMOUNT], rows.reported_amounts[index]
+            broken += int(after > MET) - int(before > MET)
+            violation += after * (after > MET) - before * (before > MET)
+        return max(violation, MET) if broken else 0.0
+
+    def accept_reports(self) -> None:
+        rows = self.rows
+        counts, table, active, place = rows.counts, rows.table, rows.active, rows.place_in_active
+        rows.sums[VIOLATION] = self.violation_after()
+        for index in range(counts[REPORTED]):
+            row, amount = rows.reported[index], rows.reported_amounts[index]
+            counts[BROKEN] += int(amount > MET) - int(table[row, AMOUNT] > MET)
+            table[row, AMOUNT] = amount
+            if amount + table[row, WIDTH] > 0:
+                if place[row] < 0:
+                    place[row], active[counts[ACTIVE]] = counts[ACTIVE], row
+                    counts[ACTIVE] += 1
+            elif place[row] >= 0:
+                counts[ACTIVE] -= 1
+                last = active[counts[ACTIVE]]
+                active[place[row]], place[last] = last, place[row]
+                place[row] = -1
+        rows.sums[PENALTY] = (rows.sums[PENALTY] + rows.sums[RISE]) * (counts[ACTIVE] > 0)
+        self.clear_reports()
+
+    def add_up(self) -> None:
+        """Replace the running totals with sums over the active rows."""
+        rows = self.rows
+        penalty = violation = 0.0
+        for row in rows.active[: rows.counts[ACTIVE]]:
+            amount = rows.table[row, AMOUNT]
+            penalty += rows.penalty_of(row, amount)
+            violation += amount * (amount > MET)
+        rows.sums[PENALTY], rows.sums[VIOLATION] = penalty, violation

@@ -1,0 +1,85 @@
+"""Constraint rows: where a cost reports the amounts by which a state breaks its constraints."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metanneal.parts.arrays import unsigned
+
+MET = 1e-9
+"""A row whose amount is no larger is met."""
+
+# The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0.
+AMOUNT, WEIGHT, WIDTH, CURVATURE = range(4)
+# The entries of `Rows.counts`. Active rows are those with a penalty: broken, or within the rounded corner.
+REPORTED, PRICED, ACTIVE, BROKEN = range(4)
+# The entries of `Rows.sums`. Every weight and penalty is to be multiplied by SCALE.
+SCALE, PENALTY, VIOLATION, RISE, REPORTED_PENALTY = range(5)
+
+
+class Rows(NamedTuple):
+    """One chain's rows, as `setup.rows`. A row's amount is 0 or less when it is met, and must be finite."""
+
+    first: int
+    """The number in the chain's tables of the owner's row 0."""
+    table: np.ndarray
+    active: np.ndarray
+    place_in_active: np.ndarray
+    reported: np.ndarray
+    reported_amounts: np.ndarray
+    counts: np.ndarray
+    sums: np.ndarray
+
+    def report(self, row: int, amount: float, has_changed: bool) -> None:
+        """Give a row's amount in the state that is being scored, at most once for each row.
+
+        Nothing happens unless `has_changed`. Passing that is faster than branching on it.
+        """
+        count = unsigned(self.counts[REPORTED])
+        self.reported[count] = self.first + row
+        self.reported_amounts[count] = amount
+        self.counts[REPORTED] += has_changed
+
+    def reported_penalty(self) -> float:
+        """The penalty of the rows reported so far. No other row can add less than 0."""
+        rise = penalty = 0.0
+        for index in range(self.counts[PRICED], self.counts[REPORTED]):
+            row = unsigned(self.reported[unsigned(index)])
+            after = self.penalty_of(row, self.reported_amounts[unsigned(index)])
+            rise += after - self.penalty_of(row, self.table[row, AMOUNT])
+            penalty += after
+        self.counts[PRICED] = self.counts[REPORTED]
+        self.sums[RISE] += rise
+        self.sums[REPORTED_PENALTY] += penalty
+        return self.sums[SCALE] * self.sums[REPORTED_PENALTY]
+
+    def broken_row(self, draw: float) -> int:
+        """A row that the current state breaks or nearly breaks, for a draw from [0, 1).
+
+        It is -1 if there is none. For a move, rows are numbered across all costs, and the first cost's come first.
+        """
+        count = self.counts[ACTIVE]
+        return self.active[int(draw * count)] if count else -1
+
+    def penalty_of(self, row: int, amount: float) -> float:
+        width = self.table[row, WIDTH]
+        inside = min(max(amount + width, 0.0), 2 * width)
+        hinge = inside * inside * self.table[row, CURVATURE] + max(amount - width, 0.0)
+        return self.table[row, WEIGHT] * hinge
+
+
+def new_rows(count: int) -> Rows:
+    """All are met, and weigh nothing."""
+    table = np.zeros((count, 4))
+    rows = Rows(
+        first=0,
+        table=table,
+        active=np.zeros(count, np.int64),
+        place_in_active=np.full(count, -1),
+        reported=np.zeros(count + 1, np.int64),
+        reported_amounts=np.zeros(count + 1),
+        counts=np.zeros(4, np.int64),
+        sums=np.zeros(5),
+    )
+    rows.sums[SCALE] = 1
+    return rows

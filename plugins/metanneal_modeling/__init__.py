@@ -1,0 +1,14 @@
+"""State a problem in NumPy notation, and get compiled deltas and moves."""
+
+from typing import Any
+
+from metanneal import hookimpl
+from metanneal_modeling.model import Model
+from metanneal_modeling.search.moves import MOVES
+
+__all__ = ["Model"]
+
+
+@hookimpl
+def metanneal_moves() -> dict[str, Any]:
+    return MOVES

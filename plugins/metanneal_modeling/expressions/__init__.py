@@ -1,0 +1,1 @@
+"""Expressions: the graph that NumPy notation builds, and what can be worked out from it."""

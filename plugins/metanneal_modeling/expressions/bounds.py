@@ -1,0 +1,164 @@
+"""The least and greatest value of each element of an expression, by interval arithmetic.
+
+Bounds are floats that broadcast to the expression's shape. A real that may be NaN or infinite has NaN bounds.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from metanneal_modeling.expressions.evaluation import Slot, added_into, filled_key
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.operations import INCREASING, function_of
+
+Bounds = tuple[Any, Any]
+_UNKNOWN = np.nan, np.nan
+_EXACT = 2.0**53
+
+
+def bounds_of(root: Node) -> Bounds:
+    with np.errstate(all="ignore"):
+        for node in in_order([root], lambda node: node.bounds is not None):
+            low, high = (np.asarray(each, np.float64) for each in _infer(node))
+            if node.dtype == "i":  # Beyond 2**53 the bounds are inexact, and the number may overflow.
+                is_known = (low > -_EXACT) & (high < _EXACT)
+                node.bounds = np.where(is_known, low, -(2.0**63)), np.where(is_known, high, 2.0**63)
+            else:
+                is_known = np.isfinite(low) & np.isfinite(high)
+                node.bounds = np.where(is_known, low, np.nan), np.where(is_known, high, np.nan)
+    assert root.bounds
+    return root.bounds
+
+
+def range_of(node: Node) -> tuple[float, float]:
+    """Over all elements."""
+    low, high = bounds_of(node)
+    return (float(low.min()), float(high.max())) if node.size else (0.0, 0.0)
+
+
+def _infer(node: Node) -> Bounds:
+    if node.op == "constant":
+        return node.data, node.data
+    if node.dtype == "b":
+        return 0, 1
+    if node.op == "variable":
+        return node.data.low, node.data.high
+    args: list[Any] = [arg.bounds for arg in node.args]
+    if node.op == "elementwise":
+        return _elementwise(node, *args)
+    if node.op == "view" and not args[0][0].ndim:
+        return args[0]
+    lows, highs = (
+        [np.broadcast_to(each[side], arg.shape) for each, arg in zip(args, node.args, strict=True)]
+        for side in (0, 1)
+    )
+    if node.op == "lookup":
+        return _looked_up(node, lows[0], np.min), _looked_up(node, highs[0], np.max)
+    if node.op == "bincount":
+        return _counted(node, lows[1], np.minimum), _counted(node, highs[1], np.maximum)
+    if node.op == "apply":
+        return _UNKNOWN
+    return _increasing(node, lows), _increasing(node, highs)
+
+
+def _increasing(node: Node, values: list[np.ndarray]) -> np.ndarray:
+    match node.op:
+        case "view":
+            return node.data(values[0])
+        case "concatenate":
+            return np.concatenate(values, node.data)
+        case "reduce":
+            return getattr(np, node.data[0])(values[0], axis=node.data[1])
+    return getattr(np, node.data).accumulate(values[0], axis=-1)
+
+
+def dynamic_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
+    """The axes of the table that the expressions in a lookup's key index."""
+    widths = [_axes_taken(item) for item in key]
+    widths = [
+        dimensions - sum(widths) if item is ... else width for item, width in zip(key, widths, strict=True)
+    ]
+    return [sum(widths[:at]) for at, item in enumerate(key) if item is Slot]
+
+
+def _axes_taken(item: Any) -> int:
+    if isinstance(item, np.ndarray) and item.dtype == bool:
+        return item.ndim
+    return int(item is not None and item is not ...)
+
+
+def key_at_zero(node: Node) -> tuple[Any, ...]:
+    """A lookup's key with zeros in place of the expressions."""
+    return filled_key(node.data, [np.broadcast_to(0, index.shape) for index in node.args[1:]])
+
+
+def _looked_up(node: Node, table: np.ndarray, extreme: Any) -> Any:
+    if not node.size:
+        return 0
+    reachable = table
+    for axis, index in zip(dynamic_axes(node.data, table.ndim), node.args[1:], strict=True):
+        low, high = range_of(index)
+        part = slice(int(low), int(high) + 1) if low >= 0 else slice(None)
+        reachable = extreme(reachable[(slice(None),) * axis + (part,)], axis=axis, keepdims=True)
+    return (
+        reachable.ravel()[0]
+        if reachable.size == 1
+        else np.broadcast_to(reachable, table.shape)[key_at_zero(node)]
+    )
+
+
+def _counted(node: Node, weights: np.ndarray, extreme: Any) -> Any:
+    bins = node.args[0]
+    return added_into(node.size, bins.data, weights) if bins.is_constant else extreme(weights, 0).sum()
+
+
+def _corners(function: Any, first: Bounds, second: Bounds) -> Bounds:
+    values = [function(one, other) for one in first for other in second]
+    return functools.reduce(np.minimum, values), functools.reduce(np.maximum, values)
+
+
+def _magnitude(bounds: Bounds) -> Bounds:
+    low, high = bounds
+    return np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high)
+
+
+def _either(condition: Any, bounds: Bounds, otherwise: Bounds) -> Bounds:
+    return np.where(condition, bounds[0], otherwise[0]), np.where(condition, bounds[1], otherwise[1])
+
+
+def _elementwise(node: Node, first: Bounds, second: Bounds = _UNKNOWN, third: Bounds = _UNKNOWN) -> Bounds:
+    name, is_whole = node.data, node.dtype == "i"
+    function = np.trunc if name == "to_i" else function_of(name)
+    excludes_zero = (second[0] > 0) | (second[1] < 0)
+    match name:
+        case _ if name in (*INCREASING, "to_i", "to_f"):
+            return function(first[0]), function(first[1])
+        case "add" | "subtract" | "multiply" | "minimum" | "maximum":
+            return _corners(function, first, second)
+        case "negative" | "invert":
+            return -first[1] - (name == "invert"), -first[0] - (name == "invert")
+        case "absolute" | "square":
+            return function(_magnitude(first)[0]), function(_magnitude(first)[1])
+        case "hypot":
+            return _corners(function, _magnitude(first), _magnitude(second))
+        case "divide" | "floor_divide":
+            # A whole number divided by 0 is 0.
+            anyway = (-_magnitude(first)[1], _magnitude(first)[1]) if is_whole else _UNKNOWN
+            return _either(excludes_zero, _corners(function, first, second), anyway)
+        case "remainder":
+            span = np.minimum(second[0] + is_whole, 0), np.maximum(second[1] - is_whole, 0)
+            return _either(is_whole | (excludes_zero & np.isfinite(first[0])), span, _UNKNOWN)
+        case "power":
+            largest = np.maximum(_corners(function, _magnitude(first), second)[1], 1)
+            anyway = (-largest, largest) if is_whole else _UNKNOWN
+            return _either(first[0] >= 0, _corners(function, first, second), anyway)
+        case "bitwise_and" | "bitwise_or" | "bitwise_xor":
+            all_ones = 2 ** np.ceil(np.log2(np.maximum(_magnitude(first)[1], _magnitude(second)[1]) + 1)) - 1
+            highest = np.minimum(first[1], second[1]) if name == "bitwise_and" else all_ones
+            return _either((first[0] >= 0) & (second[0] >= 0), (0, highest), (-all_ones - 1, all_ones))
+        case "where":
+            return np.minimum(second[0], third[0]), np.maximum(second[1], third[1])
+        case "sin" | "cos":
+            return 0 * first[0] - 1, 0 * first[1] + 1
+    return _UNKNOWN

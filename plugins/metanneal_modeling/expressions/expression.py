@@ -1,0 +1,222 @@
+"""`Expression`: the object that users write NumPy notation on."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.indexing import indexed
+from metanneal_modeling.expressions.nodes import Node, constant, numbers_in
+from metanneal_modeling.expressions.operations import DTYPES
+from metanneal_modeling.expressions.products import matrix_product, sparse_product
+
+
+def node_of(value: Any) -> Node:
+    return value.node if isinstance(value, Expression) else constant(value)
+
+
+def owner_of(*values: Any) -> object | None:
+    """The model whose variables occur among the values, also inside lists and tuples."""
+    owner = None
+    for value in values:
+        found = owner_of(*value) if isinstance(value, list | tuple) else getattr(value, "_owner", None)
+        if found is not None and owner is not None and found is not owner:
+            raise InputError(
+                "These expressions have variables of two models. Create all of them on one Model."
+            )
+        owner = found or owner
+    return owner
+
+
+def expression(node: Node, *sources: Any) -> "Expression":
+    return Expression(node, owner_of(*sources))
+
+
+def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., "Expression"]:
+    def method(*operands: Any) -> "Expression":
+        ordered = operands[::-1] if is_reflected else operands
+        return expression(building.elementwise(ufunc.__name__, *map(node_of, ordered)), *operands)
+
+    return method
+
+
+def _numpy_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *args, **options: function(self, *args, **options)
+
+
+def matmul(left: Any, right: Any) -> "Expression":
+    left, right = (SparseConstant(each) if hasattr(each, "tocoo") else each for each in (left, right))
+    if isinstance(left, SparseConstant):
+        return expression(sparse_product(left.matrix, node_of(right), True), right)
+    if isinstance(right, SparseConstant):
+        return expression(sparse_product(right.matrix, node_of(left), False), left)
+    return expression(matrix_product(node_of(left), node_of(right)), left, right)
+
+
+class Expression:
+    """An array whose values depend on a model's variables. It has NumPy's operators, methods and functions."""
+
+    __pandas_priority__ = 5000
+    __array_priority__ = 100
+    __hash__ = object.__hash__
+
+    def __init__(self, node: Node, owner: object | None) -> None:
+        self.node, self._owner = node, owner
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.node.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return self.node.size
+
+    @property
+    def dtype(self) -> np.dtype:
+        """bool, int64 or float64."""
+        return np.dtype(DTYPES[self.node.dtype])
+
+    @property
+    def T(self) -> "Expression":
+        return self.transpose()
+
+    def __repr__(self) -> str:
+        what = f"variable {self.node.data.name}" if self.node.op == "variable" else "expression"
+        return f"<{what} of shape {self.shape} and type {self.dtype}; solution[...] gives its value>"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise InputTypeError("This expression is a single number, so it has no length.")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Expression"]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> "Expression":
+        items = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(item, slice) and owner_of(item.start, item.stop, item.step) for item in items):
+            raise InputTypeError(
+                "A slice must be constant, because shapes never depend on the state. Index by "
+                "start + np.arange(length), or multiply by a mask such as np.arange(n) < stop."
+            )
+        nodes = tuple(item.node if isinstance(item, Expression) else item for item in items)
+        return expression(
+            indexed(self.node, nodes), self, *(each for each in items if isinstance(each, Expression))
+        )
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise InputTypeError(
+            "An expression cannot be edited. Pin a variable with m.fix(x[index], value), or build a new "
+            "expression with np.where or np.concatenate."
+        )
+
+    def __bool__(self) -> NoReturn:
+        raise InputTypeError(
+            "An expression has no value until the model is solved, so it cannot be used in `if`, `and`, `or`, "
+            "`not`, `a < x < b` or the built-in max and min. Write np.where(condition, a, b), &, |, ~, "
+            "(a < x) & (x < b), np.maximum(a, b) or np.stack([...]).max()."
+        )
+
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        raise InputTypeError(
+            "An expression cannot become a NumPy array. To index or multiply data by it, wrap the data first: "
+            "m.constant(data)[x] or m.constant(matrix) @ x. To join expressions, write np.stack([a, b]). "
+            "After solving, solution[x] gives its value."
+        )
+
+    def __index__(self) -> NoReturn:
+        raise InputTypeError(
+            "An expression cannot become a Python number. To index data by it, write m.constant(data)[x]. "
+            "Use NumPy's functions in place of math's, and .astype(int) in place of int()."
+        )
+
+    __float__ = __index__
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        from metanneal_modeling.expressions.numpy_functions import call_ufunc
+
+        return call_ufunc(ufunc, method, operands, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        from metanneal_modeling.expressions.numpy_functions import call_function
+
+        return call_function(function, args, options)
+
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
+    __mod__, __rmod__ = _operator(np.remainder), _operator(np.remainder, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
+    __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
+    __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
+    __xor__, __rxor__ = _operator(np.bitwise_xor), _operator(np.bitwise_xor, True)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    __eq__: Any = _operator(np.equal)
+    __ne__: Any = _operator(np.not_equal)
+    __neg__, __abs__, __invert__ = _operator(np.negative), _operator(np.absolute), _operator(np.invert)
+    __matmul__ = matmul
+
+    def __rmatmul__(self, left: Any) -> "Expression":
+        return matmul(left, self)
+
+    def __pos__(self) -> "Expression":
+        return self
+
+    sum, mean, min, max = map(_numpy_method, (np.sum, np.mean, np.min, np.max))
+    any, all, var, std = map(_numpy_method, (np.any, np.all, np.var, np.std))
+    cumsum, clip, round, dot = map(_numpy_method, (np.cumsum, np.clip, np.round, np.dot))
+    ravel, squeeze, swapaxes, repeat = map(_numpy_method, (np.ravel, np.squeeze, np.swapaxes, np.repeat))
+    diagonal, trace, take, argsort = map(_numpy_method, (np.diagonal, np.trace, np.take, np.argsort))
+    prod, argmin, argmax = map(_numpy_method, (np.prod, np.argmin, np.argmax))
+    flatten = ravel
+
+    def reshape(self, *shape: Any, order: Any = "C") -> "Expression":
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)  # type: ignore[call-overload]
+
+    def transpose(self, *axes: Any) -> "Expression":
+        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[return-value]
+
+    def astype(self, dtype: Any) -> "Expression":
+        """Any whole or real type gives int64 or float64."""
+        with building.numpy_errors():
+            kind = np.dtype(dtype).kind.replace("u", "i")
+        if kind not in DTYPES:
+            raise InputTypeError(f"An expression can be bool, int or float, not {dtype!r:.40}.")
+        return expression(building.cast(self.node, kind), self)
+
+
+class SparseConstant(Expression):
+    """A SciPy sparse matrix. Only `@` keeps it sparse: any other use makes it dense."""
+
+    def __init__(self, matrix: Any) -> None:
+        import scipy.sparse
+
+        self.matrix, self._owner = scipy.sparse.coo_array(matrix, copy=True), None
+        if self.matrix.ndim != 2:
+            raise InputError(
+                f"A sparse constant must be a matrix, not of shape {matrix.shape}. Use .toarray()."
+            )
+        self.matrix.sum_duplicates()
+        self.matrix.data = numbers_in(self.matrix.data)
+
+    @functools.cached_property
+    def node(self) -> Node:  # type: ignore[override]
+        return constant(self.matrix)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
+
+    @property
+    def T(self) -> Expression:
+        return SparseConstant(self.matrix.T)

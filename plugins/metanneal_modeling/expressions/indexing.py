@@ -1,0 +1,69 @@
+"""Indexing by constants, which is a view, and by expressions, which is a lookup."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from metanneal.errors import InputTypeError
+from metanneal_modeling.expressions.bounds import dynamic_axes, range_of
+from metanneal_modeling.expressions.building import ModelIndexError, new_node, numpy_errors, view
+from metanneal_modeling.expressions.evaluation import Slot, filled_key
+from metanneal_modeling.expressions.nodes import Node, check_size
+
+
+def indexed(table: Node, items: tuple[Any, ...]) -> Node:
+    """An item is a node, or anything that NumPy takes as an index."""
+    key = tuple(map(_key_item, items))
+    indices = [item for item in items if isinstance(item, Node) and not item.is_constant]
+    arrays = [item for item in key if isinstance(item, np.ndarray) and item.dtype != bool]
+    if len(arrays) + len(indices) > 1:
+        with numpy_errors():
+            check_size(np.broadcast_shapes(*(each.shape for each in (*arrays, *indices))))
+    if not indices:
+        return view(table, operator.itemgetter(key))
+    zeros = filled_key(key, [np.broadcast_to(0, index.shape) for index in indices])
+    with numpy_errors():
+        shape = np.shape(np.broadcast_to(np.zeros((), []), table.shape)[zeros])
+    for axis, index in zip(dynamic_axes(key, len(table.shape)), indices, strict=True):
+        (low, high), length = range_of(index), table.shape[axis]
+        if low < -length or high >= length:
+            raise ModelIndexError(
+                f"An index can be {describe_range(low, high)}, but axis {axis} of the array has {length:,} entries. "
+                f"Lengthen the array, or limit the index: np.clip(index, 0, {length - 1})."
+            )
+    return new_node("lookup", [table, *indices], key, shape, table.dtype)
+
+
+def describe_range(low: float, high: float) -> str:
+    return "any whole number" if high >= 2**63 else f"{low:,.0f} to {high:,.0f}"
+
+
+def _key_item(item: Any) -> Any:
+    if isinstance(item, Node) and not item.is_constant:
+        if item.dtype == "b":
+            raise InputTypeError(
+                "A mask must be constant, because shapes never depend on the state. Write "
+                "np.where(mask, x, 0) or x * mask. To index by 0 and 1, write mask.astype(int)."
+            )
+        if item.dtype == "f":
+            raise InputTypeError("An index must be whole. Use // in place of /, or .astype(int).")
+        return Slot
+    item = item.data if isinstance(item, Node) else item
+    if item is None or item is ... or isinstance(item, slice) or type(item) is int:
+        return item
+    array = np.array(item)  # A copy, in case the caller changes it later.
+    return array if array.size or array.dtype == bool else array.astype(np.int64)
+
+
+def axes_before_indices(key: tuple[Any, ...], dimensions: int) -> int:
+    """How many axes of a lookup's result precede those of the index arrays, by NumPy's rule."""
+    advanced = [
+        at for at, item in enumerate(key) if not (item is None or item is ... or isinstance(item, slice))
+    ]
+    if advanced[-1] - advanced[0] >= len(advanced):
+        return 0
+    first = advanced[0]
+    marked = tuple(Slot if at == first else item for at, item in enumerate(key))
+    extra = key[first].ndim - 1 if isinstance(key[first], np.ndarray) and key[first].dtype == bool else 0
+    return dynamic_axes(marked, dimensions - extra)[0] + sum(item is None for item in key[:first])

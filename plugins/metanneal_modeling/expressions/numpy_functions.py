@@ -1,0 +1,309 @@
+"""The NumPy functions that work on expressions, and what to write in place of those that do not."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.stride_tricks import sliding_window_view
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.parts import check_whole
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.expression import Expression, expression, matmul, node_of, owner_of
+from metanneal_modeling.expressions.indexing import describe_range
+from metanneal_modeling.expressions.nodes import constant
+from metanneal_modeling.expressions.operations import UFUNCS
+
+_LARGEST_MEMBERSHIP_TABLE = 1_000_000
+_REARRANGEMENTS = (
+    *(np.reshape, np.ravel, np.transpose, np.moveaxis, np.swapaxes, np.squeeze, np.expand_dims),
+    *(np.roll, np.flip, np.fliplr, np.flipud, np.rot90, np.repeat, np.tile, np.broadcast_to, np.delete),
+    *(np.diagonal, np.atleast_1d, np.atleast_2d, sliding_window_view),
+)
+_INSTEAD = {
+    "prod": "For positive factors write np.exp(np.log(x).sum()), and for booleans x.all().",
+    "cumprod": "For positive factors write np.exp(np.log(x).cumsum()).",
+    "argmin": "Make the position a variable, or compare with the least value: x == x.min().",
+    "argmax": "Make the position a variable, or compare with the greatest value: x == x.max().",
+    "sort": "Index by a permutation p, and require np.diff(x[p]) >= 0.",
+    "unique": "Count the values with np.bincount(x, minlength=n). Those that occur have a count above 0.",
+    "nonzero": "Shapes never depend on the state, so keep the mask: x != 0.",
+    "einsum": "Multiply with broadcasting and sum over an axis, or use @.",
+    "convolve": "Write sliding_window_view(x, len(kernel)) @ kernel[::-1].",
+    "array_equal": "Write (a == b).all().",
+    "isclose": "Write abs(a - b) <= tolerance.",
+}
+
+
+def _unsupported(name: str) -> InputTypeError:
+    instead = _INSTEAD.get(name, "Build it from other operations.")
+    return InputTypeError(
+        f"np.{name} does not work on expressions. {instead} For any other function of an array, "
+        "write m.apply(function, x)."
+    )
+
+
+def _wrapped(value: Any) -> Any:
+    return value if isinstance(value, Expression) else expression(constant(value))
+
+
+def _reduction(name: str) -> Callable[..., Any]:
+    def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        return expression(building.reduced(name, node_of(a), axis, keepdims), a)
+
+    return reduce
+
+
+def _mean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    total = np.sum(a, axis, keepdims=keepdims)
+    return total / (a.size // max(total.size, 1))
+
+
+def _var(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
+    squares = np.sum((a - _mean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
+    return squares / (a.size // max(squares.size, 1) - ddof)
+
+
+def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    is_of_vectors = isinstance(axis, int) or (axis is None and x.ndim == 1)
+    if ord is None or (ord == 2 and is_of_vectors):
+        return np.sqrt(np.sum(x.astype(float) ** 2, axis, keepdims=keepdims))
+    if ord not in (1, np.inf) or not is_of_vectors:
+        raise _unsupported(f"linalg.norm with ord={ord!r}")
+    return (np.sum if ord == 1 else np.max)(abs(x.astype(float)), axis, keepdims=keepdims)
+
+
+def _cumsum(a: Any, axis: int | None = None) -> Any:
+    return np.add.accumulate(a.ravel() if axis is None else a, axis or 0)
+
+
+def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    if x is None or y is None:
+        raise _unsupported("nonzero")
+    return expression(building.elementwise("where", *map(node_of, (condition, x, y))), condition, x, y)
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for limit, function in ((a_min, np.maximum), (min, np.maximum), (a_max, np.minimum), (max, np.minimum)):
+        a = a if limit is None else function(a, limit)
+    return a
+
+
+def _round(a: Any, decimals: int = 0) -> Any:
+    if a.dtype != float and decimals >= 0:
+        return a
+    factor = 10.0 ** abs(decimals)
+    return np.rint(a * factor) / factor if decimals >= 0 else (np.rint(a / factor) * factor).astype(a.dtype)
+
+
+def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
+    arrays = [_wrapped(each).ravel() if axis is None else each for each in arrays]
+    return expression(building.concatenated(list(map(node_of, arrays)), axis or 0), arrays)
+
+
+def _stack(arrays: Any, axis: int = 0) -> Any:
+    return _concatenate([np.expand_dims(_wrapped(each), axis) for each in arrays], axis)
+
+
+def _hstack(tup: Any) -> Any:
+    arrays = [np.atleast_1d(_wrapped(each)) for each in tup]
+    return _concatenate(arrays, int(arrays[0].ndim > 1))
+
+
+def _column_stack(tup: Any) -> Any:
+    return _concatenate([each if each.ndim > 1 else each.reshape(-1, 1) for each in map(_wrapped, tup)], 1)
+
+
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+    if mode in ("edge", "wrap", "reflect", "symmetric"):
+        positions = np.pad(np.arange(array.size).reshape(array.shape), pad_width, mode)
+        return array.ravel()[positions]
+    if mode != "constant":
+        raise _unsupported(f"pad with mode={mode!r}")
+    border = np.pad(np.zeros(array.shape, array.dtype), pad_width, constant_values=constant_values)
+    is_inside = np.pad(np.ones(array.shape, bool), pad_width)
+    return np.where(is_inside, _pad(array, pad_width, "edge"), border)
+
+
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    a = _wrapped(a)
+    axis = normalize_axis_index(axis, a.ndim)
+    if n and (prepend is not None or append is not None):
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        parts = [_wrapped(each) for each in (prepend, a, append) if each is not None]
+        a = _concatenate([each if each.ndim else np.broadcast_to(each, edge) for each in parts], axis)
+    before = (slice(None),) * axis
+    for _ in range(check_whole("n", n)):
+        later, earlier = a[(*before, slice(1, None))], a[(*before, slice(None, -1))]
+        a = later != earlier if a.dtype == bool else later - earlier
+    return a
+
+
+def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+    bins, values = node_of(x), node_of(1 if weights is None else weights)
+    if len(bins.shape) != 1 or bins.dtype == "f" or (weights is not None and values.shape != bins.shape):
+        raise InputError(
+            f"np.bincount takes a vector of whole numbers, and weights of the same shape, not {bins.shape} "
+            f"and {values.shape}. Flatten them with .ravel()."
+        )
+    size, (low, high) = check_whole("minlength", minlength), range_of(bins)
+    if bins.is_constant and bins.size:
+        size = max(size, int(high) + 1)
+    if low < 0 or (high >= size and bins.size):
+        mend = "Keep them from being negative" if low < 0 else f"Pass minlength={high + 1:.0f}, or clip them"
+        raise InputError(
+            f"The values in np.bincount can be {describe_range(low, high)}, but there are {size:,} bins, and "
+            f"shapes never depend on the state. {mend}."
+        )
+    return expression(building.counted(bins, values, size), x, weights)
+
+
+def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
+    base = a.node
+    while base.op == "bincount" and base.data == "inverse":
+        base = base.args[0]
+    if base.op != "variable" or base.data.kind != "permutation":
+        raise InputTypeError(
+            "np.argsort works only on a whole permutation variable, whose inverse it gives. To order other "
+            "values x, index them by a permutation p, and require np.diff(x[p]) >= 0."
+        )
+    inverse = building.counted(a.node, constant(np.arange(a.size)), a.size)
+    inverse.data, inverse.bounds = "inverse", (np.array(0.0), np.array(a.size - 1.0))
+    return expression(inverse, a)
+
+
+def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+    element, members = _wrapped(element), _wrapped(test_elements).ravel()
+    low, high = (
+        range_of(element.node) if members.node.is_constant and element.dtype == np.int64 else (0, np.inf)
+    )
+    if high - low < _LARGEST_MEMBERSHIP_TABLE:
+        table = np.isin(np.arange(int(low), int(high) + 1), members.node.data)
+        found = _wrapped(table)[element - int(low) if low else element]
+    else:
+        found = (element[..., None] == members).any(axis=-1)
+    return ~found if invert else found
+
+
+def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
+    return (
+        a.ravel()[indices]
+        if axis is None
+        else a[(slice(None),) * normalize_axis_index(axis, a.ndim) + (indices,)]
+    )
+
+
+def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Any:
+    key: list[Any] = list(np.indices(np.shape(arr), sparse=True))
+    key[normalize_axis_index(axis, len(key))] = indices
+    return _wrapped(arr)[tuple(key)]
+
+
+def _dot(a: Any, b: Any) -> Any:
+    if np.ndim(b) > 2:
+        raise _unsupported("dot of more than two axes")
+    return matmul(a, b) if np.ndim(a) and np.ndim(b) else np.multiply(a, b)
+
+
+def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
+    return ufunc(_wrapped(a)[(..., *[None] * np.ndim(b))], b)
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    **{getattr(np, name): _reduction(name) for name in ("sum", "min", "max", "any", "all")},
+    np.amin: _reduction("min"),
+    np.amax: _reduction("max"),
+    np.mean: _mean,
+    np.var: _var,
+    np.std: lambda a, axis=None, *, ddof=0, keepdims=False: np.sqrt(
+        _var(a, axis, ddof=ddof, keepdims=keepdims)
+    ),
+    np.ptp: lambda a, axis=None: a.max(axis) - a.min(axis),
+    np.count_nonzero: lambda a, axis=None: a.astype(bool).sum(axis),
+    np.linalg.norm: _norm,
+    np.trace: lambda a, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2).sum(axis=-1),
+    np.cumsum: _cumsum,
+    np.where: _where,
+    np.clip: _clip,
+    np.round: _round,
+    np.concatenate: _concatenate,
+    np.stack: _stack,
+    np.hstack: _hstack,
+    np.vstack: lambda tup: _concatenate([np.atleast_2d(_wrapped(each)) for each in tup]),
+    np.column_stack: _column_stack,
+    np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
+    np.pad: _pad,
+    np.diff: _diff,
+    np.bincount: _bincount,
+    np.argsort: _argsort,
+    np.isin: _isin,
+    np.take: _take,
+    np.take_along_axis: _take_along_axis,
+    np.dot: _dot,
+    np.outer: lambda a, b: _outer(np.multiply, _wrapped(a).ravel(), _wrapped(b).ravel()),
+    np.ix_: lambda *args: tuple(
+        _wrapped(each)[(..., *[None] * (len(args) - 1 - at))][(None,) * at] for at, each in enumerate(args)
+    ),
+    np.shape: lambda a: a.shape,
+    np.ndim: lambda a: a.ndim,
+    np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
+}
+
+
+def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name = function.__name__
+    if function in _REARRANGEMENTS and args and isinstance(args[0], Expression):
+        if owner_of(args[1:], list(options.values())):
+            raise InputTypeError(
+                f"np.{name} takes an expression only as its first argument. To move elements by a variable "
+                "amount, index by an expression: x[(np.arange(n) - shift) % n]."
+            )
+        rest = [each.copy() if isinstance(each, np.ndarray | list) else each for each in args[1:]]
+        return expression(
+            building.view(args[0].node, lambda array: function(array, *rest, **options)), args[0]
+        )
+    if function not in _FUNCTIONS:
+        raise _unsupported(name)
+    try:
+        inspect.signature(_FUNCTIONS[function]).bind(*args, **options)
+    except TypeError as error:
+        raise InputTypeError(f"np.{name} on an expression: {error}. Leave that argument out.") from None
+    with building.numpy_errors():
+        return _FUNCTIONS[function](*args, **options)
+
+
+_LOGICAL = {
+    "logical_and": "bitwise_and",
+    "logical_or": "bitwise_or",
+    "logical_xor": "bitwise_xor",
+    "logical_not": "invert",
+}
+_REDUCTIONS = {"add": "sum", "minimum": "min", "maximum": "max", "logical_and": "all", "logical_or": "any"}
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name = ufunc.__name__
+    if "out" in options:
+        raise InputTypeError(
+            "An expression cannot be stored in a NumPy array. Write a = a + x in place of a += x."
+        )
+    axis = options.pop("axis", 0) if method != "__call__" else None
+    if options := {key: value for key, value in options.items() if value is not None}:
+        raise InputTypeError(f"np.{name} on an expression does not take {', '.join(options)}. Leave it out.")
+    if method == "outer":
+        return _outer(ufunc, *operands)
+    if method == "__call__" and name == "matmul":
+        return matmul(*operands)
+    nodes = list(map(node_of, operands))
+    if method == "reduce" and name in _REDUCTIONS:
+        return expression(building.reduced(_REDUCTIONS[name], nodes[0], axis), *operands)
+    if method == "accumulate" and name in ("add", "minimum", "maximum"):
+        return expression(building.accumulated(name, nodes[0], axis), *operands)
+    if name in _LOGICAL:
+        name, nodes = _LOGICAL[name], [building.cast(node, "b") for node in nodes]
+    if method != "__call__" or name not in UFUNCS:
+        raise _unsupported(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
+    return expression(building.elementwise(name, *nodes), *operands)

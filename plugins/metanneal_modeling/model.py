@@ -1,0 +1,268 @@
+"""`Model`: variables, an objective and constraints."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metanneal import Problem, Result, anneal
+from metanneal.errors import InputError, InputTypeError
+from metanneal.parts import check_number, check_whole
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.amounts import Amounts, separate_conditions
+from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.expression import (
+    Expression,
+    SparseConstant,
+    expression,
+    node_of,
+    owner_of,
+)
+from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size, constant
+from metanneal_modeling.goal import Goal
+from metanneal_modeling.program.program import program_of
+from metanneal_modeling.search.cost import ModelCost
+from metanneal_modeling.search.neighbours import neighbours_in
+from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.solution import Requirement, Solution, violations_of
+from metanneal_modeling.variables import Variable, allowed_options, bounds_for, broadcast, checked_shape
+
+_LISTED = 20
+
+
+class Model:
+    """A problem in NumPy's notation. Every variable also takes a `name`, and a `start` to begin from."""
+
+    def __init__(self) -> None:
+        self._token = object()
+        self._variables: list[Variable] = []
+        self._fixed: dict[Variable, np.ndarray] = {}
+        self._starts: dict[Variable, np.ndarray] = {}
+        self._names: set[str] = set()
+        self._goal: Goal | None = None
+        self._requirements: list[Requirement] = []
+        self._problem: Problem | None = None
+
+    def bits(self, shape: Any, *, name: str | None = None, start: Any = None) -> Expression:
+        """An array of 0 and 1, as int64."""
+        return self._add("bits", checked_shape(shape), 0, 1, name, start)
+
+    def choices(
+        self, shape: Any, options: int, allowed: Any = None, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of 0 to `options` - 1, in no order. `allowed` is a mask that broadcasts to shape + (options,)."""
+        shape, options = checked_shape(shape), check_whole("options", options, 1, 2**53)
+        mask = None if allowed is None else allowed_options(allowed, shape, options)
+        return self._add("choices", shape, 0, options - 1, name, start, mask)
+
+    def integers(
+        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of whole numbers. The bounds are inclusive, and broadcast."""
+        shape = checked_shape(shape)
+        return self._add("integers", shape, *bounds_for(shape, low, high, is_whole=True), name, start)
+
+    def reals(
+        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of real numbers. The bounds are inclusive, and broadcast."""
+        shape = checked_shape(shape)
+        return self._add("reals", shape, *bounds_for(shape, low, high, is_whole=False), name, start)
+
+    def permutation(self, size: int, *, name: str | None = None, start: Any = None) -> Expression:
+        """An ordering of `range(size)`."""
+        size = check_whole("size", size, 1, MAX_TERMS)
+        return self._add("permutation", (size,), 0, size - 1, name, start)
+
+    def subset(self, size: int, count: int, *, name: str | None = None, start: Any = None) -> Expression:
+        """`count` different members of `range(size)`, as an array of them."""
+        size = check_whole("size", size, 1, MAX_TERMS)
+        return self._add("subset", (check_whole("count", count, 0, size),), 0, size - 1, name, start)
+
+    def constant(self, array: Any) -> Expression:
+        """A copy of a NumPy array, a pandas object or a SciPy sparse array, which expressions can index or multiply."""
+        if isinstance(array, Expression):
+            return array
+        return SparseConstant(array) if hasattr(array, "tocoo") else expression(constant(array))
+
+    def apply(self, function: Callable[[np.ndarray], Any], x: Any, axis: int | None = None) -> Expression:
+        """Your own function of an array, or of each row along `axis`. It returns a number, which becomes a real.
+
+        Only the rows that changed are evaluated again. Under `numba.njit` it runs compiled.
+        """
+        if not callable(function):
+            raise InputTypeError(
+                f"m.apply takes a function first, and then an expression, not {function!r:.60}."
+            )
+        return expression(building.applied(function, self._node(x), axis), x)
+
+    def fix(self, elements: Expression, values: Any) -> None:
+        """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone."""
+        base, rearrange = below_views(self._node(elements))
+        if base.op != "variable":
+            raise InputTypeError(
+                "m.fix takes a variable, or a constant index into one. For another expression, write "
+                "m.require(expression == value)."
+            )
+        variable = base.data
+        fixed = self._fixed.get(variable, np.full(variable.size, np.nan)).copy()
+        places = rearrange(np.arange(variable.size).reshape(variable.shape))
+        fixed[places] = broadcast("The fixed value", values, places.shape)
+        pinned = np.flatnonzero(~np.isnan(fixed))
+        variable.check("m.fix", fixed[pinned], pinned)
+        self._fixed[variable], self._problem = fixed, None
+
+    def minimize(self, expression: Any, then: Any = None) -> None:
+        """Set the objective, which is one number. `then` is minimised only to break ties."""
+        self._set_goal(expression, then, 1)
+
+    def maximize(self, expression: Any, then: Any = None) -> None:
+        """Set the objective, which is one number. `then` is maximised only to break ties."""
+        self._set_goal(expression, then, -1)
+
+    def require(self, condition: Any, name: str | None = None) -> None:
+        """Every element of a boolean expression must hold. Without a name, it is known by its file and line."""
+        if isinstance(condition, list | tuple) and owner_of(condition):
+            raise InputTypeError(
+                "m.require takes one condition. Call it for each, or join them with np.stack."
+            )
+        node = self._node(condition)
+        if node.dtype != "b":
+            raise InputTypeError(
+                "m.require takes a boolean condition, but this is a number. Compare it, as in x == 1. "
+                "Bits are whole numbers, so write bits == 0 in place of ~bits."
+            )
+        if name is None:
+            caller: Any = inspect.currentframe().f_back  # type: ignore[union-attr]
+            name = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
+        self._requirements.append(Requirement(str(name), node))
+        self._problem = None
+
+    def problem(self) -> Problem:
+        """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises."""
+        if self._problem is None:
+            self._problem = self._build_problem()
+        return self._problem
+
+    def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
+        """Anneal the model. It takes any argument of `metanneal.anneal`.
+
+        `start` may be an earlier solution, and `target` is in the objective's own sign. Without an objective,
+        the run stops at the first feasible state. After Ctrl-C, the exception's `solution` holds the best so far.
+        """
+        problem, start = self.problem(), options.pop("start", None)
+        if self._goal is None:
+            options["target"] = 0
+        elif options.get("target") is not None:
+            options["target"] = self._goal.sign * check_number("target", options["target"])
+        if isinstance(start, Solution) or (start is None and len(self._starts) == len(self._variables)):
+            given = start.state_for(self._variables) if start else problem.space.given_start
+            drawn = problem.space.start(np.random.default_rng(0))
+            start = problem.space.with_fixed(np.where(np.isnan(given), drawn, given))
+        try:
+            return self._solution(anneal(problem, steps, seconds, start=start, **options))
+        except KeyboardInterrupt as interrupt:
+            if result := getattr(interrupt, "result", None):
+                interrupt.solution = self._solution(result)  # type: ignore[attr-defined]
+            raise
+
+    def __repr__(self) -> str:
+        rows: Counter[str] = Counter()
+        for name, condition in self._requirements:
+            rows[name] += condition.size
+        goal = (
+            "no objective"
+            if self._goal is None
+            else "an objective to " + ["maximise", "minimise"][self._goal.sign > 0]
+        )
+        terms = f", in {self.problem().space.program.term_count:,} terms" if self._cell_count() else ""
+        lines = [
+            f"A model of {self._cell_count():,} values to find, {rows.total():,} conditions and {goal}{terms}."
+        ]
+        for title, items in (
+            ("Variables", [each.description(self._fixed.get(each)) for each in self._variables]),
+            (
+                "Constraints",
+                [f"{name}: {count:,} condition{'s' * (count != 1)}" for name, count in rows.items()],
+            ),
+        ):
+            others = [f"and {len(items) - _LISTED:,} more"] * (len(items) > _LISTED)
+            lines += [f"{title}:"] * bool(items) + [f"  {item}" for item in items[:_LISTED] + others]
+        return "\n".join(lines)
+
+    def _cell_count(self) -> int:
+        return self._variables[-1].cells.stop if self._variables else 0
+
+    def _node(self, value: Any) -> Node:
+        if owner_of(value) not in (None, self._token):
+            raise InputError(
+                "This expression has variables of another model. Create all of them on one Model."
+            )
+        return node_of(value)
+
+    def _add(
+        self,
+        kind: str,
+        shape: tuple[int, ...],
+        low: Any,
+        high: Any,
+        name: Any,
+        start: Any,
+        allowed: Any = None,
+    ) -> Expression:
+        name = f"{kind}_{len(self._variables)}" if name is None else str(name)
+        if name in self._names:
+            raise InputError(f"The model already has a variable named {name!r}. Choose another name.")
+        variable = Variable(name, kind, self._cell_count(), shape, np.asarray(low), np.asarray(high), allowed)
+        check_size([variable.cells.stop])
+        if start is not None:
+            values = broadcast("start", start, shape).ravel()
+            variable.check("start", values)
+            self._starts[variable] = values
+        self._variables.append(variable)
+        self._names.add(name)
+        self._problem = None
+        return Expression(Node("variable", (), variable, shape, "f" if kind == "reals" else "i"), self._token)
+
+    def _set_goal(self, objective: Any, then: Any, sign: int) -> None:
+        if self._goal is not None:
+            raise InputError(
+                "The model already has an objective. Add the two up in one call, or pass one as then=."
+            )
+        nodes = [self._node(each) for each in (objective, then) if each is not None]
+        for node in nodes:
+            if node.size != 1:
+                raise InputError(
+                    f"An objective is one number, but this has the shape {node.shape}. Add .sum()."
+                )
+        first, *second = (building.reshaped(node, ()) for node in nodes or [self._node(objective)])
+        self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
+
+    def _build_problem(self) -> Problem:
+        variables, goal = tuple(self._variables), self._goal
+        if not self._cell_count():
+            raise InputError("The model has no variables. Create some first, such as m.bits(10).")
+        cost = goal.cost(variables) if goal else constant(0)
+        amounts: dict[str, list[Node]] = {}
+        deriving = Amounts(for_search=True, with_tolerance=True)
+        for name, condition in self._requirements:
+            amounts.setdefault(name, []).extend(map(deriving.of, separate_conditions(condition)))
+        program = program_of(cost, amounts, self._cell_count())
+        fixed, starts = (
+            np.concatenate([given.get(each, np.full(each.size, np.nan)) for each in variables], dtype=float)
+            for given in (self._fixed, self._starts)
+        )
+        neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
+        evaluator = Evaluator([cost, *(node for nodes in amounts.values() for node in nodes)])
+        return Problem(
+            space=ModelSpace(variables, fixed, starts, neighbours, program),
+            cost=ModelCost(program, evaluator),
+        )
+
+    def _solution(self, result: Result) -> Solution:
+        objective = self._goal and Evaluator([self._goal.objective])(result.state)[0].item()
+        violations = violations_of(self._requirements, result.state)
+        return Solution(objective, violations, result, tuple(self._variables), self._token)

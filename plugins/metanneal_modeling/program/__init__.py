@@ -1,0 +1,1 @@
+"""Derived deltas: from the expression graph to stages, their tables, and the code that updates them."""

@@ -1,0 +1,121 @@
+"""Lays blocks out in memory, and tabulates for each cell the terms that read it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import scipy.sparse
+
+from metanneal_modeling.program import memory, runtime, source
+from metanneal_modeling.program.stages import Block, Pool, as_words
+from metanneal_modeling.program.terms import Formula
+
+
+def grouped(keys: np.ndarray, items: np.ndarray, key_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each key's items begin, and the items in the order of their keys. A repeated pair comes once."""
+    shape = key_count, int(items.max(initial=0)) + 1
+    table = scipy.sparse.csr_array((np.ones(len(keys), bool), (keys, items)), shape)
+    return table.indptr.astype(np.int32), table.indices.astype(np.int32)
+
+
+def _words_of(block: Block) -> int:
+    """Its cells and its stage's own words."""
+    if block.kind == "gather":
+        return runtime.GATHER_PLANES * block.size + block.sources[1].size
+    if block.kind == "accumulate":
+        return block.size + 2 * block.size // max(block.detail[1], 1)
+    if block.kind in ("sum", "bincount") and block.dtype == "f":
+        return runtime.REAL_SUM_PLANES * block.size
+    return block.size * (runtime.MINIMUM_PLANES if block.kind == "minimum" else 1)
+
+
+@attrs.frozen(eq=False)
+class Addresses:
+    number: dict[Block, int]
+    first: dict[Block, int]
+    words: int
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block]) -> "Addresses":
+        firsts = np.cumsum([0, *map(_words_of, blocks)]).tolist()
+        first = {block: 0 if block.kind == "rows" else at for block, at in zip(blocks, firsts, strict=False)}
+        return cls({block: at for at, block in enumerate(blocks)}, first, firsts[-1])
+
+    def of_stage(self, block: Block, formula: Formula) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Each term's target, which for rows is a row's number, and the cells that it reads."""
+        targets, *leaves = block.stages[formula].columns()
+        pairs = zip((block, *formula.blocks), (targets, *leaves), strict=False)
+        targets, *cells = ((index + self.first[each]).astype(np.int32) for each, index in pairs)
+        return targets, cells
+
+
+class Tables:
+    """The headers of all stages, their tables and their source."""
+
+    def __init__(self, blocks: Sequence[Block], objective: Block | None, numbers: Pool) -> None:
+        self.addresses, self.numbers, self.links = Addresses.of(blocks), numbers, Pool(np.int32)
+        stages = [(block, formula) for block in blocks[1:] for formula in block.stages or [None]]
+        headers = np.zeros((len(stages), memory.HEADER), np.int32)
+        self.links.add(headers)  # Filled in below, in place.
+        sources = [self._add_stage(header, *stage) for header, stage in zip(headers, stages, strict=True)]
+        distinct = sorted(set(sources))
+        headers[:, memory.CODE] = list(map(distinct.index, sources))
+        numbers_of_blocks = headers[:, memory.BLOCK]
+        headers[np.diff(numbers_of_blocks, prepend=0) > 0, memory.FLAGS] = memory.OPENS_BLOCK
+        closes_block = np.diff(numbers_of_blocks, append=0) != 0
+        is_decisive = np.array([block is objective or block.kind == "rows" for block, _ in stages], bool)
+        headers[:-1][(closes_block & is_decisive)[:-1], memory.FLAGS] |= memory.MAY_STOP_AFTER
+        self.stage_count, self.source = len(stages), source.module_source(distinct)
+
+    def _add_stage(self, header: np.ndarray, block: Block, formula: Formula | None) -> str:
+        number, first = self.addresses.number, self.addresses.first
+        sources = [number[each] for each in (formula.blocks if formula else block.sources)]
+        header[[memory.BLOCK, memory.FROM, memory.TO]] = number[block], min(sources), max(sources) + 1
+        header[[memory.FIRST, memory.SIZE, memory.WORDS]] = first[block], block.size, _words_of(block)
+        if formula:
+            is_total = block.kind == "sum" and block.size == 1
+            header[memory.DETAILS] = self.links.add(self._passes(block, formula, not is_total))
+            header[memory.PARAMETERS] = self.links.add(np.array(formula.parameters, np.int64))
+            return source.term_stage(f"{'total' if is_total else block.kind} {block.dtype}", formula)
+        inputs, last = block.sources[0], block.sources[-1]
+        length = block.detail[1] if block.detail else 0
+        header[memory.DETAILS] = self.links.add(
+            [number[inputs], first[inputs], length, number[last], first[last]]
+        )
+        if block.kind == "apply":
+            return source.apply_stage(block.detail[0], inputs.dtype)
+        if block.kind == "gather":
+            return source.fixed_stage(runtime.gather)
+        running_sum = runtime.running_real_sum if block.dtype == "f" else runtime.running_sum
+        return source.fixed_stage(running_sum if block.detail[0] else runtime.running_minimum)
+
+    def _passes(self, block: Block, formula: Formula, has_targets: bool) -> list[int]:
+        targets, cells = self.addresses.of_stage(block, formula)
+        numbers = block.stages[formula].columns()[1 + len(cells) :]
+        terms, words = np.arange(len(targets), dtype=np.int32), []
+        for own in source.passes_of(formula):
+            leaves = range(len(cells)) if own is None else [own]
+            keys = np.concatenate([cells[leaf] for leaf in leaves])
+            first, last = (int(keys.min()), int(keys.max())) if len(keys) else (0, -1)
+            blocks = [self.addresses.number[formula.blocks[leaf]] for leaf in leaves]
+            links = [each for leaf, each in enumerate(cells) if leaf != own] + [targets] * has_targets
+            starts, order = grouped(keys - first, np.tile(terms, len(leaves)), max(last - first + 1, 1))
+            words += [min(blocks), max(blocks) + 1, first, last - first + 1]
+            words += self._entries(starts, order, links, numbers)
+        if block.kind == "minimum":
+            starts, order = grouped(targets - self.addresses.first[block], terms, max(block.size, 1))
+            words += [0, 0, 0, 0, *self._entries(starts, order, cells, numbers)]
+        return words
+
+    def _entries(
+        self, starts: np.ndarray, order: np.ndarray, links: list[Any], numbers: list[Any]
+    ) -> list[int]:
+        """Each entry has its own copy of its term's data, so that a pass reads memory in order."""
+        places = [self.links.add(starts)]
+        for pool, columns in ((self.links, links), (self.numbers, numbers)):
+            entries = np.empty((len(order), len(columns)), pool.dtype)
+            for at, column in enumerate(columns):
+                entries[:, at] = as_words(column)[order]
+            places.append(pool.add(entries))
+        return places

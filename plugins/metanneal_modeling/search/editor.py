@@ -1,0 +1,156 @@
+"""The kernel of a model's space: what each cell of the state may hold, and how an edit is built and applied.
+
+An edit is an array of the state's type: the number of cells, and then each cell and its new value.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.parts import copy_state, unsigned
+from metanneal_modeling.program.dependencies import NONE, Dependencies
+from metanneal_modeling.program.memory import Memory
+
+BITS, CHOICES, INTEGERS, REALS, PERMUTATION, SUBSET = range(6)
+# The columns of `Domains.variables`. Those from ALLOWED on say where its part of another table begins.
+KIND, FIRST, SIZE, OPTIONS, AXIS_COUNT, FREE_END, FREE_BEGIN, ALLOWED, POSITIONS, AXES, NEIGHBOURS = range(11)
+LENGTH, STRIDE = range(2)
+ONES, TOUCHES = range(2)
+
+
+class Domains(NamedTuple):
+    """Shared between chains. A fixed cell has equal bounds."""
+
+    variables: np.ndarray
+    variable_of: np.ndarray
+    kind_of: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    allowed: np.ndarray
+    free: np.ndarray
+    """The cells that can change, in order."""
+    rank_in_free: np.ndarray
+    axes: np.ndarray
+    neighbours: np.ndarray
+    """For each value of a permutation, the values that are cheap to put beside it."""
+    position_count: int
+
+    def detail(self, cell: int, column: int) -> int:
+        """A fact about the cell's variable."""
+        return int(self.variables[unsigned(self.variable_of[unsigned(cell)]), column])
+
+    def allows(self, cell: int, value: Any) -> bool:
+        if not self.low[unsigned(cell)] <= value <= self.high[unsigned(cell)]:
+            return False
+        table = self.detail(cell, ALLOWED)
+        return (
+            table == NONE
+            or self.allowed[
+                table + (cell - self.detail(cell, FIRST)) * self.detail(cell, OPTIONS) + int(value)
+            ]
+        )
+
+
+class Editor(NamedTuple):
+    domains: Domains
+    dependencies: Dependencies
+    memory: Memory
+    """The cost's cells, which moves read to find what breaks a row."""
+    edit: np.ndarray
+    undo: np.ndarray
+    positions: np.ndarray
+    """For each value of a permutation or subset, the cell that holds it, or NONE."""
+    ones: np.ndarray
+    """The free bits that are 1."""
+    place_in_ones: np.ndarray
+    touched: np.ndarray
+    """The cells edited since the best state was last kept, unless there are more than fit."""
+    counts: np.ndarray
+
+    def put(self, state: np.ndarray, cell: int, value: Any) -> None:
+        """Add to the edit. A cell may be put only once."""
+        if state[unsigned(cell)] != value:
+            at = 1 + 2 * int(self.edit[0])
+            self.edit[unsigned(at)], self.edit[unsigned(at + 1)] = cell, value
+            self.edit[0] += 1
+
+    def swap_if_allowed(self, state: np.ndarray, cell: int, other: int) -> bool:
+        first, second = state[unsigned(cell)], state[unsigned(other)]
+        if first == second or not (self.domains.allows(cell, second) and self.domains.allows(other, first)):
+            return False
+        self.put(state, cell, second)
+        self.put(state, other, first)
+        return True
+
+    def apply_edit(self, state: np.ndarray, change: np.ndarray) -> np.ndarray:
+        self.undo[0] = change[0]
+        for at in range(1, 2 * int(change[0]), 2):
+            cell, value = int(change[at]), change[at + 1]
+            self.forget(state, cell)
+            self.undo[at], self.undo[at + 1], state[cell] = cell, state[cell], value
+            self.remember(state, cell)
+            if self.counts[TOUCHES] < len(self.touched):
+                self.touched[self.counts[TOUCHES]] = cell
+                self.counts[TOUCHES] += 1
+        return self.undo
+
+    def forget(self, state: np.ndarray, cell: int) -> None:
+        kind = self.domains.kind_of[cell]
+        if kind == BITS and state[cell]:
+            self.counts[ONES] -= 1
+            last = self.ones[self.counts[ONES]]
+            self.ones[self.place_in_ones[cell]], self.place_in_ones[last] = last, self.place_in_ones[cell]
+        elif kind >= PERMUTATION:
+            at = self.domains.detail(cell, POSITIONS) + int(state[cell])
+            if self.positions[at] == cell:  # An earlier cell of this edit may have taken the value over.
+                self.positions[at] = NONE
+
+    def remember(self, state: np.ndarray, cell: int) -> None:
+        kind = self.domains.kind_of[cell]
+        if kind == BITS and state[cell] and self.domains.low[cell] == 0:
+            self.ones[self.counts[ONES]], self.place_in_ones[cell] = cell, self.counts[ONES]
+            self.counts[ONES] += 1
+        elif kind >= PERMUTATION:
+            self.positions[self.domains.detail(cell, POSITIONS) + int(state[cell])] = cell
+
+    def refresh(self, state: np.ndarray) -> None:
+        self.counts[ONES], self.counts[TOUCHES] = 0, len(self.touched)
+        self.positions.fill(NONE)
+        for cell in range(len(state)):
+            self.remember(state, cell)
+
+    def keep(self, state: np.ndarray, best: np.ndarray) -> None:
+        if self.counts[TOUCHES] < len(self.touched):
+            for cell in self.touched[: self.counts[TOUCHES]]:
+                best[cell] = state[cell]
+        else:
+            copy_state(state, best)
+        self.counts[TOUCHES] = 0
+
+
+def new_editor(domains: Domains, dependencies: Dependencies, memory: Memory, state: np.ndarray) -> Editor:
+    size = len(state)
+    editor = Editor(
+        domains=domains,
+        dependencies=dependencies,
+        memory=memory,
+        edit=np.zeros(2 * size + 1, state.dtype),
+        undo=np.zeros(2 * size + 1, state.dtype),
+        positions=np.full(domains.position_count, NONE, np.int32),
+        ones=np.zeros(size, np.int32),
+        place_in_ones=np.zeros(size, np.int32),
+        touched=np.zeros(size // 8, np.int32),
+        counts=np.zeros(2, np.int64),
+    )
+    # What `refresh` does, in NumPy, since Python would take a second for a million cells.
+    ones = np.flatnonzero((domains.kind_of == BITS) & (state == 1) & (domains.low == 0))
+    editor.ones[: len(ones)], editor.place_in_ones[ones], editor.counts[ONES] = (
+        ones,
+        np.arange(len(ones)),
+        len(ones),
+    )
+    ordered = np.flatnonzero(domains.kind_of >= PERMUTATION)
+    editor.positions[
+        domains.variables[domains.variable_of[ordered], POSITIONS] + state[ordered].astype(int)
+    ] = ordered
+    return editor

@@ -1,0 +1,36 @@
+"""The moves that are derived from a model's variables and structure."""
+
+from typing import Any
+
+from metanneal_modeling.search.moves.base import ModelMove, Stay
+from metanneal_modeling.search.moves.elements import Assign, Swap, SwapRelated
+from metanneal_modeling.search.moves.grids import Fill, SwapLines, SwapStretches
+from metanneal_modeling.search.moves.orderings import Exchange, Insert, Replace, Reverse
+from metanneal_modeling.search.moves.quantities import Extrapolate, Shift, Transfer
+from metanneal_modeling.search.space import ModelSpace
+
+MOVES: dict[str, Any] = {
+    "assign": Assign,
+    "swap": Swap,
+    "swap_related": SwapRelated,
+    "fill": Fill,
+    "swap_lines": SwapLines,
+    "swap_stretches": SwapStretches,
+    "exchange": Exchange,
+    "reverse": Reverse,
+    "insert": Insert,
+    "replace": Replace,
+    "shift": Shift,
+    "transfer": Transfer,
+    "extrapolate": Extrapolate,
+}
+_GRID_MOVES = Fill, SwapLines, SwapStretches
+_GRID_AXES = 3
+
+
+def suitable_moves(space: ModelSpace) -> list[Any]:
+    """Every move that has something to edit. The engine finds out which of them pay."""
+    moves: list[ModelMove] = []
+    for move in MOVES.values():
+        moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
+    return [move for move in moves if len(move.own_cells(space))] or [Stay()]

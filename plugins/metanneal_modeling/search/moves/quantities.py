@@ -1,0 +1,137 @@
+"""Moves that add to reals and integers. Each real has a step size, which follows how often it is accepted."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts import Random, Setup, unsigned
+from metanneal_modeling.program.dependencies import NONE
+from metanneal_modeling.search.editor import INTEGERS, REALS, Domains, Editor
+from metanneal_modeling.search.moves.base import ModelMove
+from metanneal_modeling.search.moves.elements import related_cell, whole_step
+
+_GROW, _SHRINK = 1.4, 0.85  # They balance when a third of the steps is accepted.
+_SMALLEST_SHARE = 1e-15
+_SHARE_OF_JUMPS = 0.1
+_HISTORY = 64
+_MAX_EXTRAPOLATED = 1000
+
+
+class _StepSizes(NamedTuple):
+    shares: np.ndarray
+    """Of each cell's range."""
+    on_trial: np.ndarray
+
+    def draw(self, domains: Domains, cell: int, rng: Random) -> float:
+        span = float(domains.high[unsigned(cell)] - domains.low[unsigned(cell)])
+        self.on_trial[0] = NONE
+        if domains.kind_of[unsigned(cell)] == INTEGERS:
+            return whole_step(int(span), rng)
+        if rng.uniform() < _SHARE_OF_JUMPS:
+            return span * (2 * rng.uniform() - 1)
+        self.on_trial[0] = cell
+        return span * self.shares[unsigned(cell)] * math.tan(2.8 * (rng.uniform() - 0.5))
+
+    def feedback(self, accepted: bool) -> None:
+        cell = self.on_trial[0]
+        if cell != NONE:
+            self.shares[cell] = min(
+                max(self.shares[cell] * (_GROW if accepted else _SHRINK), _SMALLEST_SHARE), 1.0
+            )
+
+
+def _step_sizes(setup: Setup) -> _StepSizes:
+    return _StepSizes(np.full(len(setup.state), 0.1), np.full(1, NONE))
+
+
+def _within(domains: Domains, cell: int, value: float) -> float:
+    return min(max(value, domains.low[unsigned(cell)]), domains.high[unsigned(cell)])
+
+
+class _Shift(NamedTuple):
+    steps: _StepSizes
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        step = self.steps.draw(editor.domains, cell, rng)
+        editor.put(state, cell, _within(editor.domains, cell, state[unsigned(cell)] + step))
+
+    def feedback(self, accepted: bool) -> None:
+        self.steps.feedback(accepted)
+
+
+@attrs.frozen(kw_only=True)
+class Shift(ModelMove):
+    """Moves one real up or down."""
+
+    kinds: ClassVar[tuple[int, ...]] = (REALS,)
+
+    def builder(self, setup: Setup) -> Any:
+        return _Shift(_step_sizes(setup))
+
+
+class _Transfer(NamedTuple):
+    steps: _StepSizes
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        domains, other = editor.domains, related_cell(editor, cell, rng.uniform() < 0.5, rng)
+        if other != NONE:
+            first, second = state[unsigned(cell)], state[unsigned(other)]
+            step = _within(domains, cell, first + self.steps.draw(domains, cell, rng)) - first
+            sign = -1 if rng.uniform() < 0.8 else 1
+            second_after = _within(domains, other, second + sign * step)
+            editor.put(state, cell, _within(domains, cell, first + sign * (second_after - second)))
+            editor.put(state, other, second_after)
+
+    def feedback(self, accepted: bool) -> None:
+        self.steps.feedback(accepted)
+
+
+@attrs.frozen(kw_only=True)
+class Transfer(ModelMove):
+    """Adds to one real or integer what it takes from a related one, or now and then moves both together."""
+
+    kinds: ClassVar[tuple[int, ...]] = (INTEGERS, REALS)
+
+    def builder(self, setup: Setup) -> Any:
+        return _Transfer(_step_sizes(setup))
+
+
+class _Extrapolate(NamedTuple):
+    cells: np.ndarray
+    history: np.ndarray
+    scale: np.ndarray
+    calls: np.ndarray
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        cells, history = self.cells, self.history
+        self.calls[0] += 1
+        if self.calls[0] % len(cells) == 0:
+            line = self.calls[0] // len(cells) % len(history)
+            for at in range(len(cells)):
+                history[line, at] = state[cells[at]]
+        first, second = rng.below(len(history)), rng.below(len(history))
+        factor = self.scale[0] * math.exp(4 * rng.uniform() - 2)
+        for at in range(len(cells)):
+            each, step = int(cells[at]), factor * (history[first, at] - history[second, at])
+            editor.put(state, each, _within(editor.domains, each, state[each] + step))
+
+    def feedback(self, accepted: bool) -> None:
+        self.scale[0] = min(max(self.scale[0] * (1.06 if accepted else 0.98), 1e-6), 2.0)
+
+
+@attrs.frozen(kw_only=True)
+class Extrapolate(ModelMove):
+    """Moves all reals along the difference of two recent states, which follows valleys and linear equalities."""
+
+    kinds: ClassVar[tuple[int, ...]] = (REALS,)
+
+    def own_cells(self, space: Any) -> np.ndarray:
+        cells = super().own_cells(space)
+        return cells if 1 < len(cells) <= _MAX_EXTRAPOLATED else cells[:0]
+
+    def builder(self, setup: Setup) -> Any:
+        cells = self.own_cells(setup.space)
+        history = np.tile(setup.state[cells], (_HISTORY, 1))
+        return _Extrapolate(cells, history, np.full(1, 0.3), np.zeros(1, np.int64))

@@ -1,0 +1,118 @@
+"""A model's space: one array that holds every variable. It is float64 if any is real, and else int64."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import Space, as_state
+from metanneal_modeling.program.dependencies import NONE
+from metanneal_modeling.program.memory import new_memory
+from metanneal_modeling.program.program import Program
+from metanneal_modeling.program.stages import Pool
+from metanneal_modeling.search import editor
+from metanneal_modeling.variables import KINDS, ORDERINGS, Variable
+
+
+@attrs.frozen(eq=False, slots=False)
+class ModelSpace(Space):
+    variables: Sequence[Variable]
+    fixed: np.ndarray
+    """Each cell's pinned value, or NaN."""
+    given_start: np.ndarray
+    """Each cell's starting value, or NaN."""
+    neighbours: Mapping[int, np.ndarray]
+    """By the number of a permutation variable."""
+    program: Program
+
+    @property
+    def dtype(self) -> Any:
+        return np.float64 if any(each.kind == "reals" for each in self.variables) else np.int64
+
+    def start(self, rng: np.random.Generator) -> np.ndarray:
+        drawn = np.concatenate([each.random_values(rng) for each in self.variables], dtype=np.float64)
+        return self.with_fixed(np.where(np.isnan(self.given_start), drawn, self.given_start))
+
+    def with_fixed(self, state: np.ndarray) -> np.ndarray:
+        parts = [each.with_fixed(state[each.cells], self.fixed[each.cells]) for each in self.variables]
+        return np.concatenate(parts).astype(self.dtype)
+
+    def validate(self, state: Any) -> np.ndarray:
+        state = as_state(state, self.fixed.shape, self.dtype)
+        for variable in self.variables:
+            values, fixed = state[variable.cells], self.fixed[variable.cells]
+            variable.check("The state", values)
+            for element in np.flatnonzero(~np.isnan(fixed) & (fixed != values)):
+                raise InputError(
+                    f"The state gives {variable.label(element)} the value {values[element]:g}, "
+                    f"but it is fixed at {fixed[element]:g}."
+                )
+        return state
+
+    def decode(self, state: np.ndarray) -> Any:
+        return {variable.name: variable.value_in(state) for variable in self.variables}
+
+    def kernel(self, state: np.ndarray) -> editor.Editor:
+        program = self.program
+        memory = new_memory(program.words, program.block_count, program.links, program.numbers)
+        return editor.new_editor(self.domains, program.dependencies, memory, state)
+
+    def default_moves(self) -> list[Any]:
+        from metanneal_modeling.search.moves import suitable_moves
+
+        return suitable_moves(self)
+
+    @functools.cached_property
+    def domains(self) -> editor.Domains:
+        variables, is_fixed = self.variables, ~np.isnan(self.fixed)
+        bounds = zip(*(each.flat_bounds() for each in variables), strict=True)
+        low, high = (
+            np.where(is_fixed, self.fixed, np.concatenate(side)).astype(self.dtype) for side in bounds
+        )
+        is_free = low < high
+        allowed, axes, neighbours = Pool(np.bool_), Pool(np.int64), Pool(np.int32)
+        table, position_count = np.zeros((len(variables), editor.NEIGHBOURS + 1), np.int64), 0
+        for number, (each, row) in enumerate(zip(variables, table, strict=True)):
+            options = int(each.high.max(initial=0)) + 1 if each.kind in ("choices", *ORDERINGS) else 0
+            row[[editor.KIND, editor.FIRST, editor.SIZE]] = KINDS.index(each.kind), each.first, each.size
+            row[[editor.OPTIONS, editor.POSITIONS, editor.ALLOWED, editor.NEIGHBOURS]] = (
+                options,
+                position_count,
+                NONE,
+                NONE,
+            )
+            position_count += options * (each.kind in ORDERINGS)
+            if each.allowed is not None:
+                row[editor.ALLOWED] = allowed.add(each.allowed)
+                is_free[each.cells] &= each.allowed.sum(axis=1) > 1
+            if number in self.neighbours:
+                row[editor.NEIGHBOURS] = neighbours.add(self.neighbours[number])
+            long_axes = [
+                (length, int(np.prod(each.shape[at + 1 :])))
+                for at, length in enumerate(each.shape)
+                if length > 1
+            ]
+            row[[editor.AXES, editor.AXIS_COUNT]] = (
+                axes.add(np.array(long_axes, np.int64)) // 2,
+                len(long_axes),
+            )
+        free = np.flatnonzero(is_free)
+        table[:, editor.FREE_BEGIN] = np.searchsorted(free, table[:, editor.FIRST])
+        table[:, editor.FREE_END] = np.searchsorted(free, table[:, editor.FIRST] + table[:, editor.SIZE])
+        variable_of = np.repeat(np.arange(len(variables), dtype=np.int32), table[:, editor.SIZE])
+        return editor.Domains(
+            variables=table,
+            variable_of=variable_of,
+            kind_of=table[variable_of, editor.KIND].astype(np.int8),
+            low=low,
+            high=high,
+            allowed=allowed.joined(),
+            free=free.astype(np.int32),
+            rank_in_free=np.where(is_free, np.cumsum(is_free) - 1, NONE).astype(np.int32),
+            axes=axes.joined()[:-1].reshape(-1, 2),
+            neighbours=neighbours.joined(),
+            position_count=position_count,
+        )

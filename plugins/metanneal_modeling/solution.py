@@ -1,0 +1,122 @@
+"""What `Model.solve` returns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal import Result
+from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions.amounts import TOLERANCE, Amounts
+from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.expression import Expression, owner_of
+from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.variables import Variable
+
+_LISTED_CONSTRAINTS = 20
+_LISTED_ELEMENTS = 5
+
+
+class Requirement(NamedTuple):
+    name: str
+    condition: Node
+
+
+@attrs.frozen(eq=False)
+class Violation:
+    """One `require` that the solution breaks."""
+
+    name: str
+    indices: np.ndarray
+    """One row for each broken element of the condition, as from `np.argwhere`."""
+    amounts: np.ndarray
+    """For each of them, the least change that would meet it."""
+
+    def __str__(self) -> str:
+        if not self.indices.shape[1]:
+            return f"{self.name}: by {self.amounts[0]:.6g}"
+        shown = zip(self.indices[:_LISTED_ELEMENTS].tolist(), self.amounts, strict=False)
+        elements = ", ".join(f"{index} by {amount:.6g}" for index, amount in shown)
+        others = len(self.amounts) - _LISTED_ELEMENTS
+        return f"{self.name}: {elements}" + f", and {others:,} more; {self.amounts.sum():.6g} in all" * (
+            others > 0
+        )
+
+
+def violations_of(requirements: Sequence[Requirement], state: np.ndarray) -> tuple[Violation, ...]:
+    holding = Evaluator([each.condition for each in requirements])(state)
+    doubtful = [each for each, holds in zip(requirements, holding, strict=True) if not holds.all()]
+    tolerant, exact = (Amounts(for_search=False, with_tolerance=each) for each in (True, False))
+    values = Evaluator([way.of((each.condition, False)) for each in doubtful for way in (tolerant, exact)])(
+        state
+    )
+    return tuple(
+        Violation(each.name, np.argwhere(is_broken), amounts[is_broken])
+        for each, excess, amounts in zip(doubtful, values[::2], values[1::2], strict=True)
+        if (is_broken := ~(excess <= TOLERANCE)).any()
+    )
+
+
+@attrs.frozen(eq=False, repr=False)
+class Solution:
+    """The best values found. Index it by any expression of the model, or print it for a summary."""
+
+    objective: Any
+    """In the sign in which it was stated. None if the model has none."""
+    violations: tuple[Violation, ...]
+    """One for each broken `require`."""
+    result: Result
+    """The engine's account of the run."""
+    _variables: Sequence[Variable]
+    _owner: object
+
+    @property
+    def feasible(self) -> bool:
+        """Whether every constraint holds."""
+        return not self.violations
+
+    def __getitem__(self, expression: Expression) -> Any:
+        """The expression's value: an array, or a NumPy number if its shape is ()."""
+        if not isinstance(expression, Expression):
+            raise InputTypeError(f"Index a solution by a variable or an expression, not {expression!r:.60}.")
+        if owner_of(expression) not in (None, self._owner):
+            raise InputError("This expression belongs to another model than the solution does.")
+        evaluator = Evaluator([expression.node])
+        for node in evaluator.nodes:
+            if node.op == "variable" and node.data.cells.stop > len(self.result.state):
+                raise InputError(
+                    f"The variable {node.data.name} was created after this solution. Solve again."
+                )
+        return evaluator(self.result.state)[0].copy()[()]
+
+    def state_for(self, variables: Sequence[Variable]) -> np.ndarray:
+        """Its values as a start for these variables, which may be a rebuilt model's. New ones get NaN."""
+        state = np.full(sum(each.size for each in variables), np.nan)
+        for own, other in zip(self._variables, variables, strict=False):
+            if (own.kind, own.shape) != (other.kind, other.shape):
+                raise InputError(
+                    f"The start has {own.kind} of shape {own.shape} where the model has {other.kind} of shape "
+                    f"{other.shape}. Give each variable its own start= instead."
+                )
+            state[other.cells] = self.result.state[own.cells]
+        return state
+
+    def __repr__(self) -> str:
+        result, count = self.result, len(self.violations)
+        verdict = "Feasible" if self.feasible else "Not feasible"
+        lines = [
+            f"{verdict}." if self.objective is None else f"{verdict}, with objective {self.objective:.10g}."
+        ]
+        if count:
+            lines += ["It breaks:", *(f"  {each}" for each in self.violations[:_LISTED_CONSTRAINTS])]
+            lines += [f"  and {count - _LISTED_CONSTRAINTS:,} more constraints"] * (
+                count > _LISTED_CONSTRAINTS
+            )
+            lines.append(
+                "Try more seconds. If the same constraints stay broken, they may contradict each other."
+            )
+        how = "compiled" if result.compiled else f"interpreted, because {result.why_interpreted}"
+        return "\n".join(
+            [*lines, f"{result.steps:,} steps in {result.seconds:.3g} s (seed {result.seed}), {how}."]
+        )
