@@ -1,18 +1,21 @@
 """Turns plain functions and named tuples into cached machine code. Importing this loads no numba."""
 
 from metanneal.compiler.backend.host import is_jitted, jit_is_disabled, processor_name
-from metanneal.compiler.decorators import compiled, reorder_sums, when_compiled
+from metanneal.compiler.decorators import compiled, not_inlined, reorder_sums, when_compiled
+from metanneal.compiler.entry import CompiledApart
 from metanneal.compiler.errors import CannotCompileError
 from metanneal.compiler.layout import JitFunction
 from metanneal.compiler.timing import clock
 
 __all__ = [
     "CannotCompileError",
+    "CompiledApart",
     "JitFunction",
     "clock",
     "compiled",
     "is_jitted",
     "jit_is_disabled",
+    "not_inlined",
     "processor_name",
     "reorder_sums",
     "when_compiled",

@@ -33,6 +33,12 @@ def reorder_sums(function: Function) -> Function:
     return function
 
 
+def not_inlined(function: Function) -> Function:
+    """Keep one copy of a large function that compiled code calls from several places, which compiles sooner."""
+    function.is_not_inlined = True  # type: ignore[attr-defined]
+    return function
+
+
 def when_compiled(replacement: Any) -> Callable[[Function], Function]:
     """Give a function another body for compiled code: a plain function or a numba intrinsic.
 

@@ -3,13 +3,13 @@
 import functools
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metanneal.compiler.backend.host import jit_is_disabled
 from metanneal.compiler.errors import UntestedNumbaError, untested_numba_guard
-from metanneal.compiler.layout import Seen, is_packed, pack
+from metanneal.compiler.layout import JitFunction, Seen, is_packed, pack
 from metanneal.compiler.timing import clock_stopped
 from metanneal.errors import MetannealWarning
 
@@ -24,6 +24,34 @@ def bind(method: Any, seen: Seen, *example_args: Any) -> Callable[..., Any]:
         return entry(block, *args)
 
     return call
+
+
+class CompiledApart:
+    """A kernel's bound method as another kernel's field, compiled and cached on its own for arguments like these.
+
+    Compiled callers know only its address, so they need not be compiled again when it changes.
+    """
+
+    def __init__(self, method: Any, *example_args: Any) -> None:
+        self.method, self.example_args = method, example_args
+
+    def __call__(self, *args: Any) -> Any:
+        return self.method(*args)
+
+    @functools.cached_property
+    def compiled_form(self) -> Any:
+        layout, block = pack(self.method.__self__, {})
+        args = block, *self.example_args
+        entry = compile_for(self.method.__func__, (layout, *map(type_key, self.example_args)), args)
+        return _CallEntry(JitFunction(entry, *args), block).call
+
+
+class _CallEntry(NamedTuple):
+    entry: JitFunction
+    block: np.ndarray
+
+    def call(self, *args: Any) -> Any:
+        return self.entry((self.block,) + args)  # noqa: RUF005
 
 
 def call_compiled(function: Callable[..., Any], args: Sequence[Any]) -> Any:

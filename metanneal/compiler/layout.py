@@ -85,6 +85,8 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     if isinstance(value, JitFunction):
         words.append(value.address)
         return _layout("address", value.signature)
+    if hasattr(value, "compiled_form"):
+        return describe(value.compiled_form, words, seen)
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
 
 

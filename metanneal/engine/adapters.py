@@ -1,16 +1,13 @@
 """Plain functions as moves and costs, and arbitrary Python objects as states."""
 
 import copy
-import functools
-import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal.compiler import JitFunction, is_jitted
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError
 from metanneal.parts import Cost, Move, Setup, Space
 from metanneal.parts.functions import function_kernel, name_of
 

@@ -1,6 +1,6 @@
 """All that a plugin needs in order to write a space, a move, a cost or any other part."""
 
-from metanneal.compiler import clock, compiled, reorder_sums, simd, when_compiled
+from metanneal.compiler import CompiledApart, clock, compiled, not_inlined, reorder_sums, simd, when_compiled
 from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
@@ -16,6 +16,7 @@ from metanneal.registry import resolve
 __all__ = [
     "Acceptance",
     "Anisotropy",
+    "CompiledApart",
     "Cost",
     "Move",
     "Now",
@@ -33,6 +34,7 @@ __all__ = [
     "compiled",
     "copy_state",
     "function_kernel",
+    "not_inlined",
     "number",
     "reorder_sums",
     "resolve",

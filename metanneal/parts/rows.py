@@ -9,10 +9,11 @@ from metanneal.parts.arrays import unsigned
 MET = 1e-9
 """A row whose amount is no larger is met."""
 
-# The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0.
-AMOUNT, WEIGHT, WIDTH, CURVATURE = range(4)
+# The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0. An amount is not kept
+# up to date while it stays at or below FLOOR, where it has no penalty.
+AMOUNT, WEIGHT, WIDTH, FLOOR = range(4)
 # The entries of `Rows.counts`. Active rows are those with a penalty: broken, or within the rounded corner.
-REPORTED, PRICED, ACTIVE, BROKEN = range(4)
+REPORTED, ACTIVE, BROKEN = range(3)
 # The entries of `Rows.sums`. Every weight and penalty is to be multiplied by SCALE.
 SCALE, PENALTY, VIOLATION, RISE, REPORTED_PENALTY = range(5)
 
@@ -30,27 +31,22 @@ class Rows(NamedTuple):
     counts: np.ndarray
     sums: np.ndarray
 
-    def report(self, row: int, amount: float, has_changed: bool) -> None:
-        """Give a row's amount in the state that is being scored, at most once for each row.
-
-        Nothing happens unless `has_changed`. Passing that is faster than branching on it.
-        """
+    def report(self, row: int, amount: float) -> bool:
+        """Give a row's amount in the state that is being scored, at most once. Return whether that matters."""
+        line = unsigned(self.first + row)
+        before = self.table[line, AMOUNT]
+        if max(amount, before) <= self.table[line, FLOOR] or amount == before:
+            return False
         count = unsigned(self.counts[REPORTED])
-        self.reported[count] = self.first + row
-        self.reported_amounts[count] = amount
-        self.counts[REPORTED] += has_changed
+        self.reported[count], self.reported_amounts[count] = line, amount
+        self.counts[REPORTED] += 1
+        penalty = self.penalty_of(line, amount)
+        self.sums[RISE] += penalty - self.penalty_of(line, before)
+        self.sums[REPORTED_PENALTY] += penalty
+        return True
 
     def reported_penalty(self) -> float:
-        """The penalty of the rows reported so far. No other row can add less than 0."""
-        rise = penalty = 0.0
-        for index in range(self.counts[PRICED], self.counts[REPORTED]):
-            row = unsigned(self.reported[unsigned(index)])
-            after = self.penalty_of(row, self.reported_amounts[unsigned(index)])
-            rise += after - self.penalty_of(row, self.table[row, AMOUNT])
-            penalty += after
-        self.counts[PRICED] = self.counts[REPORTED]
-        self.sums[RISE] += rise
-        self.sums[REPORTED_PENALTY] += penalty
+        """The penalty of the rows whose reports mattered so far. The whole penalty will be no less."""
         return self.sums[SCALE] * self.sums[REPORTED_PENALTY]
 
     def broken_row(self, draw: float) -> int:
@@ -63,22 +59,24 @@ class Rows(NamedTuple):
 
     def penalty_of(self, row: int, amount: float) -> float:
         width = self.table[row, WIDTH]
-        inside = min(max(amount + width, 0.0), 2 * width)
-        hinge = inside * inside * self.table[row, CURVATURE] + max(amount - width, 0.0)
+        hinge = max(amount - width, 0.0)
+        if width:
+            inside = min(max(amount + width, 0.0), 2 * width)
+            hinge += inside * inside / (4 * width)
         return self.table[row, WEIGHT] * hinge
 
 
 def new_rows(count: int) -> Rows:
     """All are met, and weigh nothing."""
-    table = np.zeros((count, 4))
+    table = np.tile([0, 0, 0, -np.inf], (count, 1))
     rows = Rows(
         first=0,
         table=table,
         active=np.zeros(count, np.int64),
         place_in_active=np.full(count, -1),
-        reported=np.zeros(count + 1, np.int64),
-        reported_amounts=np.zeros(count + 1),
-        counts=np.zeros(4, np.int64),
+        reported=np.zeros(count, np.int64),
+        reported_amounts=np.zeros(count),
+        counts=np.zeros(3, np.int64),
         sums=np.zeros(5),
     )
     rows.sums[SCALE] = 1

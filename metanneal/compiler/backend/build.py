@@ -1,10 +1,11 @@
 """Compiles an entry (a function that Python calls), or loads it from numba's cache."""
 
+import gc
 import logging
 import pickle
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from types import FunctionType
 from typing import Any
 
@@ -35,13 +36,25 @@ def build(
 ) -> tuple[Fingerprint, Any]:
     # numba's cache would serve code that was compiled under other values of these.
     environment = np.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
-    with global_compiler_lock:
+    with global_compiler_lock, _garbage_collection_paused():
         layouts = [kind if isinstance(kind, Layout) else None for kind in kinds]
         argument_types = tuple(map(numba.typeof, passed))
         fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, environment)
         if fingerprint.digest not in _entries:
             _entries[fingerprint.digest] = _compile_entry(function, layouts, argument_types, fingerprint)
         return fingerprint, _entries[fingerprint.digest]
+
+
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """numba creates millions of objects, and looking for cycles among them takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _enter(*raw: Any) -> Any:
@@ -52,6 +65,7 @@ def _enter(*raw: Any) -> Any:
 def _compile_entry(
     function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
 ) -> Any:
+    lowering.type_of.cache_clear()
     target = translate.translate(function)
     copy = FunctionType(
         _enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)}

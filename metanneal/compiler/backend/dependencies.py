@@ -44,7 +44,8 @@ def source_of(function: Any) -> tuple[Any, dict[str, Any]]:
         source, options = source_of(function.compiled_source)
         return source, {**options, "forceinline": False}
     fastmath = {"arcp", "contract", "nsz", "reassoc"} if hasattr(function, "reorders_sums") else False
-    return function, {"error_model": "numpy", "forceinline": True, "fastmath": fastmath}
+    inline = not hasattr(function, "is_not_inlined")
+    return function, {"error_model": "numpy", "forceinline": inline, "fastmath": fastmath}
 
 
 def methods_of(kernel_class: type) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """numba types and lowering rules that read a kernel's fields from its block, and call its methods."""
 
+import functools
 from typing import Any
 
 import numba
@@ -65,12 +66,14 @@ for _pointer_type in (KernelType, MethodType, AddressType):
     register_model(_pointer_type)(models.OpaqueModel)
 
 
+@functools.cache
 def type_of(layout: Layout) -> Any:
+    """A loop holds most kernels many times over. `build` clears the cache, since a helper may be redefined."""
     match layout.kind:
         case "kernel":
             return KernelType(layout)
         case "method":
-            return MethodType(KernelType(layout.children[0]), translate(layout.detail))
+            return MethodType(type_of(layout.children[0]), translate(layout.detail))
         case "function":
             return numba.typeof(translate(layout.detail))
         case "address":

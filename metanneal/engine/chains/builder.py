@@ -129,6 +129,8 @@ class Kernels:
         kernels = [self.space, *self.objective.kernels, *self.moves]
         for part, kernel in zip([*parts, self.settings.acceptance], [*kernels, self.acceptance], strict=True):
             try:
+                if isinstance(kernel, tuple) and jit_is_disabled():
+                    return "NUMBA_DISABLE_JIT is set"
                 describe(kernel, [], seen)
             except CannotCompileError as error:
                 if isinstance(part, FunctionMove):
@@ -143,8 +145,6 @@ class Kernels:
 
     def _compile(self, seen: Seen) -> str | None:
         with clock_stopped():
-            if jit_is_disabled():
-                return "NUMBA_DISABLE_JIT is set"
             self._join(compiled=True)
             rows = np.empty((0, 0))
             try:

@@ -9,7 +9,7 @@ import numpy as np
 from metanneal.engine.objective.evaluation import CostMethods, finite_or_inf
 from metanneal.engine.problem import label
 from metanneal.errors import InputError, MetannealError
-from metanneal.parts.rows import AMOUNT, REPORTED, Rows
+from metanneal.parts.rows import AMOUNT, FLOOR, REPORTED, Rows
 
 
 def _content(state: Any) -> Any:
@@ -119,7 +119,7 @@ class CheckedScorer:
         amounts = rows.table[:, AMOUNT].copy()
         amounts[rows.reported[reports]] = rows.reported_amounts[reports]
         rows.counts[REPORTED] = first_report
-        return amounts
+        return np.maximum(amounts, rows.table[:, FLOOR])
 
     def _error(self, name: str, change: Any, claimed: str, actual: str) -> MetannealError:
         return MetannealError(

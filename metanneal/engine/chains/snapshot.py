@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from metanneal.compiler import CompiledApart
 from metanneal.engine.adapters import private_copy
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.loop.counters import COUNTERS, NOW
@@ -36,6 +37,8 @@ def _leaves(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
             yield path, value
     elif isinstance(value, MethodType):
         yield from _leaves(path, value.__self__, depth)
+    elif isinstance(value, CompiledApart):
+        yield from _leaves(path, value.method, depth)
     elif isinstance(value, tuple):
         for name, item in zip(getattr(value, "_fields", range(len(value))), value, strict=True):
             yield from _leaves(f"{path}.{name}", item, depth)

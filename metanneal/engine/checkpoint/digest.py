@@ -10,9 +10,9 @@ import attrs
 import numpy as np
 
 from metanneal.compiler import processor_name
-from metanneal.parts.functions import name_of
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.releases import releases_of
+from metanneal.parts.functions import name_of
 
 _DEEPEST = 30
 DATA = ("space", "cost", "constraints")

@@ -91,7 +91,7 @@ class _PythonConstraints:
 
 def _report(rows: Rows, row: int, amount: float) -> float:
     is_finite = abs(amount) < math.inf
-    rows.report(row, amount if is_finite else 0.0, True)
+    rows.report(row, amount if is_finite else 0.0)
     return 0.0 if is_finite else math.inf
 
 

@@ -11,7 +11,7 @@ from metanneal.parts.rows import (
     ACTIVE,
     AMOUNT,
     BROKEN,
-    CURVATURE,
+    FLOOR,
     MET,
     REPORTED,
     SCALE,
@@ -123,15 +123,18 @@ class Penalties:
         control[ROW_RATE], control[COMMON_RATE] = TUNE["row"] / budget, TUNE["common"] / budget
         if TUNE["w0"]:
             widths = self.typical_changes * TUNE["w0"] * (TUNE["w1"] / TUNE["w0"]) ** tight
-            self.rows.table[:, WIDTH], self.rows.table[:, CURVATURE] = widths, 0.25 / widths
+            self.rows.table[:, WIDTH] = widths
+        self.rows.table[:, FLOOR] = -self.rows.table[:, WIDTH]
         self.set_weights(self.weights().clip(self.first_weights / _RANGE, self.first_weights * _RANGE))
 
     def _recount(self) -> None:
         rows = self.rows
-        amounts, weights, widths, curvatures = rows.table.T
+        amounts, weights, widths, _ = rows.table.T
         active = np.flatnonzero(amounts + widths > 0)
         rows.counts[ACTIVE], rows.active[: len(active)] = len(active), active
         rows.place_in_active[:] = -1
         rows.place_in_active[active] = np.arange(len(active))
         inside = np.clip(amounts + widths, 0, 2 * widths)
-        rows.sums[1] = weights @ (inside * inside * curvatures + np.maximum(amounts - widths, 0))
+        rows.sums[1] = weights @ (
+            inside * inside / (4 * widths + (widths == 0)) + np.maximum(amounts - widths, 0)
+        )

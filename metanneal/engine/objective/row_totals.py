@@ -9,7 +9,6 @@ from metanneal.parts.rows import (
     BROKEN,
     MET,
     PENALTY,
-    PRICED,
     REPORTED,
     REPORTED_PENALTY,
     RISE,
@@ -25,7 +24,7 @@ class RowTotals(NamedTuple):
 
     def clear_reports(self) -> None:
         counts, sums = self.rows.counts, self.rows.sums
-        counts[REPORTED] = counts[PRICED] = 0
+        counts[REPORTED] = 0
         sums[RISE] = sums[REPORTED_PENALTY] = 0.0
 
     def penalty(self) -> float:
@@ -33,7 +32,6 @@ class RowTotals(NamedTuple):
 
     def penalty_rise(self) -> float:
         """What the reported amounts would add to the penalty."""
-        self.rows.reported_penalty()
         return self.rows.sums[SCALE] * self.rows.sums[RISE]
 
     def violation_after(self) -> float:

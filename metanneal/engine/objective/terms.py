@@ -8,7 +8,7 @@ import numpy as np
 from metanneal.engine.objective.evaluation import finite_or_inf, rise_between
 from metanneal.engine.objective.penalties import IS_MEASURING, RowChanges, WeightUpdates
 from metanneal.engine.objective.row_totals import RowTotals
-from metanneal.parts import Rows
+from metanneal.parts import Rows, not_inlined
 
 INFEASIBLE = 1e200
 """The rank of a state that breaks a constraint is this times one plus its violation."""
@@ -35,7 +35,7 @@ class AsRow(NamedTuple):
     rows: Rows
 
     def report(self, value: float) -> None:
-        self.rows.report(0, value if value < math.inf else 0.0, True)
+        self.rows.report(0, value if value < math.inf else 0.0)
 
 
 class SumScorer(NamedTuple):
@@ -92,6 +92,7 @@ class PenalisedScorer(NamedTuple):
     changes: RowChanges
     control: np.ndarray
 
+    @not_inlined
     def score(self, state: Any, change: Any, cost: float, limit: float) -> tuple[float, float]:
         totals, is_measuring = self.totals, self.control[IS_MEASURING]
         totals.clear_reports()
@@ -105,8 +106,8 @@ class PenalisedScorer(NamedTuple):
             self.changes.measure(after - before)
         return rise_between(before, after) + penalty_rise, after + totals.penalty() + penalty_rise
 
+    @not_inlined
     def commit(self, state: Any, change: Any) -> None:
-        self.totals.penalty_rise()
         self.totals.accept_reports()
         self.costs.commit(state, change)
 
@@ -124,6 +125,7 @@ class Penalised(NamedTuple):
     def total(self) -> float:
         return self.terms.total(self.terms.current) + self.updates.totals.penalty()
 
+    @not_inlined
     def rank(self, proposed: float) -> float:
         """Any state that meets the constraints beats any that does not."""
         if proposed == math.inf:

@@ -7,9 +7,8 @@ import numpy as np
 from metanneal.parts import unsigned
 
 # A stage's header in `links`. Its sources are the blocks FROM up to TO, and DETAILS is where its own words begin.
-CODE, BLOCK, FROM, TO, FIRST, SIZE, WORDS, FLAGS, DETAILS, PARAMETERS = range(10)
+CODE, BLOCK, FROM, TO, FIRST, SIZE, WORDS, OPENS_BLOCK, DETAILS, PARAMETERS = range(10)
 HEADER = 10
-OPENS_BLOCK, MAY_STOP_AFTER = 1, 2
 # The words of a pass, which visits the terms that read the changed cells of some blocks.
 PASS_FROM, PASS_TO, PASS_FIRST, PASS_SPAN, PASS_STARTS, PASS_LINKS, PASS_NUMBERS = range(7)
 PASS = 7
@@ -31,6 +30,8 @@ class Memory(NamedTuple):
     """Block b's part of `dirty` runs from `ends[b]` to `ends[b + 1]`."""
     journal: np.ndarray
     """The written words that only their own stage reads."""
+    found: np.ndarray
+    """For the pass in progress, each changed cell with its first entry and the one after its last."""
     counts: np.ndarray
     links: np.ndarray
     numbers: np.ndarray
@@ -38,20 +39,55 @@ class Memory(NamedTuple):
 
     def mark(self, cell: int, count: int) -> int:
         """Put a cell on the dirty list, unless it is there. Return the list's new length."""
-        self.dirty[unsigned(count)] = cell
-        count += 1 - int(self.is_marked[unsigned(cell)])
-        self.is_marked[unsigned(cell)] = 1
-        return count
+        if self.is_marked[unsigned(cell)]:
+            return count
+        self.dirty[unsigned(count)], self.is_marked[unsigned(cell)] = cell, 1
+        return count + 1
 
     def note(self, word: int) -> None:
         """Put a word in the journal, unless it is there."""
-        self.journal[unsigned(self.counts[JOURNALED])] = word
-        self.counts[JOURNALED] += 1 - int(self.is_marked[unsigned(word)])
-        self.is_marked[unsigned(word)] = 1
+        if not self.is_marked[unsigned(word)]:
+            self.journal[unsigned(self.counts[JOURNALED])], self.is_marked[unsigned(word)] = word, 1
+            self.counts[JOURNALED] += 1
 
     def write(self, word: int, value: int) -> None:
         self.new[unsigned(word)] = value
         self.note(word)
+
+    def parameter(self, at: int, number: int) -> int:
+        return self.links[unsigned(self.links[unsigned(at + PARAMETERS)] + number)]
+
+    def find_entries(self, at: int, number: int, fresh: bool) -> tuple[int, int, int]:
+        """Fill `found` for one of a stage's passes. Return the number of cells, and where its tables begin.
+
+        A fresh evaluation reaches every term in the first pass.
+        """
+        links, count, work = self.links, 0, 0
+        words = links[unsigned(at + DETAILS)] + number * PASS
+        first, starts = links[unsigned(words + PASS_FIRST)], links[unsigned(words + PASS_STARTS)]
+        span = 0 if fresh and number else links[unsigned(words + PASS_SPAN)]
+        begin = self.ends[unsigned(links[unsigned(words + PASS_FROM)])]
+        for index in range(begin, self.ends[unsigned(links[unsigned(words + PASS_TO)])]):
+            cell = self.dirty[unsigned(index)]
+            if 0 <= cell - first < span and (self.new[unsigned(cell)] != self.old[unsigned(cell)] or fresh):
+                entry, end = (
+                    links[unsigned(starts + cell - first)],
+                    links[unsigned(starts + cell - first + 1)],
+                )
+                self.found[unsigned(3 * count)] = cell
+                self.found[unsigned(3 * count + 1)], self.found[unsigned(3 * count + 2)] = entry, end
+                count += 1
+                work += end - entry
+        self.counts[WORK] += work
+        return count, links[unsigned(words + PASS_LINKS)], links[unsigned(words + PASS_NUMBERS)]
+
+    def entries_of_target(self, at: int, number: int, target: int) -> tuple[int, int, int, int]:
+        """For a pass whose entries are ordered by their target: the range of one's, and where its tables begin."""
+        links = self.links
+        words = links[at + DETAILS] + number * PASS
+        start = links[words + PASS_STARTS] + target - links[at + FIRST]
+        self.counts[WORK] += links[start + 1] - links[start]
+        return links[start], links[start + 1], links[words + PASS_LINKS], links[words + PASS_NUMBERS]
 
     def end_trial(self, source: np.ndarray, target: np.ndarray) -> None:
         """Copy what the trial wrote: from `new` to `old` to accept it, and the other way to undo it."""
@@ -63,10 +99,11 @@ class Memory(NamedTuple):
             target[cell], self.is_marked[cell] = source[cell], 0
         self.counts[DIRTY] = self.counts[JOURNALED] = 0
 
-    def clear_block(self, first: int, size: int, words: int, count: int) -> int:
-        for word in range(first, first + words):
+    def clear_block(self, at: int, count: int) -> int:
+        first = int(self.links[at + FIRST])
+        for word in range(first, first + self.links[at + WORDS]):
             self.new[word] = 0
-            if word < first + size:
+            if word < first + self.links[at + SIZE]:
                 count = self.mark(word, count)
             else:
                 self.note(word)
@@ -83,9 +120,10 @@ def new_memory(words: int, blocks: int, links: np.ndarray, numbers: np.ndarray) 
         new_reals=new.view(np.float64),
         old_reals=old.view(np.float64),
         is_marked=np.zeros(words, np.uint8),
-        dirty=np.zeros(words + 1, np.int32),
+        dirty=np.zeros(words, np.int32),
         ends=np.zeros(blocks + 1, np.int64),
-        journal=np.zeros(words + 1, np.int32),
+        journal=np.zeros(words, np.int32),
+        found=np.zeros(3 * words, np.int32),
         counts=np.zeros(3, np.int64),
         links=links,
         numbers=numbers,

@@ -1,6 +1,7 @@
 """Writes the Python source of each stage. It holds no data, so that compiled code serves every instance."""
 
 import functools
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,25 +11,20 @@ import numpy as np
 from metanneal_modeling.program import memory, runtime
 from metanneal_modeling.program.terms import Formula
 
-_ARRAYS = """\
-memory = kernel.memory
-links, numbers, real_numbers, dirty, ends = memory.links, memory.numbers, memory.real_numbers, memory.dirty, memory.ends
-new, new_reals, old, old_reals = memory.new, memory.new_reals, memory.old, memory.old_reals
-if fresh:
-    old, old_reals = new, new_reals
-size = int(links[at + SIZE])"""
-_PASS_TABLES = """\
-details = links[at + DETAILS] + {number} * PASS
-starts, first_link, first_number = int(links[details + PASS_STARTS]), int(links[details + PASS_LINKS]), int(links[details + PASS_NUMBERS])"""
+# numba takes about as long for each statement, so a stage gets only the names that it uses.
+_NAMES = {
+    **{name: f"memory.{name}" for name in ("links", "numbers", "real_numbers", "new", "new_reals", "found")},
+    "old": "memory.new if fresh else memory.old",
+    "old_reals": "memory.new_reals if fresh else memory.old_reals",
+    "size": "memory.links[u(at + SIZE)]",
+    "rows": "kernel.rows",
+}
 _PASS = """\
-first, span = int(links[details + PASS_FIRST]), links[details + PASS_SPAN]
-for index in range(ends[u(links[details + PASS_FROM])], ends[u(links[details + PASS_TO])]):
-    cell = int(dirty[u(index)])
-    if 0 <= cell - first < span and (new[u(cell)] != old[u(cell)] or {is_first_of_all}):
-        begin, end = int(links[u(starts + cell - first)]), int(links[u(starts + cell - first + 1)])
-        work += end - begin
+cells, first_link, first_number = memory.find_entries(at, {number}, fresh)
+for index in range(0, 3 * cells, 3):
+    cell = found[u(index)]
 {once}
-        for entry in range(begin, end):
+    for entry in range(found[u(index + 1)], found[u(index + 2)]):
 {each}"""
 
 _INT_SUM = "if was != now:\n    new[u(target)] += now - was\n    count = memory.mark(target, count)"
@@ -45,27 +41,22 @@ else:
     replace_real_term(memory, target, size, was, now)"""
 _FINISH_REALS = "finish_real_sums(memory, at, count)"
 _FINISH_MINIMA = """\
-for index in range(ends[links[at + BLOCK]], count):
-    target = int(dirty[u(index)])
-    runner_up = target + RUNNER_UP * size
-    if not fresh and old[u(runner_up)] == LARGEST:
-        old[runner_up] = new[runner_up] = {name}_scan(memory, at, target, old, old_reals)[1]
+for index in range(memory.ends[links[at + BLOCK]], count):
+    target = memory.dirty[u(index)]
+    runner_up = u(target + RUNNER_UP * size)
+    if not fresh and old[runner_up] == LARGEST:
+        old[runner_up] = new[runner_up] = NAME_scan(memory, at, target, old, memory.old_reals)[1]
     if fresh or not minimum_without_scan(memory, target, size):
-        new[target], second = {name}_scan(memory, at, target, new, new_reals)
-        memory.write(runner_up, second)"""
+        new[target], second = NAME_scan(memory, at, target, new, memory.new_reals)
+        memory.write(target + RUNNER_UP * size, second)"""
 _SCAN = """\
-def {name}_scan(memory, at, target, new, new_reals):
-    links, numbers, real_numbers = memory.links, memory.numbers, memory.real_numbers
-{tables}
-    least = second = LARGEST
-    starts += target - int(links[at + FIRST])
-    memory.counts[WORK] += links[starts + 1] - links[starts]
-    for entry in range(int(links[starts]), int(links[starts + 1])):
+least = second = LARGEST
+begin, end, first_link, first_number = memory.entries_of_target(at, {number}, target)
+for entry in range(begin, end):
 {loads}
-        now = {value}
-        least, second = min(least, now), min(second, max(least, now))
-    return least, second
-"""
+    now = {value}
+    least, second = min(least, now), min(second, max(least, now))
+return least, second"""
 
 
 class Effect(NamedTuple):
@@ -78,13 +69,14 @@ class Effect(NamedTuple):
 
 _EFFECTS = {
     "total i": Effect(
-        "total += now - was",
-        "target, total = int(links[at + FIRST]), 0",
-        "new[u(target)] += total\ncount = memory.mark(target, count)",
+        # Storing at every term keeps LLVM from using vector gathers, which are slow on many processors.
+        "total += now - was\nnew[u(target)] = total",
+        "target = links[u(at + FIRST)]\ntotal = new[u(target)]",
+        "count = memory.mark(target, count)",
     ),
     "total f": Effect(
         _REAL_TOTAL,
-        "target, high, low = int(links[at + FIRST]), 0.0, 0.0",
+        "target, high, low = links[u(at + FIRST)], 0.0, 0.0",
         f"add_to_real_sum(memory, target, size, high, low)\ncount = memory.mark(target, count)\n{_FINISH_REALS}",
     ),
     "sum i": Effect(_INT_SUM),
@@ -110,7 +102,9 @@ _EFFECTS = {
         "    count = note_low_term(memory, target, size, was, now, count)",
         after=_FINISH_MINIMA,
     ),
-    "rows i": Effect("rows.report(target, now, (was != now) | fresh)", "rows = kernel.rows"),
+    "rows i": Effect(
+        "if rows.report(target, now) and rows.reported_penalty() > kernel.allowance[0]:\n    return count"
+    ),
 }
 
 
@@ -126,17 +120,15 @@ def _indented(lines: str | Sequence[str], depth: int) -> str:
 def _entry_loads(formula: Formula, leaves: Sequence[int], has_target: bool) -> list[str]:
     """An entry has the addresses of these cell leaves and its target in `links`, and its numbers in `numbers`."""
     names = [f"a{leaf}" for leaf in leaves] + ["target"] * has_target
-    width = len(formula.number_dtypes)
+    pools = ["real_numbers" if dtype == "f" else "numbers" for dtype in formula.number_dtypes]
     return [
-        *(
-            f"{name} = int(links[u(first_link + entry * {len(names)} + {at})])"
-            for at, name in enumerate(names)
-        ),
-        *(
-            f"n{at} = {'real_' * (dtype == 'f')}numbers[u(first_number + entry * {width} + {at})]"
-            for at, dtype in enumerate(formula.number_dtypes)
-        ),
+        *(f"{name} = links[{_field('first_link', len(names), at)}]" for at, name in enumerate(names)),
+        *(f"n{at} = {pool}[{_field('first_number', len(pools), at)}]" for at, pool in enumerate(pools)),
     ]
+
+
+def _field(first: str, width: int, at: int) -> str:
+    return f"u({first} + entry{f' * {width}' * (width > 1)}{f' + {at}' * (at > 0)})"
 
 
 def _cell_load(formula: Formula, leaf: int, address: str, moment: str) -> str:
@@ -145,7 +137,9 @@ def _cell_load(formula: Formula, leaf: int, address: str, moment: str) -> str:
 
 
 def _pass(effect_name: str, formula: Formula, number: int, own: int | None) -> str:
-    moments = ["now"] if effect_name.startswith("copy") else ["was", "now"]
+    # With two cells to a row, as in colouring, computing the old amount is quicker than looking it up.
+    compares_rows = effect_name.startswith("rows") and len(formula.blocks) == 2
+    moments = ["now"] if effect_name.startswith(("copy", "rows")) and not compares_rows else ["was", "now"]
     others = [leaf for leaf in range(len(formula.blocks)) if leaf != own]
     each = _entry_loads(formula, others, not effect_name.startswith("total"))
     # A term that reads several changed cells is visited only through the first of them.
@@ -161,42 +155,33 @@ def _pass(effect_name: str, formula: Formula, number: int, own: int | None) -> s
     if effect_name.startswith(("total", "sum", "bincount")):
         each.append(f"was = {'0.0' if effect_name.endswith('f') else '0'} if fresh else was")
     once = [] if own is None else [_cell_load(formula, own, "cell", moment) for moment in moments]
-    loops = _PASS.format(
-        is_first_of_all="fresh" if not own else "False",
-        once=_indented(once, 2),
-        each=_indented([*each, _EFFECTS[effect_name].each], 3),
-    )
-    return f"{_PASS_TABLES.format(number=number)}\n{loops}"
+    if compares_rows:
+        each.append("if was == now and not fresh:\n    continue")
+    each.append(_EFFECTS[effect_name].each)
+    return _PASS.format(number=number, once=_indented(once, 1), each=_indented(each, 2))
+
+
+def _function(name: str, arguments: Sequence[str], formula: Formula, body: str) -> str:
+    used = set(re.findall(r"(?<![.\w])\w+", body)) - set(arguments)
+    lines = [f"{each} = {value}" for each, value in _NAMES.items() if each in used]
+    lines += [f"p{at} = memory.parameter(at, {at})" for at in range(len(formula.parameters))]
+    lines = ["memory = kernel.memory"] * ("kernel" in arguments) + lines
+    return f"def {name}({', '.join(arguments)}):\n{_indented([*lines, body], 1)}\n"
 
 
 def term_stage(effect_name: str, formula: Formula) -> str:
     """The source of a function named NAME. `fresh` makes it evaluate every term, into cleared cells."""
     effect, passes = _EFFECTS[effect_name], passes_of(formula)
-    parameters = [
-        f"p{at} = int(links[links[at + PARAMETERS] + {at}])" for at in range(len(formula.parameters))
-    ]
-    body = [
-        _ARRAYS,
-        *parameters,
-        "work = 0",
-        effect.before,
-        *(_pass(effect_name, formula, number, own) for number, own in enumerate(passes)),
-        effect.after.format(name="NAME"),
-        "memory.counts[WORK] += work",
-        "return count",
-    ]
-    source = f"def NAME(kernel, at, count, fresh):\n{_indented(body, 1)}\n"
+    loops = [_pass(effect_name, formula, number, own) for number, own in enumerate(passes)]
+    body = "\n".join([effect.before, *loops, effect.after, "return count"])
+    source = _function("NAME", ["kernel", "at", "count", "fresh"], formula, body)
     if effect_name.startswith("minimum"):
         leaves = range(len(formula.blocks))
-        loads = _entry_loads(formula, leaves, False) + [
-            _cell_load(formula, leaf, f"a{leaf}", "now") for leaf in leaves
-        ]
-        source += _SCAN.format(
-            name="NAME",
-            tables=_indented([_PASS_TABLES.format(number=len(passes)), *parameters], 1),
-            loads=_indented(loads, 2),
-            value=formula.code[0].replace("@", "now_"),
-        )
+        loads = _entry_loads(formula, leaves, False)
+        loads += [_cell_load(formula, leaf, f"a{leaf}", "now") for leaf in leaves]
+        value = formula.code[0].replace("@", "now_")
+        scan = _SCAN.format(number=len(passes), loads=_indented(loads, 1), value=value)
+        source += _function("NAME_scan", ["memory", "at", "target", "new", "new_reals"], formula, scan)
     return source
 
 

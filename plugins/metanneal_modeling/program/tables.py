@@ -53,7 +53,7 @@ class Addresses:
 class Tables:
     """The headers of all stages, their tables and their source."""
 
-    def __init__(self, blocks: Sequence[Block], objective: Block | None, numbers: Pool) -> None:
+    def __init__(self, blocks: Sequence[Block], numbers: Pool) -> None:
         self.addresses, self.numbers, self.links = Addresses.of(blocks), numbers, Pool(np.int32)
         stages = [(block, formula) for block in blocks[1:] for formula in block.stages or [None]]
         headers = np.zeros((len(stages), memory.HEADER), np.int32)
@@ -61,12 +61,13 @@ class Tables:
         sources = [self._add_stage(header, *stage) for header, stage in zip(headers, stages, strict=True)]
         distinct = sorted(set(sources))
         headers[:, memory.CODE] = list(map(distinct.index, sources))
-        numbers_of_blocks = headers[:, memory.BLOCK]
-        headers[np.diff(numbers_of_blocks, prepend=0) > 0, memory.FLAGS] = memory.OPENS_BLOCK
-        closes_block = np.diff(numbers_of_blocks, append=0) != 0
-        is_decisive = np.array([block is objective or block.kind == "rows" for block, _ in stages], bool)
-        headers[:-1][(closes_block & is_decisive)[:-1], memory.FLAGS] |= memory.MAY_STOP_AFTER
+        headers[:, memory.OPENS_BLOCK] = np.diff(headers[:, memory.BLOCK], prepend=0) > 0
+        self._headers = headers
         self.stage_count, self.source = len(stages), source.module_source(distinct)
+
+    def stages_up_to(self, block: Block) -> int:
+        """How many stages have run when this block is up to date."""
+        return int((self._headers[:, memory.BLOCK] <= self.addresses.number[block]).sum())
 
     def _add_stage(self, header: np.ndarray, block: Block, formula: Formula | None) -> str:
         number, first = self.addresses.number, self.addresses.first

@@ -1,22 +1,83 @@
 """A model's cost: its objective, with its constraints as rows."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Cost, Setup, function_kernel, when_compiled
+from metanneal.parts import (
+    CompiledApart,
+    Cost,
+    Rows,
+    Setup,
+    function_kernel,
+    not_inlined,
+    unsigned,
+    when_compiled,
+)
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.operations import DTYPES
-from metanneal_modeling.program.program import Call, Program, ProgramKernel
+from metanneal_modeling.program.memory import DIRTY, HEADER, WORK, Memory
+from metanneal_modeling.program.program import Call, Program, Stages
 from metanneal_modeling.program.runtime import finite_amount
 from metanneal_modeling.program.source import stage_runner
 from metanneal_modeling.search.editor import REALS
 from metanneal_modeling.search.space import ModelSpace
 
+_TERMS_IN_A_STEP = 25
+"""A step with no terms takes about as long as this many terms."""
+_TERMS_IN_A_CELL = 3
 
-def _evaluate_by_stages(kernel: ProgramKernel, state: np.ndarray) -> float:
+
+class _Kernel(NamedTuple):
+    memory: Memory
+    rows: Rows
+    run_stages: Any
+    reference: Any
+    """Evaluates a state afresh, and leaves the current one as it is."""
+    has_reals: bool
+    kind_of: np.ndarray
+
+    def set_cell(self, cell: int, value: Any, count: int) -> int:
+        if self.has_reals and self.kind_of[unsigned(cell)] == REALS:
+            self.memory.new_reals[unsigned(cell)] = value
+        else:
+            self.memory.new[unsigned(cell)] = value
+        return self.memory.mark(cell, count)
+
+    def try_state(self, state: np.ndarray) -> float:
+        self.memory.end_trial(self.memory.old, self.memory.new)
+        count = 0
+        for cell in range(len(state)):
+            count = self.set_cell(cell, state[cell], count)
+        return self.run_stages(self.memory.mark(len(state), count), True, math.inf)
+
+    def evaluate(self, state: np.ndarray) -> float:
+        return self.reference(self, state)
+
+    def refresh(self, state: np.ndarray) -> float:
+        objective = self.try_state(state)
+        self.memory.end_trial(self.memory.new, self.memory.old)
+        return objective
+
+    @not_inlined
+    def cost_after_edit(self, state: np.ndarray, change: np.ndarray, limit: float) -> float:
+        self.memory.end_trial(self.memory.old, self.memory.new)
+        count = 0
+        for at in range(1, 2 * int(change[0]), 2):
+            count = self.set_cell(int(change[unsigned(at)]), change[unsigned(at + 1)], count)
+        return self.run_stages(count, False, limit)
+
+    def commit_edit(self, state: np.ndarray, change: np.ndarray) -> None:
+        self.memory.end_trial(self.memory.new, self.memory.old)
+
+    def last_work(self) -> float:
+        return (self.memory.counts[WORK] + _TERMS_IN_A_CELL * self.memory.counts[DIRTY]) / _TERMS_IN_A_STEP
+
+
+def _evaluate_by_stages(kernel: _Kernel, state: np.ndarray) -> float:
     return kernel.try_state(state)
 
 
@@ -38,19 +99,19 @@ class ModelCost(Cost):
     def constraint_rows(self, space: Any) -> dict[str, int]:
         return self.program.row_counts
 
-    def kernel(self, setup: Setup) -> ProgramKernel:
+    def kernel(self, setup: Setup) -> _Kernel:
         program, evaluator = self.program, self.evaluator
 
         # In Python it is NumPy's own evaluation, so that `check=True` holds the stages against that.
         @when_compiled(_evaluate_by_stages)
-        def reference(kernel: ProgramKernel, state: np.ndarray) -> float:
+        def reference(kernel: _Kernel, state: np.ndarray) -> float:
             objective, *amounts = evaluator(state)
             for row, amount in enumerate(np.concatenate([[], *(each.ravel() for each in amounts)]).tolist()):
-                kernel.rows.report(row, finite_amount(amount), True)
+                kernel.rows.report(row, finite_amount(amount))
             return float(objective)
 
         rows = [np.zeros(shape, DTYPES[dtype]) for _, shape, dtype in program.functions]
-        return ProgramKernel(
+        stages = Stages(
             memory=setup.space_kernel.memory,
             rows=setup.rows,
             calls=tuple(
@@ -58,9 +119,15 @@ class ModelCost(Cost):
                 for (function, _, _), row in zip(program.functions, rows, strict=True)
             ),
             run_stage=stage_runner(program.source),
-            reference=reference,
-            is_real=setup.space.domains.kind_of == REALS,
+            allowance=np.zeros(1),
             stage_count=program.stage_count,
+            objective_known_at=program.objective_stage_count * HEADER,
             objective_cell=program.objective_cell,
             objective_is_real=int(program.objective_is_real),
+        )
+        # Apart, so that a new model needs no new loop.
+        run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0)
+        has_reals = setup.state.dtype == np.float64
+        return _Kernel(
+            stages.memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.kind_of
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import copy_state, unsigned
+from metanneal.parts import copy_state, not_inlined, unsigned
 from metanneal_modeling.program.dependencies import NONE, Dependencies
 from metanneal_modeling.program.memory import Memory
 
@@ -82,6 +82,7 @@ class Editor(NamedTuple):
         self.put(state, other, first)
         return True
 
+    @not_inlined
     def apply_edit(self, state: np.ndarray, change: np.ndarray) -> np.ndarray:
         self.undo[0] = change[0]
         for at in range(1, 2 * int(change[0]), 2):
@@ -119,6 +120,7 @@ class Editor(NamedTuple):
         for cell in range(len(state)):
             self.remember(state, cell)
 
+    @not_inlined
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
         if self.counts[TOUCHES] < len(self.touched):
             for cell in self.touched[: self.counts[TOUCHES]]:

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Move, Now, Random, Rows, Setup, compiled, number, unsigned, when_compiled
+from metanneal.parts import Move, Now, Random, Rows, Setup, not_inlined, number, unsigned
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import BITS, ONES, Editor
 from metanneal_modeling.search.space import ModelSpace
@@ -19,45 +19,49 @@ def log_uniform(largest: int, rng: Random) -> int:
     return min(int(math.exp(rng.uniform() * math.log(largest + 1))), largest)
 
 
-def _cell_of_broken_row(editor: Editor, rows: Rows, rng: Random) -> tuple[int, int]:
-    graph, row = editor.dependencies, rows.broken_row(rng.uniform())
-    if not 0 <= row < graph.first_group - graph.first_row:
-        return NONE, NONE
-    return graph.random_variable(graph.first_row + row, editor.memory.old, rng.uniform() < 0.7, rng)
-
-
-@when_compiled(compiled(_cell_of_broken_row))  # Not inlined, since every move calls it.
-def cell_of_broken_row(editor: Editor, rows: Rows, rng: Random) -> tuple[int, int]:
-    return _cell_of_broken_row(editor, rows, rng)
-
-
-class MoveKernel(NamedTuple):
+class _FirstCell(NamedTuple):
     editor: Editor
     rows: Rows
     cells: np.ndarray
     is_own: np.ndarray
     """For each cell of the state, whether it is one of `cells`."""
-    may_aim: bool
     aim: float
     share_of_ones: float
     """How often a bit is drawn from those that are 1, which are few in most models."""
+
+    @not_inlined
+    def draw(self, rng: Random) -> tuple[int, int]:
+        editor, graph = self.editor, self.editor.dependencies
+        if self.aim and rng.uniform() < self.aim:
+            row = self.rows.broken_row(rng.uniform())
+            if 0 <= row < graph.first_group - graph.first_row:
+                cell, wanted = graph.random_variable(
+                    graph.first_row + row, editor.memory.old, rng.uniform() < 0.7, rng
+                )
+                if cell != NONE and self.is_own[unsigned(cell)]:
+                    return cell, wanted
+        cell = np.int64(self.cells[unsigned(rng.below(len(self.cells)))])
+        if (
+            editor.counts[ONES]
+            and editor.domains.kind_of[unsigned(cell)] == BITS
+            and rng.uniform() < self.share_of_ones
+        ):
+            one = np.int64(editor.ones[unsigned(rng.below(editor.counts[ONES]))])
+            cell = one if self.is_own[unsigned(one)] else cell
+        return cell, NONE  # type: ignore[return-value]
+
+
+class MoveKernel(NamedTuple):
+    editor: Editor
+    first_cell: _FirstCell
     builder: Any
 
+    @not_inlined
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
-        editor, cell, wanted = self.editor, NONE, NONE
-        editor.edit[0] = 0
-        if self.may_aim and rng.uniform() < self.aim:
-            cell, wanted = cell_of_broken_row(editor, self.rows, rng)
-        if cell == NONE or not self.is_own[unsigned(cell)]:
-            cell, wanted = int(self.cells[unsigned(rng.below(len(self.cells)))]), NONE
-            if (
-                editor.domains.kind_of[unsigned(cell)] == BITS
-                and editor.counts[ONES]
-                and rng.uniform() < self.share_of_ones
-            ):
-                cell = int(editor.ones[unsigned(rng.below(editor.counts[ONES]))])
-        self.builder.build(editor, state, cell, wanted, rng)
-        return editor.edit
+        cell, wanted = self.first_cell.draw(rng)
+        self.editor.edit[0] = 0
+        self.builder.build(self.editor, state, cell, wanted, rng)
+        return self.editor.edit
 
     def declines(self, change: np.ndarray) -> bool:
         return change[0] == 0
@@ -98,17 +102,9 @@ class ModelMove(Move):
         cells, is_own = self.own_cells(setup.space), np.zeros(len(setup.state), bool)
         is_own[cells] = True
         cells.flags.writeable = is_own.flags.writeable = False
-        may_aim = any(setup.space.program.row_counts.values())
-        return MoveKernel(
-            setup.space_kernel,
-            setup.rows,
-            cells,
-            is_own,
-            may_aim,
-            self.aim,
-            self.share_of_ones,
-            self.builder(setup),
-        )
+        aim = self.aim * any(setup.space.program.row_counts.values())
+        first_cell = _FirstCell(setup.space_kernel, setup.rows, cells, is_own, aim, self.share_of_ones)
+        return MoveKernel(setup.space_kernel, first_cell, self.builder(setup))
 
 
 @attrs.frozen
