@@ -23,6 +23,7 @@ _KINDS = {
     "constraints": "costs",
     "schedule": "schedules",
 }
+_VALUES = ("start", "constraint_weights")
 
 
 def read_problem(source: Any) -> Problem:
@@ -62,12 +63,12 @@ def _parse_toml(path: Path) -> dict[str, Any]:
 
 def _problem(content: dict[str, Any], folder: Path) -> Problem:
     for key in content:
-        if key not in (*_KINDS, "start", "problem"):
-            raise InputError(f"There is no key {key!r}. {suggest(key, [*_KINDS, 'start', 'problem'])}")
+        if key not in (keys := [*_KINDS, *_VALUES, "problem"]):
+            raise InputError(f"There is no key {key!r}. {suggest(key, keys)}")
     reader = _PartReader(folder)
     arguments = _arguments_of(reader.part(content.pop("problem"), "readers")) if "problem" in content else {}
     for key, value in content.items():
-        if key == "start":
+        if key in _VALUES:
             arguments[key] = value
         elif key == "constraints":
             if not isinstance(value, dict):
@@ -85,7 +86,7 @@ def _problem(content: dict[str, Any], folder: Path) -> Problem:
 
 
 def _arguments_of(problem: Problem) -> dict[str, Any]:
-    return {key: getattr(problem, key) for key in (*_KINDS, "start")}
+    return {key: getattr(problem, key) for key in (*_KINDS, *_VALUES)}
 
 
 class _PartReader:

@@ -41,17 +41,19 @@ class CompiledApart:
     @functools.cached_property
     def compiled_form(self) -> Any:
         layout, block = pack(self.method.__self__, {})
-        args = block, *self.example_args
+        # By its address, since numba would count references to an array at every call.
+        args = block.ctypes.data, *self.example_args
         entry = compile_for(self.method.__func__, (layout, *map(type_key, self.example_args)), args)
-        return _CallEntry(JitFunction(entry, *args), block).call
+        self._block = block
+        return _CallEntry(JitFunction(entry, *args), args[0]).call
 
 
 class _CallEntry(NamedTuple):
     entry: JitFunction
-    block: np.ndarray
+    address: int
 
     def call(self, *args: Any) -> Any:
-        return self.entry((self.block,) + args)  # noqa: RUF005
+        return self.entry((self.address,) + args)  # noqa: RUF005
 
 
 def call_compiled(function: Callable[..., Any], args: Sequence[Any]) -> Any:

@@ -4,6 +4,7 @@ Passing named tuples to numba directly would cost reference counting on every ar
 and argument lists that grow with each level of nesting. A block costs one pointer.
 """
 
+import ctypes
 import functools
 import sys
 from types import FunctionType, MethodType
@@ -85,6 +86,11 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     if isinstance(value, JitFunction):
         words.append(value.address)
         return _layout("address", value.signature)
+    if isinstance(value, np.random.Generator):
+        bits = value.bit_generator.ctypes
+        pointers = bits.state, bits.next_uint64, bits.next_uint32, bits.next_double
+        words += (ctypes.cast(pointer, ctypes.c_void_p).value or 0 for pointer in pointers)
+        return _layout("generator")
     if hasattr(value, "compiled_form"):
         return describe(value.compiled_form, words, seen)
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
@@ -98,6 +104,8 @@ def width(layout: Layout) -> int:
     """The number of words that a value takes in a block."""
     if layout.kind == "array":
         return 1 + layout.detail[1]
+    if layout.kind == "generator":
+        return 4
     return 1 if layout.kind in ("number", "record", "address") else sum(map(width, layout.children))
 
 

@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Cost, Move, Setup, Space
-from metanneal.parts.functions import function_kernel, name_of
+from metanneal.parts import Cost, Move, Setup, Space, copy_state
+from metanneal.parts.functions import JittedCall, function_kernel, jitted_call, name_of
 
 _UNCHANGEABLE = frozenset({int, float, bool, str, np.int64, np.float64})
 
@@ -52,6 +52,37 @@ class FunctionMove(Move):
 
     def kernel(self, setup: Setup) -> Any:
         return _CallMove(self.function, setup.space.admit)
+
+    def compiled_kernel(self, setup: Setup, generator: np.random.Generator) -> Any:
+        """None unless the function is jitted, and the space can check its result in compiled code."""
+        admit = getattr(setup.space_kernel, "admit_in_place", None)
+        call = admit and jitted_call(self.function, setup.state, generator)
+        if not call or not call.returns_none_or(setup.state):
+            return None
+        return _JittedMove(call, generator, admit, setup.state.copy())
+
+
+class _JittedMove(NamedTuple):
+    call: JittedCall
+    generator: np.random.Generator
+    admit_in_place: Any
+    edited: np.ndarray
+
+    def propose(self, state: np.ndarray, now: Any, rng: Any) -> np.ndarray:
+        copy_state(state, self.edited)
+        returned = self.call.returned(self.edited, self.generator)
+        if not (_take_over(returned, self.edited) and self.admit_in_place(self.edited)):
+            raise InputError("A jitted move left the space. Pass check=True to see which, and how.")
+        return self.edited
+
+
+def _take_over(returned: Any, edited: np.ndarray) -> bool:
+    if returned is None:
+        return True
+    if returned.shape != edited.shape:
+        return False
+    edited[...] = returned
+    return True
 
 
 @attrs.frozen

@@ -20,6 +20,10 @@ _STOPS = {
     "interrupted": "it was interrupted",
     "error": "an exception was raised",
 }
+_ADVICE = (
+    "Try a larger budget, moves that keep these constraints, or amounts that fall as a state comes closer to "
+    "meeting them. If the same ones stay broken, they may contradict each other."
+)
 
 
 @attrs.frozen(eq=False)
@@ -75,8 +79,18 @@ class Result:
     """With tempering, the temperatures from the hottest."""
     swap_rates: np.ndarray | None = None
     """With tempering, how often each pair of neighbours on the ladder traded places."""
+    constraint_weights: dict[str, np.ndarray] = attrs.Factory(dict)
+    """Each constraint's final weights, one for each row. `Problem` takes them, to hold them fixed."""
     _others: tuple["Result", ...] = ()
     _drawing: Callable[[Any, Any], None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in attrs.fields(Result)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Estimators that release 0.1 pickled hold results without weights."""
+        for name, value in {"constraint_weights": {}, **state}.items():
+            object.__setattr__(self, name, value)
 
     @property
     def compiled(self) -> bool:
@@ -152,7 +166,7 @@ class Result:
             lines.append(f"The checkpoint held this run, {state}. Delete it to start afresh.")
         if self.violations:
             broken = ", ".join(f"{name} (by {amount:.6g})" for name, amount in self.violations.items())
-            lines.insert(1, f"Not feasible: it breaks {broken}.")
+            lines[1:1] = [f"Not feasible: it breaks {broken}.", _ADVICE]
         return "\n".join(lines)
 
     __repr__ = summary

@@ -37,8 +37,8 @@ class JittedCall(NamedTuple):
     before: tuple[Any, ...]
     after: tuple[Any, ...]
 
-    def returned(self, state: np.ndarray) -> Any:
-        return self.function(*(self.before + (state,) + self.after))  # noqa: RUF005
+    def returned(self, *given: Any) -> Any:
+        return self.function(*(self.before + given + self.after))
 
     def evaluate(self, state: np.ndarray) -> float:
         return float(self.returned(state))
@@ -47,22 +47,31 @@ class JittedCall(NamedTuple):
         returned = self.function.signature.return_type
         return hasattr(returned, "bitwidth") or str(returned) == "bool"
 
+    def returns_none_or(self, example: np.ndarray) -> bool:
+        """Whether it returns nothing, an array of this type, or now one and now the other."""
+        returned = self.function.signature.return_type
+        array = getattr(returned, "type", returned)
+        found = str(getattr(array, "dtype", None)), getattr(array, "ndim", None)
+        return str(returned) == "none" or found == (example.dtype.name, example.ndim)
 
-def jitted_call(function: Any, state: Any) -> JittedCall | None:
+
+def jitted_call(function: Any, state: Any, *further: Any) -> JittedCall | None:
     """None unless the function, or the one inside its `functools.partial`, can run compiled on this state."""
     before, after = (), ()
     if isinstance(function, functools.partial) and is_jitted(function.func):
-        before, after = _arguments_around_state(function)
+        before, after = _arguments_around(function, 1 + len(further))
         function = function.func
     if not is_jitted(function) or not isinstance(state, np.ndarray):
         return None
-    return JittedCall(JitFunction(function, *before, state, *after), before, after)
+    return JittedCall(JitFunction(function, *before, state, *further, *after), before, after)
 
 
-def _arguments_around_state(partial: Any) -> tuple[Any, Any]:
-    state = object()
+def _arguments_around(partial: Any, count: int) -> tuple[Any, Any]:
+    """Those before and after the `count` that the caller gives, which begin with the state."""
     try:
-        bound = inspect.signature(partial.func.py_func).bind(*partial.args, state, **partial.keywords)
+        bound = inspect.signature(partial.func.py_func).bind(
+            *partial.args, *[None] * count, **partial.keywords
+        )
     except TypeError as error:
         raise InputTypeError(f"{name_of(partial)} cannot be called with a state alone: {error}.") from None
     bound.apply_defaults()
@@ -70,7 +79,7 @@ def _arguments_around_state(partial: Any) -> tuple[Any, Any]:
         np.array(each, order="C", copy=None) if isinstance(each, np.ndarray) else each for each in bound.args
     ]
     position = len(partial.args)
-    return tuple(values[:position]), tuple(values[position + 1 :])
+    return tuple(values[:position]), tuple(values[position + count :])
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """The random stream that kernels draw from: NumPy's SFC64, with the same draws on both paths."""
 
+import ctypes
 import math
 from typing import Any, NamedTuple, NoReturn
 
@@ -51,5 +52,7 @@ class InterpretedRandom:
 
 
 def compiled_stream(generator: np.random.Generator) -> Random:
-    """A kernel that goes on from where `generator` stands."""
-    return Random(generator.bit_generator.state["state"]["state"].copy())
+    """A kernel that shares the state of `generator`, so that a jitted move's draws and the loop's take turns."""
+    words = (ctypes.c_uint64 * 4).from_address(generator.bit_generator.ctypes.state_address)
+    words.owner = generator  # type: ignore[attr-defined]
+    return Random(np.frombuffer(words, np.uint64))

@@ -9,9 +9,9 @@ from metanneal.parts.arrays import unsigned
 MET = 1e-9
 """A row whose amount is no larger is met."""
 
-# The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0. An amount is not kept
-# up to date while it stays at or below FLOOR, where it has no penalty.
-AMOUNT, WEIGHT, WIDTH, FLOOR = range(4)
+# The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0, by a parabola
+# with the factor CURVE. An amount is not kept up to date while it stays at or below FLOOR, where it has no penalty.
+AMOUNT, WEIGHT, WIDTH, CURVE, FLOOR = range(5)
 # The entries of `Rows.counts`. Active rows are those with a penalty: broken, or within the rounded corner.
 REPORTED, ACTIVE, BROKEN = range(3)
 # The entries of `Rows.sums`. Every weight and penalty is to be multiplied by SCALE.
@@ -59,16 +59,13 @@ class Rows(NamedTuple):
 
     def penalty_of(self, row: int, amount: float) -> float:
         width = self.table[row, WIDTH]
-        hinge = max(amount - width, 0.0)
-        if width:
-            inside = min(max(amount + width, 0.0), 2 * width)
-            hinge += inside * inside / (4 * width)
-        return self.table[row, WEIGHT] * hinge
+        inside = min(max(amount + width, 0.0), 2 * width)
+        return self.table[row, WEIGHT] * (max(amount - width, 0.0) + inside * inside * self.table[row, CURVE])
 
 
 def new_rows(count: int) -> Rows:
     """All are met, and weigh nothing."""
-    table = np.tile([0, 0, 0, -np.inf], (count, 1))
+    table = np.tile([0, 0, 0, 0, -np.inf], (count, 1))
     rows = Rows(
         first=0,
         table=table,

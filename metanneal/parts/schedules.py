@@ -101,12 +101,25 @@ class Auto(_OverBudget):
         )
 
 
+def progress_in_cooling(progress: Any, coolings: int) -> Any:
+    """The share that is done of the current one of several equal coolings."""
+    return progress * coolings - np.minimum(np.floor(progress * coolings), coolings - 1)
+
+
 @attrs.frozen
 class _Quenched(_OverBudget):
-    """Calibration sees only a rough state, and so misses the finest rises. The last tenth goes colder."""
+    """Calibration misses the finest rises, so the last share of the run cools by a further factor."""
+
+    last_share: float = 0.1
+    last_factor: float = 0.01
+    coolings: int = 1
+    """How many equal ones share the budget."""
 
     def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
-        return self._geometric(np.minimum(progress / 0.9, 1)) * 0.01 ** np.maximum(10 * progress - 9, 0)
+        progress = progress_in_cooling(progress, self.coolings)
+        main_share = 1 - self.last_share
+        further = self.last_factor ** np.maximum((progress - main_share) / self.last_share, 0)
+        return self._geometric(np.minimum(progress / main_share, 1)) * further
 
 
 @attrs.frozen

@@ -36,6 +36,18 @@ def _refuse(at_fault: Any, pairs: np.ndarray, complaint: str) -> None:
 
 
 class _BoxKernel(NamedTuple):
+    low: np.ndarray
+    high: np.ndarray
+    integrality: np.ndarray
+
+    def admit_in_place(self, state: np.ndarray) -> bool:
+        for index in range(len(state)):
+            if np.isnan(state[index]):
+                return False
+            value = min(max(state[index], self.low[index]), self.high[index])
+            state[index] = np.rint(value) if self.integrality[index] else value
+        return True
+
     def apply_assign(self, state: np.ndarray, change: tuple[int, float]) -> tuple[int, float]:
         index, value = change
         previous = state[index]
@@ -83,7 +95,7 @@ class Box(Space):
         return self.admit((1 - share) * (self.low - margin) + share * (self.high + margin))
 
     def kernel(self, state: np.ndarray) -> Any:
-        return _BoxKernel()
+        return _BoxKernel(self.low, self.high, self.integrality)
 
     def validate(self, state: Any) -> np.ndarray:
         point = as_state(state, self.low.shape, np.float64)

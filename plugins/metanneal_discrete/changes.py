@@ -1,6 +1,6 @@
 """How each kind of change is applied to a vector. Every method returns the change that undoes it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,19 @@ class VectorKernel(NamedTuple):
 
     touched: np.ndarray
     touches: np.ndarray
+    options: np.ndarray
+    """One count for all positions, or one for each."""
+    is_taken: np.ndarray
+    """Empty unless all values must differ."""
+
+    def admit_in_place(self, state: np.ndarray) -> bool:
+        for position in range(len(state)):
+            if not 0 <= state[position] < self.options[min(position, len(self.options) - 1)]:
+                return False
+        self.is_taken.fill(False)
+        for value in state[: len(self.is_taken)]:
+            self.is_taken[value] = True
+        return bool(self.is_taken.all())
 
     def apply_swap(self, state: np.ndarray, change: Pair) -> Pair:
         first, second = change
@@ -91,6 +104,11 @@ class VectorKernel(NamedTuple):
         self.touches[0] = 0
 
 
-def vector_kernel(size: int) -> VectorKernel:
+def vector_kernel(size: int, options: Any, all_differ: bool = False) -> VectorKernel:
     # With more changed positions than this, copying the whole vector is as fast.
-    return VectorKernel(np.zeros(size // 16, np.int64), np.zeros(1, np.int64))
+    return VectorKernel(
+        np.zeros(size // 16, np.int64),
+        np.zeros(1, np.int64),
+        np.atleast_1d(options),
+        np.zeros(size * all_differ, bool),
+    )

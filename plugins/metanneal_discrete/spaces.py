@@ -18,9 +18,6 @@ MAX_OPTIONS = 2**53
 class Vector(Space):
     size: int = attrs.field(validator=whole(1, MAX_VARIABLES))
 
-    def kernel(self, state: np.ndarray) -> Any:
-        return vector_kernel(self.size)
-
     def _within(self, state: Any, options: Any, expected: str) -> np.ndarray:
         vector = as_state(state, (self.size,), np.int64)
         if vector.min() < 0 or (vector >= options).any():
@@ -34,6 +31,9 @@ class Permutation(Vector):
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(np.arange(self.size, dtype=np.int64))
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return vector_kernel(self.size, self.size, all_differ=True)
 
     def validate(self, state: Any) -> np.ndarray:
         expected = f"each of 0 to {self.size - 1} once"
@@ -52,6 +52,9 @@ class Bits(Vector):
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(0, 2, self.size, np.int64)
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return vector_kernel(self.size, 2)
 
     def validate(self, state: Any) -> np.ndarray:
         return self._within(state, 2, "only 0 and 1")
@@ -89,6 +92,9 @@ class Choices(Vector):
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(0, self.options, self.size, np.int64)
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return vector_kernel(self.size, self.options)
 
     def validate(self, state: Any) -> np.ndarray:
         return self._within(state, self.options, "in each position a number from 0 to its options - 1")

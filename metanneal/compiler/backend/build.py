@@ -121,7 +121,10 @@ def _unpacker(layouts: list[Layout | None]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             values = list(cgutils.unpack_tuple(builder, args[0]))
             for index, layout in enumerate(layouts):
-                if layout:
+                if layout and isinstance(raw[index], types.Integer):
+                    at = builder.inttoptr(values[index], cgutils.voidptr_t)
+                    values[index] = lowering.read(context, builder, layout, unpacked[index], at)
+                elif layout:
                     block = context.make_array(raw[index])(context, builder, values[index])
                     at = builder.bitcast(block.data, cgutils.voidptr_t)
                     values[index] = lowering.read(context, builder, layout, unpacked[index], at)

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin, lower_getattr_generic
@@ -85,6 +86,8 @@ def type_of(layout: Layout) -> Any:
             return types.Array(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
         case "flag":
             return types.boolean
+        case "generator":
+            return numba.typeof(np.random.default_rng(0))
     return numba.from_dtype(layout.detail)
 
 
@@ -112,7 +115,20 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
             return context.make_tuple(builder, numba_type, items)
         case "array":
             return _read_array(context, builder, numba_type, layout.detail[0].itemsize, word)
+        case "generator":
+            return _read_generator(context, builder, numba_type, word)
     return word(0, context.get_value_type(numba_type))
+
+
+def _read_generator(context: Any, builder: Any, generator_type: Any, word: Any) -> Any:
+    """With no Python object behind it, it can draw but cannot be handed back to Python."""
+    generator = cgutils.create_struct_proxy(generator_type)(context, builder)
+    bits_type = context.data_model_manager[generator_type].get_type("bit_generator")
+    bits = cgutils.create_struct_proxy(bits_type)(context, builder)
+    for index, name in enumerate(("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")):
+        setattr(bits, name, word(index, cgutils.intp_t))
+    generator.bit_generator = bits._getvalue()
+    return generator._getvalue()
 
 
 def _read_array(context: Any, builder: Any, array_type: Any, itemsize: int, word: Any) -> Any:

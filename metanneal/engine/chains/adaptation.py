@@ -2,6 +2,7 @@
 
 from metanneal.engine.chains.builder import Kernels
 from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.objective.terms import INFEASIBLE
 
 _ADAPTATIONS = 200
 """In a whole run."""
@@ -23,14 +24,14 @@ class Adaptation:
         steps = (seconds or 0) / max(seconds_per_step, 1e-9) if budget is None else budget
         return self.adapted_at + max(int(steps // _ADAPTATIONS), least)
 
-    def adapt(
-        self, step: int, temperature: float, progress: float, budget: float, is_first: bool = False
-    ) -> None:
-        """The first call, at the end of calibration, only sets the penalties' first weights."""
-        kernels = self.kernels
-        if self.adapts_moves and not is_first:
+    def adapt(self, step: int, progress: float, steps: float, adapts_moves: bool = True) -> None:
+        """`progress` is the share that is done of a cooling that takes `steps`."""
+        kernels, objective = self.kernels, self.kernels.objective
+        if self.adapts_moves and adapts_moves:
             kernels.selection.adapt()
-        if kernels.objective.is_constrained:
-            kernels.objective.penalties.adapt(step, temperature, progress, budget)
-            kernels.counters.cost = kernels.objective.total()
+        if objective.is_constrained:
+            if objective.penalties.is_measuring() and adapts_moves:  # The temperatures were given.
+                objective.penalties.end_measuring(step, kernels.counters.temperature)
+            objective.penalties.set_pace(progress, steps, kernels.counters.best < INFEASIBLE)
+            kernels.counters.cost = objective.total()
         self.adapted_at = step

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.compiler import CannotCompileError, jit_is_disabled
+from metanneal.compiler import CannotCompileError, is_jitted, jit_is_disabled
 from metanneal.compiler.entry import bind
 from metanneal.compiler.layout import Seen, describe
 from metanneal.compiler.timing import clock_stopped
@@ -73,7 +73,7 @@ class Kernels:
         setup = Setup(problem.space, self.space, start)
         self.objective = Objective(problem, setup, self._plain_cost)
         setup = attrs.evolve(setup, rows=self.objective.rows)
-        self.moves = [move.kernel(setup) for move, _ in problem.weighted_moves]
+        self.moves = [self._move_kernel(move, setup) for move, _ in problem.weighted_moves]
         self.acceptance = settings.acceptance.kernel()
         self.selection = MoveSelection(problem.weighted_moves, self._fixed_work(), self.objective.last_work)
         seen: Seen = {}
@@ -106,6 +106,10 @@ class Kernels:
             raise InputTypeError(f"{label(space)}.start must return a NumPy array, not {start!r:.60}.")
         return start.copy()
 
+    def _move_kernel(self, move: Any, setup: Setup) -> Any:
+        may_compile = isinstance(move, FunctionMove) and not self.settings.check
+        return (may_compile and move.compiled_kernel(setup, self.generator)) or move.kernel(setup)
+
     def _fixed_work(self) -> np.ndarray:
         """Each move's work in a step, where a delta takes 1. A full evaluation is about `size` deltas."""
         kinds = [move.kind for move, _ in self.problem.weighted_moves]
@@ -134,6 +138,10 @@ class Kernels:
                 describe(kernel, [], seen)
             except CannotCompileError as error:
                 if isinstance(part, FunctionMove):
+                    if hasattr(self.space, "admit_in_place") and not is_jitted(
+                        getattr(part.function, "func", part.function)
+                    ):
+                        return f"the move {label(part)} is a Python function; decorate it with numba.njit"
                     return f"the move {label(part)} is a function; write it as a part with a kernel"
                 if isinstance(part, FunctionCost) and not isinstance(kernel, tuple):
                     return f"{label(part)} is a Python function; decorate it with numba.njit"
@@ -212,8 +220,13 @@ class Kernels:
         )
 
 
-def _size(state: Any) -> int:
-    """The number of variables, or a guess at it."""
+def _size(state: Any, depth: int = 0) -> int:
+    """The number of variables, or a guess at it. Nested lists, dicts and arrays count by their items."""
     if isinstance(state, np.ndarray):
         return max(state.size, 1)
+    items = list(state.values()) if isinstance(state, dict) else state
+    if isinstance(items, list) and depth < 3:
+        return max(
+            sum(_size(item, depth + 1) if isinstance(item, list | np.ndarray) else 1 for item in items), 1
+        )
     return max(len(state), 1) if hasattr(state, "__len__") else 10

@@ -4,6 +4,7 @@ import numpy as np
 
 from metanneal.engine.chains.adaptation import Adaptation
 from metanneal.engine.chains.builder import Kernels
+from metanneal.engine.chains.calibrator import Calibrator
 from metanneal.engine.chains.defaults import chosen_budget, chosen_schedule
 from metanneal.engine.chains.running_cost import RunningCost
 from metanneal.engine.loop.counters import NEVER
@@ -13,6 +14,7 @@ from metanneal.engine.settings import Settings
 from metanneal.engine.temperature.control import TemperatureControl
 from metanneal.engine.trace import Recorder
 from metanneal.parts import clock
+from metanneal.parts.schedules import progress_in_cooling
 
 _MAX_STRETCHES = 16384
 
@@ -34,13 +36,13 @@ class Chain:
         self.temperature = TemperatureControl(schedule, settings, self.budget, kernels.size)
         self.costs = RunningCost(kernels)
         self.adaptation = Adaptation(kernels)
+        self.calibrator = Calibrator(kernels, self.temperature, self.costs, self.adaptation)
         stops = settings.seconds, settings.target, settings.patience, schedule.halt_at
         may_end_early = not self.compiled or any(stop is not None for stop in stops)
         self.recorder = Recorder(self.budget, settings.trace != "summary", may_end_early)
         self.stop_reason: str | None = None
         self.seconds = self.seconds_per_step = 0.0
         self.chunk = 1
-        self.counters.calibrating = self.counters.exact = 1
 
     @property
     def step(self) -> int:
@@ -60,7 +62,7 @@ class Chain:
             ends, plan, log = np.minimum(ends[:done], self.step), plan[:done], log[:done]
             self.recorder.add(step, ends, plan, log)
             self.costs.observe(log[:, COST])
-            if not self.temperature.cooling:
+            if self.counters.calibrating:
                 self.temperature.add_sample(cost_before, log)
             self.seconds_per_step = (clock() - began) / (self.step - step)
         else:
@@ -72,7 +74,9 @@ class Chain:
         return min(self.step / self.budget if self.budget else by_time, 1.0)
 
     def _expected_steps(self) -> float:
-        return self.budget or max((self.settings.seconds or 0) / max(self.seconds_per_step, 1e-9), 1)
+        """A short chunk's time is mostly Python's, so the whole run's speed counts where it is higher."""
+        seconds_per_step = min(self.seconds_per_step, self.seconds / max(self.step, 1))
+        return self.budget or max((self.settings.seconds or 0) / max(seconds_per_step, 1e-9), 1)
 
     def _next_due_step(self, step: int) -> int:
         return min(
@@ -80,6 +84,7 @@ class Chain:
             next_multiple(step, self.costs.refresh_interval),
             self.recorder.spacing(step)[1],
             self.temperature.next_change(step),
+            self.calibrator.stage_end,
             max(self._next_adaptation(), step + 1),
         )
 
@@ -98,9 +103,11 @@ class Chain:
         step, counters = self.step, self.counters
         self.costs.refresh_if_due(step)
         if step >= self._next_adaptation():
-            self.adaptation.adapt(step, counters.temperature, self.share_done(), self._expected_steps())
-        elif not self.temperature.cooling and self.temperature.calibration_is_over(step, self.seconds):
-            self._start_cooling()
+            coolings = self.temperature.coolings
+            progress = float(progress_in_cooling(self.temperature.share_cooled(step, self.seconds), coolings))
+            self.adaptation.adapt(step, progress, self._expected_steps() / coolings)
+        elif not self.temperature.cooling:
+            self.calibrator.advance(step, self.seconds, self._expected_steps())
         counters.stop_at = counters.improved_at + counters.patience
         if self.settings.target is not None and counters.best <= self.settings.target:
             self.stop_reason = "target"
@@ -108,18 +115,3 @@ class Chain:
             self.stop_reason = "patience"
         elif self.budget is not None and step >= self.budget:
             self.stop_reason = "steps"
-
-    def _start_cooling(self) -> None:
-        counters = self.counters
-        cooling = self.temperature.start_cooling(self.step, self.seconds)
-        if (
-            self.temperature.temperature_range
-            and self.objective.is_constrained
-            and self.settings.start is not None
-        ):
-            self.costs.return_to_start()  # Calibration ignores constraints, and will have broken them.
-        counters.calibrating, counters.exact = 0, int(self.recorder.every_proposal)
-        counters.improved_at, counters.patience = self.step, self.settings.patience or NEVER
-        self.adaptation.adapt(
-            self.step, cooling.first_temperature, 0.0, self._expected_steps(), is_first=True
-        )

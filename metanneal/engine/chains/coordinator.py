@@ -120,6 +120,8 @@ class Coordinator:
         coolings = [chain.temperature.cooling for chain in self.chains if chain.temperature.cooling]
         if len(coolings) < len(self.chains):
             return
+        if self.chains[0].objective.is_constrained:
+            self._share_weights()
         if ladder.temperatures:
             costs = [chain.counters.cost for chain in self.chains]
             ladder.update(costs, self.chains[0].share_done(), may_narrow=self.settings.schedule == Auto())
@@ -127,6 +129,13 @@ class Coordinator:
             ladder.set_range([cooling.extremes() for cooling in coolings])
         for number, temperature in zip(ladder.occupants, ladder.temperatures, strict=True):
             self.chains[number].temperature.held_temperature = temperature
+
+    def _share_weights(self) -> None:
+        """A swap compares two chains' costs, which must therefore be under the same weights."""
+        logarithms = [np.log(chain.objective.penalties.weights()) for chain in self.chains]
+        for chain in self.chains:
+            chain.objective.penalties.set_weights(np.exp(np.mean(logarithms, axis=0)))
+            chain.counters.cost = chain.objective.total()
 
     def progress(self) -> tuple[float, str]:
         shares = [1.0 if chain.stop_reason else chain.share_done() for chain in self.chains]

@@ -56,6 +56,7 @@ def _result(chain: Chain, reason: str, cost: float, violations: dict[str, float]
         answer=space.decode(state),
         cost=cost,
         violations=violations,
+        constraint_weights=chain.objective.constraint_weights(),
         steps=chain.step,
         seconds=chain.seconds,
         stop_reason=reason,

@@ -61,7 +61,12 @@ class RunningCost:
         kernels = self.kernels
         kernels.best.save(kernels.state)
         kernels.apply_method("replace")(kernels.state, kernels.problem.space.validate(kernels.settings.start))
-        self.counters.cost = self._evaluate(kernels.state)
+        self.objective.terms.current[:] = self.first_terms
+        self.evaluate_current()
+
+    def evaluate_current(self) -> None:
+        with self.objective.sparing_functions():
+            self.counters.cost = self._evaluate(self.kernels.state)
 
     def is_same(self, stored: float, fresh: float) -> bool:
         """Up to rounding, also on another processor."""

@@ -52,7 +52,7 @@ def _leaves(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
 
 def _components(chain: Chain) -> tuple[Any, ...]:
     """The objects whose `STORED` attributes a snapshot holds."""
-    return chain, chain.temperature, chain.costs, chain.adaptation
+    return chain, chain.temperature, chain.costs, chain.adaptation, chain.calibrator
 
 
 def _leaves_by_path(chain: Chain) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _leaves_by_path(chain: Chain) -> dict[str, Any]:
         **({} if kernels.holds_object else {"state": kernels.state, "best": kernels.best_copy}),
         "terms": kernels.objective.terms,
         "rows": kernels.objective.rows,
-        "penalties": getattr(kernels.objective, "penalties", None),
+        "penalties": kernels.objective.penalties,
         "mix": kernels.selection,
         "space": kernels.space,
         **{f"move{number}": kernel for number, kernel in enumerate(kernels.moves)},
@@ -92,7 +92,7 @@ def take(chain: Chain, paths: list[str]) -> Snapshot:
     kernels, leaves = chain.kernels, _leaves_by_path(chain)
     arrays = {path: leaves[path].copy() for path in paths if isinstance(leaves[path], np.ndarray)}
     stream = kernels.generator.bit_generator.state
-    arrays["stream"] = (kernels.rng.words if chain.compiled else stream["state"]["state"]).copy()
+    arrays["stream"] = stream["state"]["state"]
     arrays["trace"], arrays["latest"] = np.concatenate(chain.recorder.blocks), chain.recorder.latest
     arrays["sample"] = np.concatenate([np.empty(0), *chain.temperature.sample])
     numbers = {
@@ -133,8 +133,6 @@ def restore(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
             setattr(*leaf, numbers["attributes"][path])
         else:
             leaf[...] = arrays[path]
-    if chain.compiled:
-        kernels.rng.words[:] = arrays["stream"]
     half_word = dict(zip(("has_uint32", "uinteger"), numbers["half_word"], strict=True))
     kernels.generator.bit_generator.state = {
         "bit_generator": "SFC64",

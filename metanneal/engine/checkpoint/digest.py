@@ -34,6 +34,8 @@ def identity_of(chain: Chain) -> dict[str, str]:
         "start": (problem.start, settings["start"]),
         "schedule": (problem.schedule, settings["schedule"]),
     }
+    if problem.constraint_weights:
+        described["constraint_weights"] = problem.constraint_weights
     return {name: _digest(_content(value, ())) for name, value in described.items()}
 
 

@@ -41,7 +41,10 @@ class CheckpointManager:
         checkpoint, chains, header = self.checkpoint, self.coordinator.chains, self.checkpoint.header
         with checkpoint.reading():
             origin = header["origin"]
-            differing = [name for name, each in header["identity"].items() if each != self.identity.get(name)]
+            stored = header["identity"]
+            differing = [
+                name for name in stored | self.identity if stored.get(name) != self.identity.get(name)
+            ]
             if refused := unexplained(differing, origin, self.origin):
                 raise checkpoint.mismatch_error(refused)
             pairs = list(zip(chains, checkpoint.snapshots(chains[0].kernels.holds_object), strict=True))
@@ -52,9 +55,9 @@ class CheckpointManager:
                     snapshot.fitting_paths(chain, self.paths, each) == self.paths for chain, each in pairs
                 )
             )
-            for chain, stored in pairs:
+            for chain, taken in pairs:
                 try:
-                    (snapshot.restore if is_exact else migration.restore_states)(chain, self.paths, stored)
+                    (snapshot.restore if is_exact else migration.restore_states)(chain, self.paths, taken)
                 except InputError:
                     raise checkpoint.mismatch_error(differing or ["space"]) from None
             self.coordinator.resume(header["ensemble"])

@@ -6,16 +6,16 @@ Their arrays may have other names, shapes or meanings, so only the states and th
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.snapshot import Snapshot, fitting_paths, restore
 
-_ENGINE_ROOTS = ("terms", "penalties", "mix")
+_ENGINE_ROOTS = ("rows", "penalties", "mix")
 
 
 def restore_states(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
     """Raise `InputError` if they are not states of this space."""
-    kernels, terms = chain.kernels, chain.objective.terms
-    given = terms.weights[: terms.costs].copy(), kernels.selection.weights.copy()
+    kernels = chain.kernels
+    given = kernels.selection.weights.copy()
     engine_paths = [path for path in paths if path.partition(".")[0] in _ENGINE_ROOTS]
     restore(chain, fitting_paths(chain, engine_paths, snapshot), snapshot)
-    terms.weights[: terms.costs], kernels.selection.weights[:] = given
+    kernels.selection.weights[:] = given
     if not kernels.holds_object:
         state, best = (chain.problem.space.validate(snapshot.arrays[name]) for name in ("state", "best"))
         kernels.best_copy[...] = best

@@ -15,6 +15,8 @@ COUNTERS = {
     "cost": np.inf,
     "temperature": 0.0,
     "accepted": 0,
+    "uphill": 0.0,  # The sum of the accepted rises.
+    "declined": 0,  # Steps without a proposal.
     "best": np.inf,
     "saved": np.inf,  # The rank of the copy of the best state.
     "unsaved": 0,  # 1 while the current state is better than that copy.

@@ -34,6 +34,7 @@ class Loop(NamedTuple):
                 cost = self.reweigh(cost, step)
                 accepted, proposed, move = self.attempt(state, cost, now, self.rng)
                 if accepted:
+                    counters.uphill += proposed - cost if cost < proposed < math.inf else 0.0
                     cost = proposed
                     counters.accepted += 1
                     end = min(last, counters.stop_at)
@@ -78,9 +79,11 @@ class Step(NamedTuple):
     def attempt(self, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
         """Propose, score, and apply if accepted. Return whether it was, the proposed cost and the move."""
         if not self.possible(state):
+            self.counters.declined += 1
             return False, math.nan, self.number
         change = self.propose(state, now, rng)
         if self.declines(change):
+            self.counters.declined += 1
             return False, math.nan, self.number
         temperature = self.counters.temperature
         if self.draws_first:

@@ -121,7 +121,8 @@ class MoveSelection:
         work = self.fixed_work + counts.work / tries
         efficiency = counts.distance / tries / work * (self.weights > 0)
         if 0 < efficiency.max() < math.inf:
-            self._set_probabilities(self.weights * (_FLOOR + efficiency / efficiency.max()) / work)
+            floor = _FLOOR * work.min() / work
+            self._set_probabilities(self.weights * (floor + efficiency / efficiency.max()) / work)
         for recent in (self.recent_tries, counts.distance, counts.work):
             recent *= _MEMORY
 

@@ -2,7 +2,8 @@
 
 import difflib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -98,11 +99,12 @@ class Objective:
         self.uses_only_deltas = all(map(self.has_deltas, self._kinds))
 
         self.last_work = getattr(self.kernels[0], "last_work", None)
+        self._is_known = np.zeros(len(weights), bool)
         self.measure = self._measure_terms()
         self.rank, self.reweigh = _identity, _same_cost
+        self.totals = RowTotals(self.rows)
+        self.penalties = Penalties(self.totals, self.groups, problem.constraint_weights)
         if self.is_constrained:
-            self.totals = RowTotals(self.rows)
-            self.penalties = Penalties(self.totals, self.groups, problem.constraint_weights)
             self._penalised = penalised = Penalised(self.terms, self.penalties.updates, self.measure)
             self.rank, self.reweigh, self.measure = penalised.rank, penalised.reweigh, penalised.measure
 
@@ -137,9 +139,18 @@ class Objective:
         measure: Any = ignore_state
         for index, methods in enumerate(self.methods):
             measure = Measure(
-                index, methods.evaluate_afresh, self._reports[index], measure, self.terms
+                index, methods.evaluate_afresh, self._reports[index], measure, self.terms, self._is_known
             ).measure
         return measure
+
+    @contextmanager
+    def sparing_functions(self) -> Iterator[None]:
+        """Take the current values of function costs as they are, since the calls of those are promised to be few."""
+        self._is_known[:] = [isinstance(part, FunctionCost) for part in self.parts]
+        try:
+            yield
+        finally:
+            self._is_known[:] = False
 
     def scorer(self, kind: str, apply: Any, best: Best, checked: Callable[..., Any]) -> tuple[Any, bool]:
         """The scorer for one kind of change, and whether it can stop early."""
@@ -158,8 +169,9 @@ class Objective:
             return scorers[0], bool(early_stopping)
         total: Any = EndOfSum()
         for index in early_stopping + [index for index in range(len(scorers)) if index not in early_stopping]:
+            gets_limit, inverse = index in early_stopping, 1 / float(self.terms.weights[index] or 1)
             total = SumScorer(
-                index, scorers[index], self._reports[index], total, index in early_stopping, self.terms
+                index, scorers[index], self._reports[index], total, gets_limit, inverse, self.terms
             )
         if self.is_constrained:
             changes, control = self.penalties.changes, self.penalties.updates.control

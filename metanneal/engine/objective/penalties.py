@@ -13,6 +13,7 @@ from metanneal.parts.rows import (
     BROKEN,
     FLOOR,
     MET,
+    PENALTY,
     REPORTED,
     SCALE,
     WEIGHT,
@@ -26,6 +27,26 @@ ROW_RATE, COMMON_RATE, WANTED_BROKEN, UPDATED_AT, DUE_AT, IS_MEASURING = range(6
 TOTAL, COUNT, SMALLEST, LOWEST = range(4)
 _STEPS_BETWEEN_UPDATES = 32
 _RANGE = 1e9
+"""A weight stays within this factor of its first value."""
+
+
+class _Pace(NamedTuple):
+    """By how many factors of e weights can change in one cooling."""
+
+    row: float
+    common: float
+
+
+_SHARP_PACE, _ROUNDED_PACE, _PACE_WITHOUT_COST = _Pace(400, 100), _Pace(80, 40), _Pace(30, 0)
+_WANTED_BROKEN = 0.7
+"""The mean number of broken rows, so that a good share of the states is feasible."""
+_ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
+"""Rounded rows act as prices, so at first this share of them may be broken, and at last this many."""
+_FIRST_WIDTH, _LAST_WIDTH = 3.0, 0.6
+"""Of a rounded corner, in typical changes of its row."""
+_TIGHTENED_AT = 0.95
+_OVERDUE_AT, _OVERDUE_BROKEN = 0.7, 0.3
+"""A run that has seen no feasible state by this share of a cooling aims at fewer broken rows."""
 
 
 class RowChanges(NamedTuple):
@@ -80,9 +101,6 @@ class WeightUpdates(NamedTuple):
         control[DUE_AT] = step + _STEPS_BETWEEN_UPDATES + rows.counts[ACTIVE] + len(self.fixed_rows)
 
 
-TUNE = dict(row=100.0, common=30.0, v0=0.7, v1=0.7, w0=0.0, w1=0.0, warm=0.9)
-
-
 class Penalties:
     def __init__(self, totals: RowTotals, groups: Mapping[str, np.ndarray], fixed: Mapping[str, Any]) -> None:
         self.totals, self.rows, self.groups = totals, totals.rows, groups
@@ -95,7 +113,9 @@ class Penalties:
         self.updates = WeightUpdates(totals, fixed_rows, given[fixed_rows], np.zeros(6))
         self.updates.control[[DUE_AT, IS_MEASURING]] = np.inf, 1
         self.first_weights = np.zeros(count)
-        self.typical_changes = np.zeros(count)
+        self.rounding_units = np.zeros(count)
+        """The typical change of each row that a rounded penalty may suit, and else 0."""
+        self.is_rounded = 0
 
     def weights(self) -> np.ndarray:
         return self.rows.table[:, WEIGHT] * self.rows.sums[SCALE]
@@ -105,36 +125,77 @@ class Penalties:
         self.rows.table[self.updates.fixed_rows, WEIGHT] = self.updates.fixed_weights
         self._recount()
 
-    def adapt(self, step: int, temperature: float, progress: float, budget: float) -> None:
-        control, table = self.updates.control, self.changes.table[:-1]
-        if control[IS_MEASURING]:
-            typical = np.ones(len(table))
-            for members in self.groups.values():
-                total, count = table[members, TOTAL], table[members, COUNT]
-                if count.any():
-                    typical[members] = (total + total.sum() / count.sum()) / (count + 1)
-            self.typical_changes[:] = typical
-            self.first_weights[:] = (temperature or 1.0) / typical
-            self.set_weights(self.first_weights)
-            control[[UPDATED_AT, DUE_AT, IS_MEASURING]] = step, step, 0
-        tight = min(progress / TUNE["warm"], 1)
-        v0 = TUNE["v0"] if TUNE["v0"] > 0 else max(0.7, -TUNE["v0"] * len(table))
-        control[WANTED_BROKEN] = v0 * (TUNE["v1"] / v0) ** tight
-        control[ROW_RATE], control[COMMON_RATE] = TUNE["row"] / budget, TUNE["common"] / budget
-        if TUNE["w0"]:
-            widths = self.typical_changes * TUNE["w0"] * (TUNE["w1"] / TUNE["w0"]) ** tight
-            self.rows.table[:, WIDTH] = widths
-        self.rows.table[:, FLOOR] = -self.rows.table[:, WIDTH]
-        self.set_weights(self.weights().clip(self.first_weights / _RANGE, self.first_weights * _RANGE))
+    def is_measuring(self) -> bool:
+        return bool(self.updates.control[IS_MEASURING])
+
+    def typical_cost_change(self) -> float:
+        """0 if the cost has never changed."""
+        total, count = self.changes.table[-1, [TOTAL, COUNT]]
+        return float(total / max(count, 1))
+
+    def set_first_weights(self, step: int, price: float) -> None:
+        """Make a typical change of each row cost `price`, and let the weights adapt from this step on."""
+        self.first_weights[:] = price / self._typical_changes()
+        self.set_weights(self.first_weights)
+        self.updates.control[[UPDATED_AT, DUE_AT]] = step
+
+    def end_measuring(self, step: int, temperature: float) -> bool:
+        """Return whether a rounded penalty may suit some rows."""
+        table, typical = self.changes.table[:-1], self._typical_changes()
+        self.set_first_weights(step, self.typical_cost_change() or temperature or 1.0)
+        self.updates.control[IS_MEASURING] = 0
+        for members in self.groups.values():
+            # Capacities have room to spare in some states, and are filled by items of many sizes.
+            has_room = table[members, LOWEST].min(initial=0) < -MET
+            if has_room and typical[members].mean() > 6 * table[members, SMALLEST].min():
+                self.rounding_units[members] = typical[members] * bool(self.typical_cost_change())
+        self.rounding_units[self.updates.fixed_rows] = 0
+        return bool(self.rounding_units.any())
+
+    def set_rounding(self, is_rounded: bool) -> None:
+        """The state must then be evaluated afresh."""
+        self.is_rounded = int(is_rounded)
+        self.rows.table[:, FLOOR] = -np.inf
+
+    def set_pace(self, progress: float, steps: float, has_been_feasible: bool) -> None:
+        """Set the rates for a cooling that takes `steps`, and tighten the penalties as it goes on."""
+        control, table = self.updates.control, self.rows.table
+        tight = min(progress / _TIGHTENED_AT, 1)
+        pace, first, last = _SHARP_PACE, _WANTED_BROKEN, _WANTED_BROKEN
+        if self.is_rounded:
+            first = max(_ROUNDED_FIRST_SHARE * np.count_nonzero(self.rounding_units), first)
+            pace, last = _ROUNDED_PACE, min(_ROUNDED_LAST_BROKEN, first)
+        elif not self.typical_cost_change():
+            pace = _PACE_WITHOUT_COST
+        is_overdue = progress > _OVERDUE_AT and not has_been_feasible
+        control[WANTED_BROKEN] = _OVERDUE_BROKEN if is_overdue else first * (last / first) ** tight
+        control[ROW_RATE], control[COMMON_RATE] = pace.row / steps, pace.common / steps
+        width = _FIRST_WIDTH * (_LAST_WIDTH / _FIRST_WIDTH) ** tight
+        table[:, WIDTH] = self.is_rounded * self.rounding_units * width
+        if not self.is_measuring():
+            table[:, FLOOR] = -table[:, WIDTH]
+        weights = self.weights()
+        if self.first_weights.any():
+            weights = weights.clip(self.first_weights / _RANGE, self.first_weights * _RANGE)
+        self.set_weights(weights)
+
+    def _typical_changes(self) -> np.ndarray:
+        """A row's own mean, with that of its constraint as one more observation. Where neither has changed, 1."""
+        table = self.changes.table[:-1]
+        typical = np.ones(len(table))
+        for members in self.groups.values():
+            total, count = table[members, TOTAL], table[members, COUNT]
+            if count.any():
+                typical[members] = (total + total.sum() / count.sum()) / (count + 1)
+        return typical
 
     def _recount(self) -> None:
         rows = self.rows
-        amounts, weights, widths, _ = rows.table.T
+        amounts, weights, widths, curves, _ = rows.table.T
+        curves[:] = (widths > 0) / (4 * widths + (widths == 0))
         active = np.flatnonzero(amounts + widths > 0)
         rows.counts[ACTIVE], rows.active[: len(active)] = len(active), active
         rows.place_in_active[:] = -1
         rows.place_in_active[active] = np.arange(len(active))
         inside = np.clip(amounts + widths, 0, 2 * widths)
-        rows.sums[1] = weights @ (
-            inside * inside / (4 * widths + (widths == 0)) + np.maximum(amounts - widths, 0)
-        )
+        rows.sums[PENALTY] = weights @ (inside * inside * curves + np.maximum(amounts - widths, 0))

@@ -46,6 +46,7 @@ class SumScorer(NamedTuple):
     report: Any
     rest: Any
     gets_limit: bool
+    inverse_weight: float
     terms: Terms
 
     def score(self, state: Any, change: Any, cost: float, limit: float) -> tuple[float, float]:
@@ -56,7 +57,7 @@ class SumScorer(NamedTuple):
         terms, limit = self.terms, math.inf
         weight, current = float(terms.weights[self.term]), float(terms.current[self.term])
         if self.gets_limit and ceiling < math.inf and so_far < math.inf and current < math.inf:
-            limit = (ceiling - so_far) / weight - current
+            limit = (ceiling - so_far) * self.inverse_weight - current
         value = self.scorer.score(state, change, current, limit)[1]
         terms.pending[self.term] = value
         self.report(value)
@@ -156,9 +157,13 @@ class Measure(NamedTuple):
     report: Any
     rest: Any
     terms: Terms
+    is_known: np.ndarray
+    """For each term, whether its current value is already this state's."""
 
     def measure(self, state: Any) -> None:
-        value = finite_or_inf(float(self.refresh(state)))
+        value = self.terms.current[self.term]
+        if not self.is_known[self.term]:
+            value = finite_or_inf(float(self.refresh(state)))
         self.terms.current[self.term] = self.terms.pending[self.term] = value
         self.report(value)
         self.rest(state)

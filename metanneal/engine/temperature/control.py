@@ -1,21 +1,40 @@
 """One chain's source of temperatures: calibration first, and then the schedule or the tempering ladder."""
 
+import copy
+import math
+from typing import Any
+
+import attrs
 import numpy as np
 
 from metanneal.engine.loop.loop import COST, PROPOSED
 from metanneal.engine.settings import Settings
-from metanneal.engine.temperature.calibration import calibration_steps, temperature_range
+from metanneal.engine.temperature.calibration import calibration_steps
 from metanneal.engine.temperature.cooling import Cooling, Timing, steady_plan
+from metanneal.engine.temperature.pilot import Pilot
 from metanneal.parts import Schedule
 from metanneal.parts.schedules import Auto
 
 _WARM_START_SKIPS = 0.5
+_DISCRETE_QUENCH, _CONTINUOUS_QUENCH = [0.05, 0.1], [0.25, 1e-7]
+"""Continuous variables have ever finer rises."""
+_SWEEPS_FOR_ONE_COOLING = 1e5
+"""With more steps than this for each variable, a second try tends to gain more than slower cooling."""
+_MAX_COOLINGS = 10
 _HELD_PROGRESS = 0.5
 """What moves are told under tempering, where no part of the run differs from another."""
 
 
 class TemperatureControl:
-    STORED = ("cooling_began", "calibration_end", "temperature_range", "held_temperature")
+    STORED = (
+        "cooling_began",
+        "calibration_end",
+        "temperature_range",
+        "held_temperature",
+        "pilot_fields",
+        "quench",
+        "coolings",
+    )
 
     def __init__(self, schedule: Schedule, settings: Settings, budget: int | None, size: int) -> None:
         self.schedule, self.settings, self.budget, self.size = schedule, settings, budget, size
@@ -23,6 +42,10 @@ class TemperatureControl:
         self.sample: list[np.ndarray] = []
         """The cost changes that calibration has seen."""
         self.temperature_range: tuple[float, float] | None = None
+        self.pilot: Pilot | None = None
+        self.quench: list[float] | None = None
+        """After a pilot run, the share of a cooling that goes below the useful range, and by what factor."""
+        self.coolings = 1
         self.cooling: Cooling | None = None
         """None during calibration."""
         self.cooling_began = 0.0
@@ -33,17 +56,42 @@ class TemperatureControl:
         with np.errstate(invalid="ignore", over="ignore"):
             self.sample.append(log[:, PROPOSED] - np.append(cost_before, log[:-1, COST]))
 
-    def calibration_is_over(self, step: int, seconds: float) -> bool:
-        out_of_time = self.budget is None and seconds > (self.settings.seconds or 0) / 10
-        return step >= self.calibration_end or out_of_time
+    def is_out_of_time(self, seconds: float, share: float) -> bool:
+        """Whether this share of a budget in seconds is spent."""
+        return self.budget is None and seconds > (self.settings.seconds or 0) * share
+
+    def share_cooled(self, step: int, seconds: float) -> float:
+        """Of the budget that calibration left."""
+        if self.budget is None:
+            return min((seconds - self.cooling_began) / self._cooling_seconds(), 1)
+        return (step - self.calibration_end) / max(self.budget - self.calibration_end, 1)
+
+    def _cooling_seconds(self) -> float:
+        return max((self.settings.seconds or 0) - self.cooling_began, 1e-9)
+
+    def first_temperature(self) -> float:
+        return self._new_cooling().first_temperature
+
+    def follow(self, useful_range: tuple[float, float], is_continuous: bool, expected_steps: float) -> None:
+        """Cool through the range that the pilot run found, several times if the budget is long."""
+        self.temperature_range = useful_range
+        self.quench = _CONTINUOUS_QUENCH if is_continuous else _DISCRETE_QUENCH
+        if self.schedule.reanneal_every is None and self.schedule.halt_at is None:
+            coolings = math.sqrt(expected_steps / self.size / _SWEEPS_FOR_ONE_COOLING)
+            self.coolings = min(max(round(coolings), 1), _MAX_COOLINGS)
 
     def start_cooling(self, step: int, seconds: float) -> Cooling:
-        if self.schedule.needs_calibration():
-            changes = np.concatenate([np.empty(0), *self.sample])
-            self.temperature_range, self.sample = temperature_range(changes, self.size), []
-        self.calibration_end, self.cooling_began = step, seconds
+        self.calibration_end, self.cooling_began, self.pilot = step, seconds, None
         self.cooling = self._new_cooling()
         return self.cooling
+
+    @property
+    def pilot_fields(self) -> dict[str, Any] | None:
+        return self.pilot and attrs.asdict(self.pilot)
+
+    @pilot_fields.setter
+    def pilot_fields(self, fields: dict[str, Any] | None) -> None:
+        self.pilot = Pilot(**copy.deepcopy(fields)) if fields else None
 
     def resume(self, sample: np.ndarray, budget: int | None, is_cooling: bool) -> None:
         """Call it after the `STORED` attributes were restored."""
@@ -53,7 +101,7 @@ class TemperatureControl:
     def stretch_length(self, step: int, trace_spacing: int) -> int:
         """How many steps after `step` may share one temperature and one row of the log."""
         if not self.cooling:
-            return 1
+            return trace_spacing if self.pilot else 1
         if self.held_temperature is not None:
             return trace_spacing
         return min(trace_spacing, self.cooling.plateau(step)[0])
@@ -66,12 +114,15 @@ class TemperatureControl:
         self, step: int, ends: np.ndarray, seconds: float, seconds_per_step: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The stretches' last steps and temperatures. There are none once the schedule has halted."""
+        if self.pilot:
+            temperature = self.pilot.temperature
+            return ends, steady_plan(len(ends), temperature, temperature / self.pilot.hot, 0.0)
         if not self.cooling:
             return ends, steady_plan(len(ends), 0.0, 1.0, 0.0)
         if self.held_temperature is not None:
             heat = self.held_temperature / self.cooling.first_temperature
             return ends, steady_plan(len(ends), self.held_temperature, heat, _HELD_PROGRESS)
-        span = max((self.settings.seconds or 0) - self.cooling_began, 1e-9)
+        span = self._cooling_seconds()
         timing = Timing((seconds - self.cooling_began) / span, seconds_per_step / span)
         ends, plan = self.cooling.plan(step, ends, timing)
         before_halt = self.cooling.stretches_before_halt(plan)
@@ -81,5 +132,12 @@ class TemperatureControl:
         schedule = (
             self.schedule.calibrated(*self.temperature_range) if self.temperature_range else self.schedule
         )
+        if self.quench:
+            shape: Any = {
+                "last_share": self.quench[0],
+                "last_factor": self.quench[1],
+                "coolings": self.coolings,
+            }
+            schedule = attrs.evolve(schedule, **shape)
         is_warm = self.settings.start is not None and isinstance(self.settings.schedule, Auto)
         return Cooling(schedule, self.calibration_end, self.budget, _WARM_START_SKIPS * is_warm)

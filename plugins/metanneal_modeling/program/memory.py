@@ -30,8 +30,6 @@ class Memory(NamedTuple):
     """Block b's part of `dirty` runs from `ends[b]` to `ends[b + 1]`."""
     journal: np.ndarray
     """The written words that only their own stage reads."""
-    found: np.ndarray
-    """For the pass in progress, each changed cell with its first entry and the one after its last."""
     counts: np.ndarray
     links: np.ndarray
     numbers: np.ndarray
@@ -39,10 +37,9 @@ class Memory(NamedTuple):
 
     def mark(self, cell: int, count: int) -> int:
         """Put a cell on the dirty list, unless it is there. Return the list's new length."""
-        if self.is_marked[unsigned(cell)]:
-            return count
+        is_new = not self.is_marked[unsigned(cell)]
         self.dirty[unsigned(count)], self.is_marked[unsigned(cell)] = cell, 1
-        return count + 1
+        return count + is_new
 
     def note(self, word: int) -> None:
         """Put a word in the journal, unless it is there."""
@@ -57,29 +54,27 @@ class Memory(NamedTuple):
     def parameter(self, at: int, number: int) -> int:
         return self.links[unsigned(self.links[unsigned(at + PARAMETERS)] + number)]
 
-    def find_entries(self, at: int, number: int, fresh: bool) -> tuple[int, int, int]:
-        """Fill `found` for one of a stage's passes. Return the number of cells, and where its tables begin.
+    def pass_of(self, at: int, number: int, fresh: bool) -> tuple[int, int, int, int, int]:
+        """The part of `dirty` that one of a stage's passes reads, and where its words and its tables begin.
 
         A fresh evaluation reaches every term in the first pass.
         """
-        links, count, work = self.links, 0, 0
+        links = self.links
         words = links[unsigned(at + DETAILS)] + number * PASS
-        first, starts = links[unsigned(words + PASS_FIRST)], links[unsigned(words + PASS_STARTS)]
-        span = 0 if fresh and number else links[unsigned(words + PASS_SPAN)]
         begin = self.ends[unsigned(links[unsigned(words + PASS_FROM)])]
-        for index in range(begin, self.ends[unsigned(links[unsigned(words + PASS_TO)])]):
-            cell = self.dirty[unsigned(index)]
-            if 0 <= cell - first < span and (self.new[unsigned(cell)] != self.old[unsigned(cell)] or fresh):
-                entry, end = (
-                    links[unsigned(starts + cell - first)],
-                    links[unsigned(starts + cell - first + 1)],
-                )
-                self.found[unsigned(3 * count)] = cell
-                self.found[unsigned(3 * count + 1)], self.found[unsigned(3 * count + 2)] = entry, end
-                count += 1
-                work += end - entry
-        self.counts[WORK] += work
-        return count, links[unsigned(words + PASS_LINKS)], links[unsigned(words + PASS_NUMBERS)]
+        end = begin if fresh and number else self.ends[unsigned(links[unsigned(words + PASS_TO)])]
+        return begin, end, words, links[unsigned(words + PASS_LINKS)], links[unsigned(words + PASS_NUMBERS)]
+
+    def entries_of(self, cell: int, words: int, fresh: bool) -> tuple[int, int]:
+        """The range of a pass's entries that read this cell. It is empty unless the cell has changed."""
+        links, place = self.links, cell - self.links[unsigned(words + PASS_FIRST)]
+        if not 0 <= place < links[unsigned(words + PASS_SPAN)]:
+            return 0, 0
+        start = links[unsigned(words + PASS_STARTS)] + place
+        begin, end = links[unsigned(start)] + 0, links[unsigned(start + 1)] + 0
+        end = end if self.new[unsigned(cell)] != self.old[unsigned(cell)] or fresh else begin
+        self.counts[WORK] += end - begin
+        return begin, end
 
     def entries_of_target(self, at: int, number: int, target: int) -> tuple[int, int, int, int]:
         """For a pass whose entries are ordered by their target: the range of one's, and where its tables begin."""
@@ -120,10 +115,9 @@ def new_memory(words: int, blocks: int, links: np.ndarray, numbers: np.ndarray) 
         new_reals=new.view(np.float64),
         old_reals=old.view(np.float64),
         is_marked=np.zeros(words, np.uint8),
-        dirty=np.zeros(words, np.int32),
+        dirty=np.zeros(words + 1, np.int32),
         ends=np.zeros(blocks + 1, np.int64),
         journal=np.zeros(words, np.int32),
-        found=np.zeros(3 * words, np.int32),
         counts=np.zeros(3, np.int64),
         links=links,
         numbers=numbers,

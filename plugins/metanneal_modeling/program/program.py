@@ -23,7 +23,7 @@ from metanneal_modeling.program.memory import (
     Memory,
 )
 from metanneal_modeling.program.tables import Tables
-from metanneal_modeling.program.terms import Term, converted
+from metanneal_modeling.program.terms import Term
 
 
 @attrs.frozen(eq=False)
@@ -36,6 +36,7 @@ class Program:
     stage_count: int
     objective_stage_count: int
     term_count: int
+    has_objective: bool
     objective_cell: int
     objective_is_real: bool
     functions: Sequence[tuple[Any, tuple[int, ...], str]]
@@ -50,7 +51,7 @@ def program_of(objective: Node, amounts: Mapping[str, Sequence[Node]], variable_
     result, rows = lowering.stored(lowering.terms[objective], ()), 0
     for node in all_amounts:
         term = lowering.terms[node]
-        term = Term("finite_amount", "f", [term]) if term.dtype == "f" else converted(term, "f")
+        term = Term("finite_amount", "f", [term]) if term.dtype == "f" else term
         lowering.blocks.add_rows(term, node.shape, rows)
         rows += node.size
     blocks = lowering.blocks.in_running_order(result.block)
@@ -64,6 +65,7 @@ def program_of(objective: Node, amounts: Mapping[str, Sequence[Node]], variable_
         stage_count=tables.stage_count,
         objective_stage_count=tables.stages_up_to(result.block),
         term_count=lowering.blocks.term_count,
+        has_objective=not objective.is_constant,
         objective_cell=tables.addresses.first[result.block] + int(result.data),
         objective_is_real=result.dtype == "f",
         functions=lowering.functions,

@@ -13,18 +13,19 @@ from metanneal_modeling.program.terms import Formula
 
 # numba takes about as long for each statement, so a stage gets only the names that it uses.
 _NAMES = {
-    **{name: f"memory.{name}" for name in ("links", "numbers", "real_numbers", "new", "new_reals", "found")},
+    **{name: f"memory.{name}" for name in ("links", "numbers", "real_numbers", "new", "new_reals")},
     "old": "memory.new if fresh else memory.old",
     "old_reals": "memory.new_reals if fresh else memory.old_reals",
     "size": "memory.links[u(at + SIZE)]",
     "rows": "kernel.rows",
 }
 _PASS = """\
-cells, first_link, first_number = memory.find_entries(at, {number}, fresh)
-for index in range(0, 3 * cells, 3):
-    cell = found[u(index)]
+begin, end, words, first_link, first_number = memory.pass_of(at, {number}, fresh)
+for index in range(begin, end):
+    cell = memory.dirty[u(index)]
+    first_entry, last_entry = memory.entries_of(cell, words, fresh)
 {once}
-    for entry in range(found[u(index + 1)], found[u(index + 2)]):
+    for entry in range(first_entry, last_entry):
 {each}"""
 
 _INT_SUM = "if was != now:\n    new[u(target)] += now - was\n    count = memory.mark(target, count)"
@@ -103,7 +104,7 @@ _EFFECTS = {
         after=_FINISH_MINIMA,
     ),
     "rows i": Effect(
-        "if rows.report(target, now) and rows.reported_penalty() > kernel.allowance[0]:\n    return count"
+        "if rows.report(target, float(now)) and rows.reported_penalty() > kernel.allowance[0]:\n    return count"
     ),
 }
 

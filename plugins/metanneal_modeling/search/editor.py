@@ -10,6 +10,7 @@ import numpy as np
 from metanneal.parts import copy_state, not_inlined, unsigned
 from metanneal_modeling.program.dependencies import NONE, Dependencies
 from metanneal_modeling.program.memory import Memory
+from metanneal_modeling.search.history import History, new_history
 
 BITS, CHOICES, INTEGERS, REALS, PERMUTATION, SUBSET = range(6)
 # The columns of `Domains.variables`. Those from ALLOWED on say where its part of another table begins.
@@ -56,6 +57,7 @@ class Editor(NamedTuple):
     dependencies: Dependencies
     memory: Memory
     """The cost's cells, which moves read to find what breaks a row."""
+    history: History
     edit: np.ndarray
     undo: np.ndarray
     positions: np.ndarray
@@ -73,6 +75,13 @@ class Editor(NamedTuple):
             at = 1 + 2 * int(self.edit[0])
             self.edit[unsigned(at)], self.edit[unsigned(at + 1)] = cell, value
             self.edit[0] += 1
+
+    def has(self, cell: int) -> bool:
+        """Whether the edit changes this cell already."""
+        for at in range(1, 2 * int(self.edit[0]), 2):  # noqa: SIM110
+            if self.edit[unsigned(at)] == cell:
+                return True
+        return False
 
     def swap_if_allowed(self, state: np.ndarray, cell: int, other: int) -> bool:
         first, second = state[unsigned(cell)], state[unsigned(other)]
@@ -136,6 +145,7 @@ def new_editor(domains: Domains, dependencies: Dependencies, memory: Memory, sta
         domains=domains,
         dependencies=dependencies,
         memory=memory,
+        history=new_history(state),
         edit=np.zeros(2 * size + 1, state.dtype),
         undo=np.zeros(2 * size + 1, state.dtype),
         positions=np.full(domains.position_count, NONE, np.int32),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from metanneal_modeling.search.moves.base import ModelMove, Stay
-from metanneal_modeling.search.moves.elements import Assign, Swap, SwapRelated
+from metanneal_modeling.search.moves.elements import Assign, Eject, Swap, SwapRelated
 from metanneal_modeling.search.moves.grids import Fill, SwapLines, SwapStretches
 from metanneal_modeling.search.moves.orderings import Exchange, Insert, Replace, Reverse
 from metanneal_modeling.search.moves.quantities import Extrapolate, Shift, Transfer
@@ -13,6 +13,7 @@ MOVES: dict[str, Any] = {
     "assign": Assign,
     "swap": Swap,
     "swap_related": SwapRelated,
+    "eject": Eject,
     "fill": Fill,
     "swap_lines": SwapLines,
     "swap_stretches": SwapStretches,

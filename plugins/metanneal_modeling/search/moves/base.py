@@ -8,15 +8,24 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Move, Now, Random, Rows, Setup, not_inlined, number, unsigned
+from metanneal.parts import Move, Now, Random, Rows, Setup, not_inlined, unsigned
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import BITS, ONES, Editor
 from metanneal_modeling.search.space import ModelSpace
+
+_AIM, _AIM_WITHOUT_OBJECTIVE = 0.3, 0.9
+_RECALL = 0.5
+"""How often any other cell is one that has changed lately. Calibration does without."""
 
 
 def log_uniform(largest: int, rng: Random) -> int:
     """From 1 to `largest`, with each order of magnitude as likely as another."""
     return min(int(math.exp(rng.uniform() * math.log(largest + 1))), largest)
+
+
+def aim_for(space: ModelSpace) -> float:
+    program = space.program
+    return (_AIM if program.has_objective else _AIM_WITHOUT_OBJECTIVE) * any(program.row_counts.values())
 
 
 class _FirstCell(NamedTuple):
@@ -26,13 +35,15 @@ class _FirstCell(NamedTuple):
     is_own: np.ndarray
     """For each cell of the state, whether it is one of `cells`."""
     aim: float
+    """How often the cell is one that a broken row depends on."""
     share_of_ones: float
     """How often a bit is drawn from those that are 1, which are few in most models."""
 
     @not_inlined
-    def draw(self, rng: Random) -> tuple[int, int]:
+    def draw(self, recalls: bool, rng: Random) -> tuple[int, int]:
         editor, graph = self.editor, self.editor.dependencies
-        if self.aim and rng.uniform() < self.aim:
+        draw = rng.uniform()
+        if draw < self.aim:
             row = self.rows.broken_row(rng.uniform())
             if 0 <= row < graph.first_group - graph.first_row:
                 cell, wanted = graph.random_variable(
@@ -40,6 +51,10 @@ class _FirstCell(NamedTuple):
                 )
                 if cell != NONE and self.is_own[unsigned(cell)]:
                     return cell, wanted
+        elif draw < self.aim + (1 - self.aim) * _RECALL and recalls:
+            cell = editor.history.random_cell(rng)
+            if cell != NONE and self.is_own[unsigned(cell)]:
+                return cell, editor.history.earlier_value(cell, rng)
         cell = np.int64(self.cells[unsigned(rng.below(len(self.cells)))])
         if (
             editor.counts[ONES]
@@ -58,8 +73,8 @@ class MoveKernel(NamedTuple):
 
     @not_inlined
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
-        cell, wanted = self.first_cell.draw(rng)
-        self.editor.edit[0] = 0
+        cell, wanted = self.first_cell.draw(now.progress > 0, rng)
+        self.editor.edit[0], self.editor.history.counts[1] = 0, now.step
         self.builder.build(self.editor, state, cell, wanted, rng)
         return self.editor.edit
 
@@ -68,12 +83,12 @@ class MoveKernel(NamedTuple):
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
         self.builder.feedback(accepted)
+        if accepted:
+            self.editor.history.record(change)
 
 
 @attrs.frozen(kw_only=True)
 class ModelMove(Move):
-    aim: float = attrs.field(default=0.3, validator=number(at_least=0), alias="_aim")
-
     kind: ClassVar[str] = "edit"
     space_type = ModelSpace
     kinds: ClassVar[tuple[int, ...]]
@@ -102,8 +117,9 @@ class ModelMove(Move):
         cells, is_own = self.own_cells(setup.space), np.zeros(len(setup.state), bool)
         is_own[cells] = True
         cells.flags.writeable = is_own.flags.writeable = False
-        aim = self.aim * any(setup.space.program.row_counts.values())
-        first_cell = _FirstCell(setup.space_kernel, setup.rows, cells, is_own, aim, self.share_of_ones)
+        first_cell = _FirstCell(
+            setup.space_kernel, setup.rows, cells, is_own, aim_for(setup.space), self.share_of_ones
+        )
         return MoveKernel(setup.space_kernel, first_cell, self.builder(setup))
 
 

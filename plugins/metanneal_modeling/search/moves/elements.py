@@ -27,6 +27,9 @@ from metanneal_modeling.search.space import ModelSpace
 
 DISCRETE = BITS, CHOICES, INTEGERS
 _TRIES = 8
+_LONGEST_CHAIN = 5
+_FURTHER_LINK = 0.15
+_LONGEST_SEARCH = 48
 
 
 def whole_step(span: int, rng: Random) -> int:
@@ -118,6 +121,41 @@ class Swap(ModelMove):
 
     def builder(self, setup: Setup) -> Any:
         return _Swap()
+
+
+class _Eject(NamedTuple):
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        domains, history = editor.domains, editor.history
+        variable, vacated = domains.variable_of[unsigned(cell)], int(state[unsigned(cell)])
+        for link in range(_LONGEST_CHAIN):
+            current = int(state[unsigned(cell)])
+            if wanted == current or wanted < 0 or not domains.allows(cell, wanted):
+                wanted = another_value(domains, cell, current, rng)
+            editor.put(state, cell, wanted)
+            if link and rng.uniform() > _FURTHER_LINK:
+                break
+            for _ in range(_LONGEST_SEARCH):
+                cell = history.random_cell(rng)
+                if cell == NONE:
+                    return
+                if state[unsigned(cell)] == wanted and domains.variable_of[unsigned(cell)] == variable:
+                    break
+            else:
+                return
+            if editor.has(cell):
+                return
+            wanted = vacated if rng.uniform() < 0.4 else history.earlier_value(cell, rng)
+
+    def feedback(self, accepted: bool) -> None:
+        pass
+
+
+@attrs.frozen(kw_only=True)
+class Eject(Swap):
+    """Gives an element a value, and moves another that holds this value on, up to a few links deep."""
+
+    def builder(self, setup: Setup) -> Any:
+        return _Eject()
 
 
 def related_cell(editor: Editor, cell: int, seeks_cause: bool, rng: Random) -> int:

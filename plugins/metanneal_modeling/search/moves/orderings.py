@@ -49,6 +49,11 @@ def _take(editor: Editor, state: np.ndarray, rank: int, source_rank: int) -> Non
 class _Exchange(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         rank, other = _partner(editor, state, cell, 0.0, rng)
+        domains = editor.domains
+        if 0 <= wanted < domains.detail(cell, OPTIONS):
+            holder = editor.positions[domains.detail(cell, POSITIONS) + wanted]
+            if holder != NONE and holder != cell and domains.rank_in_free[holder] != NONE:
+                other = int(domains.rank_in_free[holder])
         _take(editor, state, rank, other)
         _take(editor, state, other, rank)
 

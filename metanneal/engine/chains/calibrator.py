@@ -1,0 +1,139 @@
+"""Leads a chain through calibration, stage by stage, and then starts its cooling.
+
+1. Under constraints, a greedy descent without penalties measures how much moves change each row.
+2. A greedy descent samples the rises in cost, which gives a wide range of temperatures.
+3. If the automatic schedule has the budget for it, a pilot run narrows that range.
+4. If some rows could have rounded penalties, a second pilot run tries them.
+"""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.engine.chains.adaptation import Adaptation
+from metanneal.engine.chains.builder import Kernels
+from metanneal.engine.chains.running_cost import RunningCost
+from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.temperature.calibration import temperature_range
+from metanneal.engine.temperature.control import TemperatureControl
+from metanneal.engine.temperature.pilot import LEVELS, PENALISED_RATES, PLAIN_RATES, SHORTEST_LEVEL, Pilot
+from metanneal.parts.schedules import Auto
+
+_PILOT_SHARE = 0.08
+_CALIBRATION_SHARE = 0.1
+_SHORTEST_DESCENT = 10
+
+
+def _is_continuous(kernels: Kernels) -> bool:
+    """Python objects might be."""
+    return kernels.holds_object or kernels.state.dtype.kind == "f"
+
+
+class Calibrator:
+    STORED = ("stage", "stage_end", "sharp_outcome")
+
+    def __init__(
+        self, kernels: Kernels, temperature: TemperatureControl, costs: RunningCost, adaptation: Adaptation
+    ) -> None:
+        self.kernels, self.temperature, self.costs, self.adaptation = kernels, temperature, costs, adaptation
+        self.counters, self.is_constrained = kernels.counters, kernels.objective.is_constrained
+        self.stage, self.stage_end = "sampling", NEVER
+        if self.is_constrained and temperature.calibration_end >= 2 * _SHORTEST_DESCENT:
+            self.stage, self.stage_end = "measuring", temperature.calibration_end // 4
+        self.sharp_outcome: list[Any] | None = None
+        """The first pilot's best rank and its fields, while the second runs."""
+        self.counters.calibrating = self.counters.exact = 1
+
+    def advance(self, step: int, seconds: float, expected_steps: float) -> None:
+        """Go on to the next stage or level, if this one is over."""
+        temperature = self.temperature
+        is_late = temperature.is_out_of_time(seconds, _CALIBRATION_SHARE * (2 if temperature.pilot else 1))
+        if self.stage == "measuring" and (
+            step >= self.stage_end or temperature.is_out_of_time(seconds, 0.02)
+        ):
+            self._start_penalised_descent(step)
+        if step < temperature.calibration_end and not is_late:
+            return
+        if temperature.pilot:
+            self._end_level(temperature.pilot, step, seconds, expected_steps, is_late)
+        else:
+            self._end_sampling(step, seconds, expected_steps)
+
+    def _start_penalised_descent(self, step: int) -> None:
+        penalties = self.kernels.objective.penalties
+        penalties.set_first_weights(step, penalties.typical_cost_change() or 1.0)
+        self.adaptation.adapt(step, 1.0, self.temperature.calibration_end - step, adapts_moves=False)
+        self.stage, self.stage_end, self.temperature.sample = "sampling", NEVER, []
+
+    def _end_sampling(self, step: int, seconds: float, expected_steps: float) -> None:
+        temperature, settings, penalties = (
+            self.temperature,
+            self.kernels.settings,
+            self.kernels.objective.penalties,
+        )
+        if temperature.schedule.needs_calibration():
+            changes = np.concatenate([np.empty(0), *temperature.sample])
+            temperature.temperature_range, temperature.sample = (
+                temperature_range(changes, self.kernels.size),
+                [],
+            )
+        schedule, pilots = temperature.schedule, 1
+        if self.is_constrained and step:
+            pilots += penalties.end_measuring(step, temperature.first_temperature())
+        steps = min(_PILOT_SHARE * expected_steps, _CALIBRATION_SHARE * expected_steps - step)
+        is_open = isinstance(schedule, Auto) and (schedule.start, schedule.end) == (None, None)
+        if is_open and not settings.tempering and steps / pilots / LEVELS >= SHORTEST_LEVEL:
+            assert temperature.temperature_range
+            hot, cold = temperature.temperature_range
+            self.stage = "racing" if pilots > 1 else "piloting"
+            self.counters.calibrating = 0
+            self.counters.exact = int(settings.trace != "summary")
+            self._begin_level(Pilot(hot, min(cold, hot / 100) / 3, int(steps / pilots / LEVELS)), step)
+        else:
+            self._start_cooling(step, seconds, expected_steps)
+
+    def _begin_level(self, pilot: Pilot, step: int) -> None:
+        self.temperature.pilot, self.temperature.calibration_end = pilot, step + pilot.level_steps
+        pilot.begin_level(step, self.counters)
+        self.adaptation.adapt(step, pilot.progress, LEVELS * pilot.level_steps)
+
+    def _end_level(
+        self, pilot: Pilot, step: int, seconds: float, expected_steps: float, is_late: bool
+    ) -> None:
+        pilot.end_level(step, self.counters)
+        if not pilot.is_over() and not is_late:
+            if self.temperature.budget is None:
+                pilots = 1 + (self.stage == "racing" or self.sharp_outcome is not None)
+                pilot.level_steps = max(int(_PILOT_SHARE * expected_steps / pilots / LEVELS), SHORTEST_LEVEL)
+            return self._begin_level(pilot, step)
+        if self.stage == "racing" and not is_late:
+            self.stage, self.sharp_outcome = "piloting", [float(self.counters.best), attrs.asdict(pilot)]
+            self._set_rounding(True)
+            return self._begin_level(Pilot(pilot.hot, pilot.cold, pilot.level_steps), step)
+        if self.sharp_outcome and not self._rounding_pays(self.sharp_outcome[0]):
+            pilot = Pilot(**self.sharp_outcome[1])
+            self._set_rounding(False)
+        is_penalised = self.is_constrained and self.kernels.objective.penalties.typical_cost_change()
+        useful_range = pilot.useful_range(PENALISED_RATES if is_penalised else PLAIN_RATES)
+        self.temperature.follow(useful_range, _is_continuous(self.kernels), expected_steps)
+        self._start_cooling(step, seconds, expected_steps)
+
+    def _rounding_pays(self, sharp_best: float) -> bool:
+        return self.counters.best < sharp_best
+
+    def _set_rounding(self, is_rounded: bool) -> None:
+        self.kernels.objective.penalties.set_rounding(is_rounded)
+        self.costs.evaluate_current()  # Amounts that had no penalty were not kept up to date.
+
+    def _start_cooling(self, step: int, seconds: float, expected_steps: float) -> None:
+        counters, settings = self.counters, self.kernels.settings
+        has_left_start = self.is_constrained or self.stage != "sampling"
+        cooling = self.temperature.start_cooling(step, seconds)
+        if step and has_left_start and settings.start is not None:
+            self.costs.return_to_start()
+        if self.is_constrained and not step:
+            self.kernels.objective.penalties.set_weights(cooling.first_temperature or 1.0)
+        counters.calibrating, counters.exact = 0, int(settings.trace != "summary")
+        counters.improved_at, counters.patience = step, settings.patience or NEVER
+        self.adaptation.adapt(step, 0.0, expected_steps / self.temperature.coolings, adapts_moves=False)

@@ -1,0 +1,70 @@
+"""A pilot run: a quick cooling in levels, which finds the temperatures between which a chain does useful work."""
+
+import math
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+LEVELS = 20
+SHORTEST_LEVEL = 250
+
+
+class UphillRates(NamedTuple):
+    """Those at which a cooling starts and ends."""
+
+    hot: float
+    cold: float
+
+
+PLAIN_RATES = UphillRates(0.07, 2e-3)
+PENALISED_RATES = UphillRates(0.015, 3e-4)
+"""Changing weights keep a chain moving at lower temperatures than it would on its own."""
+
+
+@attrs.define
+class Pilot:
+    """Its fields are plain numbers and lists, so that a checkpoint can hold them."""
+
+    hot: float
+    cold: float
+    level_steps: int
+    uphill_rates: list[float] = attrs.Factory(list)
+    """For each finished level, the accepted rise in cost for each proposal, in units of its temperature."""
+    proposals_before: int = 0
+
+    @property
+    def progress(self) -> float:
+        return len(self.uphill_rates) / LEVELS
+
+    @property
+    def temperature(self) -> float:
+        return self._temperature_at(len(self.uphill_rates))
+
+    def begin_level(self, step: int, counters: Any) -> None:
+        self.proposals_before, counters.uphill = step - int(counters.declined), 0.0
+
+    def end_level(self, step: int, counters: Any) -> None:
+        proposals = step - int(counters.declined) - self.proposals_before
+        self.uphill_rates.append((float(counters.uphill) / self.temperature + 0.1) / (proposals + 1))
+
+    def is_over(self) -> bool:
+        return len(self.uphill_rates) == LEVELS
+
+    def useful_range(self, rates: UphillRates) -> tuple[float, float]:
+        """From where the chain stops wandering to where it stops moving."""
+        cold = self._temperature_with(max(rates.cold, 1 / self.level_steps))
+        return max(self._temperature_with(min(rates.hot, max(self.uphill_rates) / 2)), 2 * cold), cold
+
+    def _temperature_at(self, level: float) -> float:
+        return self.hot * (self.cold / self.hot) ** (level / (LEVELS - 1))
+
+    def _temperature_with(self, rate: float) -> float:
+        """Rates fall with the temperature, apart from noise, and from levels so hot that every rise is small."""
+        rates = np.array(self.uphill_rates)
+        peak = rates[: LEVELS // 2].argmax()
+        rates[:peak] = rates[peak]
+        falling = np.sort(rates)[::-1]
+        return self._temperature_at(
+            float(np.interp(-math.log(rate), -np.log(falling), np.arange(len(falling))))
+        )
