@@ -90,7 +90,7 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
         bits = value.bit_generator.ctypes
         pointers = bits.state, bits.next_uint64, bits.next_uint32, bits.next_double
         words += (ctypes.cast(pointer, ctypes.c_void_p).value or 0 for pointer in pointers)
-        return _layout("generator")
+        return _layout("generator", None)
     if hasattr(value, "compiled_form"):
         return describe(value.compiled_form, words, seen)
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")

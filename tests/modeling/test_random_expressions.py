@@ -16,7 +16,7 @@ HOT = ma.use("constant", temperature=5.0)
 
 @numba.njit
 def weighted_span(row):
-    return float(row.max() > 1) + 0.5 * row[0] - row[-1]
+    return (row.max() > 1) + 0.5 * row[0] - row[-1]
 
 
 class Plain:
@@ -76,7 +76,7 @@ OPERATIONS = {
     "rounding": lambda m, a, b, c, rng: np.floor(a / 2) + np.ceil(b / 4) + np.trunc(c / 2),
     "functions": lambda m, a, b, c, rng: np.sqrt(numeric(a)) + np.exp(whole(b)) + np.log(numeric(c)),
     "angles": lambda m, a, b, c, rng: np.sin(whole(a)) + np.tanh(numeric(b)) + np.hypot(numeric(c), 2),
-    "less": lambda m, a, b, c, rng: (a < b) | (1 <= c),
+    "less": lambda m, a, b, c, rng: (a < b) | (c >= 1),
     "greater": lambda m, a, b, c, rng: (a > b) & ~(c >= data(rng)),
     "equal": lambda m, a, b, c, rng: (a == b) ^ (c != 1),
     "bitwise": lambda m, a, b, c, rng: (whole(a) & whole(b)) ^ (~whole(c) | 2),

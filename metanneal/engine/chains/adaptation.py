@@ -32,6 +32,8 @@ class Adaptation:
         if objective.is_constrained:
             if objective.penalties.is_measuring() and adapts_moves:  # The temperatures were given.
                 objective.penalties.end_measuring(step, kernels.counters.temperature)
+            if not kernels.holds_object and kernels.state.dtype.kind == "f":
+                objective.penalties.tolerate_thermal_noise(kernels.counters.temperature)
             objective.penalties.set_pace(progress, steps, kernels.counters.best < INFEASIBLE)
             kernels.counters.cost = objective.total()
         self.adapted_at = step

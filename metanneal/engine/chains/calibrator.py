@@ -17,17 +17,22 @@ from metanneal.engine.chains.running_cost import RunningCost
 from metanneal.engine.loop.counters import NEVER
 from metanneal.engine.temperature.calibration import temperature_range
 from metanneal.engine.temperature.control import TemperatureControl
-from metanneal.engine.temperature.pilot import LEVELS, PENALISED_RATES, PLAIN_RATES, SHORTEST_LEVEL, Pilot
+from metanneal.engine.temperature.pilot import (
+    FEASIBILITY_RATES,
+    LEVELS,
+    PENALISED_RATES,
+    PLAIN_RATES,
+    SHORTEST_LEVEL,
+    Pilot,
+)
 from metanneal.parts.schedules import Auto
 
 _PILOT_SHARE = 0.08
 _CALIBRATION_SHARE = 0.1
 _SHORTEST_DESCENT = 10
-
-
-def _is_continuous(kernels: Kernels) -> bool:
-    """Python objects might be."""
-    return kernels.holds_object or kernels.state.dtype.kind == "f"
+# The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
+# finer rises. With constraints alone, the last broken row matters as much as all the others.
+_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7], [0.5, 0.3]
 
 
 class Calibrator:
@@ -114,10 +119,22 @@ class Calibrator:
         if self.sharp_outcome and not self._rounding_pays(self.sharp_outcome[0]):
             pilot = Pilot(**self.sharp_outcome[1])
             self._set_rounding(False)
-        is_penalised = self.is_constrained and self.kernels.objective.penalties.typical_cost_change()
-        useful_range = pilot.useful_range(PENALISED_RATES if is_penalised else PLAIN_RATES)
-        self.temperature.follow(useful_range, _is_continuous(self.kernels), expected_steps)
+        self.temperature.follow(self._useful_range(pilot), self._quench(), expected_steps)
         self._start_cooling(step, seconds, expected_steps)
+
+    def _useful_range(self, pilot: Pilot) -> tuple[float, float]:
+        if not self.is_constrained:
+            return pilot.useful_range(PLAIN_RATES)
+        smallest = self.kernels.objective.penalties.smallest_cost_change()
+        hot, cold = pilot.useful_range(PENALISED_RATES if smallest else FEASIBILITY_RATES)
+        # Weights fall with the temperature, so penalties still rise and fall where the cost is frozen.
+        return max(hot, smallest / 2), max(cold, smallest / 10)
+
+    def _quench(self) -> list[float]:
+        if self.kernels.holds_object or self.kernels.state.dtype.kind == "f":
+            return _CONTINUOUS_QUENCH
+        has_no_cost = self.is_constrained and not self.kernels.objective.penalties.typical_cost_change()
+        return _FEASIBILITY_QUENCH if has_no_cost else _DISCRETE_QUENCH
 
     def _rounding_pays(self, sharp_best: float) -> bool:
         return self.counters.best < sharp_best

@@ -14,7 +14,7 @@ def chosen_budget(kernels: Kernels) -> int | None:
     if suggested is not None and len(objective.parts) == 1:
         return suggested
     if kernels.why_interpreted:
-        return min(max(2000 * kernels.size, 20_000), 200_000)
+        return min(max(5000 * kernels.size, 20_000), 200_000)
     if objective.uses_only_deltas:
         return min(max(20_000 * kernels.size, 500_000), 100_000_000)
     return min(max(20_000 * kernels.size, 200_000), 2_000_000)

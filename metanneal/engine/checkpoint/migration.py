@@ -3,6 +3,8 @@
 Their arrays may have other names, shapes or meanings, so only the states and the engine's own numbers are taken.
 """
 
+import numpy as np
+
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.snapshot import Snapshot, fitting_paths, restore
 
@@ -16,10 +18,21 @@ def restore_states(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
     engine_paths = [path for path in paths if path.partition(".")[0] in _ENGINE_ROOTS]
     restore(chain, fitting_paths(chain, engine_paths, snapshot), snapshot)
     kernels.selection.weights[:] = given
+    if chain.objective.is_constrained and "rows.table" not in snapshot.arrays:
+        _restore_weights_of_release_0_1(chain, snapshot)
     if not kernels.holds_object:
         state, best = (chain.problem.space.validate(snapshot.arrays[name]) for name in ("state", "best"))
         kernels.best_copy[...] = best
         kernels.apply_method("replace")(kernels.state, state)
+
+
+def _restore_weights_of_release_0_1(chain: Chain, snapshot: Snapshot) -> None:
+    """It had one weight for each constraint, after those of the costs. They were 0 during calibration."""
+    penalties, weights = chain.objective.penalties, np.ones(len(chain.objective.rows.table))
+    stored = snapshot.arrays["terms.weights"][len(chain.problem.costs) :]
+    for name, weight in zip(chain.problem.constraints, stored, strict=False):
+        weights[penalties.groups[name]] = weight
+    penalties.set_weights(np.maximum(weights, 1e-300))
 
 
 def cost_is_unchanged(chain: Chain) -> bool:

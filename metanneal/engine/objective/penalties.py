@@ -10,7 +10,6 @@ from metanneal.engine.objective.row_totals import RowTotals
 from metanneal.parts.rows import (
     ACTIVE,
     AMOUNT,
-    BROKEN,
     FLOOR,
     MET,
     PENALTY,
@@ -22,7 +21,7 @@ from metanneal.parts.rows import (
 )
 
 # The entries of `WeightUpdates.control`. Rates are in natural logarithms of a weight for each step.
-ROW_RATE, COMMON_RATE, WANTED_BROKEN, UPDATED_AT, DUE_AT, IS_MEASURING = range(6)
+ROW_RATE, COMMON_RATE, WANTED_BROKEN, UPDATED_AT, DUE_AT, IS_MEASURING, THERMAL_PENALTY = range(7)
 # The columns of `RowChanges.table`, whose last line is about the cost.
 TOTAL, COUNT, SMALLEST, LOWEST = range(4)
 _STEPS_BETWEEN_UPDATES = 32
@@ -37,7 +36,7 @@ class _Pace(NamedTuple):
     common: float
 
 
-_SHARP_PACE, _ROUNDED_PACE, _PACE_WITHOUT_COST = _Pace(400, 100), _Pace(80, 40), _Pace(30, 0)
+_SHARP_PACE, _ROUNDED_PACE, _PACE_WITHOUT_COST = _Pace(400, 100), _Pace(80, 40), _Pace(8, 0)
 _WANTED_BROKEN = 0.7
 """The mean number of broken rows, so that a good share of the states is feasible."""
 _ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
@@ -45,6 +44,7 @@ _ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
 _FIRST_WIDTH, _LAST_WIDTH = 3.0, 0.6
 """Of a rounded corner, in typical changes of its row."""
 _TIGHTENED_AT = 0.95
+_LARGE_AMOUNT, _FASTEST_RISE = 1.0, 30.0
 _OVERDUE_AT, _OVERDUE_BROKEN = 0.7, 0.3
 """A run that has seen no feasible state by this share of a cooling aims at fewer broken rows."""
 
@@ -77,21 +77,35 @@ class WeightUpdates(NamedTuple):
     totals: RowTotals
     fixed_rows: np.ndarray
     fixed_weights: np.ndarray
+    typical_changes: np.ndarray
     control: np.ndarray
 
     def is_due(self, step: int) -> bool:
         return step >= self.control[DUE_AT]
 
+    def needs_more_weight(self, row: int) -> bool:
+        """On continuous variables an equality is always off by a little, which cooling mends and weight does not."""
+        rows = self.totals.rows
+        amount = rows.table[row, AMOUNT]
+        penalty = amount * rows.table[row, WEIGHT] * rows.sums[SCALE]
+        return amount > MET and (
+            penalty > self.control[THERMAL_PENALTY] or amount > self.typical_changes[row] / 10
+        )
+
     def update(self, step: int) -> None:
         rows, control = self.totals.rows, self.control
-        steps, broken = step - control[UPDATED_AT], rows.counts[BROKEN]
+        steps, broken, size = step - control[UPDATED_AT], 0, 0.0
         gain = min(control[ROW_RATE] * steps, 0.1)
         growth = math.exp(gain)
         for row in rows.active[: rows.counts[ACTIVE]]:
-            if rows.table[row, AMOUNT] > MET:
+            if self.needs_more_weight(row):
                 rows.table[row, WEIGHT] *= growth
+                broken += 1
+                size += rows.table[row, AMOUNT] / self.typical_changes[row]
         excess = min(broken / control[WANTED_BROKEN] - 1, 1.0)
-        common = min(control[COMMON_RATE] * steps, 0.1) * excess
+        # One row can be broken by much, as when a weight is too light to keep the chain from running away.
+        excess = max(excess, min(size / (_LARGE_AMOUNT * max(broken, 1)) - 1, _FASTEST_RISE))
+        common = min(min(control[COMMON_RATE] * steps, 0.1) * excess, 0.1)
         rows.sums[SCALE] *= math.exp(common - gain * broken / len(rows.table))
         for index, row in enumerate(self.fixed_rows):
             rows.table[row, WEIGHT] = self.fixed_weights[index] / rows.sums[SCALE]
@@ -110,7 +124,7 @@ class Penalties:
         for name, weight in fixed.items():
             given[groups[name]] = weight
         fixed_rows = np.flatnonzero(~np.isnan(given))
-        self.updates = WeightUpdates(totals, fixed_rows, given[fixed_rows], np.zeros(6))
+        self.updates = WeightUpdates(totals, fixed_rows, given[fixed_rows], np.ones(count), np.zeros(7))
         self.updates.control[[DUE_AT, IS_MEASURING]] = np.inf, 1
         self.first_weights = np.zeros(count)
         self.rounding_units = np.zeros(count)
@@ -133,10 +147,14 @@ class Penalties:
         total, count = self.changes.table[-1, [TOTAL, COUNT]]
         return float(total / max(count, 1))
 
+    def smallest_cost_change(self) -> float:
+        return float(self.changes.table[-1, SMALLEST]) if self.typical_cost_change() else 0.0
+
     def set_first_weights(self, step: int, price: float) -> None:
         """Make a typical change of each row cost `price`, and let the weights adapt from this step on."""
         self.first_weights[:] = price / self._typical_changes()
         self.set_weights(self.first_weights)
+        self.updates.typical_changes[:] = self._typical_changes()
         self.updates.control[[UPDATED_AT, DUE_AT]] = step
 
     def end_measuring(self, step: int, temperature: float) -> bool:
@@ -178,6 +196,9 @@ class Penalties:
         if self.first_weights.any():
             weights = weights.clip(self.first_weights / _RANGE, self.first_weights * _RANGE)
         self.set_weights(weights)
+
+    def tolerate_thermal_noise(self, temperature: float) -> None:
+        self.updates.control[THERMAL_PENALTY] = temperature
 
     def _typical_changes(self) -> np.ndarray:
         """A row's own mean, with that of its constraint as one more observation. Where neither has changed, 1."""

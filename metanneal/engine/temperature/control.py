@@ -16,8 +16,6 @@ from metanneal.parts import Schedule
 from metanneal.parts.schedules import Auto
 
 _WARM_START_SKIPS = 0.5
-_DISCRETE_QUENCH, _CONTINUOUS_QUENCH = [0.05, 0.1], [0.25, 1e-7]
-"""Continuous variables have ever finer rises."""
 _SWEEPS_FOR_ONE_COOLING = 1e5
 """With more steps than this for each variable, a second try tends to gain more than slower cooling."""
 _MAX_COOLINGS = 10
@@ -72,10 +70,9 @@ class TemperatureControl:
     def first_temperature(self) -> float:
         return self._new_cooling().first_temperature
 
-    def follow(self, useful_range: tuple[float, float], is_continuous: bool, expected_steps: float) -> None:
+    def follow(self, useful_range: tuple[float, float], quench: list[float], expected_steps: float) -> None:
         """Cool through the range that the pilot run found, several times if the budget is long."""
-        self.temperature_range = useful_range
-        self.quench = _CONTINUOUS_QUENCH if is_continuous else _DISCRETE_QUENCH
+        self.temperature_range, self.quench = useful_range, quench
         if self.schedule.reanneal_every is None and self.schedule.halt_at is None:
             coolings = math.sqrt(expected_steps / self.size / _SWEEPS_FOR_ONE_COOLING)
             self.coolings = min(max(round(coolings), 1), _MAX_COOLINGS)

@@ -186,7 +186,7 @@ def test_a_warm_start_under_constraints_begins_from_that_start_within_the_budget
     )
     result = ma.anneal(problem, steps=1000, start=start, seed=0)
     assert (result.cost, len(seen)) == (-5, 1002)
-    assert seen[100] > 20
+    assert max(seen[:100]) > 7
     assert seen[101] in (4, 6)
 
 

@@ -13,9 +13,17 @@ from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import BITS, ONES, Editor
 from metanneal_modeling.search.space import ModelSpace
 
-_AIM, _AIM_WITHOUT_OBJECTIVE = 0.3, 0.9
-_RECALL = 0.5
-"""How often any other cell is one that has changed lately. Calibration does without."""
+
+class Focus(NamedTuple):
+    """How a move's first cell is drawn. Those that are left are drawn evenly."""
+
+    aim: float
+    """The share that a broken row depends on."""
+    recall: float
+    """The share of the others that have changed lately. Calibration does without."""
+
+
+_FOCUS, _FOCUS_WITHOUT_OBJECTIVE = Focus(0.3, 0.5), Focus(0.5, 0.9)
 
 
 def log_uniform(largest: int, rng: Random) -> int:
@@ -23,9 +31,9 @@ def log_uniform(largest: int, rng: Random) -> int:
     return min(int(math.exp(rng.uniform() * math.log(largest + 1))), largest)
 
 
-def aim_for(space: ModelSpace) -> float:
-    program = space.program
-    return (_AIM if program.has_objective else _AIM_WITHOUT_OBJECTIVE) * any(program.row_counts.values())
+def focus_for(space: ModelSpace) -> Focus:
+    focus = _FOCUS if space.program.has_objective else _FOCUS_WITHOUT_OBJECTIVE
+    return focus._replace(aim=focus.aim * any(space.program.row_counts.values()))
 
 
 class _FirstCell(NamedTuple):
@@ -34,8 +42,7 @@ class _FirstCell(NamedTuple):
     cells: np.ndarray
     is_own: np.ndarray
     """For each cell of the state, whether it is one of `cells`."""
-    aim: float
-    """How often the cell is one that a broken row depends on."""
+    focus: Focus
     share_of_ones: float
     """How often a bit is drawn from those that are 1, which are few in most models."""
 
@@ -43,7 +50,7 @@ class _FirstCell(NamedTuple):
     def draw(self, recalls: bool, rng: Random) -> tuple[int, int]:
         editor, graph = self.editor, self.editor.dependencies
         draw = rng.uniform()
-        if draw < self.aim:
+        if draw < self.focus.aim:
             row = self.rows.broken_row(rng.uniform())
             if 0 <= row < graph.first_group - graph.first_row:
                 cell, wanted = graph.random_variable(
@@ -51,7 +58,7 @@ class _FirstCell(NamedTuple):
                 )
                 if cell != NONE and self.is_own[unsigned(cell)]:
                     return cell, wanted
-        elif draw < self.aim + (1 - self.aim) * _RECALL and recalls:
+        elif draw < self.focus.aim + (1 - self.focus.aim) * self.focus.recall and recalls:
             cell = editor.history.random_cell(rng)
             if cell != NONE and self.is_own[unsigned(cell)]:
                 return cell, editor.history.earlier_value(cell, rng)
@@ -118,7 +125,7 @@ class ModelMove(Move):
         is_own[cells] = True
         cells.flags.writeable = is_own.flags.writeable = False
         first_cell = _FirstCell(
-            setup.space_kernel, setup.rows, cells, is_own, aim_for(setup.space), self.share_of_ones
+            setup.space_kernel, setup.rows, cells, is_own, focus_for(setup.space), self.share_of_ones
         )
         return MoveKernel(setup.space_kernel, first_cell, self.builder(setup))
 
