@@ -5,8 +5,27 @@ import subprocess
 import sys
 from pathlib import Path
 
-ON_DATA = ["max_cut", "tours", "tours --large", "tables", "constructive", "flash"]
-ON_THEIR_OWN = ["queens", "continuous", "thesis_step", "many_rows", "many_classes", "long_runs", "startup"]
+ON_DATA = [
+    "model_quality",
+    "model_steps",
+    "model_scale",
+    "max_cut",
+    "tours",
+    "tours --large",
+    "tables",
+    "constructive",
+    "flash",
+]
+ON_THEIR_OWN = [
+    "model_kinds",
+    "queens",
+    "continuous",
+    "thesis_step",
+    "many_rows",
+    "many_classes",
+    "long_runs",
+    "startup",
+]
 
 
 def main():

@@ -55,4 +55,4 @@ def compiled_stream(generator: np.random.Generator) -> Random:
     """A kernel that shares the state of `generator`, so that a jitted move's draws and the loop's take turns."""
     words = (ctypes.c_uint64 * 4).from_address(generator.bit_generator.ctypes.state_address)
     words.owner = generator  # type: ignore[attr-defined]
-    return Random(np.frombuffer(words, np.uint64))
+    return Random(np.frombuffer(memoryview(words), np.uint64))

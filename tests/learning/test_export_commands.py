@@ -44,7 +44,7 @@ def test_export_passes_settings_on(tmp_path):
         ("export data.csv --to c -o m.h", "not a model file"),
         ("explain model.json --target kind", "--data"),
         ("explain model.json --data data.csv --target colour", "'colour' is one of the model's features"),
-        ("explain model.json --plot picture.txt", "no format of picture"),
+        ("explain model.json --plot picture.txt", "has no known image format"),
     ],
 )
 def test_mistakes_are_named(command, message, capsys):

@@ -1,4 +1,4 @@
-"""Further kinds of problem with generated data. Each comes as a model, and as a plain jitted cost that means the same."""
+"""Further kinds of problem with generated data. Each is a model, and a plain jitted cost that means the same."""
 
 from functools import partial
 

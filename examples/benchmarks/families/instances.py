@@ -5,6 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+import scipy.spatial
+import vrplib
+
+TENTHS = 10
+"""Instances with time windows count in tenths, since their distances are cut off after one decimal."""
 
 
 class Ward(NamedTuple):
@@ -39,6 +44,8 @@ def path_of(data, family, name):
 
 def read(data, family, name):
     """Bin packing and colouring get one bin or colour more than the best known."""
+    if family in ("cvrp", "vrptw"):
+        return _routing(path_of(data, family, name))
     lines = path_of(data, family, name).read_text().splitlines()
     lines = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     if family == "rostering":
@@ -95,6 +102,17 @@ def _colouring(numbers):
 def _jobshop(numbers):
     tasks = numbers[2:].reshape(*numbers[:2], 2)
     return tasks[..., 0], tasks[..., 1]
+
+
+def _routing(path):
+    """Where the fleet is unlimited, a few vehicles more than the demand needs stand for that."""
+    fields = vrplib.read_instance(path, "vrplib" if path.suffix == ".vrp" else "solomon", False)
+    distance = scipy.spatial.distance.cdist(fields["node_coord"], fields["node_coord"])
+    demand, capacity = fields["demand"], fields["capacity"]
+    if "time_window" not in fields:
+        return np.rint(distance).astype(int), demand, capacity, int(1.05 * demand.sum() / capacity) + 3
+    times = *fields["time_window"].T, fields["service_time"] * (np.arange(len(demand)) > 0)
+    return (TENTHS * distance).astype(int), demand, capacity, fields["vehicles"], *TENTHS * np.array(times)
 
 
 def _ward(lines):

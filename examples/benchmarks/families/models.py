@@ -72,3 +72,27 @@ def rostering(m, ward):
             is_short = window[..., 1:-1].all(axis=-1) & ~window[..., 0] & ~window[..., -1]
             m.require(~is_short, name="short stretches")
     return shift
+
+
+def cvrp(m, distance, demand, capacity, vehicles):
+    routes = m.lists(range(1, len(demand)), vehicles)
+    m.minimize(routes.length(distance, depot=0).sum())
+    m.require(routes.sum(demand) <= capacity, name="capacity")
+    return routes
+
+
+def vrptw(m, distance, demand, capacity, vehicles, ready, due, service):
+    routes = cvrp(m, distance, demand, capacity, vehicles)
+    earliest, leg = m.constant(ready), m.constant(distance + service[:, None])
+    served, back = routes.scan(lambda time, a, b: np.maximum(time + leg[a, b], earliest[b]), start=0, depot=0)
+    m.require(served <= due, name="windows")
+    m.require(back <= due[0], name="return")
+    return routes
+
+
+def jobshop(m, machine, duration):
+    tasks = np.arange(duration.size).reshape(duration.shape)
+    pairs = np.column_stack([tasks[:, :-1].ravel(), tasks[:, 1:].ravel()])
+    start = m.schedule(duration.ravel(), pairs, machine.ravel())
+    m.minimize((start + duration.ravel()).max())
+    return start

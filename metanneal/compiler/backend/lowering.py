@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.imputils import lower_builtin, lower_getattr_generic
+from numba.core.imputils import fix_returning_optional, lower_builtin, lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import models, register_model
 
@@ -189,4 +189,4 @@ def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     status, value = convention.call_function(builder, function, callee.return_type, callee.args, args[1:])
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
-    return value
+    return fix_returning_optional(context, builder, callee, status, value)

@@ -111,10 +111,10 @@ class Kernels:
         return (may_compile and move.compiled_kernel(setup, self.generator)) or move.kernel(setup)
 
     def _fixed_work(self) -> np.ndarray:
-        """Each move's work in a step, where a delta takes 1. A full evaluation is about `size` deltas."""
+        """Each move's work in a step, where a delta takes 1. A full evaluation grows with the state's length."""
         kinds = [move.kind for move, _ in self.problem.weighted_moves]
         has_deltas = np.array([self.objective.has_deltas(kind) or not self.settings.adapt for kind in kinds])
-        return np.where(has_deltas | ~has_deltas.any(), 1.0, 1 + self.size / 4)
+        return np.where(has_deltas | ~has_deltas.any(), 1.0, 1 + len(self.state) / 4)
 
     def _plain_cost(self, kernel: Any) -> Any:
         """Objects are always evaluated in full, since each change is a whole new object."""

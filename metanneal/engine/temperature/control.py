@@ -84,7 +84,7 @@ class TemperatureControl:
 
     @property
     def pilot_fields(self) -> dict[str, Any] | None:
-        return self.pilot and attrs.asdict(self.pilot)
+        return attrs.asdict(self.pilot) if self.pilot else None
 
     @pilot_fields.setter
     def pilot_fields(self, fields: dict[str, Any] | None) -> None:

@@ -149,6 +149,7 @@ def counted(bins: Node, weights: Node, size: int) -> Node:
 
 def applied(function: Callable[[np.ndarray], Any], node: Node, axis: int | None) -> Node:
     """The function sees each row along `axis`, or the whole array."""
+    shape: tuple[int, ...]
     if axis is None:
         rows, shape = reshaped(node, (1, *node.shape) if node.shape else (1, 1)), ()
     else:

@@ -43,7 +43,7 @@ def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., "Exp
     return method
 
 
-def _numpy_method(function: Callable[..., Any]) -> Callable[..., Any]:
+def _numpy_method(function: Any) -> Callable[..., Any]:
     return lambda self, *args, **options: function(self, *args, **options)
 
 
@@ -181,7 +181,7 @@ class Expression:
     flatten = ravel
 
     def reshape(self, *shape: Any, order: Any = "C") -> "Expression":
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)  # type: ignore[call-overload]
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)  # type: ignore[return-value]
 
     def transpose(self, *axes: Any) -> "Expression":
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[return-value]

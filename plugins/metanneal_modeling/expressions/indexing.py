@@ -16,7 +16,7 @@ def indexed(table: Node, items: tuple[Any, ...]) -> Node:
     """An item is a node, or anything that NumPy takes as an index."""
     key = tuple(map(_key_item, items))
     indices = [item for item in items if isinstance(item, Node) and not item.is_constant]
-    arrays = [item for item in key if isinstance(item, np.ndarray) and item.dtype != bool]
+    arrays: list[Any] = [item for item in key if isinstance(item, np.ndarray) and item.dtype != bool]
     if len(arrays) + len(indices) > 1:
         with numpy_errors():
             check_size(np.broadcast_shapes(*(each.shape for each in (*arrays, *indices))))

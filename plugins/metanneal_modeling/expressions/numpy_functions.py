@@ -301,7 +301,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options:
     if method == "reduce" and name in _REDUCTIONS:
         return expression(building.reduced(_REDUCTIONS[name], nodes[0], axis), *operands)
     if method == "accumulate" and name in ("add", "minimum", "maximum"):
-        return expression(building.accumulated(name, nodes[0], axis), *operands)
+        return expression(building.accumulated(name, nodes[0], axis or 0), *operands)
     if name in _LOGICAL:
         name, nodes = _LOGICAL[name], [building.cast(node, "b") for node in nodes]
     if method != "__call__" or name not in UFUNCS:

@@ -57,7 +57,7 @@ class Dependencies(NamedTuple):
 
 def dependencies_of(blocks: Sequence[Block], addresses: Addresses, rows: int) -> Dependencies:
     first_group = node_count = addresses.words + rows
-    edges = [(np.zeros(0, np.int32), np.zeros(0, np.int32))]
+    edges: list[tuple[np.ndarray, np.ndarray]] = [(np.zeros(0, np.int32), np.zeros(0, np.int32))]
     bin_of = np.full(first_group, NONE, np.int32)
     for block in blocks[1:]:
         own = np.arange(block.size) + addresses.first[block]
@@ -66,14 +66,14 @@ def dependencies_of(blocks: Sequence[Block], addresses: Addresses, rows: int) ->
             if block.kind == "rows":
                 targets = targets + addresses.words
             elif block.kind == "bincount" and len(targets):
-                firsts, targets = np.unique(targets, return_inverse=True)
+                firsts, places = np.unique(targets, return_inverse=True)
                 group = np.maximum(np.searchsorted(firsts, own, side="right") - 1, 0)
                 edges.append((group + node_count, own))
                 bin_of[own] = np.maximum(own - firsts[group], NONE)
-                targets, node_count = targets + node_count, node_count + len(firsts)
+                targets, node_count = places + node_count, node_count + len(firsts)
             edges += [(each, targets) for each in cells]
         if not block.stages and block.size:
-            inputs = np.arange(block.sources[0].size)
+            inputs: np.ndarray = np.arange(block.sources[0].size)
             first_input, length = addresses.first[block.sources[0]], block.detail[1] if block.detail else 1
             if block.kind == "accumulate":
                 edges += [

@@ -277,7 +277,7 @@ class Lowering:
         """A loop may wrap the same data many times, so tables are also recognised by their content."""
         if (node, order) not in self._tables:
             laid_out = np.ascontiguousarray(table.transpose(order))
-            content = laid_out.dtype, hashlib.sha256(laid_out.ravel()).digest()
+            content = laid_out.dtype, hashlib.sha256(laid_out.ravel().data).digest()
             if content not in self._tables:
                 self._tables[content] = self.numbers.add(laid_out)
             self._tables[node, order] = self._tables[content]

@@ -29,7 +29,10 @@ for index in range(begin, end):
 {each}"""
 
 _INT_SUM = "if was != now:\n    new[u(target)] += now - was\n    count = memory.mark(target, count)"
-_REAL_SUM = "if was != now:\n    replace_real_term(memory, target, size, was, now)\n    count = memory.mark(target, count)"
+_REAL_SUM = """\
+if was != now:
+    replace_real_term(memory, target, size, was, now)
+    count = memory.mark(target, count)"""
 _BINCOUNT = """\
 if was != now or was_bin != now_bin:
     {remove}

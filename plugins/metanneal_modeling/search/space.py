@@ -47,7 +47,7 @@ class ModelSpace(Space):
             variable.check("The state", values)
             for element in np.flatnonzero(~np.isnan(fixed) & (fixed != values)):
                 raise InputError(
-                    f"The state gives {variable.label(element)} the value {values[element]:g}, "
+                    f"The state gives {variable.label(int(element))} the value {values[element]:g}, "
                     f"but it is fixed at {fixed[element]:g}."
                 )
         return state

@@ -62,15 +62,15 @@ class _FirstCell(NamedTuple):
             cell = editor.history.random_cell(rng)
             if cell != NONE and self.is_own[unsigned(cell)]:
                 return cell, editor.history.earlier_value(cell, rng)
-        cell = np.int64(self.cells[unsigned(rng.below(len(self.cells)))])
+        cell = self.cells[unsigned(rng.below(len(self.cells)))] + 0
         if (
             editor.counts[ONES]
             and editor.domains.kind_of[unsigned(cell)] == BITS
             and rng.uniform() < self.share_of_ones
         ):
-            one = np.int64(editor.ones[unsigned(rng.below(editor.counts[ONES]))])
+            one = editor.ones[unsigned(rng.below(editor.counts[ONES]))] + 0
             cell = one if self.is_own[unsigned(one)] else cell
-        return cell, NONE  # type: ignore[return-value]
+        return cell, NONE
 
 
 class MoveKernel(NamedTuple):
