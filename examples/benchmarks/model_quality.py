@@ -64,7 +64,7 @@ def gaps_on(data, group, name):
 
 def print_row(title, gaps, family):
     words = "feasible" if family in WITHOUT_OBJECTIVE else "{:.2f}"
-    cells = ["infeasible" if np.isnan(gap) else words.format(gap) for gap in gaps]
+    cells = ["infeasible" if np.isnan(gap) else words.format(gap + 0.0) for gap in gaps]
     print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
