@@ -3,8 +3,8 @@
 from typing import Any
 
 from metanneal import hookimpl
+from metanneal_modeling.default_moves import MOVES
 from metanneal_modeling.model import Model
-from metanneal_modeling.search.moves import MOVES
 
 __all__ = ["Model"]
 

@@ -1,16 +1,19 @@
 """`Model`: variables, an objective and constraints."""
 
+import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 
 from metanneal import Problem, Result, anneal
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_number, check_whole
+from metanneal_modeling.default_moves import suitable_moves
 from metanneal_modeling.expressions import building
 from metanneal_modeling.expressions.amounts import Amounts, separate_conditions
 from metanneal_modeling.expressions.evaluation import Evaluator
@@ -23,7 +26,13 @@ from metanneal_modeling.expressions.expression import (
 )
 from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size, constant
 from metanneal_modeling.goal import Goal
+from metanneal_modeling.lists.drawing import draw_routes
+from metanneal_modeling.lists.guide import guide_for
+from metanneal_modeling.lists.lists import Lists
+from metanneal_modeling.lists.variable import lists_variable
 from metanneal_modeling.program.program import program_of
+from metanneal_modeling.schedules.drawing import draw_gantt
+from metanneal_modeling.schedules.variable import ScheduleVariable, schedule_variable
 from metanneal_modeling.search.cost import ModelCost
 from metanneal_modeling.search.neighbours import neighbours_in
 from metanneal_modeling.search.space import ModelSpace
@@ -39,6 +48,7 @@ class Model:
     def __init__(self) -> None:
         self._token = object()
         self._variables: list[Variable] = []
+        self._lists: list[Lists] = []
         self._fixed: dict[Variable, np.ndarray] = {}
         self._starts: dict[Variable, np.ndarray] = {}
         self._names: set[str] = set()
@@ -82,6 +92,53 @@ class Model:
         size = check_whole("size", size, 1, MAX_TERMS)
         return self._add("subset", (check_whole("count", count, 0, size),), 0, size - 1, name, start)
 
+    def lists(
+        self,
+        items: Any,
+        count: int,
+        optional: bool = False,
+        *,
+        name: str | None = None,
+        start: Any = None,
+        points: Any = None,
+    ) -> Lists:
+        """The whole numbers `items`, divided among `count` ordered lists, which may be empty.
+
+        With `optional`, an item may be in none. `points` has each number's x and y, for `solution.plot`.
+        """
+        variable = lists_variable(
+            self._new_name("lists", name), self._cell_count(), items, count, optional, points
+        )
+        self._register(variable, start)
+        self._lists.append(Lists(variable, self._token))
+        return self._lists[-1]
+
+    def schedule(
+        self,
+        durations: Any,
+        precedences: Any = None,
+        machines: Any = None,
+        release: Any = None,
+        setups: Any = None,
+        *,
+        name: str | None = None,
+        start: Any = None,
+    ) -> Expression:
+        """Start times. Each task starts as early as its release, its predecessors and an order on its machine allow.
+
+        `precedences` has rows of before and after. Without `machines`, all tasks share one. `setups[a, b]` is the
+        time between consecutive tasks of a machine. `durations` and `machines` may be expressions.
+        """
+        if owner_of(precedences, release):
+            raise InputTypeError(
+                "precedences and release must be constants. durations and machines may be expressions."
+            )
+        durations, machines = self._node(durations), self._node(0 if machines is None else machines)
+        name, first = self._new_name("schedule", name), self._cell_count()
+        variable = schedule_variable(name, first, durations, precedences, machines, release, setups)
+        self._register(variable, start)
+        return Expression(variable.start_times(), self._token)
+
     def constant(self, array: Any) -> Expression:
         """A copy of a NumPy array, a pandas object or a SciPy sparse array, which expressions can index or multiply."""
         if isinstance(array, Expression):
@@ -89,14 +146,17 @@ class Model:
         return SparseConstant(array) if hasattr(array, "tocoo") else expression(constant(array))
 
     def apply(self, function: Callable[[np.ndarray], Any], x: Any, axis: int | None = None) -> Expression:
-        """Your own function of an array, or of each row along `axis`. It returns a number, which becomes a real.
+        """Your own function of an array, of each row along `axis`, or of each list. It returns a real number.
 
-        Only the rows that changed are evaluated again. Under `numba.njit` it runs compiled.
+        Only the rows or lists that changed are evaluated again. Under `numba.njit` it runs compiled.
         """
         if not callable(function):
             raise InputTypeError(
                 f"m.apply takes a function first, and then an expression, not {function!r:.60}."
             )
+        if isinstance(x, Lists):
+            self._check_owner(x)
+            return x.applied(function)
         return expression(building.applied(function, self._node(x), axis), x)
 
     def fix(self, elements: Expression, values: Any) -> None:
@@ -141,11 +201,16 @@ class Model:
         self._requirements.append(Requirement(str(name), node))
         self._problem = None
 
-    def problem(self) -> Problem:
-        """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises."""
+    def problem(self, answer: Callable[[dict[str, Any]], Any] | None = None) -> Problem:
+        """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises.
+
+        `result.answer` is a dict from each variable's name to its value, or what `answer` makes of that.
+        """
         if self._problem is None:
             self._problem = self._build_problem()
-        return self._problem
+        if answer is None:
+            return self._problem
+        return Problem(space=attrs.evolve(self._problem.space, answer=answer), cost=self._problem.cost)
 
     def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
         """Anneal the model. It takes any argument of `metanneal.anneal`.
@@ -196,11 +261,14 @@ class Model:
     def _cell_count(self) -> int:
         return self._variables[-1].cells.stop if self._variables else 0
 
-    def _node(self, value: Any) -> Node:
+    def _check_owner(self, value: Any) -> None:
         if owner_of(value) not in (None, self._token):
             raise InputError(
                 "This expression has variables of another model. Create all of them on one Model."
             )
+
+    def _node(self, value: Any) -> Node:
+        self._check_owner(value)
         return node_of(value)
 
     def _add(
@@ -213,19 +281,26 @@ class Model:
         start: Any,
         allowed: Any = None,
     ) -> Expression:
-        name = f"{kind}_{len(self._variables)}" if name is None else str(name)
+        bounds = np.asarray(low), np.asarray(high)
+        variable = Variable(self._new_name(kind, name), kind, self._cell_count(), shape, *bounds, allowed)
+        self._register(variable, start)
+        return Expression(Node("variable", (), variable, shape, "f" if kind == "reals" else "i"), self._token)
+
+    def _new_name(self, kind: str, given: Any) -> str:
+        name = f"{kind}_{len(self._variables)}" if given is None else str(given)
         if name in self._names:
             raise InputError(f"The model already has a variable named {name!r}. Choose another name.")
-        variable = Variable(name, kind, self._cell_count(), shape, np.asarray(low), np.asarray(high), allowed)
+        return name
+
+    def _register(self, variable: Variable, start: Any) -> None:
         check_size([variable.cells.stop])
         if start is not None:
-            values = broadcast("start", start, shape).ravel()
+            values = variable.cells_for(start)
             variable.check("start", values)
             self._starts[variable] = values
         self._variables.append(variable)
-        self._names.add(name)
+        self._names.add(variable.name)
         self._problem = None
-        return Expression(Node("variable", (), variable, shape, "f" if kind == "reals" else "i"), self._token)
 
     def _set_goal(self, objective: Any, then: Any, sign: int) -> None:
         if self._goal is not None:
@@ -248,8 +323,10 @@ class Model:
         cost = goal.cost(variables) if goal else constant(0)
         amounts: dict[str, list[Node]] = {}
         deriving = Amounts(for_search=True, with_tolerance=True)
+        conditions = []
         for name, condition in self._requirements:
-            amounts.setdefault(name, []).extend(map(deriving.of, separate_conditions(condition)))
+            conditions += (parts := separate_conditions(condition))
+            amounts.setdefault(name, []).extend(map(deriving.of, parts))
         program = program_of(cost, amounts, self._cell_count())
         fixed, starts = (
             np.concatenate([given.get(each, np.full(each.size, np.nan)) for each in variables], dtype=float)
@@ -257,10 +334,19 @@ class Model:
         )
         neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
         evaluator = Evaluator([cost, *(node for nodes in amounts.values() for node in nodes)])
-        return Problem(
-            space=ModelSpace(variables, fixed, starts, neighbours, program),
-            cost=ModelCost(program, evaluator),
+        guides = [guide_for(each, cost, conditions) for each in self._lists]
+        space = ModelSpace(
+            variables, fixed, starts, neighbours, program, guides, suitable_moves, self._drawing()
         )
+        return Problem(space=space, cost=ModelCost(program, evaluator))
+
+    def _drawing(self) -> Callable[[Any, np.ndarray], None] | None:
+        """Of the first lists that have points, or else of the first schedule."""
+        for lists in self._lists:
+            if lists.variable.points is not None:
+                return functools.partial(draw_routes, lists.variable, lists.depots)
+        schedules = (each for each in self._variables if isinstance(each, ScheduleVariable))
+        return next((functools.partial(draw_gantt, each) for each in schedules), None)
 
     def _solution(self, result: Result) -> Solution:
         objective = self._goal and Evaluator([self._goal.objective])(result.state)[0].item()

@@ -12,6 +12,7 @@ from metanneal_modeling.expressions.amounts import TOLERANCE, Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import Expression, owner_of
 from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.lists.lists import Lists
 from metanneal_modeling.variables import Variable
 
 _LISTED_CONSTRAINTS = 20
@@ -76,18 +77,24 @@ class Solution:
         """Whether every constraint holds."""
         return not self.violations
 
-    def __getitem__(self, expression: Expression) -> Any:
-        """The expression's value: an array, or a NumPy number if its shape is ()."""
-        if not isinstance(expression, Expression):
+    def plot(self, path: Any = None) -> Any:
+        """A matplotlib figure of the run, with a map of lists that have `points`, or a Gantt chart of a schedule."""
+        return self.result.plot(path)
+
+    def __getitem__(self, expression: Expression | Lists) -> Any:
+        """The expression's value: an array, or a NumPy number if its shape is (). Lists give a list of arrays."""
+        if not isinstance(expression, Expression | Lists):
             raise InputTypeError(f"Index a solution by a variable or an expression, not {expression!r:.60}.")
         if owner_of(expression) not in (None, self._owner):
             raise InputError("This expression belongs to another model than the solution does.")
-        evaluator = Evaluator([expression.node])
+        evaluator = Evaluator([(expression.links if isinstance(expression, Lists) else expression).node])
         for node in evaluator.nodes:
             if node.op == "variable" and node.data.cells.stop > len(self.result.state):
                 raise InputError(
                     f"The variable {node.data.name} was created after this solution. Solve again."
                 )
+        if isinstance(expression, Lists):
+            return expression.variable.answer_in(self.result.state)
         return evaluator(self.result.state)[0].copy()[()]
 
     def state_for(self, variables: Sequence[Variable]) -> np.ndarray:

@@ -10,8 +10,8 @@ from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.nodes import check_size, numbers_in
 
-KINDS = ("bits", "choices", "integers", "reals", "permutation", "subset")
-ORDERINGS = ("permutation", "subset")
+KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
+ORDERINGS = ("permutation", "subset", "schedule")
 """Their elements are all different."""
 
 
@@ -84,6 +84,14 @@ class Variable:
 
     def value_in(self, state: np.ndarray) -> np.ndarray:
         return state[self.cells].reshape(self.shape).astype(np.float64 if self.kind == "reals" else np.int64)
+
+    def answer_in(self, state: np.ndarray) -> Any:
+        """Its value as the user thinks of it."""
+        return self.value_in(state)
+
+    def cells_for(self, start: Any) -> np.ndarray:
+        """The reverse of `answer_in`."""
+        return broadcast("start", start, self.shape).ravel()
 
     def flat_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         return np.broadcast_to(self.low, self.shape).ravel(), np.broadcast_to(self.high, self.shape).ravel()

@@ -50,6 +50,8 @@ def read(data, family, name):
     lines = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     if family == "rostering":
         return (_ward(lines),)
+    if family == "colouring":
+        lines = [" ".join(line.split()[-2:]) for line in lines if not line.startswith("c")]
     numbers = np.array(" ".join(lines).split(), float).astype(np.int64)
     arguments = globals()[f"_{family}"](numbers)
     if family in ("binpacking", "colouring"):

@@ -58,7 +58,7 @@ class _Choice(NamedTuple):
         draw = rng.uniform() if self.draws else 0.0
         accepted, proposed, move = self.options.pick(draw, state, cost, now, rng)
         self.counts.count_try(move, accepted, proposed - cost)
-        if self.counts_work and not math.isnan(proposed):
+        if self.counts_work:
             self.counts.work[move] += self.last_work()
         return accepted, proposed, move
 

@@ -57,7 +57,7 @@ def _infer(node: Node) -> Bounds:
         return _looked_up(node, lows[0], np.min), _looked_up(node, highs[0], np.max)
     if node.op == "bincount":
         return _counted(node, lows[1], np.minimum), _counted(node, highs[1], np.maximum)
-    if node.op == "apply":
+    if node.op in ("apply", "procedure"):
         return _UNKNOWN
     return _increasing(node, lows), _increasing(node, highs)
 

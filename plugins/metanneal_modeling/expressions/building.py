@@ -1,6 +1,7 @@
 """Builds nodes with NumPy's shapes and types. An operation on constants alone is computed at once."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from metanneal.errors import InputError, InputTypeError, MetannealError
 from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.evaluation import value_of
-from metanneal_modeling.expressions.nodes import Node, constant
+from metanneal_modeling.expressions.nodes import Node, below_views, constant
 from metanneal_modeling.expressions.operations import DTYPES
 
 _ON_BOOLEANS = {
@@ -124,9 +125,24 @@ def reduced(name: str, node: Node, axis: Any = None, keepdims: bool = False) -> 
         name = {"min": "all", "max": "any"}[name] if node.dtype == "b" else name
     node = cast(node, "b" if name in ("any", "all") else "f" if node.dtype == "f" else "i")
     shape = tuple(length for each, length in enumerate(node.shape) if each not in axes)
-    result = new_node("reduce", [node], (name, axes), shape, node.dtype)
+    source = node if shape else _simpler_source(name, node)
+    result = new_node("reduce", [source], (name, axes if source is node else (0,)), shape, node.dtype)
     kept = tuple(1 if each in axes else length for each, length in enumerate(node.shape))
     return reshaped(result, kept) if keepdims else result
+
+
+def _simpler_source(name: str, node: Node) -> Node:
+    """The node itself, or a vector with the same sum or maximum that costs less to keep up to date."""
+    if name == "sum" and node.op == "bincount" and node.args[0].shape == node.args[1].shape:
+        return reshaped(node.args[1], (node.args[1].size,))
+    if name == "max" and node.op == "elementwise" and node.data == "add":
+        for own, addend in (node.args, node.args[::-1]):
+            base, rearrange = below_views(own)
+            if base.op == "procedure" and own.shape == addend.shape:
+                elements = rearrange(np.arange(base.size).reshape(base.shape))
+                kept = base.data.may_be_greatest(base, elements, addend)
+                return view(node, operator.itemgetter(kept))
+    return node
 
 
 def accumulated(name: str, node: Node, axis: int) -> Node:

@@ -40,6 +40,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
     "accumulate": lambda node, value: getattr(np, node.data).accumulate(value, axis=-1),
     "bincount": lambda node, bins, weights: added_into(node.size, bins, weights),
     "apply": _applied,
+    "procedure": lambda node, *inputs: node.data.value(*inputs),
 }
 
 

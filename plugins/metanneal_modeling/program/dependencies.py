@@ -72,7 +72,12 @@ def dependencies_of(blocks: Sequence[Block], addresses: Addresses, rows: int) ->
                 bin_of[own] = np.maximum(own - firsts[group], NONE)
                 targets, node_count = places + node_count, node_count + len(firsts)
             edges += [(each, targets) for each in cells]
-        if not block.stages and block.size:
+        if block.kind == "procedure":
+            edges += [
+                (own - own[0] + addresses.first[source] + offset + size - block.size, own)
+                for source, offset, size in block.detail[1:]
+            ]
+        elif not block.stages and block.size:
             inputs: np.ndarray = np.arange(block.sources[0].size)
             first_input, length = addresses.first[block.sources[0]], block.detail[1] if block.detail else 1
             if block.kind == "accumulate":

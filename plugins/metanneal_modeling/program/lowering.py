@@ -188,6 +188,16 @@ class Lowering:
         inputs = self.blocks.copy_of(self.terms[rows], rows.shape, ("apply", detail))
         return self.blocks.following("apply", "f", detail, node.shape, inputs.block)
 
+    def _procedure(self, node: Node) -> Term:
+        inputs = []
+        for arg in node.args:
+            term = self.terms[arg]
+            if arg.op not in ("variable", "procedure"):
+                term = self.blocks.copy_of(term, arg.shape, ("procedure", node))
+            inputs.append((term.block, int(term.data[0]), arg.size))
+        sources = (block for block, _, _ in inputs)
+        return self.blocks.following("procedure", node.dtype, (node, *inputs), node.shape, *sources)
+
     def _bincount(self, node: Node) -> Term:
         bins, weights = node.args
         shape, terms = np.broadcast_shapes(bins.shape, weights.shape), [self.terms[weights]]

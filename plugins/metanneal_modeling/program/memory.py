@@ -51,6 +51,9 @@ class Memory(NamedTuple):
         self.new[unsigned(word)] = value
         self.note(word)
 
+    def dirty_in(self, block: int) -> np.ndarray:
+        return self.dirty[self.ends[unsigned(block)] : self.ends[unsigned(block + 1)]]
+
     def parameter(self, at: int, number: int) -> int:
         return self.links[unsigned(self.links[unsigned(at + PARAMETERS)] + number)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from metanneal.parts import Rows, unsigned, when_compiled
 from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.procedures import Placement, Procedure
 from metanneal_modeling.program.dependencies import Dependencies, dependencies_of
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.memory import (
@@ -25,6 +26,9 @@ from metanneal_modeling.program.memory import (
 from metanneal_modeling.program.tables import Tables
 from metanneal_modeling.program.terms import Term
 
+_TERMS_IN_A_CELL = 3
+"""Writing and undoing a cell takes about as long as this many terms."""
+
 
 @attrs.frozen(eq=False)
 class Program:
@@ -40,6 +44,7 @@ class Program:
     objective_cell: int
     objective_is_real: bool
     functions: Sequence[tuple[Any, tuple[int, ...], str]]
+    procedures: Sequence[tuple[Procedure, Placement]]
     row_counts: dict[str, int]
     dependencies: Dependencies
 
@@ -69,6 +74,7 @@ def program_of(objective: Node, amounts: Mapping[str, Sequence[Node]], variable_
         objective_cell=tables.addresses.first[result.block] + int(result.data),
         objective_is_real=result.dtype == "f",
         functions=lowering.functions,
+        procedures=[(block.detail[0].data, placement) for block, placement in tables.placements.items()],
         row_counts={name: sum(node.size for node in nodes) for name, nodes in amounts.items()},
         dependencies=dependencies_of(blocks, tables.addresses, rows),
     )
@@ -88,6 +94,7 @@ class Stages(NamedTuple):
     memory: Memory
     rows: Rows
     calls: tuple[Call, ...]
+    procedures: tuple[Any, ...]
     run_stage: Any
     allowance: np.ndarray
     """How much penalty the limit leaves room for, once the objective is known."""
@@ -107,7 +114,7 @@ class Stages(NamedTuple):
         """
         memory = self.memory
         links, ends = memory.links, memory.ends
-        ends[1], memory.counts[WORK], allowance = count, 0, math.inf
+        ends[1], allowance = count, math.inf
         for at in range(0, self.stage_count * HEADER, HEADER):
             if fresh and links[unsigned(at + OPENS_BLOCK)]:
                 count = memory.clear_block(at, count)
@@ -122,6 +129,7 @@ class Stages(NamedTuple):
                     break
             ends[unsigned(links[unsigned(at + BLOCK)] + 1)] = count
         memory.counts[DIRTY] = count
+        memory.counts[WORK] += _TERMS_IN_A_CELL * count
         return math.inf if allowance < 0 else self.objective()
 
     @when_compiled(run)

@@ -195,6 +195,11 @@ def apply_stage(function: int, dtype: str) -> str:
     return f"def NAME(kernel, at, count, fresh):\n    return {call}\n"
 
 
+def procedure_stage(number: int) -> str:
+    call = f"kernel.procedures[{number}].run(kernel.memory, count, fresh)"
+    return f"def NAME(kernel, at, count, fresh):\n    return {call}\n"
+
+
 def fixed_stage(function: Callable[..., int]) -> str:
     return f"NAME = {function.__name__}\n"
 
@@ -211,11 +216,11 @@ def module_source(stages: Sequence[str]) -> str:
     )
 
 
-@functools.lru_cache(maxsize=64)
-def stage_runner(source: str) -> Any:
+@functools.lru_cache(maxsize=256)
+def function_in(source: str, name: str) -> Any:
     """The source is built from this package's own templates alone: no name or value of the user's is in it."""
     shared = {**vars(memory), **vars(runtime)}
     namespace = {name: value for name, value in shared.items() if name[0] != "_"}
     namespace |= {"__name__": __name__, "np": np, "u": np.uint64}
     exec(compile(source, "<model stages>", "exec"), namespace)
-    return namespace["run_stage"]
+    return namespace[name]

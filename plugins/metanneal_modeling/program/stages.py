@@ -77,7 +77,8 @@ class Blocks:
         return self.computed("copy", term.dtype, shape, [Contribution([term], shape, places)], use)
 
     def following(self, kind: str, dtype: str, detail: Any, shape: tuple[int, ...], *sources: Block) -> Term:
-        """Cells for a `gather`, `accumulate` or `apply`. They grow in step with their first source."""
+        """Cells for a `gather`, `accumulate` or `apply`, which grow in step with their first source, or for
+        a `procedure`, whose detail is its node and each input's block, first cell and size."""
         key = kind, detail, sources
         block = self.by_key.get(key) or self.by_key.setdefault(key, Block(kind, dtype, detail, sources))
         return block.grow(shape)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import scipy.sparse
 
+from metanneal_modeling.expressions.procedures import Placement
 from metanneal_modeling.program import memory, runtime, source
 from metanneal_modeling.program.stages import Block, Pool, as_words
 from metanneal_modeling.program.terms import Formula
@@ -21,6 +22,8 @@ def grouped(keys: np.ndarray, items: np.ndarray, key_count: int) -> tuple[np.nda
 
 def _words_of(block: Block) -> int:
     """Its cells and its stage's own words."""
+    if block.kind == "procedure":
+        return block.size + block.detail[0].data.journaled_words
     if block.kind == "gather":
         return runtime.GATHER_PLANES * block.size + block.sources[1].size
     if block.kind == "accumulate":
@@ -28,6 +31,22 @@ def _words_of(block: Block) -> int:
     if block.kind in ("sum", "bincount") and block.dtype == "f":
         return runtime.REAL_SUM_PLANES * block.size
     return block.size * (runtime.MINIMUM_PLANES if block.kind == "minimum" else 1)
+
+
+def _scratch_words_of(block: Block) -> int:
+    return block.detail[0].data.scratch_words if block.kind == "procedure" else 0
+
+
+def _watched_cells(block: Block, blocks: Sequence[Block]) -> np.ndarray:
+    is_watched = np.zeros(block.size, bool)
+    for reader in blocks:
+        if block in reader.sources and not reader.stages:
+            is_watched[:] = True
+        for formula, stage in reader.stages.items():
+            for leaf, read in enumerate(formula.blocks, 1):
+                if read is block:
+                    is_watched[stage.columns()[leaf]] = True
+    return np.flatnonzero(is_watched)
 
 
 @attrs.frozen(eq=False)
@@ -38,7 +57,7 @@ class Addresses:
 
     @classmethod
     def of(cls, blocks: Sequence[Block]) -> "Addresses":
-        firsts = np.cumsum([0, *map(_words_of, blocks)]).tolist()
+        firsts = np.cumsum([0, *(_words_of(block) + _scratch_words_of(block) for block in blocks)]).tolist()
         first = {block: 0 if block.kind == "rows" else at for block, at in zip(blocks, firsts, strict=False)}
         return cls({block: at for at, block in enumerate(blocks)}, first, firsts[-1])
 
@@ -55,6 +74,9 @@ class Tables:
 
     def __init__(self, blocks: Sequence[Block], numbers: Pool) -> None:
         self.addresses, self.numbers, self.links = Addresses.of(blocks), numbers, Pool(np.int32)
+        self.placements = {
+            block: self._placement(block, blocks) for block in blocks if block.kind == "procedure"
+        }
         stages = [(block, formula) for block in blocks[1:] for formula in block.stages or [None]]
         headers = np.zeros((len(stages), memory.HEADER), np.int32)
         self.links.add(headers)  # Filled in below, in place.
@@ -69,6 +91,11 @@ class Tables:
         """How many stages have run when this block is up to date."""
         return int((self._headers[:, memory.BLOCK] <= self.addresses.number[block]).sum())
 
+    def _placement(self, block: Block, blocks: Sequence[Block]) -> Placement:
+        number, first = self.addresses.number, self.addresses.first
+        inputs = np.array([(number[each], first[each] + offset) for each, offset, _ in block.detail[1:]])
+        return Placement(number[block], first[block], inputs, _watched_cells(block, blocks))
+
     def _add_stage(self, header: np.ndarray, block: Block, formula: Formula | None) -> str:
         number, first = self.addresses.number, self.addresses.first
         sources = [number[each] for each in (formula.blocks if formula else block.sources)]
@@ -79,6 +106,8 @@ class Tables:
             header[memory.DETAILS] = self.links.add(self._passes(block, formula, not is_total))
             header[memory.PARAMETERS] = self.links.add(np.array(formula.parameters, np.int64))
             return source.term_stage(f"{'total' if is_total else block.kind} {block.dtype}", formula)
+        if block.kind == "procedure":
+            return source.procedure_stage(list(self.placements).index(block))
         inputs, last = block.sources[0], block.sources[-1]
         length = block.detail[1] if block.detail else 0
         header[memory.DETAILS] = self.links.add(

@@ -19,16 +19,15 @@ from metanneal.parts import (
 )
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.operations import DTYPES
-from metanneal_modeling.program.memory import DIRTY, HEADER, WORK, Memory
+from metanneal_modeling.program.memory import HEADER, WORK, Memory
 from metanneal_modeling.program.program import Call, Program, Stages
 from metanneal_modeling.program.runtime import finite_amount
-from metanneal_modeling.program.source import stage_runner
+from metanneal_modeling.program.source import function_in
 from metanneal_modeling.search.editor import REALS
 from metanneal_modeling.search.space import ModelSpace
 
 _TERMS_IN_A_STEP = 25
 """A step with no terms takes about as long as this many terms."""
-_TERMS_IN_A_CELL = 3
 
 
 class _Kernel(NamedTuple):
@@ -60,6 +59,7 @@ class _Kernel(NamedTuple):
     def refresh(self, state: np.ndarray) -> float:
         objective = self.try_state(state)
         self.memory.end_trial(self.memory.new, self.memory.old)
+        self.memory.counts[WORK] = 0  # No move is to blame for it.
         return objective
 
     @not_inlined
@@ -74,7 +74,8 @@ class _Kernel(NamedTuple):
         self.memory.end_trial(self.memory.new, self.memory.old)
 
     def last_work(self) -> float:
-        return (self.memory.counts[WORK] + _TERMS_IN_A_CELL * self.memory.counts[DIRTY]) / _TERMS_IN_A_STEP
+        terms, self.memory.counts[WORK] = self.memory.counts[WORK], 0
+        return terms / _TERMS_IN_A_STEP
 
 
 def _evaluate_by_stages(kernel: _Kernel, state: np.ndarray) -> float:
@@ -111,14 +112,16 @@ class ModelCost(Cost):
             return float(objective)
 
         rows = [np.zeros(shape, DTYPES[dtype]) for _, shape, dtype in program.functions]
+        memory = setup.space_kernel.memory
         stages = Stages(
-            memory=setup.space_kernel.memory,
+            memory=memory,
             rows=setup.rows,
             calls=tuple(
                 Call(function_kernel(function, row), row, row.reshape(-1))
                 for (function, _, _), row in zip(program.functions, rows, strict=True)
             ),
-            run_stage=stage_runner(program.source),
+            procedures=tuple(each.kernel(placement, memory) for each, placement in program.procedures),
+            run_stage=function_in(program.source, "run_stage"),
             allowance=np.zeros(1),
             stage_count=program.stage_count,
             objective_known_at=program.objective_stage_count * HEADER,
@@ -128,6 +131,4 @@ class ModelCost(Cost):
         # Apart, so that a new model needs no new loop.
         run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0)
         has_reals = setup.state.dtype == np.float64
-        return _Kernel(
-            stages.memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.kind_of
-        )
+        return _Kernel(memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.kind_of)

@@ -12,7 +12,7 @@ from metanneal_modeling.program.dependencies import NONE, Dependencies
 from metanneal_modeling.program.memory import Memory
 from metanneal_modeling.search.history import History, new_history
 
-BITS, CHOICES, INTEGERS, REALS, PERMUTATION, SUBSET = range(6)
+BITS, CHOICES, INTEGERS, REALS, LISTS, PERMUTATION, SUBSET, SCHEDULE = range(8)
 # The columns of `Domains.variables`. Those from ALLOWED on say where its part of another table begins.
 KIND, FIRST, SIZE, OPTIONS, AXIS_COUNT, FREE_END, FREE_BEGIN, ALLOWED, POSITIONS, AXES, NEIGHBOURS = range(11)
 LENGTH, STRIDE = range(2)
@@ -52,16 +52,46 @@ class Domains(NamedTuple):
         )
 
 
+class _Workspaces(NamedTuple):
+    """What the moves of some variables know of the current state, such as each item's list."""
+
+    first: Any
+    rest: Any
+
+    def follow(self, state: np.ndarray, edited: np.ndarray) -> None:
+        self.first.follow(state, edited)
+        self.rest.follow(state, edited)
+
+    def refresh(self, state: np.ndarray) -> None:
+        self.first.refresh(state)
+        self.rest.refresh(state)
+
+    def all(self) -> list[Any]:
+        return [self.first, *self.rest.all()]
+
+
+class _NoWorkspaces(NamedTuple):
+    def follow(self, state: np.ndarray, edited: np.ndarray) -> None:
+        pass
+
+    def refresh(self, state: np.ndarray) -> None:
+        pass
+
+    def all(self) -> list[Any]:
+        return []
+
+
 class Editor(NamedTuple):
     domains: Domains
     dependencies: Dependencies
     memory: Memory
     """The cost's cells, which moves read to find what breaks a row."""
     history: History
+    workspaces: Any
     edit: np.ndarray
     undo: np.ndarray
     positions: np.ndarray
-    """For each value of a permutation or subset, the cell that holds it, or NONE."""
+    """For each value of a permutation, a subset or a schedule's order, the cell that holds it, or NONE."""
     ones: np.ndarray
     """The free bits that are 1."""
     place_in_ones: np.ndarray
@@ -102,6 +132,7 @@ class Editor(NamedTuple):
             if self.counts[TOUCHES] < len(self.touched):
                 self.touched[self.counts[TOUCHES]] = cell
                 self.counts[TOUCHES] += 1
+        self.workspaces.follow(state, self.undo)
         return self.undo
 
     def forget(self, state: np.ndarray, cell: int) -> None:
@@ -128,6 +159,7 @@ class Editor(NamedTuple):
         self.positions.fill(NONE)
         for cell in range(len(state)):
             self.remember(state, cell)
+        self.workspaces.refresh(state)
 
     @not_inlined
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
@@ -139,13 +171,19 @@ class Editor(NamedTuple):
         self.counts[TOUCHES] = 0
 
 
-def new_editor(domains: Domains, dependencies: Dependencies, memory: Memory, state: np.ndarray) -> Editor:
+def new_editor(
+    domains: Domains, dependencies: Dependencies, memory: Memory, workspaces: list[Any], state: np.ndarray
+) -> Editor:
     size = len(state)
+    joined: Any = _NoWorkspaces()
+    for workspace in reversed(workspaces):
+        joined = _Workspaces(workspace, joined)
     editor = Editor(
         domains=domains,
         dependencies=dependencies,
         memory=memory,
         history=new_history(state),
+        workspaces=joined,
         edit=np.zeros(2 * size + 1, state.dtype),
         undo=np.zeros(2 * size + 1, state.dtype),
         positions=np.full(domains.position_count, NONE, np.int32),

@@ -1,7 +1,7 @@
 """A model's space: one array that holds every variable. It is float64 if any is real, and else int64."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -27,6 +27,11 @@ class ModelSpace(Space):
     neighbours: Mapping[int, np.ndarray]
     """By the number of a permutation variable."""
     program: Program
+    guides: Sequence[Any]
+    """For each variable whose moves need one, what builds its `workspace(state)`."""
+    choose_moves: Callable[["ModelSpace"], list[Any]]
+    draw: Callable[[Any, np.ndarray], None] | None
+    answer: Callable[[dict[str, Any]], Any] | None = None
 
     @property
     def dtype(self) -> Any:
@@ -53,17 +58,20 @@ class ModelSpace(Space):
         return state
 
     def decode(self, state: np.ndarray) -> Any:
-        return {variable.name: variable.value_in(state) for variable in self.variables}
+        values = {variable.name: variable.answer_in(state) for variable in self.variables}
+        return self.answer(values) if self.answer else values
+
+    def drawing(self) -> Callable[[Any, np.ndarray], None] | None:
+        return self.draw
 
     def kernel(self, state: np.ndarray) -> editor.Editor:
         program = self.program
         memory = new_memory(program.words, program.block_count, program.links, program.numbers)
-        return editor.new_editor(self.domains, program.dependencies, memory, state)
+        workspaces = [guide.workspace(state) for guide in self.guides]
+        return editor.new_editor(self.domains, program.dependencies, memory, workspaces, state)
 
     def default_moves(self) -> list[Any]:
-        from metanneal_modeling.search.moves import suitable_moves
-
-        return suitable_moves(self)
+        return self.choose_moves(self)
 
     @functools.cached_property
     def domains(self) -> editor.Domains:

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import attrs
@@ -12,6 +13,7 @@ from metanneal.parts import Move, Now, Random, Rows, Setup, not_inlined, unsigne
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import BITS, ONES, Editor
 from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import Variable
 
 
 class Focus(NamedTuple):
@@ -29,11 +31,6 @@ _FOCUS, _FOCUS_WITHOUT_OBJECTIVE = Focus(0.3, 0.5), Focus(0.5, 0.9)
 def log_uniform(largest: int, rng: Random) -> int:
     """From 1 to `largest`, with each order of magnitude as likely as another."""
     return min(int(math.exp(rng.uniform() * math.log(largest + 1))), largest)
-
-
-def focus_for(space: ModelSpace) -> Focus:
-    focus = _FOCUS if space.program.has_objective else _FOCUS_WITHOUT_OBJECTIVE
-    return focus._replace(aim=focus.aim * any(space.program.row_counts.values()))
 
 
 class _FirstCell(NamedTuple):
@@ -73,6 +70,36 @@ class _FirstCell(NamedTuple):
         return cell, NONE
 
 
+class _ByVariable(NamedTuple):
+    end: int
+    first: Any
+    rest: Any
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        if cell < self.end:
+            self.first.build(editor, state, cell, wanted, rng)
+        else:
+            self.rest.build(editor, state, cell, wanted, rng)
+
+
+class _WithoutFeedback(NamedTuple):
+    builder: Any
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        self.builder.build(editor, state, cell, wanted, rng)
+
+    def feedback(self, accepted: bool) -> None:
+        pass
+
+
+def builder_by_variable(variables: Sequence[Variable], builders: Sequence[Any]) -> Any:
+    """One builder from one for each variable, which need no `feedback`. The first cell decides among them."""
+    joined = builders[-1]
+    for variable, builder in zip(variables[-2::-1], builders[-2::-1], strict=True):
+        joined = _ByVariable(variable.cells.stop, builder, joined)
+    return _WithoutFeedback(joined)
+
+
 class MoveKernel(NamedTuple):
     editor: Editor
     first_cell: _FirstCell
@@ -101,6 +128,8 @@ class ModelMove(Move):
     kinds: ClassVar[tuple[int, ...]]
     """Of the variables that it edits."""
     share_of_ones: ClassVar[float] = 0.0
+    recalls: ClassVar[bool] = True
+    """Whether it gains from starting at cells that have changed lately."""
 
     @abstractmethod
     def builder(self, setup: Setup) -> Any:
@@ -112,6 +141,10 @@ class ModelMove(Move):
     def own_cells(self, space: ModelSpace) -> np.ndarray:
         free = space.domains.free
         return free[np.isin(space.domains.kind_of[free], self.kinds)]
+
+    def focus(self, space: ModelSpace) -> Focus:
+        focus = _FOCUS if space.program.has_objective else _FOCUS_WITHOUT_OBJECTIVE
+        return Focus(focus.aim * any(space.program.row_counts.values()), focus.recall * self.recalls)
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
@@ -125,7 +158,7 @@ class ModelMove(Move):
         is_own[cells] = True
         cells.flags.writeable = is_own.flags.writeable = False
         first_cell = _FirstCell(
-            setup.space_kernel, setup.rows, cells, is_own, focus_for(setup.space), self.share_of_ones
+            setup.space_kernel, setup.rows, cells, is_own, self.focus(setup.space), self.share_of_ones
         )
         return MoveKernel(setup.space_kernel, first_cell, self.builder(setup))
 

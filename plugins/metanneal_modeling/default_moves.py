@@ -1,0 +1,49 @@
+"""Every move by its name, and the choice of those that suit a model."""
+
+from typing import Any
+
+from metanneal_modeling.lists.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
+from metanneal_modeling.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.schedules.moves import AdvanceTask, ReassignTask, ShiftTask, ShortenLongestPath
+from metanneal_modeling.search.moves.base import ModelMove, Stay
+from metanneal_modeling.search.moves.elements import Assign, Eject, Swap, SwapRelated
+from metanneal_modeling.search.moves.grids import Fill, SwapLines, SwapStretches
+from metanneal_modeling.search.moves.orderings import Exchange, Insert, Replace, Reverse
+from metanneal_modeling.search.moves.quantities import Extrapolate, Shift, Transfer
+from metanneal_modeling.search.space import ModelSpace
+
+MOVES: dict[str, Any] = {
+    "assign": Assign,
+    "swap": Swap,
+    "swap_related": SwapRelated,
+    "eject": Eject,
+    "fill": Fill,
+    "swap_lines": SwapLines,
+    "swap_stretches": SwapStretches,
+    "exchange": Exchange,
+    "reverse": Reverse,
+    "insert": Insert,
+    "replace": Replace,
+    "shift": Shift,
+    "transfer": Transfer,
+    "extrapolate": Extrapolate,
+    "relocate": Relocate,
+    "swap_items": SwapItems,
+    "reverse_items": ReverseItems,
+    "exchange_tails": ExchangeTails,
+    "ruin_recreate": RuinRecreate,
+    "shorten_longest_path": ShortenLongestPath,
+    "advance_task": AdvanceTask,
+    "shift_task": ShiftTask,
+    "reassign_task": ReassignTask,
+}
+_GRID_MOVES = Fill, SwapLines, SwapStretches
+_GRID_AXES = 3
+
+
+def suitable_moves(space: ModelSpace) -> list[Any]:
+    """Every move that has something to edit. The engine finds out which of them pay."""
+    moves: list[ModelMove] = []
+    for move in MOVES.values():
+        moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
+    return [move for move in moves if len(move.own_cells(space))] or [Stay()]

@@ -1,0 +1,1 @@
+"""Items divided among ordered lists, such as customers among routes."""

@@ -1,0 +1,189 @@
+"""What the moves on lists learn from a model: distances, prices, capacities and limits.
+
+It only guides proposals. The model's own cost judges each, so a rule that is not recognised here still holds.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts import CompiledApart, unsigned
+from metanneal_modeling.expressions.amounts import TOLERANCE, Condition
+from metanneal_modeling.expressions.nodes import Node, below_views, in_order
+from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.expressions.structure import compared_elements, slopes_of, upper_limits
+from metanneal_modeling.lists.legs import Places
+from metanneal_modeling.lists.lists import Lists
+from metanneal_modeling.lists.scan import Scan
+from metanneal_modeling.lists.step import StepKernel
+from metanneal_modeling.lists.workspace import NO_PARTNER, Facts, Workspace, new_workspace
+
+NEIGHBOUR_COUNT = 64
+_ROWS_AT_ONCE = 256
+
+
+class _Steps(NamedTuple):
+    """The steps of several scans, by their number."""
+
+    step: StepKernel
+    places: Places
+    rest: Any
+
+    def after(self, scan: int, value: float, cell: int, following: int) -> float:
+        if scan:
+            return self.rest.after(scan - 1, value, cell, following)
+        origin, destination = (
+            self.places.origins[unsigned(cell)],
+            self.places.destinations[unsigned(following)],
+        )
+        return float(self.step.after(value, origin, destination, 0))
+
+
+class _NoSteps(NamedTuple):
+    def after(self, scan: int, value: float, cell: int, following: int) -> float:
+        return value
+
+
+@attrs.frozen(eq=False)
+class Guide:
+    facts: Facts
+    scans: Sequence[Scan]
+    """Those with limits."""
+
+    def workspace(self, state: np.ndarray) -> Workspace:
+        steps: Any = _NoSteps()
+        for scan in reversed(self.scans):
+            steps = _Steps(scan.step.kernel(), Places(*map(read_only, scan.places)), steps)
+        facts = Facts(*(read_only(each) if isinstance(each, np.ndarray) else each for each in self.facts))
+        # Apart, so that a new step needs no new loop.
+        return new_workspace(facts, CompiledApart(steps.after, 0, 0.0, 0, 0), state)
+
+
+def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
+    variable, slopes, limits = lists.variable, slopes_of(cost), upper_limits(conditions)
+    table, places = _distances(lists, set(in_order([cost])), set(in_order(node for node, _ in conditions)))
+    is_symmetric = _is_symmetric(table)
+    transposed = table if is_symmetric else table.T.copy()
+    lengths = [total for total, legs in lists.lengths.items() if legs.data.table is table]
+    sums = [total for total in lists.sums if total in limits]
+    scans = [each for each in lists.scans if each in limits and len(each.args) == 1]
+    rates = np.zeros(variable.count)
+    for total in lengths:
+        rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
+    fixed_costs, prizes = _fixed_costs(lists, slopes), _prizes(lists, slopes)
+    if not rates.any():  # Then distance only breaks ties.
+        rates += 1e-12
+    partners, order = _partners(lists, conditions)
+
+    def stacked(rows: list[np.ndarray], width: int) -> np.ndarray:
+        return np.array(rows, float).reshape(len(rows), width)
+
+    def with_tolerance(limit: np.ndarray) -> np.ndarray:
+        return limit + TOLERANCE * (1 + abs(np.nan_to_num(limit, posinf=0, neginf=0)))
+
+    longest = stacked([limits[each] for each in lengths if each in limits], variable.count).min(
+        axis=0, initial=np.inf
+    )
+    facts = Facts(
+        first=variable.first,
+        numbers=variable.numbers,
+        is_optional=int(variable.is_optional),
+        items=variable.items.astype(np.int32),
+        table=table,
+        transposed=transposed,
+        origins=places.origins,
+        destinations=places.destinations,
+        neighbours=_neighbours(table, transposed, variable.items, variable.numbers),
+        rates=rates,
+        fixed_costs=fixed_costs,
+        prizes=prizes,
+        longest=with_tolerance(longest),
+        demands=stacked([lists.sums[each] for each in sums], variable.numbers).T.copy(),
+        capacities=with_tolerance(stacked([limits[each] for each in sums], variable.count).T.copy()),
+        starts=stacked([each.data.starts[:-1] for each in scans], variable.count),
+        limits=with_tolerance(stacked([limits[each] for each in scans], variable.size)),
+        partners=partners,
+        order=order,
+    )
+    return Guide(facts, [each.data for each in scans])
+
+
+def _distances(lists: Lists, in_cost: set[Node], in_conditions: set[Node]) -> tuple[np.ndarray, Places]:
+    """From a length, or else a scan, and from the objective before the constraints. Otherwise all are 0."""
+    found = [(legs, legs.data.table) for legs in lists.lengths.values()]
+    found += [
+        (scan, scan.data.step.distances) for scan in lists.scans if scan.data.step.distances is not None
+    ]
+    for used in (in_cost, in_conditions):
+        for node, table in found:
+            if node in used and len(table) == table.shape[1] > np.max(node.data.places):
+                return table, node.data.places
+    return np.zeros((1, 1), np.int32), Places(*np.zeros((2, lists.variable.size), np.int32))
+
+
+def _is_symmetric(table: np.ndarray) -> bool:
+    """In stripes, which need little memory."""
+    stripes = (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(table), _ROWS_AT_ONCE))
+    return all(np.array_equal(table[rows, : rows.stop], table[: rows.stop, rows].T) for rows in stripes)
+
+
+def _neighbours(table: np.ndarray, transposed: np.ndarray, items: np.ndarray, numbers: int) -> np.ndarray:
+    """Each item's nearest in either direction, from the nearest on. Without distances there are none."""
+    count = min(NEIGHBOUR_COUNT, len(items) - 1) * (len(table) > 1)
+    neighbours = np.zeros((numbers, count), np.int32)
+    for first in range(0, len(items) * bool(count), _ROWS_AT_ONCE):
+        rows = items[first : first + _ROWS_AT_ONCE]
+        distances = np.nan_to_num(
+            np.minimum(table[rows], transposed[rows])[:, items].astype(float), copy=False
+        )
+        distances[np.arange(len(rows)), first + np.arange(len(rows))] = np.inf
+        nearest = np.argpartition(distances, count - 1)[:, :count]
+        order = np.argsort(np.take_along_axis(distances, nearest, 1), kind="stable")
+        neighbours[rows] = items[np.take_along_axis(nearest, order, 1)]
+    return neighbours
+
+
+def _fixed_costs(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
+    """The cost of using each list at all, from terms such as `price * (lists.sizes > 0)`."""
+    costs = np.zeros(lists.variable.count)
+    for node, slope in slopes.items():
+        if node.op == "elementwise" and node.shape == costs.shape and node.args[-1].is_constant:
+            is_total = node.args[0] in lists.sums or node.args[0] in lists.lengths
+            if (
+                is_total
+                and (
+                    node.args[-1].data == {"greater": 0, "not_equal": 0, "greater_equal": 1}.get(node.data)
+                ).all()
+            ):
+                costs += slope
+    return costs
+
+
+def _prizes(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
+    """What the objective gains from each item's presence. NaN if it does not say so in a linear way."""
+    present = vars(lists).get("present")
+    return (
+        -slopes[present.node]
+        if present is not None and present.node in slopes
+        else np.full(lists.variable.numbers, np.nan)
+    )
+
+
+def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray, np.ndarray]:
+    """For each item, one that must share its list, and 1 if it must come before that, or -1 if after."""
+    owners, positions = (
+        below_views(vars(lists)[name].node)[0] if name in vars(lists) else None
+        for name in ("owner", "position")
+    )
+    variable = lists.variable
+    partners, order = np.full(variable.numbers, NO_PARTNER, np.int32), np.zeros(variable.numbers, np.int32)
+    pairs = compared_elements(conditions, owners, ["equal"])
+    for one, other in pairs[np.isin(pairs, variable.items).all(axis=1)]:
+        if one != other and partners[one] == partners[other] == NO_PARTNER:
+            partners[one], partners[other] = other, one
+    for earlier, later in compared_elements(conditions, positions, ["less", "less_equal"]):
+        if partners[earlier] == later:
+            order[earlier], order[later] = 1, -1
+    return partners, order

@@ -1,0 +1,181 @@
+"""`Lists`: what `m.lists` returns, and the expressions that it offers."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.expression import Expression, expression, node_of, owner_of
+from metanneal_modeling.expressions.nodes import Node, constant, numbers_in
+from metanneal_modeling.expressions.operations import DTYPES
+from metanneal_modeling.expressions.procedures import square_table
+from metanneal_modeling.lists.application import Application
+from metanneal_modeling.lists.legs import NOWHERE, Legs, Places
+from metanneal_modeling.lists.scan import Scan
+from metanneal_modeling.lists.step import traced
+from metanneal_modeling.lists.variable import ListsVariable, whole_numbers
+from metanneal_modeling.variables import broadcast
+
+
+class Lists:
+    """Items divided among ordered lists. `solution[lists]` gives one array for each list."""
+
+    def __init__(self, variable: ListsVariable, owner: object) -> None:
+        self.variable, self._owner = variable, owner
+        self.links = Expression(Node("variable", (), variable, variable.shape, "i"), owner)
+        # What has been asked for, from which the moves learn the model's structure.
+        self.lengths: dict[Node, Node] = {}
+        """The legs that each adds up."""
+        self.sums: dict[Node, np.ndarray] = {}
+        """The values that each adds up, if they are constant."""
+        self.scans: list[Node] = []
+
+    @functools.cached_property
+    def sizes(self) -> Expression:
+        """The number of items in each list."""
+        return self.sum(np.ones(self.variable.numbers, np.int64))
+
+    @functools.cached_property
+    def owner(self) -> Expression:
+        """Indexed by item: the number of its list. A number that is in no list has the owner `count`."""
+        return self._owners[: self.variable.numbers]
+
+    @functools.cached_property
+    def position(self) -> Expression:
+        """Indexed by item: its place in its list, from 0. A number that is in no list has -1."""
+        variable = self.variable
+        positions = self._scanned(
+            lambda place, a, b: place + 1, np.full(variable.count + 1, -1), self._places(0, 0)
+        )
+        self._set_bounds(positions, -1, 0, len(variable.items) - 1)
+        return positions[: variable.numbers]
+
+    @functools.cached_property
+    def present(self) -> Expression:
+        """Indexed by item: whether it is in a list."""
+        return self.links[: self.variable.numbers] != np.arange(self.variable.numbers)
+
+    def sum(self, values: Any) -> Expression:
+        """For each list, the sum over its items of `values`, which is indexed by item and may be an expression."""
+        variable, node = self.variable, node_of(values)
+        if len(node.shape) != 1 or node.size < variable.numbers:
+            raise InputError(
+                f"sum takes one value for each number up to {variable.numbers - 1}, not the shape {node.shape}. "
+                "Give depots an entry too, and call it once for each kind of value."
+            )
+        weights: Any = expression(node, self, values)[variable.items]
+        if variable.is_optional:
+            present = self.present[variable.items]
+            weights = np.where(present, weights, np.zeros((), weights.dtype))
+        total = self._by_list(variable.items, weights)
+        if node.is_constant:
+            self.sums[total.node] = node.data[: variable.numbers]
+        return total
+
+    def length(self, distance: Any, depot: Any = None, end: Any = None) -> Expression:
+        """For each list, the sum of `distance[a, b]` over its legs, from `depot` and back to it, or on to `end`.
+
+        Each is one number, or one for each list. Without them a list is an open path. An empty list has length 0.
+        """
+        places = self._places(depot, end)
+        table = square_table("distance", distance, int(np.max(places)) + 1)
+        known = (legs.data.table for legs in self.lengths.values())
+        table = next(
+            (each for each in known if each.dtype == table.dtype and np.array_equal(each, table)), table
+        )
+        legs = Node(
+            "procedure", [self.links.node], Legs(table, places), self.variable.shape, table.dtype.kind
+        )
+        span = np.array([min(table.min(), 0), max(table.max(), 0)], float)
+        if (abs(span) < 2**53).all():
+            legs.bounds = np.array(span[0]), np.array(span[1])
+        total = self._by_list(slice(None), expression(legs, self))
+        self.lengths[total.node] = legs
+        return total
+
+    def scan(
+        self, step: Callable[..., Any], start: Any, depot: Any, end: Any = None
+    ) -> tuple[Expression, Expression]:
+        """Carry a value along each list: `step(value, a, b)` gives its next value on the leg from a to b.
+
+        Return the value at each item, indexed by item, and the value on each list's return to `depot`, or `end`.
+        `start` is one number, or one for each list. An empty list keeps it, and a number in no list has the least.
+        """
+        if not callable(step):
+            raise InputTypeError(f"scan takes a function step(value, a, b) first, not {step!r:.60}.")
+        if depot is None or owner_of(start):
+            raise InputTypeError(
+                "scan needs a depot, which is the `a` of each list's first leg, and a constant start."
+            )
+        starts = broadcast("start", start, (self.variable.count,))
+        values = self._scanned(step, np.append(starts, starts.min()), self._places(depot, end))
+        self.scans.append(values.node)
+        return values[: self.variable.numbers], values[self.variable.numbers :]
+
+    @property
+    def depots(self) -> Places:
+        """Those of the first length or scan."""
+        nodes = [*self.lengths.values(), *self.scans]
+        return nodes[0].data.places if nodes else self._places(None, None)
+
+    def applied(self, function: Callable[[np.ndarray], Any]) -> Expression:
+        variable, inputs = self.variable, [self.links.node, self._owners.node]
+        procedure = Application(function, variable.numbers, variable.count)
+        return expression(Node("procedure", inputs, procedure, (variable.count,), "f"), self)
+
+    def __repr__(self) -> str:
+        return f"<{self.variable.description(None)}; solution[...] gives their values>"
+
+    def __array__(self, *args: Any, **options: Any) -> NoReturn:
+        raise InputTypeError(
+            "Lists are not an array, because their lengths vary. Use their sizes, sum, length, owner, position, "
+            "present or scan, or m.apply(function, lists)."
+        )
+
+    __getitem__ = __array__
+
+    @functools.cached_property
+    def _owners(self) -> Expression:
+        """Of every cell, the heads included."""
+        count = self.variable.count
+        owners = self._scanned(lambda owner, a, b: owner, np.arange(count + 1), self._places(0, 0))
+        self._set_bounds(owners, count, 0, count - 1)
+        return owners
+
+    def _set_bounds(self, values: Expression, in_no_list: int, low: int, high: int) -> None:
+        variable = self.variable
+        bounds = np.full((2, variable.size), float(in_no_list))
+        if variable.is_optional:
+            low, high = min(low, in_no_list), max(high, in_no_list)
+        bounds[:, np.append(variable.items, np.arange(variable.numbers, variable.size))] = [[low], [high]]
+        values.node.bounds = bounds[0], bounds[1]
+
+    def _by_list(self, cells: Any, weights: Expression) -> Expression:
+        """A cell in no list must weigh 0, since it is counted with the last."""
+        count = self.variable.count
+        bins = np.minimum(self._owners[cells], count - 1)
+        return expression(building.counted(node_of(bins), weights.node, count), self, weights)
+
+    def _places(self, depot: Any, end: Any) -> Places:
+        def with_heads(name: str, given: Any) -> np.ndarray:
+            heads = NOWHERE if given is None else whole_numbers(name, numbers_in(given).ravel())
+            heads = broadcast(name, heads, (self.variable.count,))
+            return np.append(np.arange(self.variable.numbers), heads).astype(np.int32)
+
+        return Places(with_heads("depot", depot), with_heads("end", depot if end is None else end))
+
+    def _scanned(self, function: Callable[..., Any], starts: np.ndarray, places: Places) -> Expression:
+        variable = self.variable
+        real = np.concatenate([variable.items, *(each[variable.numbers :] for each in places)])
+        span = int(real.min()), int(real.max())
+        # A number that is no item has a cell too, which must not index outside a table.
+        origins, destinations = (expression(constant(each.clip(*span))) for each in places)
+        legs: Sequence[Node] = origins.node, destinations[self.links].node
+        step, inputs = traced(function, starts.dtype.kind, legs, span, self._owner)
+        procedure = Scan(step, places, starts.astype(DTYPES[step.dtype]))
+        return expression(
+            Node("procedure", [self.links.node, *inputs], procedure, variable.shape, step.dtype), self
+        )

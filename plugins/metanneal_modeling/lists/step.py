@@ -1,0 +1,155 @@
+"""The `step` of a scan: traced once on single numbers, and written as the source of one scalar function.
+
+What it reads of other variables does not depend on the carried value. That part becomes ordinary expressions with
+one element for each leg, which are the step's inputs.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputTypeError
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.evaluation import Slot, value_of
+from metanneal_modeling.expressions.expression import Expression, node_of, owner_of
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.operations import code_of
+from metanneal_modeling.expressions.procedures import compact, read_only
+from metanneal_modeling.program.source import function_in
+
+_CONVERSIONS = {"b": "({} != 0)", "i": "np.int64({})", "f": "np.float64({})"}
+_ON_SINGLE_NUMBERS = (
+    "A scan's step works on single numbers, with arithmetic, comparisons, functions such as np.maximum and np.where, "
+    "and look-ups with all indices at once, as in table[a, b]."
+)
+
+
+class StepKernel(NamedTuple):
+    function: Any
+    tables: tuple[np.ndarray, ...]
+    inputs: tuple[np.ndarray, ...]
+
+    def after(self, value: Any, origin: int, destination: int, leg: int) -> Any:
+        return self.function(self.tables, self.inputs, value, origin, destination, leg)
+
+
+@attrs.frozen(eq=False)
+class Step:
+    source: str
+    tables: Sequence[np.ndarray]
+    distances: np.ndarray | None
+    """A table that it reads at [a, b], if there is one."""
+    arguments: Sequence[Node]
+    """The value, a, b, and then what stands for each input."""
+    nodes: Sequence[Node]
+    """Those that are computed from the arguments, and last the result."""
+
+    @property
+    def dtype(self) -> str:
+        return self.nodes[-1].dtype
+
+    @property
+    def input_dtypes(self) -> list[str]:
+        return [node.dtype for node in self.arguments[3:]]
+
+    def value(self, *arguments: np.ndarray) -> np.ndarray:
+        """For arrays of arguments."""
+        values = dict(zip(self.arguments, arguments, strict=True))
+        for node in self.nodes:
+            if node not in values:
+                values[node] = value_of(node, [values[arg] for arg in node.args])
+        return values[self.nodes[-1]]
+
+    def kernel(self, inputs: Sequence[np.ndarray] = ()) -> StepKernel:
+        return StepKernel(function_in(self.source, "step"), tuple(map(read_only, self.tables)), tuple(inputs))
+
+
+def _argument(dtype: str, span: tuple[int, int] | None) -> Node:
+    node = Node("argument", (), None, (), dtype)
+    low, high = span or {"b": (0, 1), "i": (-(2.0**63), 2.0**63), "f": (np.nan, np.nan)}[dtype]
+    node.bounds = np.array(float(low)), np.array(float(high))
+    return node
+
+
+def traced(
+    function: Callable[..., Any], dtype: str, legs: Sequence[Node], span: tuple[int, int], owner: object
+) -> tuple[Step, list[Node]]:
+    """The step and its inputs. `legs` has every leg's a and b, which lie within `span`. The type may widen."""
+    arguments = [_argument(dtype, None), _argument("i", span), _argument("i", span)]
+    expressions = [Expression(node, owner) for node in arguments]
+    returned = function(*expressions)
+    if returned is None or isinstance(returned, tuple | list):
+        raise InputTypeError(
+            f"A scan's step returns one value, not {returned!r:.60}. Use one scan for each value."
+        )
+    owner_of(returned, expressions)
+    result = node_of(returned)
+    if (wider := building.common_dtype([result, arguments[0]])) != dtype:
+        return traced(function, wider, legs, span, owner)
+    if result.shape:
+        raise InputTypeError(f"The step returned the shape {result.shape}. {_ON_SINGLE_NUMBERS}")
+    result = building.cast(result, dtype)
+    inputs = _inputs_of(result, arguments)
+    known = [*arguments, *inputs]
+    nodes = in_order([result], known.__contains__) or [result]
+    source, tables, distances = _source(nodes, known)
+    for_all_legs = dict(zip(arguments[1:], legs, strict=True))
+    return Step(source, tables, distances, known, nodes), [
+        _on_all_legs(each, for_all_legs) for each in inputs
+    ]
+
+
+def _inputs_of(result: Node, arguments: Sequence[Node]) -> list[Node]:
+    """The largest parts that read a variable and not the carried value."""
+    nodes = in_order([result])
+    on_value, on_leg, on_variable = {arguments[0]}, set(arguments), set()
+    for node in nodes:
+        on_variable |= {node} if node.op == "variable" else set()
+        for group in (on_value, on_leg, on_variable):
+            group |= {node} if any(arg in group for arg in node.args) else set()
+        if node in on_leg and (node.shape or node.op not in ("argument", "elementwise", "lookup")):
+            raise InputTypeError(_ON_SINGLE_NUMBERS)
+        if node in on_value and node.op == "lookup" and not node.args[0].is_constant:
+            raise InputTypeError("In a scan's step, the carried value may index only constants.")
+    read = [result, *(arg for node in nodes if node in on_value for arg in node.args)]
+    return [node for node in dict.fromkeys(read) if node in on_variable and node not in on_value]
+
+
+def _on_all_legs(root: Node, vectors: dict[Node, Node]) -> Node:
+    shape = next(iter(vectors.values())).shape
+    for node in in_order([root], vectors.__contains__):
+        if any(arg in vectors for arg in node.args):
+            args = [vectors.get(arg, arg) for arg in node.args]
+            vectors[node] = building.new_node(node.op, args, node.data, shape, node.dtype)
+    return vectors.get(root) or building.view(root, lambda array: np.broadcast_to(array, shape))
+
+
+def _source(nodes: Sequence[Node], known: Sequence[Node]) -> tuple[str, list[np.ndarray], np.ndarray | None]:
+    """Constants are read from tables, so that the compiled code serves other data."""
+    reads = ["value", "a", "b", *(f"inputs[{at}][u(leg)]" for at in range(len(known) - 3))]
+    names = {node: _CONVERSIONS[node.dtype].format(read) for node, read in zip(known, reads, strict=True)}
+    lines, tables, distances = ["def step(tables, inputs, value, a, b, leg):"], [], None
+    for node in nodes:
+        if node in names or node.shape:
+            continue
+        if node.op == "elementwise":
+            code = code_of(node.data, node.dtype).format(*(names[arg] for arg in node.args))
+        else:
+            table, indices = _table_and_indices(node, names)
+            code = _CONVERSIONS[node.dtype].format(f"tables[{len(tables)}][{', '.join(indices)}]")
+            tables.append(compact(table))
+            if set(node.args[1:]) == set(known[1:3]) and table.ndim == 2 and distances is None:
+                distances = tables[-1] if node.args[1] is known[1] else tables[-1].T.copy()
+        names[node] = f"v{len(lines)}"
+        lines.append(f"    {names[node]} = {code}")
+    result = _CONVERSIONS["f" if nodes[-1].dtype == "f" else "i"].format(names[nodes[-1]])
+    return "\n".join([*lines, f"    return {result}\n"]), tables, distances
+
+
+def _table_and_indices(node: Node, names: dict[Node, str]) -> tuple[np.ndarray, list[str]]:
+    if node.is_constant:
+        return node.data.reshape(1), ["0"]
+    table = node.args[0].data[tuple(slice(None) if item is Slot else item for item in node.data)]
+    return table, [names[index] for index in node.args[1:]]

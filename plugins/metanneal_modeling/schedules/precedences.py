@@ -1,0 +1,76 @@
+"""Which tasks must end before which others start."""
+
+import heapq
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import unsigned
+from metanneal_modeling.expressions.nodes import numbers_in
+from metanneal_modeling.program.tables import grouped
+
+_NAMED_TASKS = 20
+
+
+class Adjacency(NamedTuple):
+    starts: np.ndarray
+    tasks: np.ndarray
+
+    def of(self, task: int) -> np.ndarray:
+        return self.tasks[self.starts[unsigned(task)] : self.starts[unsigned(task + 1)]]
+
+
+class Precedences(NamedTuple):
+    pairs: np.ndarray
+    predecessors: Adjacency
+    successors: Adjacency
+
+    def order_by(self, keys: np.ndarray) -> np.ndarray:
+        """Always the task with the least key among those that may come next. Tasks that wait for a cycle are left out."""
+        waiting, entries = (
+            np.diff(self.predecessors.starts).tolist(),
+            list(zip(keys.tolist(), range(len(keys)), strict=True)),
+        )
+        ready, order = sorted(entry for entry, count in zip(entries, waiting, strict=True) if not count), []
+        while ready:
+            order.append(heapq.heappop(ready)[1])
+            for later in self.successors.of(order[-1]).tolist():
+                waiting[later] -= 1
+                if not waiting[later]:
+                    heapq.heappush(ready, entries[later])
+        return np.array(order, np.int64)
+
+
+def checked_precedences(given: Any, size: int) -> Precedences:
+    pairs = numbers_in([] if given is None else given)
+    pairs = pairs if pairs.size else np.zeros((0, 2), np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind != "i":
+        raise InputError(
+            f"precedences has one row of two whole numbers, before and after, for each pair of tasks, not the "
+            f"shape {pairs.shape} of {pairs.dtype}. Join two vectors with np.column_stack."
+        )
+    for stranger in pairs[(pairs < 0) | (pairs >= size)]:
+        raise InputError(f"precedences names the task {stranger}, but the tasks are 0 to {size - 1}.")
+    precedences = Precedences(
+        pairs, *(Adjacency(*grouped(*sides, size)) for sides in (pairs.T[::-1], pairs.T))
+    )
+    is_blocked = np.ones(size, bool)
+    is_blocked[precedences.order_by(np.zeros(size))] = False
+    if is_blocked.any():
+        cycle = _cycle_among(is_blocked, precedences.predecessors)
+        named = " before ".join(
+            map(str, cycle[:_NAMED_TASKS] + ["..."] * (len(cycle) > _NAMED_TASKS) + cycle[:1])
+        )
+        raise InputError(f"The precedences form a cycle: task {named}. Remove one of these.")
+    return precedences
+
+
+def _cycle_among(is_blocked: np.ndarray, predecessors: Adjacency) -> list[Any]:
+    """Each blocked task has a blocked predecessor, so a walk back must meet itself."""
+    walked: dict[int, int] = {}
+    task = int(is_blocked.argmax())
+    while task not in walked:
+        walked[task], earlier = len(walked), predecessors.of(task)
+        task = int(earlier[is_blocked[earlier]][0])
+    return [task, *list(walked)[: walked[task] : -1]]

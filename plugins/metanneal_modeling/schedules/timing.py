@@ -1,0 +1,144 @@
+"""Start times from an order of all tasks: each in turn starts as early as it can, after its machine's last."""
+
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts import unsigned
+from metanneal_modeling.expressions.nodes import Node, below_views
+from metanneal_modeling.expressions.procedures import Placement, Procedure, read_only
+from metanneal_modeling.program.memory import WORK, Memory
+from metanneal_modeling.schedules.precedences import Adjacency, Precedences
+
+ORDER, DURATIONS, MACHINES = range(3)
+START, END = range(2)
+
+
+class TimingKernel(NamedTuple):
+    """Times are real, which is exact for whole numbers. One more task, which ends at 0, stands for none.
+
+    There are two timetables. A trial fills the one that is not current, and accepting it makes it so.
+    """
+
+    order: np.ndarray
+    durations: np.ndarray
+    machines: np.ndarray
+    release: np.ndarray
+    first_predecessor: np.ndarray
+    predecessors: Adjacency
+    has_joins: int
+    """Whether any task has several predecessors."""
+    setups: np.ndarray
+    times: np.ndarray
+    previous_on_machine: np.ndarray
+    last_on_machine: np.ndarray
+    watched: np.ndarray
+    version: int
+    """The word that counts timetables."""
+    first: int
+    is_real: int
+
+    def run(self, memory: Memory, count: int, fresh: bool) -> int:
+        version = memory.old[self.version] + 1
+        memory.write(self.version, version)
+        times, previous_on_machine, last = (
+            self.times[version & 1],
+            self.previous_on_machine[version & 1],
+            self.last_on_machine,
+        )
+        last[:] = len(self.order)
+        for entry in self.order:
+            task = unsigned(entry)
+            machine = unsigned(self.machines[task])
+            previous = previous_on_machine[task] = last[machine]
+            start = max(self.release[task], times[unsigned(self.first_predecessor[task]), END])
+            start = max(start, times[unsigned(previous), END] + self.setup(previous, entry))
+            if self.has_joins:
+                for earlier in self.predecessors.of(entry):
+                    start = max(start, times[unsigned(earlier), END])
+            times[task, START], times[task, END], last[machine] = start, start + self.durations[task], entry
+        memory.counts[WORK] += len(self.order)
+        for task in self.watched:
+            cell = unsigned(self.first + task)
+            if self.is_real:
+                memory.new_reals[cell] = times[unsigned(task), START]
+            else:
+                memory.new[cell] = int(times[unsigned(task), START])
+            if memory.new[cell] != memory.old[cell]:
+                count = memory.mark(self.first + task, count)
+        return count
+
+    def setup(self, previous: int, task: int) -> float:
+        return float(self.setups[unsigned(previous), unsigned(task)]) if previous < len(self.setups) else 0.0
+
+
+@attrs.frozen(eq=False)
+class Timing(Procedure):
+    """Its inputs are the order, the durations as reals, and the machines, which are numbered from 0."""
+
+    precedences: Precedences
+    release: np.ndarray
+    setups: np.ndarray
+    """Empty if there are none."""
+    machine_count: int
+    is_real: bool
+
+    journaled_words = 1
+
+    @property
+    def scratch_words(self) -> int:
+        return 6 * (len(self.release) + 1) + self.machine_count
+
+    def value(self, *inputs: np.ndarray) -> np.ndarray:
+        order, durations, machines = inputs
+        starts, last = self.release.copy(), {}
+        for task in order.tolist():
+            ends = [
+                starts[earlier] + durations[earlier] for earlier in self.precedences.predecessors.of(task)
+            ]
+            if (previous := last.get(machines[task])) is not None:
+                setup = self.setups[previous, task] if self.setups.size else 0
+                ends.append(starts[previous] + durations[previous] + setup)
+            starts[task], last[machines[task]] = max([starts[task], *ends]), task
+        return starts
+
+    def may_be_greatest(self, node: Node, elements: np.ndarray, addend: Node) -> np.ndarray:
+        """No task ends later than its successors, so a makespan needs only the last ones."""
+        durations = node.args[DURATIONS]
+        durations = (
+            durations.args[0] if durations.op == "elementwise" and durations.data == "to_f" else durations
+        )
+        if addend.is_constant and durations.is_constant:
+            are_ends = np.array_equal(addend.data, durations.data[elements])
+        else:
+            (base, rearrange), (own_base, own_rearrange) = below_views(addend), below_views(durations)
+            cells = np.arange(base.size).reshape(base.shape)
+            are_ends = base is own_base and np.array_equal(rearrange(cells), own_rearrange(cells)[elements])
+        earlier, later = self.precedences.pairs.T
+        return ~(np.isin(elements, earlier[np.isin(later, elements)]) & are_ends)
+
+    def kernel(self, placement: Placement, memory: Memory) -> Any:
+        size, (starts, tasks) = len(self.release), self.precedences.predecessors
+        scratch = placement.first + size + self.journaled_words
+        times, previous, last = np.split(
+            memory.new[scratch:][: self.scratch_words], [4 * (size + 1), 6 * (size + 1)]
+        )
+        first_predecessor = np.where(np.diff(starts) > 0, np.append(tasks, 0)[starts[:-1]], size)
+        return TimingKernel(
+            order=memory.new[placement.input_first(ORDER) :][:size],
+            durations=memory.new_reals[placement.input_first(DURATIONS) :][:size],
+            machines=memory.new[placement.input_first(MACHINES) :][:size],
+            release=read_only(self.release),
+            first_predecessor=read_only(first_predecessor.astype(np.int32)),
+            predecessors=Adjacency(read_only(starts), read_only(tasks)),
+            has_joins=int(np.diff(starts).max() > 1),
+            setups=read_only(self.setups),
+            times=times.view(np.float64).reshape(2, -1, 2),
+            previous_on_machine=previous.reshape(2, -1),
+            last_on_machine=last,
+            watched=read_only(placement.watched),
+            version=placement.first + size,
+            first=placement.first,
+            is_real=int(self.is_real),
+        )

@@ -1,0 +1,125 @@
+"""A schedule in the state: one order of all tasks that respects the precedences. So no cycle can arise."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions import building
+from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.nodes import Node, check_size, constant
+from metanneal_modeling.expressions.procedures import square_table
+from metanneal_modeling.schedules.precedences import checked_precedences
+from metanneal_modeling.schedules.timing import Timing
+from metanneal_modeling.variables import Variable, broadcast
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class ScheduleVariable(Variable):
+    timing: Timing
+    durations: Node
+    machines: Node
+    machine_labels: np.ndarray
+    horizon: float
+    """No task starts later."""
+
+    def start_times(self) -> Node:
+        inputs = (
+            Node("variable", (), self, self.shape, "i"),
+            building.cast(self.durations, "f"),
+            self.machines,
+        )
+        node = Node("procedure", inputs, self.timing, self.shape, "f" if self.timing.is_real else "i")
+        node.bounds = self.timing.release, np.full(self.shape, self.horizon)
+        return node
+
+    def answer_in(self, state: np.ndarray) -> np.ndarray:
+        return Evaluator([self.start_times()])(state)[0]
+
+    def cells_for(self, start: Any) -> np.ndarray:
+        return self.timing.precedences.order_by(broadcast("start", start, self.shape))
+
+    def description(self, fixed: np.ndarray | None) -> str:
+        return f"{self.name}: a schedule of {self.size:,} tasks on {len(self.machine_labels):,} machines"
+
+    def check(self, what: str, values: np.ndarray, elements: np.ndarray | None = None) -> None:
+        Variable.check(self, what, values)
+        pairs = self.timing.precedences.pairs
+        for earlier, later in pairs[np.greater(*np.argsort(values)[pairs].T)]:
+            raise InputError(
+                f"{what} has task {later} of {self.name} before its predecessor {earlier}. Give it its own start=."
+            )
+
+    def random_values(self, rng: np.random.Generator) -> np.ndarray:
+        """Tasks with equally long chains before them come together, so that all jobs run side by side."""
+        precedences, keys = self.timing.precedences, rng.random(self.size)
+        for task in precedences.order_by(keys):
+            keys[task] += keys[precedences.predecessors.of(task)].max(initial=0)
+        return precedences.order_by(keys)
+
+
+def schedule_variable(
+    name: str, first: int, durations: Node, precedences: Any, machines: Node, release: Any, setups: Any
+) -> ScheduleVariable:
+    if len(durations.shape) != 1 or not durations.size:
+        raise InputError(
+            f"durations has one number for each task, not the shape {durations.shape}. Use .ravel()."
+        )
+    size, shape = durations.size, durations.shape
+    releases = broadcast("release", 0 if release is None else release, shape)
+    table = np.zeros((0, 0), np.int32) if setups is None else square_table("setups", setups, size)
+    if len(table) > size:
+        raise InputError(f"setups has {len(table):,} rows, but there are {size:,} tasks. Index it by task.")
+    horizon = 0.0
+    for what, (low, high), count in (
+        ("durations", range_of(durations), size),
+        ("release", (releases.min(), releases.max()), 1),
+        ("setups", (table.min(initial=0), table.max(initial=0)), size),
+    ):
+        horizon += count * float(high)
+        if not (low >= 0 and horizon < 2**53):
+            raise InputError(
+                f"{what} can go from {low:g} to {high:g}, but times must not be negative, and must add up to less "
+                "than 2**53. Limit an expression with np.clip."
+            )
+    labels, machines = _numbered(machines, shape)
+    is_real = "f" in (durations.dtype, releases.dtype.kind, table.dtype.kind)
+    timing = Timing(
+        checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real
+    )
+    bounds = np.array(0), np.array(size - 1)
+    return ScheduleVariable(
+        name,
+        "schedule",
+        first,
+        shape,
+        *bounds,
+        timing=timing,
+        durations=durations,
+        machines=machines,
+        machine_labels=labels,
+        horizon=horizon,
+    )
+
+
+def _numbered(machines: Node, shape: tuple[int, ...]) -> tuple[np.ndarray, Node]:
+    """The machines' own numbers, and each task's place among them."""
+    if machines.dtype == "f":
+        raise InputTypeError("machines must be whole numbers. Use .astype(int).")
+    if machines.shape not in (shape, ()):
+        raise InputError(f"machines has the shape {machines.shape}, but there are {shape[0]:,} tasks.")
+    machines = building.view(building.cast(machines, "i"), lambda array: np.broadcast_to(array, shape))
+    low, high = range_of(machines)
+    if low < 0:
+        raise InputError(
+            f"machines can be {low:g}, but they count from 0. Give a task that needs none its own."
+        )
+    if machines.is_constant:
+        labels, places = np.unique(machines.data, return_inverse=True)
+        return labels, constant(places)
+    check_size([int(high) + 1])
+    # A rounded real could pass its inferred bound by one.
+    within = building.elementwise("minimum", building.elementwise("maximum", machines, 0), int(high))
+    return np.arange(int(high) + 1), within
