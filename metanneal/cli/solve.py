@@ -15,7 +15,10 @@ _MAX_ANSWER_LENGTH = 2000
 @click.command(short_help="Anneal a problem from a file.")
 @click.argument("file", type=options.INPUT_FILE)
 @click.option(
-    "--as", "reader", metavar="READER", help="By default the file's suffix decides. Gset: graphs.max_cut."
+    "--as",
+    "reader",
+    metavar="READER",
+    help="By default the suffix decides. For .txt: graphs.max_cut, modeling.solomon or modeling.job_shop.",
 )
 @click.option("--seconds", type=float, metavar="S", help="The time for each chain.")
 @click.option(
@@ -39,7 +42,11 @@ def solve(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Minimise the problem in FILE: TSPLIB, Gset, TOML that names its parts, or what a plugin reads."""
+    """Minimise the problem in FILE.
+
+    It may be TSPLIB, Gset, VRPLIB, Solomon, a job shop, QAPLIB, a DIMACS graph to colour, TOML that names its
+    parts, or what a plugin reads.
+    """
     import metanneal as ma
     from metanneal.registry.lookup import build
 
@@ -110,12 +117,17 @@ def _format_answer(answer: Any) -> str:
         groups = sorted(keys_by_value.items(), key=lambda group: (len(group[0]), group[0]))
         lines = [f"{value} ({len(keys):,} of {len(answer):,}): {', '.join(keys)}" for value, keys in groups]
     else:
-        lines = [f"{key}: {_format_value(value)}" for key, value in answer.items()]
+        lines = [line for key, value in answer.items() for line in _format_entry(key, value)]
     wrapper = textwrap.TextWrapper(
         100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
     )
     return "\n".join(map(wrapper.fill, lines))
 
 
-def _format_value(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+def _format_entry(key: Any, value: Any) -> list[str]:
+    """A list of lists, such as routes, gets a numbered line for each."""
+    if not isinstance(value, list):
+        return [f"{key}: {value}"]
+    if not value or not all(isinstance(row, list) for row in value):
+        return [f"{key}: {', '.join(map(str, value))}"]
+    return [f"{key}:", *(f"  {number}: {', '.join(map(str, row))}" for number, row in enumerate(value, 1))]

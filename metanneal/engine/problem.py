@@ -79,6 +79,9 @@ class Problem:
         for part in (*(part for part, _ in self.weighted_moves + self.costs), *self.constraints.values()):
             part.check_fits(space)
 
+    def has_guided_moves(self) -> bool:
+        return any(move.is_guided for move, _ in self.weighted_moves)
+
     def _resolved_space(self) -> Space:
         space = resolve(self.space, "spaces")
         if space is None or isinstance(space, Objects):

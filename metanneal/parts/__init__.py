@@ -5,6 +5,7 @@ from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
 from metanneal.parts.functions import function_kernel
+from metanneal.parts.lines import Lines, lines_of
 from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
 from metanneal.parts.random import Random
 from metanneal.parts.rows import Rows
@@ -18,6 +19,7 @@ __all__ = [
     "Anisotropy",
     "CompiledApart",
     "Cost",
+    "Lines",
     "Move",
     "Now",
     "Random",
@@ -34,6 +36,7 @@ __all__ = [
     "compiled",
     "copy_state",
     "function_kernel",
+    "lines_of",
     "not_inlined",
     "number",
     "reorder_sums",

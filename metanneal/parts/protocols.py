@@ -120,6 +120,8 @@ class Move(_OnSpace, ABC):
     """Picks the space's `apply_KIND` and the cost's `delta_KIND`. A "replace" is a whole new state."""
     every: int | None = None
     """If set, the move is taken at each multiple of this many steps, and is never drawn at random."""
+    is_guided: ClassVar[bool] = False
+    """Whether it searches for good and feasible changes. Such a chain is kept hotter, and nearly always feasible."""
 
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:

@@ -1,6 +1,7 @@
 """Graphs as arrays, from networkx, matrices, dicts and files."""
 
 import numbers
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,6 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal_graphs.formats.gset import read_gset
-from metanneal_graphs.formats.lines import is_path
 from metanneal_graphs.limits import MAX_MAGNITUDE, MAX_NODES, as_numbers, check_square, first_unusable
 
 Pair = tuple[int, int]
@@ -103,7 +103,7 @@ def edges_of(source: Any) -> Edges:
     """Return the edges of a Gset file, a networkx graph or an adjacency matrix."""
     if isinstance(source, Edges):
         return source
-    if is_path(source):
+    if isinstance(source, str | os.PathLike):
         size, tails, heads, weights = read_gset(source)
         return Edges(size, tails, heads, weights, False, range(1, size + 1))
     if is_networkx(source):

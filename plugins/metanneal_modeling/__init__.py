@@ -5,6 +5,11 @@ from typing import Any
 from metanneal import hookimpl
 from metanneal_modeling.default_moves import MOVES
 from metanneal_modeling.model import Model
+from metanneal_modeling.readers.dimacs import dimacs
+from metanneal_modeling.readers.job_shop import job_shop
+from metanneal_modeling.readers.qaplib import qaplib
+from metanneal_modeling.readers.solomon import solomon
+from metanneal_modeling.readers.vrplib import vrplib
 
 __all__ = ["Model"]
 
@@ -12,3 +17,8 @@ __all__ = ["Model"]
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
     return MOVES
+
+
+@hookimpl
+def metanneal_readers() -> dict[str, Any]:
+    return {"vrplib": vrplib, "solomon": solomon, "job_shop": job_shop, "qaplib": qaplib, "dimacs": dimacs}

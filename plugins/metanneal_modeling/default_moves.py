@@ -39,6 +39,8 @@ MOVES: dict[str, Any] = {
 }
 _GRID_MOVES = Fill, SwapLines, SwapStretches
 _GRID_AXES = 3
+_WEIGHTS = {RuinRecreate: 40, ShortenLongestPath: 3}
+"""The engine judges moves by how much they change the cost, which underrates those that find rare, deep changes."""
 
 
 def suitable_moves(space: ModelSpace) -> list[Any]:
@@ -46,4 +48,5 @@ def suitable_moves(space: ModelSpace) -> list[Any]:
     moves: list[ModelMove] = []
     for move in MOVES.values():
         moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
-    return [move for move in moves if len(move.own_cells(space))] or [Stay()]
+    weighted = [(move, _WEIGHTS.get(type(move), 1)) for move in moves if len(move.own_cells(space))]
+    return weighted or [Stay()]

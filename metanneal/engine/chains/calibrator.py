@@ -30,6 +30,8 @@ from metanneal.parts.schedules import Auto
 _PILOT_SHARE = 0.08
 _CALIBRATION_SHARE = 0.1
 _SHORTEST_DESCENT = 10
+_GUIDED_SPAN = 30
+"""Guided moves do their useful work within this factor of the calibrated first temperature."""
 # The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
 # finer rises. With constraints alone, the last broken row matters as much as all the others.
 _DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7], [0.5, 0.3]
@@ -79,10 +81,10 @@ class Calibrator:
         )
         if temperature.schedule.needs_calibration():
             changes = np.concatenate([np.empty(0), *temperature.sample])
-            temperature.temperature_range, temperature.sample = (
-                temperature_range(changes, self.kernels.size),
-                [],
-            )
+            hot, cold = temperature_range(changes, self.kernels.size)
+            if self.kernels.problem.has_guided_moves():
+                cold = max(cold, hot / _GUIDED_SPAN)
+            temperature.temperature_range, temperature.sample = (hot, cold), []
         schedule, pilots = temperature.schedule, 1
         if self.is_constrained and step:
             pilots += penalties.end_measuring(step, temperature.first_temperature())
@@ -123,6 +125,8 @@ class Calibrator:
         self._start_cooling(step, seconds, expected_steps)
 
     def _useful_range(self, pilot: Pilot) -> tuple[float, float]:
+        if self.kernels.problem.has_guided_moves():
+            return pilot.guided_range()
         if not self.is_constrained:
             return pilot.useful_range(PLAIN_RATES)
         smallest = self.kernels.objective.penalties.smallest_cost_change()

@@ -103,7 +103,9 @@ class Objective:
         self.measure = self._measure_terms()
         self.rank, self.reweigh = _identity, _same_cost
         self.totals = RowTotals(self.rows)
-        self.penalties = Penalties(self.totals, self.groups, problem.constraint_weights)
+        self.penalties = Penalties(
+            self.totals, self.groups, problem.constraint_weights, problem.has_guided_moves()
+        )
         if self.is_constrained:
             self._penalised = penalised = Penalised(self.terms, self.penalties.updates, self.measure)
             self.rank, self.reweigh, self.measure = penalised.rank, penalised.reweigh, penalised.measure

@@ -39,6 +39,8 @@ class _Pace(NamedTuple):
 _SHARP_PACE, _ROUNDED_PACE, _PACE_WITHOUT_COST = _Pace(400, 100), _Pace(80, 40), _Pace(8, 0)
 _WANTED_BROKEN = 0.7
 """The mean number of broken rows, so that a good share of the states is feasible."""
+_GUIDED_BROKEN = 0.01
+"""Under light weights whole structures collapse, such as two routes into one, and guided moves gain little."""
 _ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
 """Rounded rows act as prices, so at first this share of them may be broken, and at last this many."""
 _FIRST_WIDTH, _LAST_WIDTH = 3.0, 0.6
@@ -102,7 +104,7 @@ class WeightUpdates(NamedTuple):
                 rows.table[row, WEIGHT] *= growth
                 broken += 1
                 size += rows.table[row, AMOUNT] / self.typical_changes[row]
-        excess = min(broken / control[WANTED_BROKEN] - 1, 1.0)
+        excess = min((broken - control[WANTED_BROKEN]) / max(control[WANTED_BROKEN], _OVERDUE_BROKEN), 1.0)
         # One row can be broken by much, as when a weight is too light to keep the chain from running away.
         excess = max(excess, min(size / (_LARGE_AMOUNT * max(broken, 1)) - 1, _FASTEST_RISE))
         common = min(min(control[COMMON_RATE] * steps, 0.1) * excess, 0.1)
@@ -116,8 +118,10 @@ class WeightUpdates(NamedTuple):
 
 
 class Penalties:
-    def __init__(self, totals: RowTotals, groups: Mapping[str, np.ndarray], fixed: Mapping[str, Any]) -> None:
-        self.totals, self.rows, self.groups = totals, totals.rows, groups
+    def __init__(
+        self, totals: RowTotals, groups: Mapping[str, np.ndarray], fixed: Mapping[str, Any], is_guided: bool
+    ) -> None:
+        self.totals, self.rows, self.groups, self.is_guided = totals, totals.rows, groups, is_guided
         count = len(self.rows.table)
         self.changes = RowChanges(self.rows, np.tile([0, 0, np.inf, 0], (count + 1, 1)))
         given = np.full(count, np.nan)
@@ -167,7 +171,7 @@ class Penalties:
             has_room = table[members, LOWEST].min(initial=0) < -MET
             if has_room and typical[members].mean() > 6 * table[members, SMALLEST].min():
                 self.rounding_units[members] = typical[members] * bool(self.typical_cost_change())
-        self.rounding_units[self.updates.fixed_rows] = 0
+        self.rounding_units[slice(None) if self.is_guided else self.updates.fixed_rows] = 0
         return bool(self.rounding_units.any())
 
     def set_rounding(self, is_rounded: bool) -> None:
@@ -185,8 +189,12 @@ class Penalties:
             pace, last = _ROUNDED_PACE, min(_ROUNDED_LAST_BROKEN, first)
         elif not self.typical_cost_change():
             pace = _PACE_WITHOUT_COST
+        elif self.is_guided:
+            first = last = _GUIDED_BROKEN
         is_overdue = progress > _OVERDUE_AT and not has_been_feasible
-        control[WANTED_BROKEN] = _OVERDUE_BROKEN if is_overdue else first * (last / first) ** tight
+        control[WANTED_BROKEN] = min(
+            _OVERDUE_BROKEN if is_overdue else math.inf, first * (last / first) ** tight
+        )
         control[ROW_RATE], control[COMMON_RATE] = pace.row / steps, pace.common / steps
         width = _FIRST_WIDTH * (_LAST_WIDTH / _FIRST_WIDTH) ** tight
         table[:, WIDTH] = self.is_rounded * self.rounding_units * width

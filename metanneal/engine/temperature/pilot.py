@@ -22,6 +22,9 @@ FEASIBILITY_RATES = UphillRates(0.05, 5e-3)
 """With constraints alone, only a perfect state counts, and a chain that is nearly frozen will not find one."""
 PENALISED_RATES = UphillRates(0.035, 3e-4)
 """Changing weights keep a chain moving at lower temperatures than it would on its own."""
+_GUIDED_HOT, _GUIDED_COLD = 2.5, 0.2
+"""Times the temperature at which the rate is half its peak."""
+_UNSETTLED_LEVELS = 2
 
 
 @attrs.define
@@ -57,6 +60,13 @@ class Pilot:
         """From where the chain stops wandering to where it stops moving."""
         cold = self._temperature_with(max(rates.cold, 1 / self.level_steps))
         return max(self._temperature_with(min(rates.hot, max(self.uphill_rates) / 2)), 2 * cold), cold
+
+    def guided_range(self) -> tuple[float, float]:
+        """Guided moves do not wander at any temperature, and each stands for many random ones."""
+        # The first levels are still far from equilibrium, and can have much higher rates.
+        peak = sorted(self.uphill_rates)[-_UNSETTLED_LEVELS - 1 :][0]
+        middle = self._temperature_with(peak / 2)
+        return _GUIDED_HOT * middle, _GUIDED_COLD * middle
 
     def _temperature_at(self, level: float) -> float:
         return self.hot * (self.cold / self.hot) ** (level / (LEVELS - 1))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_graphs.formats.lines import Lines, lines_of
+from metanneal.parts import Lines, lines_of
 from metanneal_graphs.limits import MAX_EDGES, MAX_NODES
 
 _MAX_ISOLATED_NODES = 1_000_000

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError, suggest
-from metanneal_graphs.formats.lines import Lines, lines_of
+from metanneal.parts import Lines, lines_of
 from metanneal_graphs.limits import MAX_MATRIX_CITIES, MAX_NODES
 from metanneal_graphs.tours import metric
 from metanneal_graphs.tours.cities import Cities

@@ -1,11 +1,11 @@
 """Builds a tour's cities from a file, a graph, coordinates or a distance matrix."""
 
+import os
 from typing import Any
 
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_graphs.formats.lines import is_path
 from metanneal_graphs.formats.tsplib import read_tsplib
 from metanneal_graphs.graph import Edges, edges_of_graph, edges_of_matrix, is_networkx, is_sparse
 from metanneal_graphs.limits import MAX_MATRIX_CITIES
@@ -21,7 +21,7 @@ def cities_of(source: Any, points: Any, distances: Any, weight: str | None = "we
         return Cities.from_points(points)
     if isinstance(source, Cities):
         return source
-    if is_path(source):
+    if isinstance(source, str | os.PathLike):
         return read_tsplib(source)
     if is_networkx(source):
         return _cities_of_graph(edges_of_graph(source, weight))

@@ -72,7 +72,8 @@ def square_table(name: str, given: Any, side: int) -> np.ndarray:
         raise InputTypeError(f"{name} must be a dense matrix of numbers, not {given!r:.60}.")
     if table.ndim != 2 or len(table) != table.shape[1] or len(table) < side:
         raise InputError(
-            f"{name} must be a square matrix with a row for each number up to {side - 1}, but its shape is {table.shape}."
+            f"{name} must be a square matrix with a row for each number up to {side - 1}, "
+            f"but its shape is {table.shape}."
         )
     if len(table) > MAX_TABLE_SIDE:
         raise InputError(

@@ -16,7 +16,7 @@ class _Kernel(NamedTuple):
     function: Any
     items: np.ndarray
     """A buffer, so that the function cannot edit the state."""
-    count: int
+    lists: int
     links: int
     owners: int
     block: int
@@ -26,7 +26,7 @@ class _Kernel(NamedTuple):
         new, numbers = memory.new, len(self.items)
         for changed in memory.dirty_in(0):
             cell = changed - self.links
-            if 0 <= cell < numbers + self.count and new[self.owners + cell] < self.count:
+            if 0 <= cell < numbers + self.lists and new[self.owners + cell] < self.lists:
                 count = memory.mark(self.first + new[self.owners + cell], count)
         for output in memory.dirty[memory.ends[self.block] : count]:
             size, cell = 0, new[self.links + numbers + output - self.first]
@@ -50,12 +50,13 @@ class Application(Procedure):
         return [function.evaluate(items) for items in lists_in(inputs[0], self.numbers)]
 
     def kernel(self, placement: Placement, memory: Memory) -> Any:
-        items, inputs = np.zeros(self.numbers, np.int64), map(placement.input_first, range(2))
+        items = np.zeros(self.numbers, np.int64)
         return _Kernel(
             function_kernel(self.function, items),
             items,
             self.count,
-            *inputs,
+            placement.input_first(0),
+            placement.input_first(1),
             placement.block,
             placement.first,
         )

@@ -56,7 +56,7 @@ class Guide:
         steps: Any = _NoSteps()
         for scan in reversed(self.scans):
             steps = _Steps(scan.step.kernel(), Places(*map(read_only, scan.places)), steps)
-        facts = Facts(*(read_only(each) if isinstance(each, np.ndarray) else each for each in self.facts))
+        facts = Facts._make(read_only(each) if isinstance(each, np.ndarray) else each for each in self.facts)
         # Apart, so that a new step needs no new loop.
         return new_workspace(facts, CompiledApart(steps.after, 0, 0.0, 0, 0), state)
 
@@ -73,8 +73,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
     for total in lengths:
         rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
     fixed_costs, prizes = _fixed_costs(lists, slopes), _prizes(lists, slopes)
-    if not rates.any():  # Then distance only breaks ties.
-        rates += 1e-12
+    rates = np.maximum(rates, 1e-12)  # Where distance costs nothing, it still breaks ties.
     partners, order = _partners(lists, conditions)
 
     def stacked(rows: list[np.ndarray], width: int) -> np.ndarray:
@@ -100,8 +99,12 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         fixed_costs=fixed_costs,
         prizes=prizes,
         longest=with_tolerance(longest),
-        demands=stacked([lists.sums[each] for each in sums], variable.numbers).T.copy(),
-        capacities=with_tolerance(stacked([limits[each] for each in sums], variable.count).T.copy()),
+        demands=np.column_stack([lists.sums[each] for each in sums] or [np.zeros(variable.numbers)]).astype(
+            float
+        ),
+        capacities=with_tolerance(
+            np.column_stack([limits[each] for each in sums] or [np.zeros(variable.count)])
+        ),
         starts=stacked([each.data.starts[:-1] for each in scans], variable.count),
         limits=with_tolerance(stacked([limits[each] for each in scans], variable.size)),
         partners=partners,

@@ -38,6 +38,7 @@ class Insertion(NamedTuple):
     """The cell that precedes that place, the number of searches, and the work done."""
     searched_in: np.ndarray
     """For each list, the latest search that has dealt with it."""
+    candidates: np.ndarray
 
     def best_place(self, item: int, worth: float, rng: Random) -> int:
         """The cell to put the item after. An optional item may have none that costs less than its `worth`."""
@@ -57,34 +58,43 @@ class Insertion(NamedTuple):
         return int(self.counts[AFTER])
 
     def search(self, item: int, is_forced: int, rng: Random) -> None:
-        lists, facts = self.lists, self.lists.facts
+        lists, facts, searched_in, candidates = (
+            self.lists,
+            self.lists.facts,
+            self.searched_in,
+            self.candidates,
+        )
         self.counts[SEARCHES] += 1
-        self.searched_in[-1] = search = self.counts[SEARCHES]
+        searched_in[-1] = search = self.counts[SEARCHES]
         neighbours = facts.neighbours[unsigned(item), :_NEAREST]
+        count, demand = 0, -math.inf if is_forced else facts.demands[unsigned(item), 0]
         for neighbour in neighbours:
-            head = lists.head(neighbour)
-            if self.searched_in[unsigned(head - facts.numbers)] != search:
-                if lists.totals_of(head)[SIZE] > LONG_LIST:
-                    self.try_places(item, lists.previous(neighbour), neighbour, is_forced, rng)
-                else:
-                    self.try_list(item, head, is_forced, rng)
-        self.counts[WORK] += len(neighbours)
+            count = self.gather(lists.head(neighbour) - facts.numbers, demand, search, count)
         for number in lists.edited_lists[: lists.counts[EDITED_LISTS]]:
-            self.try_list(item, facts.numbers + number, is_forced, rng)
+            count = self.gather(number, demand, search, count)
         if lists.counts[EMPTY_LISTS]:
-            self.try_list(item, lists.empty_heads[rng.below(lists.counts[EMPTY_LISTS])], is_forced, rng)
+            empty = lists.empty_heads[rng.below(lists.counts[EMPTY_LISTS])]
+            count = self.gather(empty - facts.numbers, demand, search, count)
+        self.counts[WORK] += len(neighbours)
+        for number in candidates[:count]:
+            head = facts.numbers + number
+            if lists.totals[unsigned(number), SIZE] <= LONG_LIST:
+                self.try_places(item, head, lists.previous(head), is_forced, rng)
+                continue
+            for cell in neighbours:
+                if lists.head(cell) == head:
+                    self.try_places(item, lists.previous(cell), cell + 0, is_forced, rng)
+            for cell in (head, lists.previous(head)):
+                self.try_places(item, cell, cell, is_forced, rng)
         if self.counts[AFTER] == NOT_FOUND:
-            self.try_list(item, facts.numbers + rng.below(len(facts.rates)), is_forced, rng)
+            head = facts.numbers + rng.below(len(facts.rates))
+            self.try_places(item, head, lists.previous(head), is_forced, rng)
 
-    def try_list(self, item: int, head: int, is_forced: int, rng: Random) -> None:
-        lists, number = self.lists, unsigned(head - self.lists.facts.numbers)
-        if self.searched_in[number] != self.counts[SEARCHES]:
-            self.searched_in[number] = self.counts[SEARCHES]
-            if is_forced or not self.overload(item, head):
-                is_long, last = lists.totals[number, SIZE] > LONG_LIST, lists.previous(head)
-                if is_long:
-                    self.try_places(item, head, head, is_forced, rng)
-                self.try_places(item, last if is_long else head, last, is_forced, rng)
+    def gather(self, number: int, demand: float, search: int, count: int) -> int:
+        """Make a list a candidate if it is new and has room. A branch here would often be mispredicted."""
+        is_new, self.searched_in[unsigned(number)] = self.searched_in[unsigned(number)] != search, search
+        self.candidates[unsigned(count)] = number
+        return count + (is_new & (self.lists.totals[unsigned(number), SPARE] >= demand))
 
     def overload(self, item: int, head: int) -> float:
         totals, excess = self.lists.totals_of(head), 0.0
@@ -97,32 +107,44 @@ class Insertion(NamedTuple):
         """Those after each cell from `first` to `last`. Only if it `is_forced` may a limit be exceeded."""
         lists, facts = self.lists, self.lists.facts
         cell, head, place = first + 0, lists.head(first), unsigned(facts.origins[unsigned(item)])
-        number, overload, best = unsigned(head - facts.numbers), self.overload(item, head), self.cost[0]
+        number, overload = unsigned(head - facts.numbers), self.overload(item, head)
         if overload and not is_forced:
             return
         rate, spare_length = facts.rates[number], lists.totals[number, SPARE_LENGTH]
         fixed_cost = 0.0 if lists.totals[number, SIZE] else facts.fixed_costs[number]
-        arriving, leaving, work = facts.transposed[place], facts.table[place], 0
+        bound = min((self.cost[0] - fixed_cost) / rate, math.inf if is_forced else spare_length)
+        arriving, leaving = facts.transposed[place], facts.table[place]
         while True:
             following = lists.next(cell)
             detour = (
                 distance_in(arriving, lists.links[unsigned(cell), PLACE]) - lists.values[unsigned(cell), LEG]
             )
             detour += distance_in(leaving, facts.destinations[unsigned(following)])
-            cost, work = fixed_cost + rate * detour, work + 1
-            if cost < best and (is_forced or detour <= spare_length):
+            if detour < bound:
                 excess = (
                     overload + max(detour - spare_length, 0.0) + self.excess_in_scans(item, cell, is_forced)
                 )
-                if is_forced:
-                    cost += _FORCED_PRICE * abs(rate) * excess
-                if cost < best and (is_forced or (not excess and rng.uniform() > _BLINK)):
-                    self.cost[0] = best = cost
-                    self.counts[AFTER] = cell
+                detour += _FORCED_PRICE * excess
+                if detour < bound and (is_forced or (not excess and rng.uniform() > _BLINK)):
+                    bound, self.cost[0], self.counts[AFTER] = detour, fixed_cost + rate * detour, cell
             if cell == last:
+                return
+            cell = self.skip_costly_places(arriving, leaving, following, last, bound)
+
+    def skip_costly_places(
+        self, arriving: np.ndarray, leaving: np.ndarray, cell: int, last: int, bound: float
+    ) -> int:
+        """Between items. Most of the time goes here, so it has nothing else to do."""
+        links, values, steps = self.lists.links, self.lists.values, 1
+        place = unsigned(links[unsigned(cell), PLACE])
+        while cell != last:
+            following = self.lists.next(cell)
+            next_place = unsigned(links[unsigned(following), PLACE])
+            if arriving[place] + leaving[next_place] < bound + values[unsigned(cell), LEG]:
                 break
-            cell = following
-        self.counts[WORK] += work
+            cell, place, steps = following, next_place, steps + 1
+        self.counts[WORK] += steps
+        return cell
 
     def excess_in_scans(self, item: int, after: int, is_forced: int) -> float:
         """By how much the item would exceed limits, or push later items past them."""
@@ -143,4 +165,4 @@ class Insertion(NamedTuple):
 
 
 def new_insertion(lists: Workspace) -> Insertion:
-    return Insertion(lists, np.zeros(1), np.zeros(3, np.int64), np.zeros(len(lists.totals), np.int64))
+    return Insertion(lists, np.zeros(1), np.zeros(3, np.int64), *np.zeros((2, len(lists.totals)), np.int64))

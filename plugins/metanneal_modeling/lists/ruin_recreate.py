@@ -1,7 +1,7 @@
 """Ruin and recreate, after Christiaens and Vanden Berghe's slack induction by string removals (2020)."""
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -19,7 +19,7 @@ _MEAN_REMOVED = 10
 _LONGEST_STRING = 10
 _MOST_REMOVED = 128
 _SHARE_OF_SPLIT_STRINGS = 0.5
-_LONGEST_GAP = 20
+_LONGEST_GAP = 6
 _MOST_ABSENT = 6
 """Of the optional items that were in no list, a proposal tries up to this many."""
 _WORK_OF_AN_ITEM = 30
@@ -166,4 +166,5 @@ def _new_builder(lists: Workspace) -> _RuinRecreate:
 class RuinRecreate(ListsMove):
     """Takes strings of items out of lists that pass near each other, and puts each back where it costs least."""
 
+    is_guided: ClassVar[bool] = True
     builder_for = _new_builder

@@ -130,7 +130,8 @@ def _source(nodes: Sequence[Node], known: Sequence[Node]) -> tuple[str, list[np.
     """Constants are read from tables, so that the compiled code serves other data."""
     reads = ["value", "a", "b", *(f"inputs[{at}][u(leg)]" for at in range(len(known) - 3))]
     names = {node: _CONVERSIONS[node.dtype].format(read) for node, read in zip(known, reads, strict=True)}
-    lines, tables, distances = ["def step(tables, inputs, value, a, b, leg):"], [], None
+    lines, distances = ["def step(tables, inputs, value, a, b, leg):"], None
+    tables: list[np.ndarray] = []
     for node in nodes:
         if node in names or node.shape:
             continue

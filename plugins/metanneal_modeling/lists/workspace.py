@@ -38,6 +38,7 @@ class Facts(NamedTuple):
     prizes: np.ndarray
     longest: np.ndarray
     demands: np.ndarray
+    """Of each item, for each of at least one capacity."""
     capacities: np.ndarray
     starts: np.ndarray
     limits: np.ndarray

@@ -16,7 +16,10 @@ from metanneal_modeling.search.moves.base import ModelMove, builder_by_variable,
 from metanneal_modeling.search.moves.elements import another_value
 from metanneal_modeling.search.space import ModelSpace
 
-_SHARE_OF_ADJACENT = 0.5
+# Of the changes to a run of tasks on one machine: those that exchange neighbours anywhere, and at its end.
+_SHARE_OF_INNER_SWAPS, _SHARE_OF_END_SWAPS = 0.3, 0.4
+_SHARE_OF_MOVES_TO_THE_END = 0.8
+"""Otherwise the task at the end moves inwards."""
 
 
 class _Order(NamedTuple):
@@ -105,9 +108,12 @@ class _Order(NamedTuple):
             if late == early:
                 continue
             end = late if at == early or (at != late and rng.uniform() < 0.5) else early
-            if rng.uniform() < _SHARE_OF_ADJACENT:
+            draw = rng.uniform()
+            if draw < _SHARE_OF_INNER_SWAPS:
                 end = at + (1 if end > at else -1)
-            moved, passed = (at, end) if rng.uniform() < 0.5 else (end, at)
+            elif draw < _SHARE_OF_INNER_SWAPS + _SHARE_OF_END_SWAPS:
+                at = end + (1 if at > end else -1)
+            moved, passed = (at, end) if rng.uniform() < _SHARE_OF_MOVES_TO_THE_END else (end, at)
             self.move_past(editor, state, path[moved], path[passed])
             return
 
@@ -257,6 +263,7 @@ def _new_order(editor: Editor, variable: Any, placement: Any) -> _Order:
 class ShortenLongestPath(_ScheduleMove):
     """Reorders tasks of one machine on the critical path of a schedule."""
 
+    is_guided: ClassVar[bool] = True
     builder_for = _ShortenLongestPath
 
 
@@ -264,6 +271,7 @@ class ShortenLongestPath(_ScheduleMove):
 class AdvanceTask(_ScheduleMove):
     """Reorders tasks of one machine among those that some task of a schedule has to wait for."""
 
+    is_guided: ClassVar[bool] = True
     builder_for = _AdvanceTask
 
 

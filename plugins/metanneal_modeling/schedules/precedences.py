@@ -27,7 +27,7 @@ class Precedences(NamedTuple):
     successors: Adjacency
 
     def order_by(self, keys: np.ndarray) -> np.ndarray:
-        """Always the task with the least key among those that may come next. Tasks that wait for a cycle are left out."""
+        """Of the tasks that may come next, always that with the least key. Any behind a cycle are left out."""
         waiting, entries = (
             np.diff(self.predecessors.starts).tolist(),
             list(zip(keys.tolist(), range(len(keys)), strict=True)),
@@ -52,8 +52,9 @@ def checked_precedences(given: Any, size: int) -> Precedences:
         )
     for stranger in pairs[(pairs < 0) | (pairs >= size)]:
         raise InputError(f"precedences names the task {stranger}, but the tasks are 0 to {size - 1}.")
+    earlier, later = pairs.T
     precedences = Precedences(
-        pairs, *(Adjacency(*grouped(*sides, size)) for sides in (pairs.T[::-1], pairs.T))
+        pairs, Adjacency(*grouped(later, earlier, size)), Adjacency(*grouped(earlier, later, size))
     )
     is_blocked = np.ones(size, bool)
     is_blocked[precedences.order_by(np.zeros(size))] = False

@@ -92,7 +92,8 @@ class Timing(Procedure):
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
         order, durations, machines = inputs
-        starts, last = self.release.copy(), {}
+        starts = self.release.copy()
+        last: dict[int, int] = {}
         for task in order.tolist():
             ends = [
                 starts[earlier] + durations[earlier] for earlier in self.precedences.predecessors.of(task)

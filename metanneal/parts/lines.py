@@ -5,14 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from metanneal.errors import InputError, MissingFileError
-from metanneal_graphs.limits import MAX_MAGNITUDE
+from metanneal.errors import InputError, InputTypeError, MissingFileError
 
 LONGEST_LINE = 2**26
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 class Lines:
@@ -39,6 +34,7 @@ class Lines:
         raise StopIteration
 
     def error(self, message: str) -> InputError:
+        """An error to raise, which names the file and the latest line."""
         return InputError(f"{self.file.name}, line {max(self.line_number, 1)}: {message}")
 
     def words(self, line: str) -> list[str]:
@@ -50,18 +46,20 @@ class Lines:
             return line.rstrip(",").split(",")
         return [word.removesuffix(",") for word in words]
 
-    def number(self, word: str, name: str) -> float:
+    def number(self, word: str, name: str, least: float = -1e100, most: float = 1e100) -> float:
+        """The word as a number. `name` says what it is, if it has to be refused."""
         try:
-            if abs(value := float(word)) <= MAX_MAGNITUDE and "_" not in word:
+            if least <= (value := float(word)) <= most and "_" not in word:
                 return value
         except ValueError:
             pass
         raise self.error(
-            f"{name} must be a number up to {MAX_MAGNITUDE:g} in size, with a point as its decimal mark; "
+            f"{name} must be a number from {least:g} to {most:g}, with a point as its decimal mark; "
             f"not {word!r:.40}."
         )
 
     def whole(self, word: str, name: str, least: int, most: int) -> int:
+        """The same for a whole number."""
         try:
             if least <= (value := float(word)) <= most and value.is_integer() and "_" not in word:
                 return int(value)
@@ -72,6 +70,9 @@ class Lines:
 
 @contextmanager
 def lines_of(path: Any, comments: tuple[str, ...] = ("#",)) -> Iterator[Lines]:
+    """Open a UTF-8 text file for a reader. Lines that begin with one of `comments` are skipped."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"The source must be the path of a file, not {path!r:.60}.")
     try:
         # Only names and comments can contain non-ASCII characters, and they are not used.
         with open(path, encoding="utf-8-sig", errors="replace") as file:
