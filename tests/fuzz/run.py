@@ -23,6 +23,11 @@ from pathlib import Path
 READERS = {
     "tsplib": "graph_files",
     "gset": "graph_files",
+    "vrplib": "instance_files",
+    "solomon": "instance_files",
+    "job_shop": "instance_files",
+    "qaplib": "instance_files",
+    "dimacs": "instance_files",
     "toml": "problem_files",
     "model": "model_files",
     "checkpoint": "checkpoint_files",

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import metanneal as ma
 from metanneal.testing import check_problem
 from metanneal_modeling import Model
+from metanneal_modeling.expressions.bounds import bounds_of
 
 SHAPE = 3, 4
 HOT = ma.use("constant", temperature=5.0)
@@ -122,6 +123,7 @@ OPERATIONS = {
     "matmul": lambda m, a, b, c, rng: a @ data(rng, (4, 4)) + (b @ c[0])[:, None] + data(rng, 3) @ c,
     "sparse": lambda m, a, b, c, rng: sparse_products(m, a, rng),
     "apply": lambda m, a, b, c, rng: m.apply(weighted_span, finite(numeric(a)), axis=0),
+    "counts": lambda m, a, b, c, rng: np.bincount(whole(a).ravel() % 4, minlength=4),
 }
 
 
@@ -165,6 +167,10 @@ def assert_means_what_numpy_does(solution, variables, expressions, names, seed):
     for name, expression, plain in zip(names, expressions, expected, strict=True):
         assert expression.dtype.kind == plain.dtype.kind, name
         np.testing.assert_allclose(solution[expression], plain, rtol=1e-12, err_msg=name)
+        low, high = bounds_of(
+            expression.node
+        )  # Checks of indices, and the scale of a tie-break, rely on them.
+        assert not ((plain < low - 1e-9) | (plain > high + 1e-9)).any(), name
 
 
 @pytest.mark.parametrize(("seed", "last"), list(enumerate(OPERATIONS)))

@@ -166,3 +166,17 @@ def test_reals_meet_an_equality_at_the_projection():
     solution = m.solve(200_000, seed=0)
     assert solution.feasible
     np.testing.assert_allclose(solution[share], wish - 0.1, atol=1e-3)
+
+
+def test_a_tie_break_on_counts_costs_nothing():
+    m = Model()
+    sizes = np.bincount(m.choices(12, 3), minlength=3)
+    m.minimize(sizes.max(), then=-(sizes * sizes).sum())
+    assert m.solve(2000, seed=0, check=True).objective == 4
+
+
+def test_a_number_with_no_known_bounds_indexes_once_it_is_clipped():
+    m = Model()
+    index = m.apply(np.sum, m.bits(5)).astype(int)
+    m.maximize(m.constant([1, 7, 2])[np.clip(index, 0, 2)])
+    assert m.solve(200, seed=0, check=True).objective == 7

@@ -21,7 +21,9 @@ def bounds_of(root: Node) -> Bounds:
     with np.errstate(all="ignore"):
         for node in in_order([root], lambda node: node.bounds is not None):
             low, high = (np.asarray(each, np.float64) for each in _infer(node))
-            if node.dtype == "i":  # Beyond 2**53 the bounds are inexact, and the number may overflow.
+            if node.dtype == "i" and node.op == "elementwise" and node.data in ("minimum", "maximum"):
+                node.bounds = low, high  # Nothing overflows, so clipping limits even an unknown number.
+            elif node.dtype == "i":  # Beyond 2**53 the bounds are inexact, and the number may overflow.
                 is_known = (low > -_EXACT) & (high < _EXACT)
                 node.bounds = np.where(is_known, low, -(2.0**63)), np.where(is_known, high, 2.0**63)
             else:
@@ -110,6 +112,7 @@ def _looked_up(node: Node, table: np.ndarray, extreme: Any) -> Any:
 
 def _counted(node: Node, weights: np.ndarray, extreme: Any) -> Any:
     bins = node.args[0]
+    weights = np.broadcast_to(weights, bins.shape)
     return added_into(node.size, bins.data, weights) if bins.is_constant else extreme(weights, 0).sum()
 
 

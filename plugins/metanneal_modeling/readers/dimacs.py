@@ -15,7 +15,7 @@ MAX_NODES, MAX_EDGES = 1_000_000, 5_000_000
 
 
 def dimacs(source: Any) -> Problem:
-    """The fewest colours for a DIMACS graph. The answer's "colors" lists the nodes of each."""
+    """The fewest colours for a DIMACS graph. The answer has their "count", and in "colors" the nodes of each."""
     with lines_of(source, ("#", "c", "C")) as lines:
         nodes, edges = _read(lines)
     start = _greedy_colours(nodes, edges)
@@ -24,7 +24,9 @@ def dimacs(source: Any) -> Problem:
     colour = m.choices(nodes, options, name="colour", start=start)
     m.require(colour[edges[:, 0]] != colour[edges[:, 1]], name="edges")
     sizes = np.bincount(colour, minlength=options)
-    m.minimize((sizes > 0).sum())
+    m.minimize(
+        (sizes > 0).sum(), then=-(sizes * sizes).sum()
+    )  # Unequal classes lead the way to an empty one.
     return m.problem(_answer)
 
 
@@ -35,7 +37,7 @@ def _answer(values: dict[str, Any]) -> dict[str, Any]:
     groups: dict[int, list[int]] = {}
     for node, colour in enumerate(values["colour"].tolist(), 1):
         groups.setdefault(colour, []).append(node)
-    return {"colors": list(groups.values())}
+    return {"count": len(groups), "colors": list(groups.values())}
 
 
 def _greedy_colours(nodes: int, edges: np.ndarray) -> np.ndarray:

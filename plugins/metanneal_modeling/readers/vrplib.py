@@ -120,7 +120,7 @@ class _Checker:
             )
         elif not keyword and self.sections:
             raise lines.error(f"{line!r:.40} is more than DIMENSION allows. Remove it, or raise DIMENSION.")
-        else:
+        elif self.values or re.fullmatch(r"[A-Z_]+[\s,;]+[-.\d]+", line):  # Otherwise it is a title.
             raise lines.error(f"expected a VRPLIB keyword, not {line!r:.40}. Remove it, or put # before it.")
 
     def _needed(self, keyword: str, before: str = "the end") -> Any:

@@ -199,17 +199,13 @@ class _ReassignTask(NamedTuple):
         if rng.uniform() * len(order.machines) < 1:
             order.sort_by_start(editor, state)
             return
-        if (draw := rng.uniform()) < 0.8:
+        draw = rng.uniform()
+        if draw < 0.8:
             last = order.latest(editor, rng) if draw < 0.4 else _task_that_matters(order, cell, rng)
             task = order.path[rng.below(order.trace(editor, last, rng))]
-        choice = editor.dependencies.random_variable(order.machines_at + task, editor.memory.old, False, rng)[
-            0
-        ]
-        if (
-            choice == NONE
-            or editor.domains.kind_of[choice] > INTEGERS
-            or editor.domains.rank_in_free[choice] == NONE
-        ):
+        machine, domains = order.machines_at + task, editor.domains
+        choice, _ = editor.dependencies.random_variable(machine, editor.memory.old, False, rng)
+        if choice == NONE or domains.kind_of[choice] > INTEGERS or domains.rank_in_free[choice] == NONE:
             return
         editor.put(state, choice, another_value(editor.domains, choice, int(state[choice]), rng))
         low, high = order.window(task)

@@ -39,7 +39,10 @@ class ScheduleVariable(Variable):
         return Evaluator([self.start_times()])(state)[0]
 
     def cells_for(self, start: Any) -> np.ndarray:
-        return self.timing.precedences.order_by(broadcast("start", start, self.shape))
+        """Of tasks with equal starts, one that takes no time must come first, or it would have to wait."""
+        lengths = self.durations.data if self.durations.is_constant else np.zeros(self.shape)
+        ranking = np.lexsort([lengths, broadcast("start", start, self.shape)])
+        return self.timing.precedences.order_by(np.argsort(ranking))
 
     def description(self, fixed: np.ndarray | None) -> str:
         return f"{self.name}: a schedule of {self.size:,} tasks on {len(self.machine_labels):,} machines"

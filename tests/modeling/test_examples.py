@@ -1,0 +1,86 @@
+"""The examples with rules of their own. Each answer is checked here in plain Python."""
+
+import runpy
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "models"
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    def run(name):
+        monkeypatch.chdir(tmp_path)
+        found = SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+        assert found.solution.feasible
+        assert found.solution.result.compiled
+        return found
+
+    return run
+
+
+def length(route, distance, depot=0):
+    return sum(distance[leg] for leg in pairwise([depot, *route, depot]))
+
+
+def test_mixed_fleet(example):
+    e = example("mixed_fleet")
+    routes = e.solution[e.routes]
+    assert sorted(np.concatenate(routes)) == list(range(1, 61))
+    assert ([e.demand[route].sum() for route in routes] <= e.capacity).all()
+    costs = [
+        e.per_kilometre[k] * length(route, e.distance) + e.per_day[k]
+        for k, route in enumerate(routes)
+        if len(route)
+    ]
+    assert e.solution.objective == pytest.approx(sum(costs))
+
+
+def test_pickup_and_delivery(example):
+    e = example("pickup_and_delivery")
+    routes = e.solution[e.routes]
+    assert sorted(np.concatenate(routes)) == list(range(1, 51))
+    for route in routes:
+        on_board = set()
+        for stop in route:
+            on_board.add(stop) if stop <= 25 else on_board.remove(stop - 25)
+            assert len(on_board) <= 4
+        assert not on_board
+        assert length(route, e.distance) <= 400
+
+
+def test_prizes(example):
+    e = example("prizes")
+    routes = e.solution[e.routes]
+    lengths = [length(route, e.distance) for route in routes]
+    assert max(lengths) <= 150
+    assert (
+        0
+        < e.solution.objective
+        == pytest.approx(e.prize[np.unique(np.concatenate(routes))].sum() - sum(lengths))
+    )
+
+
+def test_balanced_workloads(example):
+    e = example("balanced_workloads")
+    routes = e.solution[e.routes]
+    days = [length(route, e.travel, home) + e.work[route].sum() for home, route in enumerate(routes)]
+    assert sorted(np.concatenate(routes)) == list(range(4, 44))
+    assert np.ptp(list(map(len, routes))) <= 2
+    assert e.solution.objective == pytest.approx(max(days))
+
+
+def test_flexible_job_shop(example):
+    e = example("flexible_job_shop")
+    machine, start = e.solution[e.machine], e.solution[e.start]
+    end = start + e.time_on[np.arange(48), machine]
+    assert e.can_run[np.arange(48), machine].all()
+    assert (end[e.tasks[:, :-1]] <= start[e.tasks[:, 1:]]).all()
+    assert not np.triu(
+        (start[:, None] < end) & (start < end[:, None]) & (machine[:, None] == machine), 1
+    ).any()
+    assert e.solution.objective == e.weight @ np.maximum(end[e.tasks[:, -1]] - e.due, 0)
