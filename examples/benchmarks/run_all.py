@@ -18,6 +18,7 @@ ON_DATA = [
 ]
 ON_THEIR_OWN = [
     "model_kinds",
+    "model_large_routing",
     "queens",
     "continuous",
     "thesis_step",

@@ -39,14 +39,15 @@ MOVES: dict[str, Any] = {
 }
 _GRID_MOVES = Fill, SwapLines, SwapStretches
 _GRID_AXES = 3
-_WEIGHTS = {RuinRecreate: 40, ShortenLongestPath: 3}
-"""The engine judges moves by how much they change the cost, which underrates those that find rare, deep changes."""
+# The engine judges moves by how much they change the cost, which underrates those that find rare, deep changes.
+_WEIGHTS: dict[type, int] = {RuinRecreate: 40}
+_WEIGHTS_FOR_A_MAXIMUM = _WEIGHTS | {ShortenLongestPath: 15, ReassignTask: 15}
 
 
-def suitable_moves(space: ModelSpace) -> list[Any]:
+def suitable_moves(minimises_a_maximum: bool, space: ModelSpace) -> list[Any]:
     """Every move that has something to edit. The engine finds out which of them pay."""
     moves: list[ModelMove] = []
     for move in MOVES.values():
         moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
-    weighted = [(move, _WEIGHTS.get(type(move), 1)) for move in moves if len(move.own_cells(space))]
-    return weighted or [Stay()]
+    weights = _WEIGHTS_FOR_A_MAXIMUM if minimises_a_maximum else _WEIGHTS
+    return [(move, weights.get(type(move), 1)) for move in moves if len(move.own_cells(space))] or [Stay()]

@@ -25,6 +25,7 @@ from metanneal_modeling.expressions.expression import (
     owner_of,
 )
 from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size, constant
+from metanneal_modeling.expressions.structure import minimises_a_maximum
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.lists.drawing import draw_routes
 from metanneal_modeling.lists.guide import guide_for
@@ -335,9 +336,8 @@ class Model:
         neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
         evaluator = Evaluator([cost, *(node for nodes in amounts.values() for node in nodes)])
         guides = [guide_for(each, cost, conditions) for each in self._lists]
-        space = ModelSpace(
-            variables, fixed, starts, neighbours, program, guides, suitable_moves, self._drawing()
-        )
+        moves = functools.partial(suitable_moves, minimises_a_maximum(cost))
+        space = ModelSpace(variables, fixed, starts, neighbours, program, guides, moves, self._drawing())
         return Problem(space=space, cost=ModelCost(program, evaluator))
 
     def _drawing(self) -> Callable[[Any, np.ndarray], None] | None:

@@ -15,7 +15,7 @@ def chosen_budget(kernels: Kernels) -> int | None:
         return suggested
     if kernels.why_interpreted:
         return min(max(5000 * kernels.size, 20_000), 200_000)
-    if objective.uses_only_deltas:
+    if objective.uses_only_deltas and not problem.has_guided_moves():
         return min(max(20_000 * kernels.size, 500_000), 100_000_000)
     return min(max(20_000 * kernels.size, 200_000), 2_000_000)
 

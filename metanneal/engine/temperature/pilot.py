@@ -22,8 +22,8 @@ FEASIBILITY_RATES = UphillRates(0.05, 5e-3)
 """With constraints alone, only a perfect state counts, and a chain that is nearly frozen will not find one."""
 PENALISED_RATES = UphillRates(0.035, 3e-4)
 """Changing weights keep a chain moving at lower temperatures than it would on its own."""
-_GUIDED_HOT, _GUIDED_COLD = 2.5, 0.2
-"""Times the temperature at which the rate is half its peak."""
+_GUIDED_HOT, _GUIDED_COLD = 3.5, 0.7
+"""Times the temperatures at which the rate is a half and a quarter of its peak."""
 _UNSETTLED_LEVELS = 2
 
 
@@ -65,8 +65,8 @@ class Pilot:
         """Guided moves do not wander at any temperature, and each stands for many random ones."""
         # The first levels are still far from equilibrium, and can have much higher rates.
         peak = sorted(self.uphill_rates)[-_UNSETTLED_LEVELS - 1 :][0]
-        middle = self._temperature_with(peak / 2)
-        return _GUIDED_HOT * middle, _GUIDED_COLD * middle
+        half, quarter = self._temperature_with(peak / 2), self._temperature_with(peak / 4)
+        return _GUIDED_HOT * half, _GUIDED_COLD * max(quarter, half / 5)
 
     def _temperature_at(self, level: float) -> float:
         return self.hot * (self.cold / self.hot) ** (level / (LEVELS - 1))

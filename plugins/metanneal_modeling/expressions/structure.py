@@ -60,6 +60,14 @@ def slopes_of(cost: Node) -> dict[Node, np.ndarray]:
     return {node: np.nan_to_num(slope) for node, slope in slopes.items()}
 
 
+def minimises_a_maximum(cost: Node) -> bool:
+    """Whether one greatest element, such as a makespan, is a term of the cost."""
+    return any(
+        node.op == "reduce" and node.data[0] == "max" and node.size == 1 and slope[0] > 0
+        for node, slope in slopes_of(cost).items()
+    )
+
+
 def _shifted_elements(side: Node, comparison: Node) -> tuple[Node, np.ndarray, np.ndarray]:
     """A side of a comparison as elements of a node, each plus a constant."""
     elements, shift = _elements_of(side, comparison), np.zeros(comparison.size)

@@ -7,7 +7,13 @@ import numpy as np
 
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node, below_views
-from metanneal_modeling.expressions.procedures import Placement, Procedure, read_only
+from metanneal_modeling.expressions.procedures import (
+    BLOCK_OF_INPUT,
+    FIRST_OF_INPUT,
+    Placement,
+    Procedure,
+    read_only,
+)
 from metanneal_modeling.program.memory import WORK, Memory
 from metanneal_modeling.schedules.precedences import Adjacency, Precedences
 
@@ -34,6 +40,7 @@ class TimingKernel(NamedTuple):
     previous_on_machine: np.ndarray
     last_on_machine: np.ndarray
     watched: np.ndarray
+    inputs: np.ndarray
     version: int
     """The word that counts timetables."""
     first: int
@@ -42,13 +49,10 @@ class TimingKernel(NamedTuple):
     def run(self, memory: Memory, count: int, fresh: bool) -> int:
         version = memory.old[self.version] + 1
         memory.write(self.version, version)
-        times, previous_on_machine, last = (
-            self.times[version & 1],
-            self.previous_on_machine[version & 1],
-            self.last_on_machine,
-        )
-        last[:] = len(self.order)
-        for entry in self.order:
+        times, previous_on_machine = self.times[version & 1], self.previous_on_machine[version & 1]
+        begin, last = 0 if fresh else self.first_change(memory), self.last_on_machine
+        self.take_over(begin, version & 1)
+        for entry in self.order[begin:]:
             task = unsigned(entry)
             machine = unsigned(self.machines[task])
             previous = previous_on_machine[task] = last[machine]
@@ -68,6 +72,26 @@ class TimingKernel(NamedTuple):
             if memory.new[cell] != memory.old[cell]:
                 count = memory.mark(self.first + task, count)
         return count
+
+    def first_change(self, memory: Memory) -> int:
+        """The tasks before this place in the order keep their times."""
+        size = begin = len(self.order)
+        for number in range(len(self.inputs)):
+            for cell in memory.dirty_in(self.inputs[number, BLOCK_OF_INPUT]):
+                place = cell - self.inputs[number, FIRST_OF_INPUT]
+                begin = min(begin, place * (number == ORDER) if 0 <= place < size else size)
+        return begin
+
+    def take_over(self, end: int, trial: int) -> None:
+        """Copy the times of the tasks before `end` in the order, and find the last of them on each machine."""
+        times, current_times = self.times[trial], self.times[1 - trial]
+        previous_on_machine, last = self.previous_on_machine[trial], self.last_on_machine
+        last[:] = len(self.order)
+        for entry in self.order[:end]:
+            task = unsigned(entry)
+            machine = unsigned(self.machines[task])
+            times[task, START], times[task, END] = current_times[task, START], current_times[task, END]
+            previous_on_machine[task], last[machine] = last[machine], entry
 
     def setup(self, previous: int, task: int) -> float:
         return float(self.setups[unsigned(previous), unsigned(task)]) if previous < len(self.setups) else 0.0
@@ -139,6 +163,7 @@ class Timing(Procedure):
             previous_on_machine=previous.reshape(2, -1),
             last_on_machine=last,
             watched=read_only(placement.watched),
+            inputs=read_only(placement.inputs),
             version=placement.first + size,
             first=placement.first,
             is_real=int(self.is_real),
