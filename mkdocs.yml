@@ -3,7 +3,7 @@ strict: true
 theme: readthedocs
 nav:
   - index.md
-  - Optimising: [modeling.md, annealing.md, continuous.md, graphs.md, long-runs.md]
+  - Optimising: [modeling.md, routes-and-schedules.md, annealing.md, continuous.md, graphs.md, long-runs.md]
   - Tables: [tables.md, choosing-a-model.md, export.md, model-files.md]
   - Methods: [synaptic.md, constructive.md]
   - Extending: [plugin-tutorial.md, parts.md, models.md]
