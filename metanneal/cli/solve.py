@@ -71,11 +71,14 @@ def solve(
 
 def _reader(file: Path, name: str | None) -> Any:
     from metanneal.registry.lookup import entries_of_kind, find
+    from metanneal.registry.plugins import is_shipped, plugin_of
 
     if name is not None:
         return find(name, "readers")
     readers = list(entries_of_kind("readers"))
     matching = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
+    # A user's own reader keeps its suffix when a later release ships one for the same suffix.
+    matching = [each for each in matching if not is_shipped(plugin_of(each.name))] or matching
     if len(matching) != 1:
         names = ", ".join(each.name for each in matching or readers)
         raise InputError(

@@ -51,6 +51,7 @@ def metanneal_readers() -> Factories | None:
     """Functions that take a file's path as `source` and return a `metanneal.Problem`.
 
     `metanneal solve` picks the reader whose attribute `suffixes` contains the file's suffix, such as ".tsp".
+    Another package's reader is preferred to one of metanneal's own.
     """
 
 

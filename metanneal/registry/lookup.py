@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
-from metanneal.registry.plugins import CORE, Entry, load_plugin, plugin_names
+from metanneal.registry.plugins import CORE, Entry, load_plugin, plugin_names, plugin_of
 
 
 def use(name: str, /, **parameters: Any) -> Any:
@@ -53,7 +53,7 @@ def find(name: str, kind: str | None = None) -> Entry:
         raise InputTypeError(f"A part's name must be a string, such as 'discrete.swap', not {name!r:.60}.")
     if kind == "models" and name in plugin_names():
         name = f"{name}.network"
-    plugin = name.partition(".")[0] if "." in name else CORE
+    plugin = plugin_of(name)
     for entry in load_plugin(plugin).entries():
         if entry.name == name:
             if kind not in (None, entry.kind):

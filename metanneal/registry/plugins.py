@@ -28,6 +28,10 @@ class Entry:
     factory: Callable[..., Any]
 
 
+def plugin_of(part_name: str) -> str:
+    return part_name.partition(".")[0] if "." in part_name else CORE
+
+
 class Plugin:
     """A loaded plugin. Each has its own pluggy manager, so that a broken plugin cannot affect another."""
 
@@ -107,6 +111,11 @@ def register(name: str, plugin: Any) -> None:
 def plugin_names() -> list[str]:
     """Return the names of all plugins, with the core first, without importing any."""
     return sorted({*_entry_points(), *_registered}, key=lambda name: (name != CORE, name))
+
+
+def is_shipped(name: str) -> bool:
+    """Whether the plugin is installed as a part of metanneal itself."""
+    return any(point.dist and point.dist.name == "metanneal" for point in _entry_points().get(name, ()))
 
 
 def load_plugin(name: str) -> Plugin:

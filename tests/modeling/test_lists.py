@@ -127,6 +127,13 @@ def test_one_way_routes_reach_the_optimum(seed, has_closed_roads):
     assert solution.objective == least_length(distance, demand) < np.inf
 
 
+def test_the_default_budget_allows_for_slow_guided_moves():
+    distance, demand = small_instance(0)
+    solution = routing(distance, demand)[0].solve(seed=0)
+    assert solution.objective == least_length(distance, demand)
+    assert solution.result.steps < 500_000  # The least that unguided moves with deltas are given.
+
+
 def test_long_lists_find_the_way_round_a_circle():
     angles = np.random.default_rng(0).permutation(300) * 2 * np.pi / 300
     points = np.exp(1j * angles)

@@ -33,6 +33,25 @@ def install(folder, name, source):
     (info / "entry_points.txt").write_text(f"[metanneal]\n{name} = {name}_plugin\n")
 
 
+def test_an_outside_reader_keeps_a_suffix_that_a_shipped_reader_also_has(tmp_path):
+    reader = """
+        import metanneal as ma
+
+        def count(source):
+            return ma.Problem(space=ma.use("discrete.bits", size=3), cost=lambda bits: 7 + bits.sum())
+
+        count.suffixes = (".dat",)
+
+        @ma.hookimpl
+        def metanneal_readers():
+            return {"count": count}
+    """
+    install(tmp_path, "acme", textwrap.dedent(reader))
+    (tmp_path / "own.dat").write_text("not QAPLIB")
+    program = "import metanneal.cli; metanneal.cli.run(['solve', 'own.dat', '--steps', '200', '--json'])"
+    assert json.loads(python(program, tmp_path))["cost"] == 7
+
+
 def test_broken_plugins_are_reported_and_break_nothing_else(tmp_path):
     install(tmp_path, "acme", GOOD)
     install(tmp_path, "aborted", "import not_installed_anywhere")
