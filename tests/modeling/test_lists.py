@@ -92,7 +92,7 @@ def test_every_expression_has_its_plain_meaning_and_exact_deltas(optional):
         for name, values in expected(solution[routes], solution[pause]).items():
             np.testing.assert_allclose(solution[expressions[name]], values, err_msg=name)
     accepted = {move.name for move in solution.result.moves if move.accepted}
-    assert {f"modeling.{name}" for name in MOVES} <= accepted
+    assert {type(ma.use(f"modeling.{name}")).__name__ for name in MOVES} <= accepted
 
 
 def routing(distance, demand, capacity=10, count=3, **options):
