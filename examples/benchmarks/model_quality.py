@@ -28,7 +28,8 @@ GROUPS = {
     "p-median": Group("facility", "pmed10 pmed25 pmed40", "pmed1 pmed15 pmed30"),
     "bin-packing": Group("binpacking", "u120_00 u500_00 HARD0", "u120_01 u500_01 HARD1"),
     "colouring": Group("colouring", "DSJC125.1 DSJC250.5 DSJC500.1", "DSJC250.1 DSJC1000.1"),
-    "rosters": Group("rostering", "Instance2 Instance7", "Instance1 Instance4"),
+    # Our copy of Instance1 has no feasible roster: nurse C may work 3 shifts, and needs the minutes of 7.
+    "rosters": Group("rostering", "Instance2 Instance7", "Instance4"),
     "large-rosters": Group("rostering", "Instance12", "Instance10 Instance19", 60),
     "routing": Group("cvrp", "X-n101-k25 X-n303-k21 X-n801-k40", "X-n200-k36 X-n502-k39 X-n1001-k43"),
     "time-windows": Group("vrptw", "C101 RC101 R201", "R101 RC201 C1_2_1"),

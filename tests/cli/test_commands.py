@@ -277,7 +277,8 @@ def test_plugins_lists_parts_and_parameters(cli):
     assert "gaussian(scale=1.0)" in cli("plugins", "core").out
 
 
-def test_reproduce(cli, tmp_path):
+def test_reproduce(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("metanneal_synaptic.experiments.protocol.QUICK_STEPS", 300)  # No score is tested.
     assert "synaptic.table4" in cli("reproduce").out
     run = cli("reproduce", "--quick", "--report", "all.html", "--json", "--jobs", 1)
     experiments = {each["name"]: each for each in json.loads(run.out)["experiments"]}

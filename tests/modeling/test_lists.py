@@ -91,8 +91,10 @@ def test_every_expression_has_its_plain_meaning_and_exact_deltas(optional):
         assert listed == (sorted(set(listed) & set(ITEMS)) if optional else ITEMS)
         for name, values in expected(solution[routes], solution[pause]).items():
             np.testing.assert_allclose(solution[expressions[name]], values, err_msg=name)
-    accepted = {move.name for move in solution.result.moves if move.accepted}
-    assert {type(ma.use(f"modeling.{name}")).__name__ for name in MOVES} <= accepted
+    problem = m.problem()
+    for name in MOVES:  # The default mix seldom draws most of them.
+        alone = ma.Problem(space=problem.space, cost=problem.cost, moves=[f"modeling.{name}"])
+        assert ma.anneal(alone, 100, seed=0, check=True).moves[0].accepted, name
 
 
 def routing(distance, demand, capacity=10, count=3, **options):
