@@ -34,7 +34,7 @@ _GUIDED_SPAN = 30
 """Guided moves do their useful work within this factor of the calibrated first temperature."""
 # The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
 # finer rises. With constraints alone, the last broken row matters as much as all the others.
-_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7], [0.5, 0.3]
+_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7], [0.7, 0.4]
 
 
 class Calibrator:
