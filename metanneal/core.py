@@ -46,11 +46,11 @@ def metanneal_anisotropies() -> dict[str, Any]:
     return {"isotropic": anisotropy.Isotropic, "weight_based": anisotropy.WeightBased}
 
 
-def _c_header(arithmetic: str = "integer") -> Any:
+def _c_header(arithmetic: str = "integer", inputs: str = "float") -> Any:
     """One C99 header that needs no library and allocates nothing."""
     from metanneal.learning.exporters.c import CHeader
 
-    return CHeader(arithmetic)
+    return CHeader(arithmetic, inputs)
 
 
 def _onnx_model(arithmetic: str = "double") -> Any:
@@ -75,5 +75,6 @@ def metanneal_readers() -> dict[str, Any]:
 @hookimpl
 def metanneal_models() -> dict[str, Any]:
     from metanneal.learning.baselines import BASELINES
+    from metanneal.learning.sized_baselines import SIZED_BASELINES
 
-    return BASELINES
+    return BASELINES | SIZED_BASELINES

@@ -7,6 +7,11 @@ from metanneal.cli import options
 from metanneal.errors import InputError
 
 
+def _byte_budgets(context: Any, parameter: Any, values: tuple[str, ...]) -> list[int] | None:
+    budgets: Any = options.split_commas(context, parameter, values)
+    return [click.IntRange(1).convert(each, parameter, context) for each in budgets] if values else None
+
+
 @click.command(short_help="Cross-validate several models on a table.")
 @click.argument("data")
 @options.columns
@@ -23,6 +28,14 @@ from metanneal.errors import InputError
 @click.option("--repeats", type=int, default=1, metavar="N", help="Repeat with other folds and seeds.")
 @click.option("--metric", metavar="NAME", help="A scikit-learn scorer; by default accuracy, or r2.")
 @click.option("--seconds", type=float, metavar="S", help="The same time limit for each annealer's fit.")
+@click.option("--spend-seconds", is_flag=True, help="Give each annealer as many steps as fill --seconds.")
+@click.option(
+    "--max-bytes",
+    multiple=True,
+    callback=_byte_budgets,
+    metavar="A,B",
+    help="Compare the best models whose constants fit in each of these sizes.",
+)
 @click.option("--report", type=options.OUTPUT_FILE, help="Write an HTML page with plots.")
 @options.checkpoint("the finished folds")
 @options.seed()

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from metanneal.cli import options
 from metanneal.errors import InputError
@@ -12,6 +13,12 @@ from metanneal.errors import InputError
 @options.columns
 @click.option(
     "--model", default="synaptic.network", show_default=True, metavar="NAME", help="See metanneal plugins."
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Limit the constants of the C export. The default model is then compact.network.",
 )
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A parameter of the model.")
 @click.option(
@@ -35,6 +42,7 @@ from metanneal.errors import InputError
 def fit(
     data: str,
     model: str,
+    max_bytes: int | None,
     settings: tuple[str, ...],
     folds: int,
     metric: str | None,
@@ -48,9 +56,13 @@ def fit(
     """Train a network on all rows of DATA, and estimate its score on new rows by cross-validation."""
     options.check_not_an_input(output, data)
     parameters = options.settings(settings)
+    is_default_model = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
+    model = "compact.network" if max_bytes is not None and is_default_model else model
+    if max_bytes is not None and "max_bytes" in parameters:
+        raise InputError("Pass --max-bytes or --set max_bytes, not both.")
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
-    from metanneal.learning.comparison.models import named_model, prepared
+    from metanneal.learning.comparison.models import bytes_of, named_model, prepared
     from metanneal.learning.estimators import NetworkEstimator, as_input_errors
     from metanneal.learning.tables import read_dataset
 
@@ -60,7 +72,15 @@ def fit(
         metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
     if not isinstance(estimator, NetworkEstimator):
-        raise InputError(f"{model} is not a network, so it cannot be saved. Use synaptic or constructive.")
+        raise InputError(
+            f"{model} is not a network, so it cannot be saved. Use synaptic, constructive or compact."
+        )
+    if max_bytes is not None:
+        if "max_bytes" not in estimator.get_params():
+            raise InputError(
+                f"{model} cannot keep to --max-bytes. Leave out --model, which then is compact.network."
+            )
+        estimator.set_params(max_bytes=max_bytes)
     validated = None
     if folds:
         (validated,) = ma.compare(
@@ -78,6 +98,7 @@ def fit(
         "train_score": train_score,
         "hidden_units": fitted.n_hidden_units_,
         "parameters": fitted.n_parameters_,
+        "bytes": bytes_of(fitted),
         "file": str(output),
     }
     if as_json:
@@ -87,6 +108,7 @@ def fit(
             f"Validation {metric}: {validated.score:.3f} (spread {validated.score_std:.3f} over {folds} folds)"
         )
     click.echo(f"Training {metric}: {train_score:.3f}")
+    size = f", bytes {summary['bytes']:,}" if hasattr(fitted, "n_bytes_") else ""
     click.echo(
-        f"Wrote {output}: hidden units {fitted.n_hidden_units_:,}, parameters {fitted.n_parameters_:,}."
+        f"Wrote {output}: hidden units {fitted.n_hidden_units_:,}, parameters {fitted.n_parameters_:,}{size}."
     )

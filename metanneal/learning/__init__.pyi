@@ -3,17 +3,24 @@ from .datasets import load_dataset
 from .encoding import Categorical, Encoding, Numeric
 from .estimators import NetworkClassifier, NetworkRegressor, configured, model_factory
 from .experiments import Experiment, Figure, Table
+from .fixed_point import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
 from .layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
 from .network import Network
+from .scores import SCORES
 from .training_set import TrainingSet
 
 __all__ = [
     "ACTIVATIONS",
     "GRIDS",
+    "SCORES",
     "Categorical",
     "Encoding",
     "Experiment",
     "Figure",
+    "FixedInputs",
+    "FixedLayer",
+    "FixedOutputs",
+    "FixedPointNetwork",
     "GraphLayer",
     "Layer",
     "Network",

@@ -18,51 +18,6 @@ def dot(first: np.ndarray, second: np.ndarray) -> float:
 
 @compiled
 @reorder_sums
-def add_dots(lines: np.ndarray, vector: np.ndarray, totals: np.ndarray) -> None:
-    """totals += lines @ vector. Taking four lines at a time saves loads."""
-    last = len(lines) - 1
-    for line in range(0, len(lines), 4):
-        a, b, c, d = (
-            lines[line],
-            lines[min(line + 1, last)],
-            lines[min(line + 2, last)],
-            lines[min(line + 3, last)],
-        )
-        first = second = third = fourth = vector.dtype.type(0)
-        for index in range(len(vector)):
-            first += a[index] * vector[index]
-            second += b[index] * vector[index]
-            third += c[index] * vector[index]
-            fourth += d[index] * vector[index]
-        sums = (first, second, third, fourth)
-        for each in range(min(4, len(lines) - line)):
-            totals[line + each] += sums[each]
-
-
-@compiled
-@reorder_sums
-def combine(lines: np.ndarray, factors: np.ndarray, totals: np.ndarray) -> None:
-    """totals = factors @ lines, in float32."""
-    last = len(lines) - 1
-    for index in range(len(totals)):
-        totals[index] = 0
-    for line in range(0, len(lines), 4):
-        a, b, c, d = (
-            lines[line],
-            lines[min(line + 1, last)],
-            lines[min(line + 2, last)],
-            lines[min(line + 3, last)],
-        )
-        first = np.float32(factors[line])
-        second = np.float32(factors[line + 1] if line + 1 <= last else 0)
-        third = np.float32(factors[line + 2] if line + 2 <= last else 0)
-        fourth = np.float32(factors[line + 3] if line + 3 <= last else 0)
-        for index in range(len(totals)):
-            totals[index] += first * a[index] + second * b[index] + third * c[index] + fourth * d[index]
-
-
-@compiled
-@reorder_sums
 def factorise(matrix: np.ndarray, size: int, min_pivot: float) -> None:
     """Overwrite the lower triangle with its Cholesky factor.
 

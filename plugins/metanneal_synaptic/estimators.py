@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.learning import (
+    SCORES,
     Network,
     NetworkClassifier,
     NetworkRegressor,
@@ -20,7 +21,6 @@ from metanneal.parts import Cost, check_number, check_whole, resolve
 from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, default_loss
 from metanneal_synaptic.hybrid import HybridClassifier
-from metanneal_synaptic.kernels.scores import SCORES
 from metanneal_synaptic.moves import AllWeights, OneWeight
 from metanneal_synaptic.training.stages import StageRunner
 from metanneal_synaptic.training.trainer import Trainer

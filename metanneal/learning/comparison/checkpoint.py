@@ -32,6 +32,7 @@ class SharedInputs:
     metric: str
     seed: int
     seconds: float | None
+    spends_seconds: bool = False
 
     def table_content(self) -> tuple[list[Any], np.ndarray]:
         """Return the columns' names and a hash of each row. Format 1 depends on exactly this value."""
@@ -41,7 +42,7 @@ class SharedInputs:
     def digest(self) -> str:
         # The rows' hashes are the same for numbers and for categories of those numbers.
         kinds = [dtype.kind for dtype in pd.DataFrame(self.X).dtypes]
-        settings = self.task, self.metric, self.seed, self.seconds
+        settings = self.task, self.metric, self.seed, self.seconds, *["spent"] * self.spends_seconds
         return digest_of((self.table_content(), kinds, repr(self.y.tolist()), self.splits, settings))
 
 

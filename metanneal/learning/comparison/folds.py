@@ -1,5 +1,6 @@
 """Splits a table into folds, and fits and scores one model on one fold."""
 
+import functools
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,8 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from metanneal.errors import InputError, MetannealError, suggest
 from metanneal.learning.columns import is_frame
-from metanneal.learning.comparison.models import for_raw_features, innermost, size_of
+from metanneal.learning.comparison.models import bytes_of, for_raw_features, innermost, size_of
+from metanneal.learning.comparison.spending import fit_spending_seconds
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors
 from metanneal.parts import check_whole, clock
 
@@ -69,7 +71,14 @@ def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:
 
 
 def run_fold(
-    label: str, model: Any, X: Any, y: np.ndarray, split: Split, task: str, metric: str
+    label: str,
+    model: Any,
+    X: Any,
+    y: np.ndarray,
+    split: Split,
+    task: str,
+    metric: str,
+    spends_seconds: bool = False,
 ) -> dict[str, Any]:
     training, test = ((rows_of(X, rows), y[rows]) for rows in split)
     if (label, type(model)) not in _warmed_up:
@@ -79,9 +88,8 @@ def run_fold(
         warnings.simplefilter("ignore", UndefinedMetricWarning)
         try:
             with as_input_errors():
-                began = clock()
-                fitted = for_raw_features(model, task).fit(*training)
-                seconds = clock() - began
+                fit = functools.partial(_timed_fit, task=task, training=training)
+                fitted, seconds = fit_spending_seconds(model, fit) if spends_seconds else fit(model)
                 score_of = scorer(metric, y, task)
                 score, train_score = float(score_of(fitted, *test)), float(score_of(fitted, *training))
         except InputError as error:
@@ -93,12 +101,18 @@ def run_fold(
         "train_score": train_score,
         "hidden_units": hidden_units,
         "parameters": parameters,
+        "bytes": bytes_of(innermost(fitted)),
         "fit_seconds": seconds,
         "steps": getattr(result, "steps", None),
         "compiled": getattr(result, "compiled", None),
         "curve": _curve(result.trace) if hasattr(result, "trace") else None,
         "confusion": _confusion(test[1], fitted.predict(test[0]), y) if task == "classification" else None,
     }
+
+
+def _timed_fit(model: Any, task: str, training: tuple[Any, np.ndarray]) -> tuple[Any, float]:
+    began = clock()
+    return for_raw_features(model, task).fit(*training), clock() - began
 
 
 def scorer(metric: str, y: np.ndarray, task: str) -> Any:

@@ -13,6 +13,8 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal.learning.columns import Columns
 from metanneal.learning.encoding import Encoding
 from metanneal.learning.estimators import NetworkEstimator
+from metanneal.learning.explanation.footprint import footprint_of
+from metanneal.learning.network import Network
 from metanneal.registry.lookup import build, find, parameters_of
 
 DEFAULT_MODELS = {
@@ -88,6 +90,13 @@ def size_of(fitted: Any) -> tuple[int | None, int | None]:
     return None, sum(tree.tree_.node_count for tree in trees) if all(
         hasattr(tree, "tree_") for tree in trees
     ) else None
+
+
+def bytes_of(fitted: Any) -> int | None:
+    """The size of a model's constants on a device, or None if unknown."""
+    if isinstance(network := getattr(fitted, "network_", None), Network):
+        return footprint_of(network).bytes
+    return getattr(fitted, "n_bytes_", None)
 
 
 class Encoder(TransformerMixin, BaseEstimator):

@@ -28,6 +28,12 @@ class ModelOutcome:
     """The mean score on the training rows."""
     hidden_units: float | None
     parameters: float | None
+    bytes: float | None = None
+    """The size of the constants: of a network's C export, or of a baseline that fits a size."""
+    largest_bytes: int | None = None
+    """The same in the fold where it was largest."""
+    max_bytes: int | None = None
+    """The model's limit on its size, if it has one."""
     steps: float | None
     fit_seconds: float
     """The time of one fit, without compilation."""
@@ -42,7 +48,7 @@ class ModelOutcome:
 
 def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutcome:
     def mean(key: str) -> Any:
-        values = [fold[key] for fold in folds]
+        values: Any = [fold.get(key) for fold in folds]  # Folds from an older checkpoint have no bytes.
         return None if None in values else float(np.mean(values))
 
     scores, compiled = [fold["score"] for fold in folds], mean("compiled")
@@ -50,8 +56,10 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
         name=name,
         **{
             key: mean(key)
-            for key in ("score", "train_score", "hidden_units", "parameters", "steps", "fit_seconds")
+            for key in ("score", "train_score", "hidden_units", "parameters", "bytes", "steps", "fit_seconds")
         },
+        largest_bytes=None if mean("bytes") is None else max(fold["bytes"] for fold in folds),
+        max_bytes=getattr(model, "max_bytes", None),
         score_std=float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0,
         compiled=None if compiled is None else compiled == 1,
         remark=model._remark() if hasattr(model, "_remark") else None,
@@ -59,6 +67,10 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
         confusion=folds[0]["confusion"] and np.sum([fold["confusion"] for fold in folds], axis=0).tolist(),
         curves=[fold["curve"] for fold in folds if fold["curve"]],
     )
+
+
+def _rank(model: ModelOutcome) -> float:
+    return -math.inf if math.isnan(model.score) else model.score
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -73,6 +85,8 @@ class Comparison:
     test_share: float | None
     notes: tuple[str, ...]
     """Remarks for the reader, such as which models were left out."""
+    byte_budgets: tuple[int, ...] = ()
+    """The values of `max_bytes` that were compared."""
 
     def __getitem__(self, name: str) -> ModelOutcome:
         return {model.name: model for model in self.models}[name]
@@ -83,7 +97,7 @@ class Comparison:
     @property
     def best(self) -> ModelOutcome:
         """The model with the highest score."""
-        return max(self.models, key=lambda model: -math.inf if math.isnan(model.score) else model.score)
+        return max(self.models, key=_rank)
 
     def p_value(self, model: ModelOutcome) -> float | None:
         """The p-value of `model`'s gap to the best model, by Nadeau and Bengio's corrected paired t-test.
@@ -107,6 +121,8 @@ class Comparison:
     @property
     def advice(self) -> str:
         """A sentence that recommends the smallest model that is close to the best and not significantly worse."""
+        if self.byte_budgets:
+            return self._advice_by_budget()
         best = self.best
         allowed = _SMALL_GAP * (abs(best.score) if self.metric.startswith("neg_") else 1)
         close = [
@@ -124,6 +140,16 @@ class Comparison:
         gap = best.score - pick.score
         return f"Pick {pick.name}: it has {size} and trails {best.name} by only {gap:.3f}, {caveat}."
 
+    def _advice_by_budget(self) -> str:
+        """Name the best model within each budget, whichever budget it was given."""
+        sentences = []
+        for budget in self.byte_budgets:
+            fitting = [each for each in self.models if (each.largest_bytes or math.inf) <= budget]
+            if fitting:
+                best = max(fitting, key=lambda each: (_rank(each), -(each.bytes or 0)))
+                sentences.append(f"Within {budget:,} bytes, {best.name} scores highest: {best.score:.3f}.")
+        return "\n".join(sentences)
+
     def table(self) -> Table:
         def count(value: float | None) -> str:
             return (
@@ -134,13 +160,14 @@ class Comparison:
                 else f"{value:.1f}"
             )
 
-        header = ["model", self.metric, "spread", "training", "units", "parameters", "fit (s)", "note"]
+        size = "bytes" if self.byte_budgets else "parameters"
+        header = ["model", self.metric, "spread", "training", "units", size, "fit (s)", "note"]
         rows = [
             [
                 each.name,
                 *(f"{score:.3f}" for score in (each.score, each.score_std, each.train_score)),
                 count(each.hidden_units),
-                count(each.parameters),
+                count(getattr(each, size)),
                 f"{each.fit_seconds:.3f}",
                 ", ".join(filter(None, [each.remark, "interpreted" * (each.compiled is False)])),
             ]
@@ -154,12 +181,12 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the data that `metanneal compare --json` prints."""
+
+        def is_shown(field: Any, value: Any) -> bool:
+            return field.name != "curves" and not (field.name.endswith("bytes") and value is None)
+
         models = [
-            {
-                **attrs.asdict(each, filter=lambda field, _: field.name != "curves"),
-                "p_value": self.p_value(each),
-            }
-            for each in self.models
+            {**attrs.asdict(each, filter=is_shown), "p_value": self.p_value(each)} for each in self.models
         ]
         keys = "task", "metric", "rows", "classes", "advice", "notes"
         return {"models": models, **{key: getattr(self, key) for key in keys}}
@@ -170,7 +197,10 @@ class Comparison:
         about = f"{self.rows:,} rows, {task}. Higher scores are better."
         summary: list[str | Table] = [self.advice, about, self.table(), *self.notes]
         tests = self._significance_tests()
-        write_page(path, title, report_sections(self.models, self.metric, self.classes or (), summary, tests))
+        sections = report_sections(
+            self.models, self.metric, self.classes or (), summary, tests, self.byte_budgets
+        )
+        write_page(path, title, sections)
 
     def _significance_tests(self) -> list[str | Table]:
         if len(self.models) == 1:

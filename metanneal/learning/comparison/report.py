@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from metanneal.learning.comparison.byte_budgets import budget_suffix
 from metanneal.learning.experiments import Figure, Table
 from metanneal.learning.pages import Section
 
@@ -26,6 +27,10 @@ class ModelResults(Protocol):
     @property
     def parameters(self) -> float | None: ...
     @property
+    def bytes(self) -> float | None: ...
+    @property
+    def max_bytes(self) -> int | None: ...
+    @property
     def curves(self) -> list[Any]: ...
     @property
     def confusion(self) -> list[list[int]] | None: ...
@@ -37,13 +42,16 @@ def report_sections(
     classes: Sequence[Any],
     summary: Sequence[str | Table],
     significance: Sequence[str | Table],
+    byte_budgets: Sequence[int],
 ) -> list[Section]:
     """Return the report's sections: the given summary and significance tests, and the models' figures."""
     inches = _HALF_PAGE_INCHES, max(3.2, 1 + 0.35 * len(models))
     figures = [
         Figure(
             "Score against size. Up and to the left is better.",
-            functools.partial(_plot_sizes, models, metric),
+            functools.partial(_plot_bytes, models, metric, byte_budgets)
+            if byte_budgets
+            else functools.partial(_plot_sizes, models, metric),
             inches,
         ),
         Figure(
@@ -91,6 +99,25 @@ def _plot_sizes(models: Sequence[ModelResults], metric: str, figure: Any) -> Non
     axes.set(xscale="log", xlabel="parameters", ylabel=metric)
     if axes.containers:
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
+
+
+def _plot_bytes(models: Sequence[ModelResults], metric: str, budgets: Sequence[int], figure: Any) -> None:
+    """A line for each model through its budgets, at the bytes that it used."""
+    axes = figure.subplots()
+    lines: dict[str, list[tuple[float, float, float]]] = {}
+    for each in models:
+        if each.bytes:
+            label = each.name.removesuffix(budget_suffix(each.max_bytes))
+            lines.setdefault(label, []).append((each.bytes, each.score, each.score_std))
+    for number, (label, points) in enumerate(lines.items()):
+        style = "osD^vP"[number % 6] + "-"
+        axes.errorbar(*np.transpose(points), fmt=style, label=label, elinewidth=0.6, markerfacecolor="none")
+    for budget in budgets:
+        axes.axvline(budget, color="gray", linewidth=0.6, linestyle=":")
+    axes.set(xlabel="bytes of constants", ylabel=metric)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
 def _plot_fold_scores(models: Sequence[ModelResults], metric: str, figure: Any) -> None:

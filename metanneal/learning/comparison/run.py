@@ -1,14 +1,14 @@
 """The `compare` function: checks its arguments, and runs every model on every fold."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.learning.columns import Columns, is_frame
-from metanneal.learning.comparison import folds
+from metanneal.learning.comparison import byte_budgets, folds
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
 from metanneal.learning.comparison.models import (
     DEFAULT_MODELS,
@@ -40,6 +40,8 @@ def compare(
     seconds: float | None = None,
     progress: bool = False,
     checkpoint: Any = None,
+    max_bytes: int | Sequence[int] | None = None,
+    spend_seconds: bool = False,
 ) -> Comparison:
     """Cross-validate models on the same folds, with any preprocessing fitted inside each fold.
 
@@ -58,15 +60,24 @@ def compare(
         seconds: The same time limit for each fit of every annealer.
         progress: Whether to show a progress bar on standard error.
         checkpoint: A file that stores the finished folds. Repeating the call runs only the missing ones.
+        max_bytes: One or several limits on a model's constants. Each model with that parameter runs at each, as
+            `LABEL@BYTES`. The default models are then `compact.network`, the baselines that fit a size, and the
+            other annealers' smallest.
+        spend_seconds: Whether to give each annealer as many steps as fill `seconds`.
     """
     seed, repeats = check_whole("seed", seed, 0, 2**31), check_whole("repeats", repeats, 1, 1000)
     seconds = None if seconds is None else check_number("seconds", seconds, above=0)
+    if spend_seconds and seconds is None:
+        raise InputError("There is no time to spend. Give seconds too, or --seconds.")
+    budgets = [] if max_bytes is None else byte_budgets.checked_budgets(max_bytes)
     y = checked_targets(y, Columns(X).rows)
     X, y = X if is_frame(X) else np.asarray(X), y.ravel() if y.size == len(y) else y
     task = task or task_of(y)
     table = TrainingSet.from_table(X, y, task=task)
     metric, splits = folds.checked_metric(metric, task), folds.splits(cv, X, y, task, repeats, seed)
+    models = byte_budgets.default_models(task) if budgets and models is None else models
     chosen, notes = _build_models(models, task, settings or {}), []
+    chosen = byte_budgets.at_budgets(chosen, budgets) if budgets else chosen
     if models is None and seconds is None:
         notes = _leave_out_slow(chosen, table, len(splits))
     if table.classes is not None and len(
@@ -74,7 +85,7 @@ def compare(
     ):
         listed = ", ".join(map(repr, singletons.tolist()[:10]))
         notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
-    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds)
+    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds, bool(spend_seconds))
     journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
     name_of = journal.fold_name if journal else "{} {}".format
     for label, model in chosen.items():
@@ -89,6 +100,7 @@ def compare(
             split,
             task,
             metric,
+            spend_seconds,
         )
         for label, model in chosen.items()
         for number, split in enumerate(splits)
@@ -105,6 +117,7 @@ def compare(
         classes=None if table.classes is None else tuple(table.classes.tolist()),
         test_share=_test_share(splits),
         notes=tuple(notes),
+        byte_budgets=tuple(budgets),
     )
 
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.learning.categories import category_name
+from metanneal.learning.explanation.footprint import footprint_of
 from metanneal.learning.explanation.result import Explanation
 from metanneal.learning.explanation.rules import rules_of
 from metanneal.learning.explanation.units import units_of
 from metanneal.learning.explanation.wiring import Wiring
-from metanneal.learning.exporters.c.constants import constants_of
-from metanneal.learning.exporters.c.program import program_of
 from metanneal.learning.model_files import network_of
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import checked_targets
@@ -37,7 +36,7 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
         features=[column.name for column, is_used in columns if is_used],
         unused_features=[column.name for column, is_used in columns if not is_used],
         parameters=network.n_parameters,
-        bytes=_c_constant_bytes(network),
+        **footprint_of(network)._asdict(),
         units=units[:-width],
         outputs=units[-width:],
         rules={labels[winner]: rule for winner, rule in rules_of(wiring).items()},
@@ -45,13 +44,6 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
         codes=codes,
         targets=targets,
     )
-
-
-def _c_constant_bytes(network: Network) -> int | None:
-    try:
-        return constants_of(network, program_of(network)).bytes
-    except InputError:
-        return None
 
 
 def _targets(network: Network, y: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.errors import plural
 from metanneal.files import write_atomically
 from metanneal.learning.encoding import Categorical
 from metanneal.learning.explanation.formulas import display_name, number
@@ -34,6 +35,10 @@ class Explanation:
     parameters: int
     bytes: int | None
     """The size of the constants in a C export, or None if the network cannot be exported to C."""
+    bytes_by_purpose: dict[str, float]
+    """How those bytes divide among weights, biases, columns, scaling and products. Packed bits give fractions."""
+    multiplications: int | None
+    """The multiplications for one prediction in C, apart from those inside tanh and power-series units."""
     units: list[Unit]
     """The hidden units that reach an output."""
     outputs: list[Unit]
@@ -70,6 +75,8 @@ class Explanation:
             "hidden_units": network.n_hidden_units,
             "parameters": self.parameters,
             "bytes": self.bytes,
+            "bytes_by_purpose": self.bytes_by_purpose,
+            "multiplications": self.multiplications,
             "units": [unit.to_dict() for unit in self.units],
             "outputs": [unit.to_dict() for unit in self.outputs],
             "rules": [{"label": label, "when": rule} for label, rule in self.rules.items()],
@@ -155,7 +162,16 @@ class Explanation:
             f"{task}, with {network.n_hidden_units:,} hidden unit{'s' * (network.n_hidden_units != 1)}"
             + (f" ({idle:,} idle)" if idle else "")
             + f" and {self.parameters:,} parameter{'s' * (self.parameters != 1)}."
-            + ("" if self.bytes is None else f" In C its constants take {self.bytes:,} bytes.")
+            + ("" if self.bytes is None else self._footprint_sentences(self.multiplications or 0))
+        )
+
+    def _footprint_sentences(self, multiplications: int) -> str:
+        sizes = (f"{purpose} {round(size, 1):,.10g}" for purpose, size in self.bytes_by_purpose.items())
+        layers = self._wiring.network.layers
+        has_tanh = any(layer.activation in ("tanh", "power_series") for layer in layers)
+        return (
+            f" In C its constants take {self.bytes:,} bytes. Of those: {', '.join(sizes) or 'none'}."
+            f" A prediction takes {plural(multiplications, 'multiplication')}{', besides tanh' * has_tanh}."
         )
 
     def _fills(self) -> dict[str, float]:

@@ -9,6 +9,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from metanneal.learning.encoding import MAX_INPUT, Encoding, Numeric
 from metanneal.learning.exporters.compatibility import check_resolution, dense_layers, tanh_saturation
+from metanneal.learning.exporters.onnx_fixed_point import fixed_point_values
+from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
@@ -51,18 +53,15 @@ class _Graph:
 def model_of(network: Network, name: str, real: type) -> onnx.ModelProto:
     layers, graph = dense_layers(network, "ONNX"), _Graph(real)
     check_resolution(network)
-    values = _encoded(graph, network.encoding)
-    for layer in layers:
-        sums = _sums(graph, layer, values)
-        values = _activated(graph, layer, sums)
+    if isinstance(network, FixedPointNetwork):
+        values = ranks = fixed_point_values(graph, network)
+    else:
+        values, ranks = _real_values(graph, network, layers)
     if network.classes is None:
         values = graph.add("Mul", values, [float(each.scale) for each in network.outputs])
         values = graph.add("Add", values, [float(each.center) for each in network.outputs])
         graph.output("prediction", values, TensorProto.FLOAT, len(network.outputs))
     else:
-        # Runtimes differ in where tanh saturates, and so in which classes tie.
-        limit = tanh_saturation()
-        ranks = graph.add("Clip", sums, -limit, limit) if layers[-1].activation == "tanh" else values
         _classify(graph, network, network.classes, values, ranks)
     columns = network.encoding.columns
     features = helper.make_tensor_value_info("features", TensorProto.FLOAT, ["rows", len(columns)])
@@ -78,6 +77,18 @@ def model_of(network: Network, name: str, real: type) -> onnx.ModelProto:
     ]
     helper.set_model_props(model, {"columns": json.dumps(listed)})
     return model
+
+
+def _real_values(graph: _Graph, network: Network, layers: list[Layer]) -> tuple[str, str]:
+    """Return the last layer's values, and the values by which classes are ranked."""
+    values = _encoded(graph, network.encoding)
+    for layer in layers:
+        sums = _sums(graph, layer, values)
+        values = _activated(graph, layer, sums)
+    if network.classes is None or layers[-1].activation != "tanh":
+        return values, values
+    limit = tanh_saturation()  # Runtimes differ in where tanh saturates, and so in which classes tie.
+    return values, graph.add("Clip", sums, -limit, limit)
 
 
 def _encoded(graph: _Graph, encoding: Encoding) -> str:

@@ -58,14 +58,15 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
             "Check the exporter's run method."
         )
     answers = answers.reshape(expected.shape)
-    differs = _differ(network, answers, expected)
-    lost = differs & _differ(network, network.answers(features.astype(np.float64)), expected)
+    tolerance = getattr(exporter, "tolerance", TOLERANCE)
+    differs = _differ(network, answers, expected, tolerance)
+    lost = differs & _differ(network, network.answers(features.astype(np.float64)), expected, tolerance)
     error = float(np.abs(answers - expected).max()) if network.classes is None else None
     return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)
 
 
-def _differ(network: Network, answers: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def _differ(network: Network, answers: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:
     if network.classes is not None:
         return (answers != expected)[:, 0]
-    allowed = TOLERANCE * np.array([each.scale for each in network.outputs]) + 1e-6 * np.abs(expected)
+    allowed = tolerance * np.array([each.scale for each in network.outputs]) + 1e-6 * np.abs(expected)
     return ~(np.abs(answers - expected) <= allowed).all(axis=1)

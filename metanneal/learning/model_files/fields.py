@@ -44,9 +44,9 @@ class Fields:
             raise self.error(key, f"should be one of {', '.join(known)}")
         return self.values[key]
 
-    def whole(self, key: str, most: int) -> int:
-        if not 1 <= self.get(key, int) <= most:
-            raise self.error(key, f"should be from 1 to {most:,}")
+    def whole(self, key: str, most: int, least: int = 1) -> int:
+        if not least <= self.get(key, int) <= most:
+            raise self.error(key, f"should be from {least} to {most:,}")
         return self.values[key]
 
     def number(self, key: str) -> float:
@@ -91,10 +91,15 @@ class Fields:
         return self._finite(key, [value for row in entries for value in row]).reshape(rows, columns)
 
     def whole_matrix(self, key: str, rows: int, columns: int, least: int, most: int) -> np.ndarray:
-        matrix = self.matrix(key, rows, columns)
-        if (matrix != matrix.round().clip(least, most)).any():
+        return self._whole(key, self.matrix(key, rows, columns), least, most)
+
+    def whole_vector(self, key: str, length: int, least: int, most: int) -> np.ndarray:
+        return self._whole(key, self._finite(key, self.entries(key, length, length)), least, most)
+
+    def _whole(self, key: str, numbers: np.ndarray, least: int, most: int) -> np.ndarray:
+        if (numbers != numbers.round().clip(least, most)).any():
             raise self.error(key, f"should hold whole numbers from {least:,} to {most:,}")
-        return matrix.astype(np.int64)
+        return numbers.astype(np.int64)
 
     def _finite(self, key: str, values: list[Any]) -> np.ndarray:
         try:

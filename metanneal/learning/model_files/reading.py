@@ -11,10 +11,12 @@ from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
 from metanneal.learning.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from metanneal.learning.model_files.fields import Fields, FormatError
+from metanneal.learning.model_files.fixed_point import fixed_point_from
 from metanneal.learning.network import Network
 
 FORMAT = "metanneal model"
-VERSION = 1
+VERSION = 2
+"""The newest version. Only a fixed-point network needs it, so any other is still written as version 1."""
 LABEL_TYPES: dict[str, type] = {"text": str, "boolean": bool, "integer": int, "float": float}
 MAX_BYTES = 128 * 2**20
 _MAX_LAYERS = 1_000
@@ -70,9 +72,12 @@ def parse(content: bytes) -> Any:
 
 
 def network_from(document: Fields) -> Network:
-    document.whole("version", VERSION)
-    task = ("outputs",) if "outputs" in document else ("classes", "sharpness")
-    document.allow_only("format", "version", "by_name", "columns", "layers", *task)
+    if is_fixed_point := document.whole("version", VERSION) > 1 and "fixed_layers" in document:
+        task = ("fixed_outputs",) if "fixed_outputs" in document else ("classes", "score_scale")
+        keys = ("fixed_inputs", "fixed_layers", *task)
+    else:
+        keys = ("layers", *(("outputs",) if "outputs" in document else ("classes", "sharpness")))
+    document.allow_only("format", "version", "by_name", "columns", *keys)
     columns = tuple(map(_column, document.objects("columns", MAX_COLUMNS)))
     if len({column.name for column in columns}) < len(columns):
         raise document.error("columns", "holds a name twice")
@@ -82,6 +87,9 @@ def network_from(document: Fields) -> Network:
     layers, width = [], len(encoding.input_columns)
     if not width:
         raise document.error("columns", "gives the network no input")
+    if is_fixed_point:
+        labels = None if "fixed_outputs" in document else _classes(document.object("classes"))
+        return fixed_point_from(document, encoding, labels)
     for fields in document.objects("layers", _MAX_LAYERS):
         is_graph = fields.choice("type", ("dense", "graph")) == "graph"
         layers.append(_graph_layer(fields, width) if is_graph else _dense_layer(fields, width))

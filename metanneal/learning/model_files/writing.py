@@ -7,8 +7,10 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import GraphLayer, Layer
 from metanneal.learning.model_files.fields import Fields, FormatError
+from metanneal.learning.model_files.fixed_point import fixed_point_document
 from metanneal.learning.model_files.reading import FORMAT, LABEL_TYPES, VERSION, network_from, parse
 from metanneal.learning.network import Network
 
@@ -25,18 +27,20 @@ def file_content(network: Network) -> bytes:
 
 
 def _document(network: Network) -> dict[str, Any]:
-    if network.classes is None:
-        task: dict[str, Any] = {"outputs": [attrs.asdict(output) for output in network.outputs]}
-    else:
-        task = {"classes": _classes(network.classes), "sharpness": float(network.sharpness)}
-    return {
+    document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if isinstance(network, FixedPointNetwork) else 1,
         "by_name": network.encoding.by_name,
         "columns": [attrs.asdict(column) for column in network.encoding.columns],
-        **task,
-        "layers": [_layer(layer) for layer in network.layers],
+        **({} if network.classes is None else {"classes": _classes(network.classes)}),
     }
+    if isinstance(network, FixedPointNetwork):
+        return document | fixed_point_document(network)
+    if network.classes is None:
+        document["outputs"] = [attrs.asdict(output) for output in network.outputs]
+    else:
+        document["sharpness"] = float(network.sharpness)
+    return document | {"layers": [_layer(layer) for layer in network.layers]}
 
 
 def _classes(classes: np.ndarray) -> dict[str, Any]:
@@ -62,7 +66,7 @@ def _layer(layer: Layer | GraphLayer) -> dict[str, Any]:
 def _format_json(value: Any, indent: str = "") -> str:
     """JSON with a line for each column and each row of a matrix."""
     inner = indent + "  "
-    if isinstance(value, dict) and ("layers" in value or "weights" in value):
+    if isinstance(value, dict) and value.keys() & {"format", "weights", "indices"}:
         lines = [f'{inner}"{key}": {_format_json(each, inner)}' for key, each in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value and isinstance(value[0], list | dict):

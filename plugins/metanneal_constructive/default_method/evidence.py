@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from metanneal.parts import compiled, reorder_sums
+from metanneal.parts import add_dots, compiled, reorder_sums
 from metanneal_constructive.default_method.lbfgs import unpack
 from metanneal_constructive.default_method.samples import SIGN, WEIGHT
 from metanneal_constructive.default_method.surrogate import (
@@ -20,7 +20,7 @@ from metanneal_constructive.default_method.surrogate import (
     sensitivity,
     workspace,
 )
-from metanneal_constructive.linalg import add_dots, factorise, inverse_diagonal
+from metanneal_constructive.linalg import factorise, inverse_diagonal
 from metanneal_constructive.state.layout import (
     MAX_PRIOR_STD,
     MIN_PRIOR_STD,

@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.parts import compiled, reorder_sums
+from metanneal.parts import add_dots, combine, compiled, reorder_sums
 from metanneal_constructive.default_method.samples import SIGN, WEIGHT
-from metanneal_constructive.linalg import add_dots, combine
 
 # The lines of a workspace. ERROR is the probability of the wrong class.
 # From UNITS on, each unit has two lines: its output m, and its softness sqrt(1 - m^2).

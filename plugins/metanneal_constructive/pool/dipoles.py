@@ -7,8 +7,8 @@ the line between them.
 import numpy as np
 
 from metanneal.learning import TrainingSet
-from metanneal.parts import compiled
-from metanneal_constructive.linalg import add_dots, factorise, solve
+from metanneal.parts import add_dots, compiled
+from metanneal_constructive.linalg import factorise, solve
 from metanneal_constructive.state.layout import positions_of, terms_of, weights_of
 
 _SLOPE_WEIGHT = 1e-2

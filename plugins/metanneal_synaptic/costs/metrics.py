@@ -7,12 +7,11 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, suggest
-from metanneal.learning import TrainingSet
+from metanneal.learning import SCORES, TrainingSet
 from metanneal.parts import Setup, simd
 from metanneal_synaptic.costs.base import WeightsCost
 from metanneal_synaptic.kernels.metrics import ConfusionScore, CostMatrix, TotalMetric
 from metanneal_synaptic.kernels.outputs import Outputs
-from metanneal_synaptic.kernels.scores import SCORES
 from metanneal_synaptic.kernels.weight_delta.metric import CachedMetric
 from metanneal_synaptic.kernels.weight_delta.network_cache import new_network_cache
 from metanneal_synaptic.spaces import Weights

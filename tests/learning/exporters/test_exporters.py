@@ -65,8 +65,8 @@ def test_wrong_formats_and_options_are_refused(build):
         ma.export(network, "onx")
     with pytest.raises(ma.MetannealError, match="not an exporter"):
         ma.export(network, attrs)
-    with pytest.raises(ma.MetannealError, match="no arithmetic 'fixed'"):
-        ma.use("c", arithmetic="fixed")
+    with pytest.raises(ma.MetannealError, match="no arithmetic 'exact'"):
+        ma.use("c", arithmetic="exact")
 
 
 def test_looking_up_exporters_loads_nothing_heavy():

@@ -1,20 +1,28 @@
 """Renders the C source of the header, and of the program that verifies it."""
 
 import hashlib
+import math
 import re
 import textwrap
+from typing import Any
 
+import attrs
 import jinja2
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal.learning.encoding import MAX_INPUT
 from metanneal.learning.exporters.c.constants import constants_of, floats
-from metanneal.learning.exporters.c.program import Program, program_of
+from metanneal.learning.exporters.c.fixed_source import fixed_body
+from metanneal.learning.exporters.c.program import program_of
 from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
+from metanneal.learning.fixed_point import FixedPointNetwork
+from metanneal.learning.fixed_point.conversion import to_fixed_point
 from metanneal.learning.network import Network
 
 _MAX_STRING_LENGTH = 4095
 """The longest string literal that C99 compilers must accept."""
+_AVR_READS = {"uint8": "byte", "uint16": "word", "uint32": "dword", "float32": "float"}
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -25,39 +33,64 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def header(network: Network, name: str, arithmetic: str) -> str:
-    program = program_of(network)
+def header(network: Network, name: str, arithmetic: str, feature_type: str) -> str:
+    if arithmetic == "fixed" or isinstance(network, FixedPointNetwork):
+        body = fixed_body(to_fixed_point(network))
+    else:
+        body = _real_body(network, arithmetic)
     check_resolution(network)
-    limit = _drop_last_tanh(network, program)
-    tables = constants_of(network, program)
     labels = [] if network.classes is None else [str(label) for label in network.classes]
     if any(len(_utf8(label)) > _MAX_STRING_LENGTH for label in labels):
         raise InputError(
             f"C export does not support a label of over {_MAX_STRING_LENGTH:,} bytes. Shorten it."
         )
-    widths = [len(stage.weights) for stage in program.stages] + [program.stages[-1].units]
     text = _TEMPLATES.get_template("header.h.jinja").render(
         name=name,
-        arithmetic=arithmetic,
         network=network,
         labels=labels,
-        stages=program.stages,
-        kinds=[each.kind for each in program.inputs],
-        read={each.position for each in program.inputs},
-        tables=tables,
-        limit=limit,
-        buffers={"even": max(widths[::2]), "odd": max(widths[1::2])},
+        feature_type=feature_type,
         quoted=quoted,
         literal=literal,
         declaration=declaration,
+        **body,
     )
     # The guard includes a hash, so two models of one name fail to compile instead of one being skipped.
     guard = f"{name}_H_{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     return f"#ifndef {guard}\n#define {guard}\n\n{text}\n#endif\n"
 
 
-def driver(network: Network, name: str) -> str:
-    return _TEMPLATES.get_template("driver.c.jinja").render(name=name, outputs=len(network.outputs))
+def _real_body(network: Network, arithmetic: str) -> dict[str, Any]:
+    """The values that the template needs for an arithmetic with exponents."""
+    program = program_of(network)
+    last = program.stages[-1]
+    # A classifier's final tanh does not change the order of its scores, so only NAME_scores computes it.
+    final_tanh = attrs.evolve(last) if network.classes is not None and last.activation == "tanh" else None
+    if final_tanh:
+        last.activation = "identity"
+    tables, (max_fraction, max_power) = constants_of(network, program), math.frexp(MAX_INPUT)
+    widths = [len(stage.weights) for stage in program.stages] + [last.units]
+    return {
+        "body": "real.h.jinja",
+        "arrays": tables.arrays,
+        "read": {each.position for each in program.inputs},
+        "score_scale": network.sharpness * program.gain,
+        "arithmetic": arithmetic,
+        "stages": program.stages,
+        "kinds": [each.kind for each in program.inputs],
+        "tables": tables,
+        "reads": _AVR_READS,
+        "final_tanh": final_tanh,
+        "limit": tanh_saturation() / last.gain if final_tanh and last.units > 1 else None,
+        "buffers": {"even": max(widths[::2]), "odd": max(widths[1::2])},
+        "max_input": MAX_INPUT,
+        "max_digits": round(max_fraction * 2**31),
+        "max_power": max_power - 31,
+    }
+
+
+def driver(network: Network, name: str, feature_type: str) -> str:
+    template = _TEMPLATES.get_template("driver.c.jinja")
+    return template.render(name=name, outputs=len(network.outputs), feature_type=feature_type)
 
 
 def quoted(text: str, keep_accents: bool = False) -> str:
@@ -78,28 +111,15 @@ def literal(value: float) -> str:
     return f"{floats([value])[0]!s}f"
 
 
-def declaration(name: str, array: np.ndarray) -> str:
+def declaration(name: str, table: str, array: np.ndarray) -> str:
     is_float = array.dtype == np.float32
     values = ", ".join(f"{value!s}f" if is_float else str(value) for value in array)
     lines = textwrap.fill(
         values, 100, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
     )
-    return (
-        f"static const {'float' if is_float else f'{array.dtype}_t'} {name}[{array.size}] = {{\n{lines}\n}};"
-    )
+    element = "float" if is_float else f"{array.dtype}_t"
+    return f"static const {element} {name}_{table}[{array.size}] {name}_FLASH = {{\n{lines}\n}};"
 
 
 def _utf8(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
-
-
-def _drop_last_tanh(network: Network, program: Program) -> float | None:
-    """Remove a classifier's final tanh, which does not change the order of the scores.
-
-    Return the sum at which tanh would saturate, if it matters: scores beyond it must still tie.
-    """
-    last = program.stages[-1]
-    if network.classes is None or last.activation != "tanh":
-        return None
-    last.activation = "identity"
-    return tanh_saturation() / last.gain if last.units > 1 else None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from metanneal_synaptic.kernels.scores import SCORES
+from metanneal.learning import SCORES
 
 
 @pytest.mark.parametrize("classes", ["two", "three"])

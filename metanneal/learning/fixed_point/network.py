@@ -1,0 +1,139 @@
+"""A `Network` that predicts in integers, and the proof that they cannot overflow."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.encoding import Numeric
+from metanneal.learning.fixed_point.inputs import MAX_SHIFT, MULTIPLIER_BITS, NUMBER, SATURATION, FixedInputs
+from metanneal.learning.fixed_point.layers import MAX_EXPONENT, MIN_EXPONENT, FixedLayer, FixedOutputs
+from metanneal.learning.fixed_point.packing import MAX_FIELD, Packed, packed
+from metanneal.learning.layers import Layer
+from metanneal.learning.network import Network
+
+INT32_MAX = 2**31 - 1
+_MAX_BATCH_VALUES = 2**20
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class FixedPointNetwork(Network):
+    """A network that predicts in 32-bit integers, exactly as its C export does. Build one with `of`.
+
+    Its `encoding` and `layers` describe the same function in real numbers, without the rounding and clipping.
+    """
+
+    inputs: FixedInputs
+    fixed_layers: tuple[FixedLayer, ...]
+    fixed_outputs: FixedOutputs | None
+    score_scale: float
+    """A classifier's scores, which are log odds, are its last layer's integers times this."""
+
+    @classmethod
+    def of(
+        cls,
+        inputs: FixedInputs,
+        layers: Sequence[FixedLayer],
+        target: np.ndarray | FixedOutputs,
+        score_scale: float = 1.0,
+    ) -> Self:
+        """`target` is the class labels, or a regression's scaling. Raise `InputError` if a sum could overflow."""
+        scaling = target if isinstance(target, FixedOutputs) else None
+        _check_inputs(inputs)
+        _check_sums(inputs, layers, scaling)
+        outputs = [] if scaling is None else zip(scaling.centers, 2.0**scaling.exponents, strict=True)
+        return cls(
+            encoding=inputs.real_encoding(),
+            layers=_real_layers(inputs, layers, score_scale),
+            classes=None if isinstance(target, FixedOutputs) else target,
+            outputs=tuple(
+                Numeric(f"y{at}", float(center * step), float(center * step), float(step))
+                for at, (center, step) in enumerate(outputs)
+            ),
+            inputs=inputs,
+            fixed_layers=tuple(layers),
+            fixed_outputs=scaling,
+            score_scale=float(score_scale),
+        )
+
+    @property
+    def n_bytes(self) -> int:
+        """The size of all the constants in its C export."""
+        return self.packed().n_bytes
+
+    def packed(self) -> Packed:
+        return packed(self.inputs, self.fixed_layers, self.fixed_outputs)
+
+    def integer_scores(self, codes: np.ndarray) -> np.ndarray:
+        """The last layer's integers, for rows of `encoding.codes`."""
+        widest = max(max(layer.weights.shape) for layer in self.fixed_layers)
+        results = []
+        for block in np.array_split(codes, len(codes) * widest // _MAX_BATCH_VALUES + 1):
+            values = self.inputs.terms(block)
+            for layer in self.fixed_layers:
+                values = layer.forward(values, self.inputs.one)
+            results.append(values)
+        return np.concatenate(results)
+
+    def answers(self, codes: np.ndarray) -> np.ndarray:
+        if self.fixed_outputs is None:
+            return super().answers(codes)
+        return self.fixed_outputs.predictions(self.integer_scores(codes))
+
+    def _last_layer(self, codes: np.ndarray) -> np.ndarray:
+        return self.integer_scores(codes) * self.score_scale
+
+
+def _check(holds: object, what: str) -> None:
+    if not holds:
+        raise InputError(f"This network does not fit fixed point: {what}.")
+
+
+def _check_inputs(inputs: FixedInputs) -> None:
+    is_number, (shifts, offsets) = inputs.kinds == NUMBER, inputs.scaling()
+    _check(len(inputs.indices) and (np.diff(inputs.indices) > 0).all(), "its inputs are not in rising order")
+    _check(inputs.one < inputs.limit, "the limit of its inputs is not above 1")
+    _check(np.abs(shifts).max() <= MAX_SHIFT, f"an input's shift is beyond {MAX_SHIFT}")
+    is_stored = np.abs(inputs.offsets[is_number]).max(initial=0) <= MAX_FIELD
+    _check(is_stored and np.abs(offsets).max() + inputs.limit <= SATURATION, "an input's offset is too large")
+    _check(not len(inputs.pairs) or inputs.limit**2 <= INT32_MAX, "a product could overflow 32 bits")
+    if inputs.multipliers is not None:
+        is_valid = 0 < inputs.multipliers.min() <= inputs.multipliers.max() <= 2**MULTIPLIER_BITS
+        _check(is_valid and inputs.limit << MULTIPLIER_BITS <= INT32_MAX, "a multiplier is out of range")
+
+
+def _check_sums(inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None) -> None:
+    """Carry the largest possible magnitudes through the layers. The inputs are clipped, so these hold always."""
+    bounds = inputs.bounds()
+    for layer in layers:
+        _check(
+            max(np.abs(layer.weights).max(), np.abs(layer.biases).max()) <= MAX_FIELD, "a weight is too large"
+        )
+        _check(max(layer.sum_bounds(bounds)) <= INT32_MAX, "a sum could overflow 32 bits")
+        bounds = layer.bounds(bounds, inputs.one)
+    if scaling is not None:
+        largest = int(np.abs(scaling.centers).max())
+        _check(
+            largest <= MAX_FIELD and max(bounds) + largest <= INT32_MAX, "an output could overflow 32 bits"
+        )
+        _check(
+            MIN_EXPONENT <= scaling.exponents.min() <= scaling.exponents.max() <= MAX_EXPONENT,
+            "its target is beyond the range of 32-bit floats. Change the target's unit, and fit again",
+        )
+
+
+def _real_layers(inputs: FixedInputs, layers: Sequence[FixedLayer], score_scale: float) -> tuple[Layer, ...]:
+    real = []
+    for number, layer in enumerate(layers, 1):
+        factor = 2.0**-layer.shift * (inputs.one * score_scale if number == len(layers) else 1)
+        biases = layer.biases * 2.0**layer.bias_shift * factor / inputs.one
+        real.append(Layer(layer.weights * factor, biases, layer.activation))
+    used, products = np.split(real[0].weights, [len(inputs.indices)])
+    weights = np.zeros((len(inputs.encoding.input_columns), real[0].units))
+    weights[inputs.indices] = used
+    real[0] = attrs.evolve(real[0], weights=weights)
+    if len(products):
+        real[0] = attrs.evolve(real[0], pairs=inputs.indices[inputs.pairs], pair_weights=products / 2)
+    return tuple(real)

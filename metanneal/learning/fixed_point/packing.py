@@ -1,0 +1,108 @@
+"""Packs a fixed-point network's constants into one stream of bits, in the order that prediction reads them.
+
+Each kind of field has the least width that holds all its values, and a field that never varies takes no bits.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.learning.fixed_point.inputs import FLAG, MULTIPLIER_BITS, NUMBER, FixedInputs
+from metanneal.learning.fixed_point.layers import FixedLayer, FixedOutputs
+
+MAX_FIELD = 2**23 - 1
+"""C reads up to 24 bits at a time."""
+
+
+class Field(NamedTuple):
+    """A value is stored as its difference from `base`, in two's complement."""
+
+    purpose: str
+    bits: int
+    base: int = 0
+
+
+def _signed(purpose: str, values: np.ndarray) -> Field:
+    largest = int(np.maximum(values, ~values).max(initial=0))
+    return Field(purpose, largest.bit_length() + 1 if values.any() else 0)
+
+
+def _from(purpose: str, least: int, most: int) -> Field:
+    bits = int(most - least).bit_length()
+    return Field(purpose, bits, int(least) + (1 << bits >> 1))
+
+
+@attrs.define
+class Packed:
+    fields: dict[str, Field] = attrs.Factory(dict)
+    bits_by_purpose: Counter[str] = attrs.Factory(Counter)
+    byte_weights: list[int] = attrs.Factory(list)
+    """Weights of exactly 8 bits. They are kept out of the stream, as an array is faster to read."""
+    _digits: list[str] = attrs.Factory(list)
+
+    @property
+    def n_bytes(self) -> int:
+        return -(-self.bits_by_purpose.total() // 8)
+
+    def stream(self) -> np.ndarray:
+        return np.packbits(np.frombuffer("".join(self._digits).encode(), np.uint8) - ord("0"))
+
+    def write(self, name: str, values: Iterable[int]) -> None:
+        purpose, bits, base = self.fields[name]
+        for value in map(int, values):
+            self.bits_by_purpose[purpose] += bits
+            if purpose == "weights" and bits == 8:
+                self.byte_weights.append(value)
+            elif bits:
+                self._digits.append(f"{(value - base) % (1 << bits):0{bits}b}")
+
+
+def packed(inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None) -> Packed:
+    result = Packed()
+    _write_inputs(result, inputs)
+    if scaling is not None:
+        result.fields["last_shift"] = _from("output scaling", 0, 31)
+        result.write("last_shift", [layers[-1].shift])
+    for number, layer in enumerate(layers):
+        result.fields[f"bias{number}"] = _signed("biases", layer.biases)
+        result.fields[f"weight{number}"] = _signed("weights", layer.weights)
+        for bias, weights in zip(layer.biases, layer.weights.T, strict=True):
+            result.write(f"bias{number}", [bias])
+            result.write(f"weight{number}", weights)
+    if scaling is not None:
+        result.fields["center"] = _signed("output scaling", scaling.centers)
+        result.fields["exponent"] = Field("output scaling", 8)
+        for center, exponent in zip(scaling.centers, scaling.exponents, strict=True):
+            result.write("center", [center])
+            result.write("exponent", [exponent])
+    return result
+
+
+def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
+    kinds, codes, gaps = inputs.kinds, inputs.codes, np.diff(inputs.positions, prepend=-1)
+    present, shifts = np.unique(kinds), inputs.shifts[kinds == NUMBER]
+    least_shift = shifts.min() if len(shifts) else 0
+    result.fields |= {
+        "least_shift": Field("input scaling", 8 * bool(len(shifts))),
+        "gap": _from("columns", min(gaps.min(), 1), gaps.max()),
+        "kind": _from("columns", 0, len(present) - 1),
+        "shift": _from("input scaling", 0, shifts.max(initial=least_shift) - least_shift),
+        "offset": _signed("input scaling", inputs.offsets[kinds == NUMBER]),
+        "multiplier": _from("input scaling", 1, 2**MULTIPLIER_BITS),
+        "code": _from("columns", 0, codes[kinds == FLAG].max(initial=0)),
+        "factor": _from("products", 0, len(kinds) - 1),
+    }
+    result.write("least_shift", [least_shift])
+    for at, kind in enumerate(kinds):
+        result.write("gap", [gaps[at]])
+        result.write("kind", [np.searchsorted(present, kind)])
+        if kind == NUMBER:
+            result.write("shift", [inputs.shifts[at] - least_shift])
+            result.write("offset", [inputs.offsets[at]])
+            result.write("multiplier", [] if inputs.multipliers is None else [inputs.multipliers[at]])
+        elif kind == FLAG:
+            result.write("code", [codes[at]])
+    result.write("factor", inputs.pairs.ravel())

@@ -1,0 +1,51 @@
+"""The best network in a given number of bytes: its weights and its structure are annealed together."""
+
+from typing import TYPE_CHECKING, Any
+
+import lazy_loader
+
+from metanneal import hookimpl
+from metanneal_compact import costs, moves, spaces
+
+if TYPE_CHECKING:
+    from metanneal_compact.estimators import CompactClassifier, CompactRegressor
+
+__all__ = ["CompactClassifier", "CompactRegressor"]
+
+# The estimators import scikit-learn, which is slow, so they are loaded on first use.
+__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"estimators": __all__})
+
+
+@hookimpl
+def metanneal_spaces() -> dict[str, Any]:
+    return {"networks": spaces.networks}
+
+
+@hookimpl
+def metanneal_moves() -> dict[str, Any]:
+    return {
+        "weight": moves.Weight,
+        "activate": moves.Activate,
+        "deactivate": moves.Deactivate,
+        "swap": moves.Swap,
+        "bits": moves.Bits,
+    }
+
+
+@hookimpl
+def metanneal_costs() -> dict[str, Any]:
+    return {"penalised_loss": costs.PenalisedLoss}
+
+
+@hookimpl
+def metanneal_models() -> dict[str, Any]:
+    from metanneal_compact import estimators
+
+    return estimators.MODELS
+
+
+@hookimpl
+def metanneal_experiments() -> dict[str, Any]:
+    from metanneal_compact.experiments import WeightsAgainstTopology
+
+    return {"weights_against_topology": WeightsAgainstTopology}

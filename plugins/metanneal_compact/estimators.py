@@ -1,0 +1,144 @@
+"""The compact networks as scikit-learn estimators."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+from sklearn.utils import check_random_state
+
+import metanneal as ma
+from metanneal.errors import InputError, suggest
+from metanneal.learning import Network, NetworkClassifier, NetworkRegressor, model_factory
+from metanneal.parts import check_number, check_whole, clock
+from metanneal_compact.costs import PenalisedLoss
+from metanneal_compact.moves import SEARCHES, moves_of
+from metanneal_compact.spaces import BYTE_COST, networks
+from metanneal_compact.thresholds import STEPS_PER_OUTPUT, metric_of, tune_thresholds
+
+_RIDGE_TIME, _START_TIME, _THRESHOLD_TIME = 0.25, 0.5, 0.1
+"""Shares of `seconds`: by when the ridge and the start must be chosen, and what is kept for a metric."""
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class _Compact:
+    max_bytes: int = 256
+    search: str = "both"
+    steps: int | None = None
+    seconds: float | None = None
+    random_state: Any = None
+    cost: Any = attrs.field(default="auto", kw_only=True)
+    ridge: Any = attrs.field(default="auto", kw_only=True)
+    byte_cost: float = attrs.field(default=BYTE_COST, kw_only=True)
+    schedule: Any = attrs.field(default="auto", kw_only=True)
+    categorical_features: Any = attrs.field(default="from_dtype", kw_only=True)
+
+    _task: ClassVar[str]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on raw features. The rows of each of `groups` stay together when the ridge is validated."""
+        self._groups = groups
+        try:
+            return super().fit(X, y, sample_weight)  # type: ignore[misc]
+        finally:
+            del self._groups
+
+    @property
+    def n_bytes_(self) -> int:
+        """The size of all the constants in the C export, which is at most `max_bytes`."""
+        return self.network_.n_bytes  # type: ignore[attr-defined]
+
+    def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
+        if not isinstance(self.search, str) or self.search not in SEARCHES:
+            raise InputError(f"There is no search {self.search!r}. {suggest(self.search, SEARCHES)}")
+        steps = None if self.steps is None else check_whole("steps", self.steps)
+        seconds = math.inf if self.seconds is None else check_number("seconds", self.seconds, at_least=0)
+        began, rng, cost = clock(), _generator(self.random_state), PenalisedLoss(self.byte_cost)
+
+        def time_until(share: float) -> float | None:
+            return None if self.seconds is None else max(began + share * seconds - clock(), 0)
+
+        space = networks(
+            X,
+            y,
+            self.max_bytes,
+            task=self._task,
+            ridge=None if _is_auto(self.ridge) else self.ridge,
+            sample_weight=sample_weight,
+            groups=self._groups,
+            categorical_features=self.categorical_features,
+            _seconds=_RIDGE_TIME * seconds,
+        )
+        metric = None if _is_auto(self.cost) else metric_of(self.cost, space.data.table, space.data.rows)
+        start, moves = space.start(rng, began + _START_TIME * seconds), moves_of(space, self.search)
+        if steps is None and self.seconds is None:
+            steps = round(sum(moves.values()))
+        threshold_steps = STEPS_PER_OUTPUT * space.data.outputs * (metric is not None)
+        if self.steps is not None:
+            threshold_steps = min(threshold_steps, self.steps // 2)
+            steps = self.steps - threshold_steps
+        result = ma.anneal(
+            ma.Problem(space=space, start=start, moves=moves, cost=cost),
+            steps,
+            time_until(1 - _THRESHOLD_TIME * (metric is not None)),
+            schedule=self.schedule,
+            adapt=False,
+            seed=rng,
+        )
+        if metric is None:
+            return space.network(result.state), result
+        options = {"steps": threshold_steps, "seconds": time_until(1), "seed": rng}
+        state, tuning = tune_thresholds(space, result.state, metric, **options)
+        both = ma.Result.of_stages([result, tuning], same_cost=False)
+        return space.network(state), attrs.evolve(result, state=state, steps=both.steps, seconds=both.seconds)
+
+
+def _is_auto(setting: Any) -> bool:
+    return isinstance(setting, str) and setting == "auto"
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    if seed is None or isinstance(seed, np.random.RandomState):
+        seed = check_random_state(seed).randint(2**31)
+    elif not isinstance(seed, np.random.Generator):
+        seed = check_whole("random_state, the seed,", seed)
+    return np.random.default_rng(seed)
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class CompactClassifier(_Compact, NetworkClassifier):
+    """The best fixed-point network that annealing finds within a number of bytes. It takes raw features.
+
+    Args:
+        max_bytes: The limit on all the constants of the C export: weights, biases, scales and column numbers.
+        search: "both", "weights" (the structure stays as it starts) or "topology" (structure moves only).
+        steps: The number of proposals; by default chosen from the data and the budget.
+        seconds: The time for the whole fit. Without `steps`, the fit takes all of it.
+        random_state: A seed.
+        cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise. It sets the output biases.
+        ridge: The strength of the penalty on the weights; by default chosen by cross-validation.
+        byte_cost: How much a byte must lower the training loss, in nats, to be spent.
+        schedule: How the temperature falls.
+        categorical_features: Names, positions or a mask; by default taken from a data frame's dtypes.
+        class_weight: "balanced", or a dict from label to weight.
+    """
+
+    class_weight: Any = attrs.field(default=None, kw_only=True)
+
+    _task: ClassVar[str] = "classification"
+
+
+@attrs.define(slots=False, eq=False, repr=False)
+class CompactRegressor(_Compact, NetworkRegressor):
+    """`CompactClassifier` for one or several real outputs, with all its parameters but `class_weight`."""
+
+    _task: ClassVar[str] = "regression"
+
+
+MODELS = {
+    "network": model_factory(
+        "The best fixed-point network in max_bytes, with weights and structure annealed together.",
+        CompactClassifier,
+        CompactRegressor,
+    )
+}

@@ -1,0 +1,103 @@
+"""The kernel of the structure moves: edit, spend or free the bytes that the edit leaves, and refit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metanneal.parts import copy_state, not_inlined
+from metanneal_compact.kernels import layout
+from metanneal_compact.kernels.edits import Editor, drop_term, make_linear, remove_term, remove_unit
+from metanneal_compact.kernels.layout import HEADER, HIDDEN_BITS, MAX_BITS, MIN_BITS, OUTPUT_BITS
+from metanneal_compact.kernels.refit import Refit
+from metanneal_compact.kernels.size import Sizes
+
+ACTIVATE, DEACTIVATE, SWAP, BITS = range(4)
+UNIT, INPUT, PRODUCT = range(3)
+_RATE = 0.04
+_NEARLY_FULL = 0.85
+_MAX_ADDITIONS = 12
+
+
+class Restructure(NamedTuple):
+    action: int
+    iterations: int
+    keeps_hidden: int
+    editor: Editor
+    refit: Refit
+    sizes: Sizes
+    trial: np.ndarray
+
+    @not_inlined
+    def propose(self, state: np.ndarray, now: Any, rng: Any) -> np.ndarray:
+        trial, before = self.trial, self.sizes.bits(state)
+        copy_state(state, trial)
+        part = self.draw_part(rng)
+        if self.action == BITS:
+            self.change_bits(rng)
+        elif self.action != ACTIVATE:
+            self.remove(part, rng)
+        has_added = (self.action == ACTIVATE or self.action == SWAP) and self.add(part, rng)
+        self.shrink(has_added and part != UNIT, has_added and part == UNIT, rng)
+        if self.action != DEACTIVATE or rng.uniform() < 0.5:
+            self.grow(self.sizes.max_bits if before > _NEARLY_FULL * self.sizes.max_bits else before, rng)
+        block = rng.below(len(self.refit.gradient.loss.weights))
+        self.refit.run(trial, self.iterations, _RATE, self.iterations, block, self.keeps_hidden)
+        return trial
+
+    def declines(self, trial: np.ndarray) -> bool:
+        return self.sizes.bits(trial) > self.sizes.max_bits
+
+    def draw_part(self, rng: Any) -> int:
+        draw = rng.uniform()
+        return UNIT if draw < 0.35 else INPUT if draw < 0.8 else PRODUCT
+
+    def change_bits(self, rng: Any) -> None:
+        trial = self.trial
+        field = HIDDEN_BITS if layout.unit_count(trial) and rng.uniform() < 0.6 else OUTPUT_BITS
+        bits = trial[HEADER, field]
+        trial[HEADER, field] += 1 if bits == MIN_BITS or (bits < MAX_BITS and rng.uniform() < 0.5) else -1
+
+    def add(self, part: int, rng: Any) -> bool:
+        if part == UNIT:
+            return self.editor.add_unit(self.trial, rng)
+        return self.editor.add_term(self.trial, part == PRODUCT, rng)
+
+    def remove(self, part: int, rng: Any) -> None:
+        trial, units = self.trial, layout.unit_count(self.trial)
+        if part == UNIT and units:
+            if rng.uniform() * units**2 < 1:
+                make_linear(trial)
+            else:
+                remove_unit(trial, self.editor.weakest_unit(trial, units, rng))
+            return
+        term = self.editor.weakest_term(trial, layout.term_count(trial), rng)
+        if term:
+            remove_term(trial, term)
+
+    def shrink(self, keeps_last_term: bool, keeps_last_unit: bool, rng: Any) -> None:
+        """Remove weak terms, or weak units, until the network fits or nothing can go."""
+        trial, prefers_units = self.trial, rng.uniform() < (0.15 if keeps_last_unit else 0.4)
+        while self.sizes.bits(trial) > self.sizes.max_bits:
+            term = self.editor.weakest_term(trial, layout.term_count(trial) - int(keeps_last_term), rng)
+            unit = self.editor.weakest_unit(trial, layout.unit_count(trial) - int(keeps_last_unit), rng)
+            if unit and (prefers_units or not term):
+                remove_unit(trial, unit)
+            elif term:
+                remove_term(trial, term)
+            else:
+                return
+
+    def grow(self, max_bits: int, rng: Any) -> None:
+        """Add units or terms while they fit in `max_bits`."""
+        trial, part = self.trial, self.draw_part(rng)
+        for _ in range(_MAX_ADDITIONS):
+            has_added = (part != UNIT or layout.unit_count(trial) > 0) and self.add(part, rng)
+            if has_added and self.sizes.bits(trial) <= max_bits:
+                continue
+            if has_added and part == UNIT:
+                remove_unit(trial, layout.unit_count(trial))
+            elif has_added:
+                drop_term(trial, layout.term_count(trial))
+            if part == INPUT:
+                return
+            part = INPUT

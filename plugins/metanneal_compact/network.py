@@ -1,0 +1,64 @@
+"""Turns a state into a `FixedPointNetwork`."""
+
+import attrs
+import numpy as np
+
+from metanneal.learning import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
+from metanneal_compact.kernels import layout
+from metanneal_compact.kernels.layout import EXTRA_BIAS_BITS, FIRST, GAIN, HEADER, NO_INPUT, OUTPUTS, SECOND
+from metanneal_compact.problem_data import UNIT_BITS, ProblemData
+
+_SUM_BITS = 30
+"""The last bit of an int32 is room for a regression's centre."""
+
+
+def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
+    inputs, order = _inputs(data.candidates, state)
+    first_unit, units = layout.first_unit(state), layout.unit_count(state)
+    layers, point = [], UNIT_BITS  # The latest values have `point` bits after the binary point.
+    if units:
+        bits = layout.row_bits(state, first_unit)
+        hidden = _layer(state[first_unit : first_unit + units][:, order], bits, point, "relu")
+        shift = _hidden_shift(inputs, state)
+        layers, point = [attrs.evolve(hidden, shift=shift)], point + bits - 1 - shift
+        order = np.arange(units + 1)
+    bits = layout.row_bits(state, OUTPUTS)
+    last, point = _layer(state[OUTPUTS:first_unit][:, order], bits, point, "identity"), point + bits - 1
+    if data.scaling is None:
+        assert data.table.classes is not None
+        return FixedPointNetwork.of(
+            inputs, [*layers, last], data.table.classes, layout.gain_of(state) / 2**point
+        )
+    point -= int(state[HEADER, GAIN])
+    shift = max(point - data.scaling.precision, 0)
+    exponents = data.scaling.exponents - point + shift
+    outputs = FixedOutputs(np.round(data.scaling.centers / 2.0**exponents), exponents)
+    return FixedPointNetwork.of(inputs, [*layers, attrs.evolve(last, shift=min(shift, 31))], outputs)
+
+
+def _inputs(candidates: FixedInputs, state: np.ndarray) -> tuple[FixedInputs, np.ndarray]:
+    """Return the inputs in use, and the state's columns in the order of the bias, those, and the products."""
+    first, second = state[[FIRST, SECOND], 1 : layout.term_count(state) + 1].astype(np.int64)
+    is_product, order = second != NO_INPUT, np.lexsort((first, second))
+    used = np.sort(first[~is_product])
+    products = order[len(used) :]
+    inputs = attrs.evolve(
+        candidates,
+        indices=candidates.indices[used],
+        shifts=candidates.shifts[used],
+        offsets=candidates.offsets[used],
+        pairs=np.searchsorted(used, np.column_stack((first[products], second[products]))),
+    )
+    return inputs, np.append(0, order + 1)
+
+
+def _layer(rows: np.ndarray, bits: int, point: int, activation: str) -> FixedLayer:
+    weights, biases = rows[:, 1:].T / layout.grid_step(bits, 1), rows[:, 0] / layout.grid_step(bits, 0)
+    return FixedLayer(weights, biases, activation, bias_shift=point - 1)
+
+
+def _hidden_shift(inputs: FixedInputs, state: np.ndarray) -> int:
+    """The least shift at which no weights of this shape could overflow. So it need not be stored."""
+    hidden_bits, output_bits = (layout.row_bits(state, row) for row in (layout.first_unit(state), OUTPUTS))
+    hidden = (sum(inputs.bounds()) + (inputs.one << EXTRA_BIAS_BITS)) << hidden_bits - 1
+    return max(((layout.unit_count(state) + 1) * hidden << output_bits - 1).bit_length() - _SUM_BITS, 0)

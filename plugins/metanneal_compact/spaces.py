@@ -1,0 +1,159 @@
+"""The space of the fixed-point networks for a table that fit in a number of bytes."""
+
+import math
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning import FixedPointNetwork, TrainingSet
+from metanneal.parts import Space, as_state, check_number, check_whole, clock
+from metanneal_compact.kernels import layout
+from metanneal_compact.kernels.cached_loss import CachedLoss, Change, add_change
+from metanneal_compact.kernels.forward import new_forward
+from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
+from metanneal_compact.network import network_of
+from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
+from metanneal_compact.start import cheapest_input, first_state
+from metanneal_compact.validation import choose_ridge
+
+BYTE_COST = 0.05
+"""The default charge for a byte, in nats of training loss."""
+_MAX_BYTES = 2**24
+_MAX_MEAN_WEIGHT = 10
+_WEIGHT_WORK, _STRUCTURE_WORK = 1.2e9, 2.4e10
+_MAX_SWEEPS, _MAX_STRUCTURE_MOVES = 200, 300
+REFIT_ITERATIONS = 40
+
+
+class _Kernel(NamedTuple):
+    def apply_weights(self, state: np.ndarray, change: Change) -> Change:
+        add_change(state, change, 1.0)
+        return change[0], change[1], -change[2], change[3], -change[4]
+
+
+@attrs.frozen(eq=False, repr=False)
+class Networks(Space):
+    """Networks with one hidden layer of ReLU units or none, few-bit weights, and a choice of inputs."""
+
+    data: ProblemData
+    ridge: float
+
+    def start(self, rng: np.random.Generator, deadline: float = math.inf) -> np.ndarray:
+        """Return the best of a few shapes. At the `deadline`, by `clock`, no more are tried."""
+        cost = self.cost_kernel(BYTE_COST, cached_blocks=1).evaluate
+        return first_state(self.data, self.ridge, cost, rng, deadline)
+
+    def kernel(self, state: np.ndarray) -> Any:
+        return _Kernel()
+
+    def cost_kernel(self, byte_cost: float, cached_blocks: int) -> CachedLoss:
+        data, example = self.data, self.data.empty_state([0], 0, 8, 8)
+        cache, scratch = (new_forward(data.inputs, example, slots) for slots in (cached_blocks, 1))
+        return CachedLoss(cache, scratch, data.loss, data.sizes, self.ridge, byte_cost / 8, np.zeros(2))
+
+    def network(self, state: np.ndarray) -> FixedPointNetwork:
+        """The network that a state stands for, which predicts and can be saved and exported."""
+        return network_of(self.data, self.validate(state))
+
+    def validate(self, state: Any) -> np.ndarray:
+        state = as_state(state, self.data.empty_state([0], 0, 8, 8).shape, np.float32)
+        if not (self._has_valid_header(state) and self._has_valid_terms(state) and _is_on_grid(state)):
+            raise InputError("This is not a state of this space. Use one from a run on the same table.")
+        if self.data.sizes.bits(state) > self.data.sizes.max_bits:
+            raise InputError("This state takes more than max_bytes. Use one from a run with the same budget.")
+        return state
+
+    def default_moves(self) -> dict[str, float]:
+        weight_moves, structure_moves = self.planned_moves()
+        shares = {"activate": 0.25, "deactivate": 0.2, "swap": 0.4, "bits": 0.15}
+        structure = {f"compact.{name}": share * structure_moves for name, share in shares.items()}
+        return {"compact.weight": weight_moves, **structure}
+
+    def planned_moves(self) -> tuple[int, int]:
+        """How many weight moves and structure moves a default run makes. Each kind has a limit on its work."""
+        data = self.data
+        blocks, inputs, length = data.inputs.shape
+        weights = min(data.sizes.max_bits / 4, (inputs + data.outputs) * min(MAX_UNITS, 4 + data.rows / 50))
+        growth = max(data.rows / 3000, 1) ** 0.5
+        weight_move = (blocks * length + 200) * (data.outputs + 3)
+        structure_move = 3 * (2 * REFIT_ITERATIONS + blocks) * length * (weights + 40 * data.outputs + 60)
+        return (
+            math.ceil(min(_MAX_SWEEPS * weights, growth * _WEIGHT_WORK / weight_move)),
+            math.ceil(min(_MAX_STRUCTURE_MOVES, growth * _STRUCTURE_WORK / structure_move)),
+        )
+
+    def _has_valid_header(self, state: np.ndarray) -> bool:
+        terms, units, *bits, gain, outputs = state[HEADER, : layout.HEADER_LENGTH].tolist()
+        return (
+            terms in range(1, len(self.data.spreads) + MAX_PRODUCTS + 1)
+            and units in range(MAX_UNITS + 1)
+            and all(each in range(layout.MIN_BITS, layout.MAX_BITS + 1) for each in bits)
+            and abs(gain) <= layout.MAX_GAIN
+            and not gain % (1 if self.data.scaling else layout.GAIN_STEP)
+            and outputs == self.data.outputs
+        )
+
+    def _has_valid_terms(self, state: np.ndarray) -> bool:
+        terms = [tuple(each) for each in state[[FIRST, SECOND], 1 : layout.term_count(state) + 1].T.tolist()]
+        inputs = {first for first, second in terms if second == NO_INPUT}
+        return (
+            len(inputs) + MAX_PRODUCTS >= len(set(terms)) == len(terms)
+            and inputs <= set(range(len(self.data.spreads)))
+            and all(first in inputs and (second in inputs or second == NO_INPUT) for first, second in terms)
+        )
+
+
+def _is_on_grid(state: np.ndarray) -> bool:
+    """Whether every weight is on its grid, and the room for others holds 0."""
+    for row in range(OUTPUTS, layout.end_row(state)):
+        bits, length = layout.row_bits(state, row), layout.row_length(state, row)
+        for column, values in enumerate((state[row, :1], state[row, 1:length])):
+            step, limit = layout.grid_step(bits, column), layout.grid_range(column)
+            if ((values % step != 0) | (values < -limit) | (values >= limit)).any() or state[
+                row, length:
+            ].any():
+                return False
+    return not state[layout.end_row(state) :].any()
+
+
+def networks(
+    X: Any,
+    y: Any,
+    max_bytes: int = 256,
+    *,
+    task: str = "classification",
+    ridge: float | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    categorical_features: Any = "from_dtype",
+    _seconds: float = math.inf,
+) -> Networks:
+    """The fixed-point networks for a table whose constants fit in max_bytes.
+
+    By default the `ridge` is chosen by cross-validation, in which the rows of each of `groups` stay together.
+    """
+    deadline, max_bytes = clock() + _seconds, min(check_whole("max_bytes", max_bytes), _MAX_BYTES)
+    ridge = None if ridge is None else check_number("ridge", ridge, at_least=0)
+    options = {"task": task, "sample_weight": sample_weight, "categorical_features": categorical_features}
+    table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT)
+    codes = table.encoding.codes(X)
+    is_kept = np.broadcast_to(
+        np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(codes)
+    )
+    sources = np.flatnonzero(is_kept)[np.unique(table.origins, return_index=True)[1]]
+    if groups is not None:
+        if np.shape(groups) != (len(codes),):
+            raise InputError(
+                f"groups has shape {np.shape(groups)}. Give one group for each of {len(codes)} rows."
+            )
+        groups = np.asarray(groups).astype(str)[sources]
+    data = ProblemData.of(table, codes[sources], max_bytes)
+    cheapest_input(data)
+    if ridge is not None and table.classes is not None:
+        return Networks(data, ridge)
+    chosen, variance = choose_ridge(data, groups, np.random.default_rng(0), deadline)
+    # Dividing by the noise's variance puts a regression's loss in nats, as a classifier's is.
+    weighted = data.with_weights(table.weights[: data.rows] / variance)
+    return Networks(weighted, (chosen if ridge is None else ridge) / variance)

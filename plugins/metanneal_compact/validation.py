@@ -1,0 +1,82 @@
+"""Chooses the ridge by cross-validating a network of real weights, and measures a regression's noise."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metanneal.parts import clock
+from metanneal_compact.kernels import layout
+from metanneal_compact.problem_data import ProblemData, from_blocks
+
+_RIDGES = 8.0 / 2.5 ** np.arange(10)
+_FOLDS = 5
+_ENOUGH_ROWS = 1200
+"""Folds are validated until they hold this many rows."""
+_ITERATIONS, _RATE = 200, 0.08
+_MIN_UNITS, _MAX_UNITS = 4, 16
+_PATIENCE = 2
+_ROWS_PER_OBSERVATION = 3.0
+_PRIOR_RIDGE, _PRIOR_SPREAD = 1.5, 4.0
+"""The median and the geometric standard deviation of a log-normal prior on a classifier's ridge."""
+_MIN_VARIANCE = 1e-4
+
+
+class Regularisation(NamedTuple):
+    ridge: float
+    variance: float
+    """A regression's mean squared error on held-out rows, in scaled targets; 1 for a classifier."""
+
+
+def choose_ridge(
+    data: ProblemData, groups: np.ndarray | None, rng: np.random.Generator, deadline: float
+) -> Regularisation:
+    """Average the ridges by their posterior, since the best on a few rows is often best by chance."""
+    folds, inputs = _held_out(data.rows, groups), np.arange(len(data.spreads))
+    weights, targets = data.table.weights[: data.rows], from_blocks(data.loss.targets, data.rows)
+    if not folds:
+        return Regularisation(_PRIOR_RIDGE, 1.0)
+    units = int(np.clip(data.sizes.max_bits / 3 / (len(inputs) + data.outputs), _MIN_UNITS, _MAX_UNITS))
+    starts = [data.random_state(inputs, units, (8, 8), rng) for _ in folds]
+    training, errors = [data.with_weights(weights * ~held) for held in folds], []
+    held_weights = np.concatenate([weights[held] for held in folds])
+    for ridge in _RIDGES:
+        residuals = [
+            (_predictions(fold, start.copy(), ridge * (1 - held.mean())) - targets)[held]
+            for fold, start, held in zip(training, starts, folds, strict=True)
+        ]
+        errors.append((np.concatenate(residuals) ** 2).mean(axis=1) @ held_weights)
+        if len(errors) > np.argmin(errors) + _PATIENCE or clock() > deadline:
+            break
+    logs, total = np.log(_RIDGES[: len(errors)]), held_weights.sum()
+    # About one row's error is added, so that the ratio of two tiny errors is near 1.
+    floor = _MIN_VARIANCE * total if data.scaling else 1 / data.outputs
+    log_posterior = -len(held_weights) / (2 * _ROWS_PER_OBSERVATION) * np.log(np.array(errors) + floor)
+    log_posterior -= ((logs - math.log(_PRIOR_RIDGE)) / math.log(_PRIOR_SPREAD)) ** 2 / 2
+    ridge = math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
+    return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
+
+
+def _held_out(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
+    """A mask for each fold. The rows are in a pseudo-random order already, and a group stays in one fold."""
+    members = np.arange(rows) if groups is None else np.unique(groups[:rows], return_inverse=True)[1]
+    count = min(_FOLDS, int(members.max()) + 1)
+    folds = [members % count == fold for fold in range(count)] if count > 1 else []
+    return folds[: math.ceil(_ENOUGH_ROWS * count / rows)]
+
+
+def _predictions(data: ProblemData, state: np.ndarray, ridge: float) -> np.ndarray:
+    """Train `state`, and return its probabilities or outputs on every row."""
+    refit = data.refit(ridge)
+    refit.run(state, _ITERATIONS, _RATE, 0, 0, 0)
+    forward, blocks = refit.gradient.forward, []
+    for block in range(len(data.inputs)):
+        forward.run(state, block, 0)
+        blocks.append(forward.outputs[0] * layout.gain_of(state))
+    scores = from_blocks(np.array(blocks, np.float64), data.rows)
+    if data.scaling:
+        return scores
+    if data.outputs == 1:
+        return (1 + np.tanh(scores / 2)) / 2
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
