@@ -8,7 +8,8 @@ from metanneal import use
 from metanneal.parts import Cost, Schedule, Setup, number
 from metanneal_compact.spaces import BYTE_COST, Networks
 
-_TEMPERATURES = 0.3, 0.02
+_TEMPERATURES = 1.0, 0.03
+"""In nats. At 1, a chain would sample the posterior."""
 
 
 @attrs.frozen

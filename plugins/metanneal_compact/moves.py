@@ -13,7 +13,7 @@ from metanneal_compact.kernels.cached_loss import Change
 from metanneal_compact.kernels.edits import Editor
 from metanneal_compact.kernels.layout import GAIN, GAIN_STEP, HEADER, MAX_GAIN, OUTPUTS
 from metanneal_compact.problem_data import MAX_PRODUCTS
-from metanneal_compact.spaces import REFIT_ITERATIONS, Networks
+from metanneal_compact.spaces import Networks
 
 SEARCHES = ("weights", "topology", "both")
 _GAIN_SHARE = 0.01
@@ -84,7 +84,7 @@ class _StructureMove(Move):
         data = setup.space.data
         refit = data.refit(setup.space.ridge)
         editor = Editor(refit.gradient, data.spreads, MAX_PRODUCTS)
-        settings = self.action, REFIT_ITERATIONS, int(self.refit == "outputs")
+        settings = self.action, int(self.refit == "outputs")
         return restructure.Restructure(*settings, editor, refit, data.sizes, setup.state.copy())
 
 

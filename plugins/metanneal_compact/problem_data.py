@@ -17,7 +17,7 @@ from metanneal_compact.kernels.size import Sizes
 
 UNIT_BITS = 7
 """A standard deviation of a column is about 2**7 in integers. Its offset has steps of half that."""
-_LIMIT = 8 * 2**UNIT_BITS - 1
+_RANGE_BITS = UNIT_BITS + 3
 _MAX_SHIFT, _MAX_OFFSET_BITS = 96, 22
 _TARGET_BITS = 12
 """A regression's outputs have steps of about 2**-12 of their standard deviation."""
@@ -175,4 +175,4 @@ def _candidates(table: TrainingSet, indices: np.ndarray) -> FixedInputs:
             )
     shifts = np.minimum(shifts, _MAX_SHIFT)
     offsets = np.round(fills * 2.0 ** (shifts - UNIT_BITS + 1))
-    return FixedInputs(encoding, indices, shifts, offsets, UNIT_BITS, UNIT_BITS - 1, _LIMIT)
+    return FixedInputs(encoding, indices, shifts, offsets, UNIT_BITS, UNIT_BITS - 1, _RANGE_BITS)

@@ -13,6 +13,7 @@ from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.cached_loss import CachedLoss, Change, add_change
 from metanneal_compact.kernels.forward import new_forward
 from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
+from metanneal_compact.kernels.restructure import REFIT_ITERATIONS
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
 from metanneal_compact.start import cheapest_input, first_state
@@ -20,11 +21,13 @@ from metanneal_compact.validation import choose_ridge
 
 BYTE_COST = 0.05
 """The default charge for a byte, in nats of training loss."""
+_PRODUCT_COST = 2.0
+"""Products are picked from many, so some fit the noise by chance. Each must gain this many nats more."""
 _MAX_BYTES = 2**24
 _MAX_MEAN_WEIGHT = 10
-_WEIGHT_WORK, _STRUCTURE_WORK = 1.2e9, 2.4e10
-_MAX_SWEEPS, _MAX_STRUCTURE_MOVES = 200, 300
-REFIT_ITERATIONS = 40
+_WEIGHT_WORK, _STRUCTURE_WORK = 1.5e9, 3.6e10
+"""Limits on the arithmetic of a default run of up to 3,000 rows. They come to a second or two."""
+_MAX_SWEEPS, _MAX_STRUCTURE_MOVES = 200, 600
 
 
 class _Kernel(NamedTuple):
@@ -51,7 +54,9 @@ class Networks(Space):
     def cost_kernel(self, byte_cost: float, cached_blocks: int) -> CachedLoss:
         data, example = self.data, self.data.empty_state([0], 0, 8, 8)
         cache, scratch = (new_forward(data.inputs, example, slots) for slots in (cached_blocks, 1))
-        return CachedLoss(cache, scratch, data.loss, data.sizes, self.ridge, byte_cost / 8, np.zeros(2))
+        return CachedLoss(
+            cache, scratch, data.loss, data.sizes, self.ridge, byte_cost / 8, _PRODUCT_COST, np.zeros(2)
+        )
 
     def network(self, state: np.ndarray) -> FixedPointNetwork:
         """The network that a state stands for, which predicts and can be saved and exported."""
@@ -78,7 +83,7 @@ class Networks(Space):
         weights = min(data.sizes.max_bits / 4, (inputs + data.outputs) * min(MAX_UNITS, 4 + data.rows / 50))
         growth = max(data.rows / 3000, 1) ** 0.5
         weight_move = (blocks * length + 200) * (data.outputs + 3)
-        structure_move = 3 * (2 * REFIT_ITERATIONS + blocks) * length * (weights + 40 * data.outputs + 60)
+        structure_move = 3 * (REFIT_ITERATIONS + blocks) * length * (weights + 40 * data.outputs + 60)
         return (
             math.ceil(min(_MAX_SWEEPS * weights, growth * _WEIGHT_WORK / weight_move)),
             math.ceil(min(_MAX_STRUCTURE_MOVES, growth * _STRUCTURE_WORK / structure_move)),

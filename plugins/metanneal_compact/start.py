@@ -13,7 +13,7 @@ from metanneal_compact.problem_data import ProblemData
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _BITS = (2, 3, 4, 6)
-_ITERATIONS, _ROUNDING, _RATE = 200, 60, 0.08
+_ITERATIONS, _ROUNDING, _RATE = 250, 150, 0.1
 _RANKING_UNITS, _RANKING_ITERATIONS, _KEPT_SHARE = 8, 40, 0.85
 _PATIENCE = 3
 """Wider networks are tried until this many in a row are no better."""

@@ -19,6 +19,8 @@ _PATIENCE = 2
 _ROWS_PER_OBSERVATION = 3.0
 _PRIOR_RIDGE, _PRIOR_SPREAD = 1.5, 4.0
 """The median and the geometric standard deviation of a log-normal prior on a classifier's ridge."""
+_MARGIN = 1.4
+"""The search fits the rows more closely than the validated network does, so it needs a stronger ridge."""
 _MIN_VARIANCE = 1e-4
 
 
@@ -53,7 +55,7 @@ def choose_ridge(
     floor = _MIN_VARIANCE * total if data.scaling else 1 / data.outputs
     log_posterior = -len(held_weights) / (2 * _ROWS_PER_OBSERVATION) * np.log(np.array(errors) + floor)
     log_posterior -= ((logs - math.log(_PRIOR_RIDGE)) / math.log(_PRIOR_SPREAD)) ** 2 / 2
-    ridge = math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
+    ridge = _MARGIN * math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
     return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
 
 

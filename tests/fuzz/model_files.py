@@ -10,7 +10,7 @@ from mutations import spoil_document, spoilt_text
 
 import metanneal as ma
 
-STORED = sorted((Path(__file__).parents[1] / "learning" / "model_files" / "version_1").glob("*.json"))
+STORED = sorted((Path(__file__).parents[1] / "learning" / "model_files").glob("version_*/*.json"))
 NAMES = ["identity", "tanh", "relu", "step", "power_series", "float", "int8", "ternary", "dense", "graph"]
 NAMES += ["text", "integer", "boolean", "width", "left", "\ud800"]
 

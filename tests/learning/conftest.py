@@ -1,5 +1,4 @@
 import importlib.util
-import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -149,8 +148,3 @@ def awkward():
     columns = (*(Numeric(name) for name in AWKWARD[1:]), Categorical(AWKWARD[0], AWKWARD))
     layers = layer(rng, 2 * len(AWKWARD) - 1, 2, "step"), layer(rng, 2, len(AWKWARD))
     return Network(Encoding(columns, by_name=True), layers, np.array(AWKWARD, dtype=object))
-
-
-@pytest.fixture(scope="session")
-def compiler():
-    return shutil.which("cc") or pytest.skip("there is no C compiler")

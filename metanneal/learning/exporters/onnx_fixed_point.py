@@ -30,7 +30,7 @@ def _terms(graph: Any, inputs: FixedInputs) -> str:
     (shifts, offsets), kinds, limit = inputs.scaling(), inputs.kinds, float(inputs.limit)
     scaled = graph.add("Mul", graph.as_real(features), 2.0**shifts)
     truncated = graph.add("Mul", graph.add("Sign", scaled), graph.add("Floor", graph.add("Abs", scaled)))
-    values = graph.add("Clip", graph.add("Sub", truncated, offsets.astype(float)), -limit, limit)
+    values = graph.add("Clip", graph.add("Sub", truncated, offsets.astype(float)), -limit, limit - 1)
     values = numbers = graph.add("Where", graph.add("IsNaN", features), 0.0, values)
     if inputs.multipliers is not None:
         numbers = _shifted(graph, graph.add("Mul", values, inputs.multipliers.astype(float)), MULTIPLIER_BITS)

@@ -89,7 +89,7 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
     owners = [network.encoding.columns[position] for position in network.encoding.input_columns[used]]
     columns = [owner if isinstance(owner, Numeric) else Numeric("") for owner in owners]
     gains = np.array([2**unit_bits / column.scale for column in columns])
-    shifts, limit = np.ceil(np.log2(gains)), 2 ** (unit_bits + _RANGE_BITS) - 1
+    shifts, limit = np.ceil(np.log2(gains)), 2 ** (unit_bits + _RANGE_BITS)
     offsets = np.array([column.fill for column in columns]) * 2**shifts
     for column, shift, offset in zip(columns, shifts, offsets, strict=True):
         if abs(shift) > MAX_SHIFT or abs(offset) + 2 * limit > SATURATION:
@@ -105,7 +105,7 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
         np.round(offsets / 2**offset_shift),
         unit_bits,
         offset_shift,
-        limit,
+        unit_bits + _RANGE_BITS,
         multipliers=np.round(gains / 2**shifts * 2**MULTIPLIER_BITS).astype(np.int64),
     )
 

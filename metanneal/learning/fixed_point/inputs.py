@@ -27,7 +27,8 @@ def _pairs(values: Any) -> np.ndarray:
 class FixedInputs:
     """Some of an encoding's inputs as integers, in which 1 is `2**unit_bits`, and products of pairs of them.
 
-    A number is `trunc(feature * 2**shift) - offset * 2**offset_shift`, clipped to `limit`, and 0 if it is missing.
+    A number is `trunc(feature * 2**shift) - offset * 2**offset_shift`, or 0 if it is missing. It is clipped to
+    a signed integer of `range_bits` bits besides the sign.
     """
 
     encoding: Encoding
@@ -38,7 +39,7 @@ class FixedInputs:
     offsets: np.ndarray = attrs.field(converter=integers)
     unit_bits: int
     offset_shift: int
-    limit: int
+    range_bits: int
     pairs: np.ndarray = attrs.field(default=(), converter=_pairs)
     """(products, 2): positions in `indices`. Each adds a term: half the product of the two."""
     multipliers: np.ndarray | None = None
@@ -47,6 +48,10 @@ class FixedInputs:
     @property
     def one(self) -> int:
         return 1 << self.unit_bits
+
+    @property
+    def limit(self) -> int:
+        return 1 << self.range_bits
 
     @property
     def positions(self) -> np.ndarray:
@@ -85,7 +90,7 @@ class FixedInputs:
         with np.errstate(over="ignore"):
             features = codes[:, self.positions].astype(np.float32).astype(np.float64)
         (shifts, offsets), kinds = self.scaling(), self.kinds
-        values = (np.trunc(features * 2.0**shifts) - offsets).clip(-self.limit, self.limit)
+        values = (np.trunc(features * 2.0**shifts) - offsets).clip(-self.limit, self.limit - 1)
         values = np.nan_to_num(values).astype(np.int64)
         is_kept = (kinds == NUMBER) | (values == self.one) | ((kinds == SIGN) & (values == -self.one))
         values *= is_kept

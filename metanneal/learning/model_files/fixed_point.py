@@ -8,7 +8,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.learning.encoding import Encoding
 from metanneal.learning.fixed_point import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
-from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS, SATURATION
+from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS
 from metanneal.learning.fixed_point.layers import FIXED_ACTIVATIONS
 from metanneal.learning.fixed_point.packing import MAX_FIELD
 from metanneal.learning.model_files.fields import Fields, FormatError
@@ -66,7 +66,7 @@ def _inputs(fields: Fields, encoding: Encoding) -> FixedInputs:
         fields.whole_vector("offsets", count, -MAX_FIELD, MAX_FIELD),
         fields.whole("unit_bits", 14),
         fields.whole("offset_shift", 29, least=0),
-        fields.whole("limit", SATURATION),
+        fields.whole("range_bits", 28),
         fields.whole_matrix("pairs", products, 2, 0, count - 1),
         fields.whole_vector("multipliers", count, 1, 2**MULTIPLIER_BITS) if has_multipliers else None,
     )

@@ -29,10 +29,13 @@ class CachedLoss(NamedTuple):
     sizes: Sizes
     ridge: float
     charge_per_bit: float
+    charge_per_product: float
     losses: np.ndarray
 
     def penalty(self, state: np.ndarray) -> float:
-        return self.ridge * layout.path_norm(state) + self.charge_per_bit * self.sizes.bits(state)
+        products = layout.term_count(state) - layout.input_count(state)
+        charges = self.charge_per_bit * self.sizes.bits(state) + self.charge_per_product * products
+        return self.ridge * layout.path_norm(state) + charges
 
     @compiled
     def total_loss(self, state: np.ndarray, forward: Forward) -> float:

@@ -95,13 +95,6 @@ def make_hidden(state: np.ndarray) -> None:
     state[HEADER, UNITS], state[HEADER, HIDDEN_BITS] = units, state[HEADER, OUTPUT_BITS]
 
 
-def input_count(state: np.ndarray) -> int:
-    count = 0
-    for term in range(1, layout.term_count(state) + 1):
-        count += int(state[SECOND, term] == NO_INPUT)
-    return count
-
-
 def _has_term(state: np.ndarray, first: int, second: int) -> bool:
     found = False
     for term in range(1, layout.term_count(state) + 1):
@@ -146,7 +139,7 @@ class Editor(NamedTuple):
     def add_term(self, state: np.ndarray, is_product: bool, rng: Any) -> bool:
         """Of a few random inputs, or products of those in use, add the one whose weights have the steepest slope."""
         before = layout.term_count(state)
-        if is_product and before - input_count(state) >= self.max_products:
+        if is_product and before - layout.input_count(state) >= self.max_products:
             return False
         for _ in range(3 * PROBES):
             first, second = rng.below(len(self.spreads)), NO_INPUT
@@ -184,7 +177,7 @@ class Editor(NamedTuple):
     @not_inlined
     def weakest_term(self, state: np.ndarray, last: int, rng: Any) -> int:
         """A term of low importance among the first `last`, or 0. The only input is never chosen."""
-        weakest, least, inputs = 0, math.inf, input_count(state)
+        weakest, least, inputs = 0, math.inf, layout.input_count(state)
         importances = np.zeros(last + 1)
         for row in range(layout.first_layer(state), layout.end_row(state)):
             outgoing = layout.outgoing_norm(state, row)

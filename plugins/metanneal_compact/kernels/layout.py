@@ -23,6 +23,14 @@ def term_count(state: np.ndarray) -> int:
     return int(state[HEADER, TERMS])
 
 
+def input_count(state: np.ndarray) -> int:
+    """The number of terms that are not products."""
+    count = 0
+    for term in range(1, term_count(state) + 1):
+        count += int(state[SECOND, term] == NO_INPUT)
+    return count
+
+
 def unit_count(state: np.ndarray) -> int:
     return int(state[HEADER, UNITS])
 

@@ -17,26 +17,11 @@ from metanneal_compact.kernels.layout import OUTPUTS
 from metanneal_compact.kernels.losses import Loss
 from metanneal_compact.kernels.scaling import fill_grids
 
-_MOMENTUM, _MEMORY = 0.85, 0.97
+_MOMENTUM, _ROUNDING_MOMENTUM, _MEMORY = 0.85, 0.6, 0.97
 _ROUNDING_RATE = 0.03
-_WEIGHTS_FIXED_BY = 0.8
+"""For 4 bits. It grows with the grid's step, or weights could not reach the next point of a coarse grid."""
+_WEIGHTS_FIXED_BY = 0.9
 """The share of the rounding's iterations after which only the biases are free."""
-
-
-@reorder_sums
-def _adam_step(
-    weights: np.ndarray,
-    slopes: np.ndarray,
-    means: np.ndarray,
-    squares: np.ndarray,
-    is_free: np.ndarray,
-    rate: float,
-) -> None:
-    size, new_mean, new_square = np.float32(rate), np.float32(1 - _MOMENTUM), np.float32(1 - _MEMORY)
-    for at in range(len(weights)):
-        means[at] += new_mean * (slopes[at] - means[at])
-        squares[at] += new_square * (slopes[at] * slopes[at] + np.float32(1e-12) - squares[at])
-        weights[at] -= size * is_free[at] * means[at] / np.sqrt(squares[at])
 
 
 class Refit(NamedTuple):
@@ -67,6 +52,7 @@ class Refit(NamedTuple):
     @not_inlined
     def descend(self, state: np.ndarray, iterations: int, rate: float, block: int, rounds: int) -> None:
         gradient, blocks = self.gradient, len(self.gradient.loss.weights)
+        momentum, last_rate = (_ROUNDING_MOMENTUM, 0.3) if rounds else (_MOMENTUM, 0.05)
         for row in range(OUTPUTS, layout.end_row(state)):
             for column in range(layout.row_length(state, row)):
                 self.means[row, column] = self.squares[row, column] = 0
@@ -75,25 +61,35 @@ class Refit(NamedTuple):
             gradient.add_loss(state, (block + done) % blocks)
             gradient.add_penalty(state, 1 / blocks)
             progress = done / iterations
-            size = (
-                rate * min(done / 4, 1.05 - progress) * math.sqrt(1 - _MEMORY**done) / (1 - _MOMENTUM**done)
-            )
+            size = rate * min(done / 4, 1 + last_rate - progress)
+            size *= math.sqrt(1 - _MEMORY**done) / (1 - momentum**done)
             for row in range(OUTPUTS, layout.end_row(state)):
-                weights = state[row, : layout.row_length(state, row)]
-                _adam_step(
-                    weights, gradient.values[row], self.means[row], self.squares[row], self.is_free[row], size
-                )
+                weights, bits = state[row, : layout.row_length(state, row)], layout.row_bits(state, row)
+                self.adam_step(weights, row, size * 1.75 ** (4.0 - bits) if rounds else size, momentum)
                 if rounds:
-                    bits = layout.row_bits(state, row)
                     _fix_nearest(weights[1:], self.is_free[row, 1:], 1, bits, progress / _WEIGHTS_FIXED_BY)
                     _fix_nearest(weights[:1], self.is_free[row], 0, bits, 1.0 * (done == iterations))
+
+    @reorder_sums
+    def adam_step(self, weights: np.ndarray, row: int, rate: float, momentum: float) -> None:
+        slopes, means, squares, is_free = (
+            self.gradient.values[row],
+            self.means[row],
+            self.squares[row],
+            self.is_free[row],
+        )
+        size, new_mean, new_square = np.float32(rate), np.float32(1 - momentum), np.float32(1 - _MEMORY)
+        for at in range(len(weights)):
+            means[at] += new_mean * (slopes[at] - means[at])
+            squares[at] += new_square * (slopes[at] * slopes[at] + np.float32(1e-12) - squares[at])
+            weights[at] -= size * is_free[at] * means[at] / np.sqrt(squares[at])
 
 
 @reorder_sums
 def _fix_nearest(weights: np.ndarray, is_free: np.ndarray, column: int, bits: int, progress: float) -> None:
     """Clip the weights to the grid's range, and fix those near a grid point. At a `progress` of 1 all are near."""
     step, low = np.float32(layout.grid_step(bits, column)), np.float32(-layout.grid_range(column))
-    high, reach = -low - step, np.float32(0.501 * progress**2) * step
+    high, reach = -low - step, np.float32(0.501 * progress) * step
     for at in range(len(weights)):
         clipped = min(max(weights[at], low), high)
         nearest = np.floor(clipped / step + np.float32(0.5)) * step

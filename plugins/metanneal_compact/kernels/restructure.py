@@ -13,14 +13,14 @@ from metanneal_compact.kernels.size import Sizes
 
 ACTIVATE, DEACTIVATE, SWAP, BITS = range(4)
 UNIT, INPUT, PRODUCT = range(3)
-_RATE = 0.04
+_ITERATIONS, _ROUNDING, _RATE = 40, 80, 0.04
+REFIT_ITERATIONS = _ITERATIONS + _ROUNDING
 _NEARLY_FULL = 0.85
 _MAX_ADDITIONS = 12
 
 
 class Restructure(NamedTuple):
     action: int
-    iterations: int
     keeps_hidden: int
     editor: Editor
     refit: Refit
@@ -41,7 +41,7 @@ class Restructure(NamedTuple):
         if self.action != DEACTIVATE or rng.uniform() < 0.5:
             self.grow(self.sizes.max_bits if before > _NEARLY_FULL * self.sizes.max_bits else before, rng)
         block = rng.below(len(self.refit.gradient.loss.weights))
-        self.refit.run(trial, self.iterations, _RATE, self.iterations, block, self.keeps_hidden)
+        self.refit.run(trial, _ITERATIONS, _RATE, _ROUNDING, block, self.keeps_hidden)
         return trial
 
     def declines(self, trial: np.ndarray) -> bool:

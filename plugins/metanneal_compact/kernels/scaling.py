@@ -9,13 +9,17 @@ from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import BIAS_RANGE, GAIN, GAIN_STEP, HEADER, MAX_GAIN, OUTPUTS
 
 _TINY = 1e-6
+_BASE_RANGE, _RANGE_PER_BIT = 1.0, 0.45
+"""The range of a grid, in root mean squares of its weights."""
 _HIDDEN_SHARE = 0.3
 """A weak unit's weakness goes mostly into its outgoing weights, which are fewer than its incoming ones."""
 
 
 def _extent(largest: float, norm: float, count: int, bits: int) -> float:
     """The range that suits some weights. With few bits, clipping the largest loses less than a coarser step."""
-    return (largest if bits > 5 else min(largest, (1.0 + 0.45 * bits) * norm / math.sqrt(count))) + _TINY
+    return (
+        largest if bits > 5 else min(largest, (_BASE_RANGE + _RANGE_PER_BIT * bits) * norm / math.sqrt(count))
+    ) + _TINY
 
 
 def _row_extent(state: np.ndarray, row: int) -> float:

@@ -24,6 +24,7 @@ def fixed_body(network: FixedPointNetwork) -> dict[str, Any]:
         "score_scale": network.score_scale,
         "fields": packed.fields,
         "inputs": inputs,
+        "shifts": inputs.scaling()[0].tolist(),
         "kinds": [("number", "flag", "sign")[kind] for kind in np.unique(inputs.kinds)],
         "layers": layers,
         "starts": [0, *accumulate(widths)],
