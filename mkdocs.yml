@@ -4,7 +4,7 @@ theme: readthedocs
 nav:
   - index.md
   - Optimising: [modeling.md, routes-and-schedules.md, annealing.md, continuous.md, graphs.md, long-runs.md]
-  - Tables: [tables.md, choosing-a-model.md, export.md, model-files.md]
+  - Tables: [tables.md, choosing-a-model.md, compact.md, export.md, model-files.md]
   - Methods: [synaptic.md, constructive.md]
   - Extending: [plugin-tutorial.md, parts.md, models.md]
   - Look-up: [reference.md, benchmarks.md, architecture.md]
@@ -32,6 +32,10 @@ plugins:
                     - metanneal.engine.problem.Problem
                     - metanneal.learning.layers.GraphLayer
                     - metanneal.learning.layers.Layer
+                    - metanneal.learning.fixed_point.inputs.FixedInputs
+                    - metanneal.learning.fixed_point.layers.FixedLayer
+                    - metanneal.learning.fixed_point.layers.FixedOutputs
+                    - metanneal_compact.estimators.CompactClassifier
                     - metanneal_constructive.estimators.ConstructiveAnnealingClassifier
                     - metanneal_synaptic.estimators.SynapticAnnealingClassifier
             show_attribute_values: false

@@ -15,6 +15,10 @@ ON_DATA = [
     "tables",
     "constructive",
     "flash",
+    "compact",
+    "compact --task regression",
+    "compact_searches",
+    "compact_firmware",
 ]
 ON_THEIR_OWN = [
     "model_kinds",

@@ -81,7 +81,8 @@ class Networks(Space):
         data = self.data
         blocks, inputs, length = data.inputs.shape
         weights = min(data.sizes.max_bits / 4, (inputs + data.outputs) * min(MAX_UNITS, 4 + data.rows / 50))
-        growth = max(data.rows / 3000, 1) ** 0.5
+        # With many inputs, choosing the ridge and the start has already taken much of the time.
+        growth = max(data.rows / 3000, 1) ** 0.5 / (1 + (inputs / 400) ** 2)
         weight_move = (blocks * length + 200) * (data.outputs + 3)
         structure_move = 3 * (REFIT_ITERATIONS + blocks) * length * (weights + 40 * data.outputs + 60)
         return (

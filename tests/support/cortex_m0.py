@@ -26,7 +26,8 @@ class Firmware:
         if "void model_predict" in header:
             caller = f"void answer(const {feature} *x, float *y) {{ model_predict(x, y); }}"
         else:
-            caller = f"{'float' if self.is_regression else 'int'} answer(const {feature} *x) {{ return model_predict(x); }}"
+            result = "float" if self.is_regression else "int"
+            caller = f"{result} answer(const {feature} *x) {{ return model_predict(x); }}"
         source, linked, image = (Path(folder) / name for name in ("model.c", "model.elf", "model.bin"))
         source.write_text(f"{header}\n{caller}\n", "utf-8")
         subprocess.run([*GCC, *LINK, source, "-o", linked], check=True)
