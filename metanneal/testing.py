@@ -34,11 +34,13 @@ def _check_at(problem: Problem, schedule: Schedule | str, steps: int, seed: int,
     if compiles and not first.compiled:
         raise AssertionError(f"The problem ran interpreted: {first.why_interpreted}.")
     tolerance = max((cost.precision for cost, _ in problem.costs), default=Cost.precision)
-    for one, other, fault in (
+    comparisons = [
         (first, second, "Two runs with one seed differ, so a part keeps state or draws from elsewhere."),
         (checked, in_full, "The compiled and the interpreted chain differ."),
         (in_full, first, "Stopping early changes the chain, so a cost gives up before it is past the limit."),
-    ):
+    ]
+    # Replicas make other steps than a single state, which a trace of proposals needs.
+    for one, other, fault in comparisons if first.replicas is None else comparisons[:2]:
         costs = one.trace.cost[np.isin(one.trace.step, other.trace.step)]
         scale = np.abs(costs).max(initial=0, where=np.isfinite(costs))
         np.testing.assert_allclose(costs, other.trace.cost, rtol=0, atol=tolerance * scale, err_msg=fault)

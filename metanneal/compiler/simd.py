@@ -1,7 +1,8 @@
-"""Vectors of sixteen float32 values, which compiled code keeps in registers.
+"""Vectors that compiled code keeps in registers: of sixteen float32 values, or wide ones, of 64 numbers of any type.
 
 When LLVM vectorises a short loop itself, its checks and remainder loops cost more than the work.
-Vectors support `+ - * /`, also with a number. Each function's Python body runs when nothing is compiled.
+Vectors support `+ - *`, and those of floats `/`, also with a number. Integers wrap around.
+Each function's Python body runs when nothing is compiled.
 """
 
 from typing import Any
@@ -13,6 +14,8 @@ from metanneal.compiler.decorators import Function
 Vector = Any
 """The annotation for a vector: an array in Python, and a register in compiled code."""
 WIDTH = 16
+WIDE = 64
+_CACHE_LINE = 64
 
 
 def _intrinsic(function: Function) -> Function:
@@ -28,31 +31,59 @@ def load(matrix: np.ndarray, line: int, at: int) -> Vector:
 
 
 @_intrinsic
+def load_wide(matrix: np.ndarray, line: int, at: int) -> Vector:
+    """Likewise `WIDE` values, of any type. They may run on into the following lines."""
+    return matrix[line:].ravel()[at : at + WIDE].copy()
+
+
+@_intrinsic
 def store(matrix: np.ndarray, line: int, at: int, values: Vector) -> None:
-    """The reverse of `load`."""
-    matrix[line, at : at + WIDTH] = values
+    """The reverse of `load` and `load_wide`."""
+    matrix[line, at : at + len(values)] = values
 
 
 @_intrinsic
 def filled(value: float) -> Vector:
-    """A vector with `value` in every lane."""
+    """A float32 vector with `value` in every lane."""
     return np.full(WIDTH, value, np.float32)
 
 
 @_intrinsic
+def filled_wide(value: Any) -> Vector:
+    """A wide vector of the type of `value`, with it in every lane."""
+    return np.full(WIDE, value)
+
+
+@_intrinsic
 def if_above(left: Vector, right: Vector, then: Vector, otherwise: Vector) -> Vector:
-    """`np.where(left > right, then, otherwise)`. Any argument may be a number."""
-    return np.array(np.where(left > right, then, otherwise), np.float32)
+    """`np.where(left > right, then, otherwise)`. Any argument may be a number.
+
+    The vectors compared may differ in type from those chosen, but not in width.
+    """
+    dtypes = [each.dtype for each in (then, otherwise, left, right) if np.ndim(each)]
+    return np.array(np.where(left > right, then, otherwise), dtypes[0] if dtypes else np.float32)
+
+
+@_intrinsic
+def add_where(values: Vector, mask: Vector, added: Vector) -> Vector:
+    """`values + added` in the lanes where an int8 `mask` is -1, and `values` where it is 0. `added` may be a number."""
+    return np.where(mask, values + added, values)
 
 
 @_intrinsic
 def total(values: Vector) -> float:
-    """The sum of the lanes."""
+    """The sum of the lanes of a float32 vector."""
     return float(values.sum())
 
 
-def aligned_zeros(lines: int, length: int) -> np.ndarray:
+@_intrinsic
+def add_to(totals: np.ndarray, values: Vector) -> None:
+    """Add each lane to its own element of a float64 array."""
+    totals[: len(values)] += values
+
+
+def aligned_zeros(lines: int, length: int, dtype: Any = np.float32) -> np.ndarray:
     """A matrix for `load` and `store`, placed so that no vector straddles two cache lines."""
-    memory = np.zeros(lines * length + WIDTH, np.float32)
-    skipped = -memory.ctypes.data % (4 * WIDTH) // 4
-    return memory[skipped : skipped + lines * length].reshape(lines, length)
+    memory = np.zeros(lines * length * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    skipped = -memory.ctypes.data % _CACHE_LINE
+    return memory[skipped : skipped - _CACHE_LINE].view(dtype).reshape(lines, length)

@@ -81,6 +81,8 @@ class Result:
     """With tempering, how often each pair of neighbours on the ladder traded places."""
     constraint_weights: dict[str, np.ndarray] = attrs.Factory(dict)
     """Each constraint's final weights, one for each row. `Problem` takes them, to hold them fixed."""
+    replicas: np.ndarray | None = None
+    """Where the chain ran as replicas, a row with the last state of each."""
     _others: tuple["Result", ...] = ()
     _drawing: Callable[[Any, Any], None] | None = None
 
@@ -88,8 +90,8 @@ class Result:
         return {field.name: getattr(self, field.name) for field in attrs.fields(Result)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Estimators that release 0.1 pickled hold results without weights."""
-        for name, value in {"constraint_weights": {}, **state}.items():
+        """Estimators that release 0.1 pickled hold results without weights or replicas."""
+        for name, value in {"constraint_weights": {}, "replicas": None, **state}.items():
             object.__setattr__(self, name, value)
 
     @property

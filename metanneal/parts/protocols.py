@@ -127,6 +127,13 @@ class Move(_OnSpace, ABC):
     def kernel(self, setup: Setup) -> Any:
         """One chain's kernel, with a method `propose(state, now, rng)`."""
 
+    def replicas(self, cost: "Cost", steps: int | None, rng: np.random.Generator) -> Any:
+        """A kernel that makes this move in many replicas at once, or None where that would not pay.
+
+        `steps` is the least that the run is expected to take, or None under a time limit alone.
+        """
+        return None
+
 
 class Cost(_OnSpace, ABC):
     """Scores states, and optionally changes before they are made."""

@@ -79,6 +79,11 @@ class VectorKernel(NamedTuple):
         self.touch(position)
         return position
 
+    def apply_flips(self, state: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        for position in positions:
+            self.apply_flip(state, position)
+        return positions
+
     def apply_assign(self, state: np.ndarray, change: Pair) -> Pair:
         position, value = change
         previous = int(state[position])

@@ -42,7 +42,10 @@ def owners(adjacency: Adjacency) -> np.ndarray:
 
 
 def sum_by_node(adjacency: Adjacency, values: np.ndarray) -> np.ndarray:
-    return np.bincount(owners(adjacency), values, len(adjacency.starts) - 1).astype(float)
+    starts, sums = adjacency.starts, np.zeros(len(adjacency.starts) - 1)
+    has_edges = starts[:-1] < starts[1:]
+    sums[has_edges] = np.add.reduceat(values, starts[:-1][has_edges], dtype=float)
+    return sums
 
 
 def norm_by_node(adjacency: Adjacency) -> np.ndarray:

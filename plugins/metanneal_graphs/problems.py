@@ -7,7 +7,9 @@ import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_graphs.conflicts import Conflicts
-from metanneal_graphs.quadratic import Cut, Qubo
+from metanneal_graphs.quadratic.costs import Cut, Qubo
+from metanneal_graphs.quadratic.flip_chain import FlipChain, schedule_for_chains
+from metanneal_graphs.quadratic.sweep import Sweep
 from metanneal_graphs.spaces import NodeBits, NodeColors
 from metanneal_graphs.tours.length import TourLength
 from metanneal_graphs.tours.moves import KOpt
@@ -55,7 +57,7 @@ def max_cut(source: Any) -> "ma.Problem":
     """
     cost = Cut(source)
     space = NodeBits(cost.edges.size, cost.edges.labels, cost.edges)
-    return ma.Problem(space=space, moves=[cost.sweep()], cost=cost)
+    return ma.Problem(space=space, moves=[Sweep.of(cost)], cost=cost)
 
 
 def qubo(matrix: Any) -> "ma.Problem":
@@ -65,7 +67,9 @@ def qubo(matrix: Any) -> "ma.Problem":
     is a dict from label to bit.
     """
     cost = Qubo(matrix)
-    return ma.Problem(space=NodeBits(cost.edges.size, cost.edges.labels), moves=[cost.sweep()], cost=cost)
+    space, schedule = NodeBits(cost.edges.size, cost.edges.labels), schedule_for_chains(cost)
+    moves = [Sweep.of(cost), FlipChain(cost)] if schedule else [Sweep.of(cost)]
+    return ma.Problem(space=space, moves=moves, cost=cost, schedule=schedule)
 
 
 def coloring(graph: Any, colors: Any) -> "ma.Problem":

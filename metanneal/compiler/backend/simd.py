@@ -9,102 +9,163 @@ from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from metanneal.compiler.simd import WIDTH
-
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
+from metanneal.compiler.simd import WIDE, WIDTH
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector16")
+    def __init__(self, lane: Any, lanes: int) -> None:
+        self.lane, self.lanes, self.is_float = lane, lanes, isinstance(lane, types.Float)
+        super().__init__(f"Vector of {lanes} {lane}")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager[vector.lane].get_value_type(), vector.lanes))
 
 
-_NUMBA_VECTOR = _VectorType()
+_SINGLES = _VectorType(types.float32, WIDTH)
 
 
-def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """The arguments as vectors: a number fills every lane."""
+def _vector_among(*given: Any) -> _VectorType | None:
+    """The type of the vectors among these, unless there are none or they differ."""
+    vectors = {each for each in given if isinstance(each, _VectorType)}
+    return vectors.pop() if len(vectors) == 1 else None
+
+
+def _as_vectors(context: Any, builder: Any, vector: _VectorType, given_types: Any, args: Any) -> list[Any]:
+    """A number fills every lane."""
     vectors = []
-    for given, value in zip(signature.args, args, strict=True):
-        if given != _NUMBA_VECTOR:
-            single = context.cast(builder, value, given, types.float32)
-            first = builder.insert_element(_VECTOR(None), single, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, _INDICES(None))
+    for given, value in zip(given_types, args, strict=True):
+        if given != vector:
+            single = context.cast(builder, value, given, vector.lane)
+            first = builder.insert_element(context.get_value_type(vector)(None), single, ir.IntType(32)(0))
+            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.lanes)(None))
         vectors.append(value)
     return vectors
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _define(operation: Callable[..., Any], for_floats: str, for_integers: str = "") -> None:
     @type_callable(operation)
     def result_type(context: Any) -> Any:
-        return lambda left, right: _NUMBA_VECTOR if _NUMBA_VECTOR in (left, right) else None
+        def of(left: Any, right: Any) -> Any:
+            vector = _vector_among(left, right)
+            return vector if vector and (vector.is_float or for_integers) else None
+
+        return of
 
     @lower_builtin(operation, _VectorType, _VectorType)
     @lower_builtin(operation, _VectorType, types.Number)
     @lower_builtin(operation, types.Number, _VectorType)
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*_vectors(context, builder, signature, args), flags=["contract"])
+        left, right = _as_vectors(context, builder, signature.return_type, signature.args, args)
+        if signature.return_type.is_float:
+            return getattr(builder, for_floats)(left, right, flags=["contract"])
+        return getattr(builder, for_integers)(left, right)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define(operator.add, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: _VectorType) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, args[0])
     line, at = (context.cast(builder, args[index], signature.args[index], types.intp) for index in (1, 2))
     offset = builder.add(builder.mul(line, builder.extract_value(matrix.shape, 1)), at)
-    return builder.bitcast(builder.gep(matrix.data, [offset], inbounds=True), _VECTOR.as_pointer())
+    address = builder.gep(matrix.data, [offset], inbounds=True)
+    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args, signature.return_type), align=1)
 
 
 @intrinsic
 def load(typing_context: Any, matrix: Any, line: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+    return _SINGLES(matrix, line, at), _emit_load
 
-    return _NUMBA_VECTOR(matrix, line, at), emit
+
+@intrinsic
+def load_wide(typing_context: Any, matrix: Any, line: Any, at: Any) -> Any:
+    return _VectorType(matrix.dtype, WIDE)(matrix, line, at), _emit_load
 
 
 @intrinsic
 def store(typing_context: Any, matrix: Any, line: Any, at: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[3], _address(context, builder, signature, args), align=4)
+        builder.store(args[3], _address(context, builder, signature, args, values), align=1)
         return context.get_dummy_value()
 
-    return types.none(matrix, line, at, _NUMBA_VECTOR), emit
+    return (types.none(matrix, line, at, values), emit) if values.lane == matrix.dtype else None
+
+
+def _emit_filled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _as_vectors(context, builder, signature.return_type, signature.args, args)[0]
 
 
 @intrinsic
 def filled(typing_context: Any, value: Any) -> Any:
-    return _NUMBA_VECTOR(value), lambda *call: _vectors(*call)[0]
+    return _SINGLES(value), _emit_filled
+
+
+@intrinsic
+def filled_wide(typing_context: Any, value: Any) -> Any:
+    return _VectorType(value, WIDE)(value), _emit_filled
 
 
 @intrinsic
 def if_above(typing_context: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right, then, otherwise = _vectors(context, builder, signature, args)
-        return builder.select(builder.fcmp_ordered(">", left, right), then, otherwise)
+    chosen = _vector_among(then, otherwise) or _vector_among(left, right) or _SINGLES
+    compared = _vector_among(left, right) or chosen
 
-    return _NUMBA_VECTOR(left, right, then, otherwise), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        compare = builder.fcmp_ordered if compared.is_float else builder.icmp_signed
+        is_above = compare(">", *_as_vectors(context, builder, compared, signature.args[:2], args[:2]))
+        return builder.select(is_above, *_as_vectors(context, builder, chosen, signature.args[2:], args[2:]))
+
+    return (chosen(left, right, then, otherwise), emit) if chosen.lanes == compared.lanes else None
+
+
+@intrinsic
+def add_where(typing_context: Any, values: Any, mask: Any, added: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        add = builder.fadd if values.is_float else builder.add
+        (addend,) = _as_vectors(context, builder, values, [added], args[2:])
+        # Without AVX-512's mask registers, LLVM's select between wider lanes takes twice as long as masking bits.
+        if "+avx512bw" in context.codegen().magic_tuple()[2]:
+            is_set = builder.icmp_signed("<", args[1], args[1].type(None))
+            return builder.select(is_set, add(args[0], addend), args[0])
+        words = ir.VectorType(ir.IntType(values.lane.bitwidth), values.lanes)
+        masked = builder.and_(builder.sext(args[1], words), builder.bitcast(addend, words))
+        return add(args[0], builder.bitcast(masked, addend.type))
+
+    return (values(values, mask, added), emit) if mask == _VectorType(types.int8, values.lanes) else None
+
+
+@intrinsic
+def add_to(typing_context: Any, totals: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), values.lanes)
+        at = builder.bitcast(context.make_array(totals)(context, builder, args[0]).data, doubles.as_pointer())
+        widened = args[1]
+        if values.lane != types.float64:
+            widened = (builder.fpext if values.is_float else builder.sitofp)(widened, doubles)
+        builder.store(builder.fadd(builder.load(at, align=8), widened), at, align=8)
+        return context.get_dummy_value()
+
+    return (types.none(totals, values), emit) if totals.dtype == types.float64 else None
 
 
 @intrinsic
 def total(typing_context: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function_type = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        function_type = ir.FunctionType(ir.FloatType(), [ir.FloatType(), args[0].type])
         add_up = cgutils.get_or_insert_function(
             builder.module, function_type, f"llvm.vector.reduce.fadd.v{WIDTH}f32"
         )
         single = builder.call(add_up, [ir.FloatType()(-0.0), args[0]], fastmath=["reassoc"])
         return builder.fpext(single, ir.DoubleType())
 
-    return types.float64(_NUMBA_VECTOR), emit
+    return types.float64(_SINGLES), emit

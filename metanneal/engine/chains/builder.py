@@ -13,6 +13,8 @@ from metanneal.compiler.layout import Seen, describe
 from metanneal.compiler.timing import clock_stopped
 from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects, private_copy
 from metanneal.engine.chains.checks import CheckedMove, CheckedScorer, requiring_whole_states
+from metanneal.engine.chains.defaults import chosen_schedule
+from metanneal.engine.chains.replica_set import replica_set
 from metanneal.engine.loop.best import Best
 from metanneal.engine.loop.counters import COUNTERS, NOW, new_counters
 from metanneal.engine.loop.loop import Loop, Step
@@ -60,6 +62,8 @@ class Kernels:
     best_copy: Any
     run: Any
     """The loop."""
+    calibrate: Any
+    """The loop before cooling begins, which never uses replicas."""
     measure: Any
     """A full evaluation."""
 
@@ -76,6 +80,8 @@ class Kernels:
         self.moves = [self._move_kernel(move, setup) for move, _ in problem.weighted_moves]
         self.acceptance = settings.acceptance.kernel()
         self.selection = MoveSelection(problem.weighted_moves, self._fixed_work(), self.objective.last_work)
+        self.schedule = chosen_schedule(self)
+        self.replicas = replica_set(problem, settings, self.objective, start, generator)
         seen: Seen = {}
         self.why_interpreted = self._why_not_compilable(seen) or self._compile(seen)
         if self.why_interpreted:
@@ -90,6 +96,13 @@ class Kernels:
         self.measure(state)
         with np.errstate(invalid="ignore", over="ignore"):
             return self.objective.total()
+
+    def review_replicas(self) -> None:
+        """Look at the replicas of a run that has ended between two reviews."""
+        step = int(self.now.step)
+        if self.replicas and not self.replicas.were_reviewed_at(step):
+            review = self._review if self.why_interpreted else bind(self._review, {}, self.state, step)
+            self.counters.cost = review(self.state, step)
 
     def apply_method(self, kind: str) -> Any:
         replace = _Replace(getattr(self.space, "refresh", ignore_state)).apply if kind == "replace" else None
@@ -157,6 +170,10 @@ class Kernels:
             rows = np.empty((0, 0))
             try:
                 self.run = bind(self.run, seen, np.empty(0, np.int64), rows, rows)
+                if not self.replicas:
+                    self.calibrate = self.run
+                elif self.schedule.needs_calibration():
+                    self.calibrate = bind(self.calibrate, seen, np.empty(0, np.int64), rows, rows)
                 self.measure = bind(self.measure, seen, self.state)
             except CannotCompileError as failure:
                 warnings.warn(f"Running interpreted, because {failure}", MetannealWarning, stacklevel=2)
@@ -171,7 +188,12 @@ class Kernels:
         self.best = Best(self.best_copy, keep, self.objective.rank, self.counters)
         steps = [self._step(number, compiled) for number in range(len(self.moves))]
         attempt = self.selection.attempt_method(steps)
-        self.run = Loop(self.state, attempt, self.objective.reweigh, self.rng, self.now, self.counters).run
+        loop = Loop(self.state, attempt, self.objective.reweigh, self.rng, self.now, self.counters)
+        self.run = self.calibrate = loop.run
+        if self.replicas:
+            refresh = getattr(self.space, "refresh", ignore_state)
+            step = self.replicas.step(refresh, self.objective.kernels[0].evaluate, self.best)
+            self.run, self._review = loop._replace(attempt=step.attempt).run, step.review
         measure = self.objective.measure
         self.measure = (lambda holder: measure(holder[0])) if self.holds_object else measure
 

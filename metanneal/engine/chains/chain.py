@@ -5,7 +5,7 @@ import numpy as np
 from metanneal.engine.chains.adaptation import Adaptation
 from metanneal.engine.chains.builder import Kernels
 from metanneal.engine.chains.calibrator import Calibrator
-from metanneal.engine.chains.defaults import chosen_budget, chosen_schedule
+from metanneal.engine.chains.defaults import chosen_budget
 from metanneal.engine.chains.running_cost import RunningCost
 from metanneal.engine.loop.counters import NEVER
 from metanneal.engine.loop.loop import COST
@@ -32,7 +32,7 @@ class Chain:
         self.kernels = kernels = Kernels(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
         self.counters, self.objective = kernels.counters, kernels.objective
         self.compiled = kernels.why_interpreted is None
-        self.budget, schedule = chosen_budget(kernels), chosen_schedule(kernels)
+        self.budget, schedule = chosen_budget(kernels), kernels.schedule
         self.temperature = TemperatureControl(schedule, settings, self.budget, kernels.size)
         self.costs = RunningCost(kernels)
         self.adaptation = Adaptation(kernels)
@@ -58,7 +58,7 @@ class Chain:
         ends, plan = self._plan(step, min(step + steps, self._next_due_step(step)))
         if len(ends):
             log, cost_before = np.empty((len(ends), 5)), self.counters.cost
-            done = self.kernels.run(ends, plan, log)
+            done = (self.kernels.run if self.temperature.cooling else self.kernels.calibrate)(ends, plan, log)
             ends, plan, log = np.minimum(ends[:done], self.step), plan[:done], log[:done]
             self.recorder.add(step, ends, plan, log)
             self.costs.observe(log[:, COST])

@@ -1,11 +1,15 @@
 """What a run does when it is given no budget or no schedule."""
 
-from metanneal.engine.chains.builder import Kernels
+from typing import TYPE_CHECKING
+
 from metanneal.parts import Schedule
 from metanneal.parts.schedules import Auto
 
+if TYPE_CHECKING:
+    from metanneal.engine.chains.builder import Kernels
 
-def chosen_budget(kernels: Kernels) -> int | None:
+
+def chosen_budget(kernels: "Kernels") -> int | None:
     """In steps; None when only the time is limited."""
     problem, settings, objective = kernels.problem, kernels.settings, kernels.objective
     if settings.steps is not None or settings.seconds is not None:
@@ -20,7 +24,7 @@ def chosen_budget(kernels: Kernels) -> int | None:
     return min(max(20_000 * kernels.size, 200_000), 2_000_000)
 
 
-def chosen_schedule(kernels: Kernels) -> Schedule:
+def chosen_schedule(kernels: "Kernels") -> Schedule:
     """The automatic one follows the problem's suggestion, or else its cost's, or else its space's."""
     problem, schedule = kernels.problem, kernels.settings.schedule
     if not isinstance(schedule, Auto):

@@ -26,6 +26,8 @@ def event(chain: Chain) -> Event:
 def finished(chain: Chain) -> Result:
     """The result, with the best state evaluated afresh."""
     reason = chain.stop_reason or "callback"
+    if reason in ("steps", "seconds", "temperature") and chain.temperature.cooling:
+        chain.kernels.review_replicas()
     if chain.costs.evaluate_best() == math.inf:
         return _result(chain, reason, math.inf, {})
     return _result(chain, reason, chain.objective.cost(), chain.objective.violations())
@@ -64,5 +66,6 @@ def _result(chain: Chain, reason: str, cost: float, violations: dict[str, float]
         seed=chain.settings.seed,
         trace=chain.recorder.trace(),
         moves=tuple(MoveCounts(name, int(tried[at]), int(accepted[at])) for at, name in enumerate(moves)),
+        replicas=chain.kernels.replicas.kernel.states() if chain.kernels.replicas else None,
         drawing=space.drawing(),
     )

@@ -68,6 +68,7 @@ def _leaves_by_path(chain: Chain) -> dict[str, Any]:
         **{f"move{number}": kernel for number, kernel in enumerate(kernels.moves)},
         **{f"cost{number}": kernel for number, kernel in enumerate(kernels.objective.kernels)},
         "acceptance": kernels.acceptance,
+        "replicas": kernels.replicas,
     }
     return {path: leaf for name, root in roots.items() for path, leaf in _leaves(name, root)}
 

@@ -24,6 +24,8 @@ def restore_states(chain: Chain, paths: list[str], snapshot: Snapshot) -> None:
         state, best = (chain.problem.space.validate(snapshot.arrays[name]) for name in ("state", "best"))
         kernels.best_copy[...] = best
         kernels.apply_method("replace")(kernels.state, state)
+        if kernels.replicas:
+            kernels.replicas.kernel.fill(state)
 
 
 def _restore_weights_of_release_0_1(chain: Chain, snapshot: Snapshot) -> None:

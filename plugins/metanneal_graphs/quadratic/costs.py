@@ -23,7 +23,7 @@ from metanneal_graphs.graph import (
     owners,
     sum_by_node,
 )
-from metanneal_graphs.moves import Sweep
+from metanneal_graphs.quadratic.lanes import LaneTerms, lane_terms
 from metanneal_graphs.spaces import check_size
 
 _FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
@@ -79,6 +79,27 @@ class _QuadraticKernel(NamedTuple):
     def commit_flip(self, state: np.ndarray, node: int) -> None:
         self.update_neighbours(node, float(1 - 2 * state[unsigned(node)]))
 
+    def is_dense(self) -> bool:
+        return len(self.couplings.weights) == len(self.field) ** 2
+
+    def delta_flips(self, state: np.ndarray, nodes: np.ndarray) -> float:
+        rise = 0.0
+        for index, node in enumerate(nodes):
+            field = self.field[node]
+            for earlier in nodes[:index]:
+                field += (1 - 2 * state[earlier]) * self.coupling(node, earlier)
+            rise += (1 - 2 * state[node]) * field
+        return rise
+
+    def commit_flips(self, state: np.ndarray, nodes: np.ndarray) -> None:
+        for node in nodes:
+            self.commit_flip(state, node)
+
+    def coupling(self, node: int, other: int) -> float:
+        if self.is_dense():
+            return self.couplings.weights[node * len(self.field) + other]
+        return self.couplings.between(node, other)
+
     def delta_assign(self, state: np.ndarray, change: Pair) -> float:
         return (change[1] - state[change[0]]) * self.field[change[0]]
 
@@ -90,7 +111,7 @@ class _QuadraticKernel(NamedTuple):
         shift = state[second] - state[first]
         if not shift:
             return 0.0
-        return shift * (self.field[first] - self.field[second]) - self.couplings.between(first, second)
+        return shift * (self.field[first] - self.field[second]) - self.coupling(first, second)
 
     def commit_swap(self, state: np.ndarray, change: Pair) -> None:
         first, second = change
@@ -109,9 +130,9 @@ def _filled_if_dense(couplings: Adjacency) -> Adjacency:
     )
 
 
-class _Quadratic(Cost):
+class Quadratic(Cost):
     edges: Edges
-    _terms: tuple[np.ndarray, Adjacency]
+    terms: tuple[np.ndarray, Adjacency]
     """The linear terms, and the couplings."""
 
     space_type = Bits
@@ -121,32 +142,39 @@ class _Quadratic(Cost):
         check_size(self, self.edges.size, space)
 
     def kernel(self, setup: Setup) -> Any:
-        linear, couplings = self._terms
-        return _QuadraticKernel(linear, couplings, int(isinstance(self, Cut)), np.zeros(len(linear)))
+        return self.local_fields()
+
+    def local_fields(self) -> _QuadraticKernel:
+        linear = self.terms[0]
+        return _QuadraticKernel(
+            linear, self.stored_couplings, int(isinstance(self, Cut)), np.zeros(len(linear))
+        )
 
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size)
 
-    def sweep(self) -> Sweep:
-        """Return a move that sweeps the bits that the cost depends on."""
-        linear, couplings = self._terms
-        degrees = np.diff(couplings.starts)
-        return Sweep(np.flatnonzero((degrees > 0) | (linear != 0)), degrees)
+    @cached_property
+    def stored_couplings(self) -> Adjacency:
+        return _filled_if_dense(self.terms[1])
+
+    @cached_property
+    def lane_terms(self) -> LaneTerms:
+        return lane_terms(*self.terms)
 
 
 @attrs.frozen(eq=False)
-class Cut(_Quadratic):
+class Cut(Quadratic):
     """Minus the weight of the edges whose ends differ. `source` is as for `max_cut`."""
 
     edges: Edges = attrs.field(converter=edges_of, alias="source")
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
+    def terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
         graph = self.edges.adjacency()
-        return -sum_by_node(graph, graph.weights), _filled_if_dense(graph._replace(weights=2 * graph.weights))
+        return -sum_by_node(graph, graph.weights), graph._replace(weights=2 * graph.weights)
 
     def default_schedule(self, space: Any) -> Schedule:
-        couplings = self._terms[1]
+        couplings = self.terms[1]
         degrees = sum_by_node(couplings, couplings.weights != 0)
         # A node's neighbour influences it through one edge, and only its other edges pass that on, so sparse
         # graphs freeze at lower temperatures. The formula was fitted to their best temperatures.
@@ -163,13 +191,13 @@ def _qubo_terms(matrix: Any) -> Edges:
 
 
 @attrs.frozen(eq=False)
-class Qubo(_Quadratic):
+class Qubo(Quadratic):
     """The sum of matrix[i, j] x[i] x[j]. `matrix` is dense, sparse, or a dict from pairs of labels."""
 
     edges: Edges = attrs.field(converter=_qubo_terms, alias="matrix")
 
     @cached_property
-    def _terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
+    def terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
         edges = self.edges
         linear = np.bincount(edges.tails, edges.weights * (edges.tails == edges.heads), edges.size)
-        return linear.astype(float), _filled_if_dense(edges.adjacency())
+        return linear.astype(float), edges.adjacency()

@@ -1,0 +1,67 @@
+"""Decides whether a chain runs as replicas, and joins their kernel to the loop."""
+
+from typing import Any
+
+import numpy as np
+
+from metanneal.engine.loop.best import Best
+from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.loop.replicas import REVIEWED_AT, ReplicaStep, Resampling, review_interval
+from metanneal.engine.objective.objective import Objective
+from metanneal.engine.problem import Problem
+from metanneal.engine.settings import Settings
+from metanneal.parts.acceptance import Metropolis
+
+
+class ReplicaSet:
+    """One chain's replicas: the move's kernel for them, and the engine's own arrays."""
+
+    def __init__(self, kernel: Any, settings: Settings, interval: int, last_step: int) -> None:
+        self.kernel, self.interval, self.last_step = kernel, interval, last_step
+        self.count = len(kernel.states())
+        self.steps = np.array([min(interval, last_step), 0])
+        self.resampling = Resampling(kernel, int(settings.adapt), np.zeros(2), np.zeros(self.count, np.int64))
+
+    def step(self, refresh: Any, evaluate: Any, best: Best) -> ReplicaStep:
+        return ReplicaStep(
+            replicas=self.kernel,
+            refresh=refresh,
+            evaluate=evaluate,
+            resampling=self.resampling,
+            interval=self.interval,
+            last_step=self.last_step,
+            steps=self.steps,
+            costs=np.zeros(self.count),
+            best=best,
+            counters=best.counters,
+        )
+
+    def were_reviewed_at(self, step: int) -> bool:
+        return bool(self.steps[REVIEWED_AT] == step)
+
+
+def replica_set(
+    problem: Problem, settings: Settings, objective: Objective, start: Any, generator: np.random.Generator
+) -> ReplicaSet | None:
+    """None unless the move has a kernel for replicas, and nothing in the run needs to see each step."""
+    is_plain = (
+        len(problem.weighted_moves) == 1
+        and objective.is_single
+        and type(settings.acceptance) is Metropolis
+        and settings.trace == "summary"
+        and not (settings.check or settings.tempering)
+    )
+    if not is_plain:
+        return None
+    move, cost, budget = problem.weighted_moves[0][0], problem.costs[0][0], settings.steps
+    if budget is None and settings.seconds is None:
+        budget = cost.default_steps(problem.space)
+    steps = min((each for each in (budget, settings.patience) if each is not None), default=None)
+    kernel = move.replicas(cost, steps, generator)
+    if kernel is None:
+        return None
+    if settings.start is not None or problem.start is not None:
+        kernel.fill(start)
+    return ReplicaSet(
+        kernel, settings, review_interval(start.size, steps), NEVER if budget is None else budget
+    )

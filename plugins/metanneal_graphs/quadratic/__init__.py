@@ -1,0 +1,1 @@
+"""Cuts and QUBOs: their costs, their moves, and replicas that share a vector register."""

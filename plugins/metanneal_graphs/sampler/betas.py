@@ -1,0 +1,80 @@
+"""The sampler's inverse temperatures, from the keywords of dwave-samplers' annealer."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import Schedule, check_whole
+from metanneal_graphs.graph import norm_by_node, sum_by_node
+from metanneal_graphs.limits import as_numbers
+from metanneal_graphs.quadratic.costs import Qubo
+
+SCHEDULE_TYPES = ("linear", "geometric", "custom")
+_DEFAULT_SWEEPS = 1000
+_MAX_BETAS = 100_000_000
+_SMALLEST_SHARE = 0.03
+"""A bias below this share of the weakest spin's field is not worth cooling for."""
+
+
+@attrs.frozen(eq=False)
+class Betas(Schedule):
+    """Inverse temperatures that share the run equally."""
+
+    betas: np.ndarray
+
+    def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
+        index = np.minimum((progress * len(self.betas)).astype(int), len(self.betas) - 1)
+        return 1 / np.clip(self.betas[index], 1e-200, 1e200)
+
+
+def default_beta_range(cost: Qubo) -> tuple[float, float]:
+    """From twice the largest field of a random state, down to where one read in a hundred has a spin excited."""
+    linear, couplings = cost.terms
+    # In terms of spins, whose flip costs twice the field.
+    couplings = couplings._replace(weights=couplings.weights / 4)
+    biases = linear / 2 + sum_by_node(couplings, couplings.weights)
+    fields = np.hypot(biases, norm_by_node(couplings))
+    if not fields.any():
+        return 0.1, 1.0
+    sizes = np.abs(np.concatenate((biases[np.abs(biases) > 1e-12 * fields], couplings.weights)))
+    smallest = max(sizes[sizes > 0].min(), _SMALLEST_SHARE * fields[fields > 0].min())
+    return float(0.5 / fields.max()), float(np.log(100 * len(linear)) / (2 * smallest))
+
+
+def chosen_betas(kind: str, beta_range: Any, listed: Any, sweeps: Any, sweeps_per_beta: int) -> np.ndarray:
+    if kind not in SCHEDULE_TYPES:
+        raise InputError(f"beta_schedule_type must be one of {', '.join(SCHEDULE_TYPES)}; not {kind!r:.40}.")
+    if (kind == "custom") != (listed is not None):
+        raise InputError("Give beta_schedule and beta_schedule_type='custom' together, or neither.")
+    if kind == "custom":
+        betas = _checked(listed, "beta_schedule")
+        if sweeps is not None and sweeps != len(betas) * sweeps_per_beta:
+            raise InputError(
+                f"beta_schedule makes {len(betas) * sweeps_per_beta:,} sweeps. Leave num_sweeps out."
+            )
+        if beta_range is not None and list(beta_range) != [*betas[:1], *betas[-1:]]:
+            raise InputError("beta_range differs from the ends of beta_schedule. Leave beta_range out.")
+        return betas
+    sweeps = check_whole(
+        "num_sweeps", _DEFAULT_SWEEPS if sweeps is None else sweeps, 0, _MAX_BETAS * sweeps_per_beta
+    )
+    if sweeps % sweeps_per_beta:
+        raise InputError(
+            f"num_sweeps must be a multiple of num_sweeps_per_beta, {sweeps_per_beta}; not {sweeps}."
+        )
+    ends, count = _checked(beta_range, "beta_range"), sweeps // sweeps_per_beta
+    if len(ends) != 2 or not np.isfinite(ends).all() or (kind == "geometric" and not ends.all()):
+        raise InputError(
+            f"beta_range must be two finite numbers, above 0 for a geometric schedule; not {beta_range!r:.60}."
+        )
+    spaced = np.geomspace if kind == "geometric" else np.linspace
+    return ends[1:] if count == 1 else spaced(ends[0], ends[1], count)
+
+
+def _checked(given: Any, name: str) -> np.ndarray:
+    betas = as_numbers(given, name)
+    if betas.ndim != 1 or not (betas >= 0).all():
+        raise InputError(f"{name} must be a list of numbers, none of them negative; not {given!r:.60}.")
+    return betas
