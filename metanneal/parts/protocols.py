@@ -97,6 +97,8 @@ class Setup:
     """This chain's starting state."""
     rows: Any = None
     """This chain's constraint `Rows`."""
+    sole_cost: Any = None
+    """For a problem's only move, the cost if it is the only one, with weight 1 and no constraints."""
 
 
 class _OnSpace:

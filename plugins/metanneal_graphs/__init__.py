@@ -8,7 +8,7 @@ from metanneal_graphs.problems import coloring, max_cut, qubo, tsp, tsp_method
 from metanneal_graphs.quadratic.costs import Cut, Qubo
 from metanneal_graphs.tours.length import tour_length
 from metanneal_graphs.tours.moves import KOpt
-from metanneal_graphs.tours.spaces import tour
+from metanneal_graphs.tours.routes import tour
 
 __all__ = ["coloring", "max_cut", "qubo", "tsp", "tsp_method"]
 

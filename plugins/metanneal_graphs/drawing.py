@@ -9,9 +9,10 @@ from metanneal_graphs.graph import Edges
 MAX_DRAWN_NODES = 300
 
 
-def draw_tour(places: np.ndarray, axes: Any, state: np.ndarray) -> None:
+def draw_tour(places: np.ndarray, axes: Any, state: np.ndarray, is_open: bool = False) -> None:
     dot = min(5, 40 / np.sqrt(len(state)))
-    axes.plot(*places[np.append(state, state[0])].T, marker="o", markersize=dot, linewidth=max(dot / 4, 0.3))
+    stops = state if is_open else np.append(state, state[0])
+    axes.plot(*places[stops].T, marker="o", markersize=dot, linewidth=max(dot / 4, 0.3))
     axes.set_aspect("equal", adjustable="datalim")
 
 

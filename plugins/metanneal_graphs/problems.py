@@ -13,12 +13,14 @@ from metanneal_graphs.quadratic.sweep import Sweep
 from metanneal_graphs.spaces import NodeBits, NodeColors
 from metanneal_graphs.tours.length import TourLength
 from metanneal_graphs.tours.moves import KOpt
+from metanneal_graphs.tours.routes import Route, tour
 from metanneal_graphs.tours.sources import cities_of
-from metanneal_graphs.tours.spaces import tour
 
 
-def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma.Problem":
-    """The shortest round trip through the cities of a TSPLIB file, a graph or an array.
+def tsp(
+    source: Any = None, *, points: Any = None, distances: Any = None, start: Any = None, end: Any = None
+) -> "ma.Problem":
+    """The shortest round trip, or open route, through the cities of a TSPLIB file, a graph or an array.
 
     A state is the visiting order, counted from 0, and `result.answer` lists the cities' labels in that order.
 
@@ -27,10 +29,12 @@ def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma
             takes the shortest path.
         points: A row of coordinates for each city. Distances are Euclidean, and not rounded.
         distances: A square matrix, from row to column. It need not be symmetric.
+        start: The city to begin at, by its label. The route then ends anywhere, and does not return.
+        end: The city to end at. With the same city as `start`, it is a round trip from there.
     """
-    space = tour(source, points, distances)
+    space = tour(source, points, distances, start, end)
     # Three cities have only one other tour, the reverse, which differs only for asymmetric distances.
-    moves = [KOpt()] if space.size > 3 else ["discrete.swap"]
+    moves = [KOpt()] if space.size > 3 or isinstance(space, Route) else ["discrete.swap"]
     return ma.Problem(space=space, moves=moves, cost=TourLength())
 
 

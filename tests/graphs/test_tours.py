@@ -26,6 +26,7 @@ def random_matrix(size, seed=0):
 MATRICES = {
     "one way": lambda size: random_matrix(size),
     "symmetric": lambda size: random_matrix(size) + random_matrix(size).T,
+    "nearly symmetric": lambda size: 100 * cdist(*[random_points(size)] * 2) + random_matrix(size) / 30,
     "negative": lambda size: -random_matrix(size),
     "tolls": lambda size: random_matrix(size) + 1e4 * random_points(size, 1).T,
     "symmetric tolls": lambda size: cdist(*[random_points(size)] * 2) + np.add.outer(*[np.arange(size)] * 2),
@@ -72,9 +73,34 @@ def test_points_on_a_circle_are_visited_in_order():
     assert result.cost == pytest.approx(2 * np.sin(gaps / 2).sum())
 
 
-@pytest.mark.parametrize("given", [{"points": random_points(30)}, {"distances": random_matrix(30)}])
-def test_the_parts_keep_their_word(given):
-    check_problem(tsp(**given))
+@pytest.mark.parametrize("legs", [None, 20])
+@pytest.mark.parametrize("kind", ["symmetric tolls", "nearly symmetric", "one way"])
+def test_the_parts_keep_their_word(kind, legs):
+    space = ma.use("graphs.tour", distances=MATRICES[kind](30))
+    check_problem(
+        ma.Problem(space=space, moves=[ma.use("graphs.k_opt", legs=legs)], cost="graphs.tour_length")
+    )
+
+
+def test_a_matrix_with_small_one_way_differences_converges_like_a_symmetric_one(length_of):
+    matrix = 1000 * cdist(*[random_points(150)] * 2)
+    skewed = matrix + random_matrix(150) / 20
+    symmetric = ma.anneal(tsp(distances=matrix), 300_000, seed=0).state
+    known = min(length_of(skewed, symmetric), length_of(skewed, symmetric[::-1]))
+    assert ma.anneal(tsp(distances=skewed), 300_000, seed=0).cost < 1.002 * known
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, assert_same_run):
+    def interrupt(event):
+        if event.step > 20_000:
+            raise KeyboardInterrupt
+
+    problem, settings = tsp(points=random_points(80)), {"steps": 50_001, "seed": 0}
+    with pytest.raises(KeyboardInterrupt):
+        ma.anneal(problem, **settings, checkpoint=tmp_path / "run", checkpoint_seconds=0, callback=interrupt)
+    assert_same_run(
+        ma.anneal(problem, **settings), ma.anneal(problem, **settings, checkpoint=tmp_path / "run")
+    )
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 9, 300])

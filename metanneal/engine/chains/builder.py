@@ -76,12 +76,15 @@ class Kernels:
         self.space = problem.space.kernel(start)
         setup = Setup(problem.space, self.space, start)
         self.objective = Objective(problem, setup, self._plain_cost)
-        setup = attrs.evolve(setup, rows=self.objective.rows)
+        is_plain = self.objective.is_single and len(problem.weighted_moves) == 1
+        setup = attrs.evolve(
+            setup, rows=self.objective.rows, sole_cost=problem.costs[0][0] if is_plain else None
+        )
         self.moves = [self._move_kernel(move, setup) for move, _ in problem.weighted_moves]
         self.acceptance = settings.acceptance.kernel()
         self.selection = MoveSelection(problem.weighted_moves, self._fixed_work(), self.objective.last_work)
         self.schedule = chosen_schedule(self)
-        self.replicas = replica_set(problem, settings, self.objective, start, generator)
+        self.replicas = replica_set(problem, settings, setup, generator)
         seen: Seen = {}
         self.why_interpreted = self._why_not_compilable(seen) or self._compile(seen)
         if self.why_interpreted:

@@ -16,7 +16,7 @@ def chosen_budget(kernels: "Kernels") -> int | None:
         return settings.steps
     suggested = objective.parts[0].default_steps(problem.space)
     if suggested is not None and len(objective.parts) == 1:
-        return suggested
+        return getattr(kernels.moves[0], "default_steps", suggested)
     if kernels.why_interpreted:
         return min(max(5000 * kernels.size, 20_000), 200_000)
     if objective.uses_only_deltas and not problem.has_guided_moves():

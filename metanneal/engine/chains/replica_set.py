@@ -7,9 +7,9 @@ import numpy as np
 from metanneal.engine.loop.best import Best
 from metanneal.engine.loop.counters import NEVER
 from metanneal.engine.loop.replicas import REVIEWED_AT, ReplicaStep, Resampling, review_interval
-from metanneal.engine.objective.objective import Objective
 from metanneal.engine.problem import Problem
 from metanneal.engine.settings import Settings
+from metanneal.parts import Setup
 from metanneal.parts.acceptance import Metropolis
 
 
@@ -41,19 +41,18 @@ class ReplicaSet:
 
 
 def replica_set(
-    problem: Problem, settings: Settings, objective: Objective, start: Any, generator: np.random.Generator
+    problem: Problem, settings: Settings, setup: Setup, generator: np.random.Generator
 ) -> ReplicaSet | None:
     """None unless the move has a kernel for replicas, and nothing in the run needs to see each step."""
     is_plain = (
-        len(problem.weighted_moves) == 1
-        and objective.is_single
+        setup.sole_cost is not None
         and type(settings.acceptance) is Metropolis
         and settings.trace == "summary"
         and not (settings.check or settings.tempering)
     )
     if not is_plain:
         return None
-    move, cost, budget = problem.weighted_moves[0][0], problem.costs[0][0], settings.steps
+    move, cost, budget = problem.weighted_moves[0][0], setup.sole_cost, settings.steps
     if budget is None and settings.seconds is None:
         budget = cost.default_steps(problem.space)
     steps = min((each for each in (budget, settings.patience) if each is not None), default=None)
@@ -61,7 +60,7 @@ def replica_set(
     if kernel is None:
         return None
     if settings.start is not None or problem.start is not None:
-        kernel.fill(start)
+        kernel.fill(setup.state)
     return ReplicaSet(
-        kernel, settings, review_interval(start.size, steps), NEVER if budget is None else budget
+        kernel, settings, review_interval(setup.state.size, steps), NEVER if budget is None else budget
     )

@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Collection
 from typing import Any
 
+import attrs
 import numpy as np
 
 from metanneal.errors import InputError, suggest
@@ -12,6 +13,7 @@ from metanneal.parts import Lines, lines_of
 from metanneal_graphs.limits import MAX_MATRIX_CITIES, MAX_NODES
 from metanneal_graphs.tours import metric
 from metanneal_graphs.tours.cities import Cities
+from metanneal_graphs.tours.fixed_legs import checked_legs
 
 _RULES_AND_AXES = {
     "EUC_2D": (metric.ROUNDED, 2),
@@ -43,8 +45,8 @@ _CHOICES: dict[str, Collection[str]] = {
     "NODE_COORD_TYPE": ("TWOD_COORDS", "THREED_COORDS", "NO_COORDS"),
 }
 _IGNORED = ("NAME", "COMMENT", "DISPLAY_DATA_TYPE", "CAPACITY", "EDGE_DATA_FORMAT")
-_SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
-_UNSUPPORTED = ("FIXED_EDGES_SECTION", "EDGE_DATA_SECTION", "DEPOT_SECTION", "DEMAND_SECTION", "TOUR_SECTION")
+_SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION", "FIXED_EDGES_SECTION")
+_UNSUPPORTED = ("EDGE_DATA_SECTION", "DEPOT_SECTION", "DEMAND_SECTION", "TOUR_SECTION")
 _KEYWORD = re.compile(r"([A-Za-z_]*)[\s:]*(.*)")
 
 
@@ -67,6 +69,14 @@ class _Reader:
                 raise self.lines.error(f"{keyword} is given twice. Remove one.")
             if keyword not in _IGNORED:
                 self.found[keyword] = self._entry(keyword, value, line)
+        cities, fixed = self._cities(), self.found.get("FIXED_EDGES_SECTION")
+        if not fixed:
+            return cities
+        return attrs.evolve(
+            cities, fixed_legs=checked_legs(np.array(fixed) - 1, len(cities), cities.is_symmetric)
+        )
+
+    def _cities(self) -> Cities:
         kind = self._needed("EDGE_WEIGHT_TYPE", "the end")
         labels = range(1, self._needed("DIMENSION", "the end") + 1)
         if kind == "EXPLICIT":
@@ -87,6 +97,8 @@ class _Reader:
         if keyword in _SECTIONS:
             if value:
                 raise self.lines.error(f"{keyword} must be alone on its line. Move its numbers to the next.")
+            if keyword == "FIXED_EDGES_SECTION":
+                return self._fixed_edges(keyword)
             return self._matrix() if keyword == "EDGE_WEIGHT_SECTION" else self._points(keyword)
         if keyword in _UNSUPPORTED:
             raise self.lines.error(f"{keyword} is not supported: only plain TSP and ATSP problems are.")
@@ -130,6 +142,16 @@ class _Reader:
                 raise self.lines.error(f"node {node} is given twice. Number the nodes from 1 to {size:,}.")
             values.extend([self.lines.number(word, "a coordinate") for word in words[1:]])
         return np.reshape(values, (size, axes))[[row_of[node + 1] for node in range(size)]]
+
+    def _fixed_edges(self, section: str) -> list[list[int]]:
+        size, edges = self._needed("DIMENSION", section), []
+        while (words := self.lines.words(next(self.lines, "EOF"))) != ["-1"]:
+            if len(words) != 2 or words[0] == words[1]:
+                raise self.lines.error(
+                    f"expected two different nodes, or -1 to end {section}; not {' '.join(words)!r:.60}."
+                )
+            edges.append([self.lines.whole(word, "a node's number", 1, size) for word in words])
+        return edges
 
     def _matrix(self) -> np.ndarray:
         section = "EDGE_WEIGHT_SECTION"

@@ -2,20 +2,23 @@
 
 A leg is an edge of the tour. An exchange is a k-opt change, given as an array of 2k cities. The legs between
 its entries 0 and 1, 2 and 3, ... are cut, which leaves k pieces. These are joined by new legs from entry 1
-to 2, 3 to 4, ... and from the last to 0.
+to 2, 3 to 4, ... and from the last to 0. A change may also be several exchanges, each followed by a separator.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import compiled, unsigned
+from metanneal.parts import compiled, not_inlined, unsigned
 from metanneal_graphs.graph import Pair
 
 MAX_LEGS = 50
 """The most legs that one exchange may cut."""
+MAX_ENDS = 400
+"""The longest change."""
+SEPARATOR = -1
 _BLOCK = 256
-_FIRST, _LAST, _STRIDE = range(3)
+FIRST, LAST, STRIDE = range(3)
 
 
 class TourKernel(NamedTuple):
@@ -28,6 +31,16 @@ class TourKernel(NamedTuple):
     pieces: np.ndarray
     moved: np.ndarray
     undo: np.ndarray
+    refreshes: np.ndarray
+    """How often the whole tour was replaced."""
+    anchor: int
+    """The position whose city never moves, or -1."""
+    partners: np.ndarray
+    """For each city the far ends of its fixed legs. It has no rows if no leg is fixed."""
+
+    def is_fixed(self, city: int, other: int) -> bool:
+        partners = self.partners
+        return len(partners) > 0 and (partners[city, 0] == other or partners[city, 1] == other)
 
     def after(self, state: np.ndarray, city: int) -> int:
         position = self.position[unsigned(city)] + 1
@@ -53,9 +66,9 @@ class TourKernel(NamedTuple):
                 gap = (marks[unsigned(other)] - marks[end]) * stride
                 nearest = min(nearest, (gap if gap > 0 else gap + around) * 2 * MAX_LEGS + other)
             far_end = nearest % (2 * MAX_LEGS)
-            self.pieces[piece, _FIRST] = marks[end] >> 1
-            self.pieces[piece, _LAST] = marks[far_end] >> 1
-            self.pieces[piece, _STRIDE] = stride
+            self.pieces[piece, FIRST] = marks[end] >> 1
+            self.pieces[piece, LAST] = marks[far_end] >> 1
+            self.pieces[piece, STRIDE] = stride
             end = far_end + 1 if far_end & 1 else far_end - 1
             if end == count:
                 return piece + 1 == count // 2
@@ -64,23 +77,38 @@ class TourKernel(NamedTuple):
         return False
 
     def apply_exchange(self, state: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        count = len(ends)
-        if count:
-            self.rejoin(state, ends)
-            first = ends[0]
-            for end in range(count - 1):
-                self.undo[end] = ends[end + 1]
-            self.undo[count - 1] = first
-        return self.undo[:count]
+        self.apply_all(state, ends)
+        return self.inverse(ends)
+
+    @not_inlined
+    def apply_all(self, state: np.ndarray, ends: np.ndarray) -> None:
+        first = 0
+        for end in range(len(ends) + 1):
+            if end == len(ends) or ends[end] == SEPARATOR:
+                if first < end:
+                    self.rejoin(state, ends[first:end])
+                first = end + 1
+
+    def inverse(self, ends: np.ndarray) -> np.ndarray:
+        """Shift each exchange by one, so that it cuts its new legs, and reverse their order. `ends` may be `undo`."""
+        undo, count = self.undo, len(ends)
+        for end in range(count):
+            undo[end] = ends[end]
+        for end in range(count - 1):
+            if undo[end] != SEPARATOR and undo[end + 1] != SEPARATOR:
+                undo[end], undo[end + 1] = undo[end + 1], undo[end]
+        for end in range(count // 2):
+            undo[end], undo[count - 1 - end] = undo[count - 1 - end], undo[end]
+        return undo[:count]
 
     @compiled
     def rejoin(self, state: np.ndarray, ends: np.ndarray) -> None:
-        """Leave the longest piece where it is, and write the others after it."""
+        """Leave one piece where it is, and write the others after it."""
         self.order_pieces(state, ends)
         pieces, count, size = self.pieces, len(ends) // 2, len(state)
-        piece = self.longest(state, count)
-        onwards = pieces[piece, _STRIDE]
-        entry, exit = (_FIRST, _LAST) if onwards > 0 else (_LAST, _FIRST)
+        piece = self.kept_piece(state, count)
+        onwards = pieces[piece, STRIDE]
+        entry, exit = (FIRST, LAST) if onwards > 0 else (LAST, FIRST)
         target, total = pieces[piece, exit] + 1, 0
         for _ in range(count - 1):
             piece += onwards
@@ -89,7 +117,7 @@ class TourKernel(NamedTuple):
             _gather(
                 state,
                 pieces[piece, entry],
-                pieces[piece, _STRIDE] * onwards,
+                pieces[piece, STRIDE] * onwards,
                 self.moved[total : total + length],
             )
             total += length
@@ -98,14 +126,18 @@ class TourKernel(NamedTuple):
         self.place(state, 0, self.moved[fitting:total])
 
     def length(self, piece: int, size: int) -> int:
-        gap = (self.pieces[piece, _LAST] - self.pieces[piece, _FIRST]) * self.pieces[piece, _STRIDE]
+        gap = (self.pieces[piece, LAST] - self.pieces[piece, FIRST]) * self.pieces[piece, STRIDE]
         return 1 + (gap if gap >= 0 else gap + size)
 
-    def longest(self, state: np.ndarray, count: int) -> int:
-        """Return the longest piece. Ties go by city number, so that the undo leaves the same piece in place."""
+    def kept_piece(self, state: np.ndarray, count: int) -> int:
+        """The piece with the anchor, or else the longest. Ties go by city number, so the undo keeps the same."""
         longest = highest = 0
         for piece in range(count):
-            city = min(state[self.pieces[piece, _FIRST]], state[self.pieces[piece, _LAST]])
+            if self.anchor >= 0:
+                gap = (self.anchor - self.pieces[piece, FIRST]) * self.pieces[piece, STRIDE]
+                if gap % len(state) < self.length(piece, len(state)):
+                    return piece
+            city = min(state[self.pieces[piece, FIRST]], state[self.pieces[piece, LAST]])
             rank = self.length(piece, len(state)) * len(state) + city
             if rank > highest:
                 longest, highest = piece, rank
@@ -141,6 +173,7 @@ class TourKernel(NamedTuple):
 
     def refresh(self, state: np.ndarray) -> None:
         self.record_positions(state, 0, len(state) - 1)
+        self.refreshes[0] += 1
 
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
         for block in range(len(self.stale)):
@@ -148,6 +181,14 @@ class TourKernel(NamedTuple):
                 self.stale[block] = False
                 for position in range(block * _BLOCK, min((block + 1) * _BLOCK, len(state))):
                     best[unsigned(position)] = state[unsigned(position)]
+
+
+def is_cut(ends: np.ndarray, count: int, city: int, other: int) -> bool:
+    """Whether the first `count` ends of an exchange cut the leg between two cities."""
+    found = False
+    for end in range(count):
+        found |= (ends[unsigned(end)] == city) & (ends[unsigned(end ^ 1)] == other)
+    return found
 
 
 def _gather(state: np.ndarray, first: int, stride: int, cities: np.ndarray) -> None:
@@ -175,5 +216,8 @@ def tour_kernel(vector: Any, state: np.ndarray) -> TourKernel:
         marks=np.zeros(2 * MAX_LEGS, np.int64),
         pieces=np.zeros((MAX_LEGS, 3), np.int64),
         moved=np.zeros(len(state), np.int64),
-        undo=np.zeros(2 * MAX_LEGS, np.int64),
+        undo=np.zeros(MAX_ENDS, np.int64),
+        refreshes=np.zeros(1, np.int64),
+        anchor=-1,
+        partners=np.empty((0, 2), np.int64),
     )

@@ -16,8 +16,13 @@ from metanneal_graphs.limits import (
     check_square,
     first_unusable,
 )
-from metanneal_graphs.tours.metric import EXACT, GEO, MATRIX, Metric, geo_radians
-from metanneal_graphs.tours.neighbours import Neighbours, neighbours_by_matrix, neighbours_in_space
+from metanneal_graphs.tours.metric import EXACT, GEO, MATRIX, Metric, OpenMetric, geo_radians
+from metanneal_graphs.tours.neighbours import (
+    Neighbours,
+    neighbours_by_matrix,
+    neighbours_in_space,
+    two_way_neighbours,
+)
 
 
 def _tabulated_if_small(metric: Metric) -> Metric:
@@ -33,13 +38,14 @@ def _tabulated_if_small(metric: Metric) -> Metric:
 
 @attrs.frozen(eq=False, repr=False)
 class Cities:
-    metric: Metric
+    metric: Any
     is_symmetric: bool
     labels: Sequence[Any] | None
     places: np.ndarray | None
     """Where to draw each city."""
     embedding: np.ndarray | None
     """Points that are close together where the cities are, for finding neighbours."""
+    fixed_legs: np.ndarray | None = None
 
     @classmethod
     def from_points(cls, given: Any, labels: Sequence[Any] | None = None, rule: int = EXACT) -> "Cities":
@@ -88,6 +94,17 @@ class Cities:
             Metric(MATRIX, matrix), is_symmetric, labels, None if places is None else places[:, :2], None
         )
 
+    def with_free_legs(self, into: int | None, out_of: int | None) -> "Cities":
+        """The cities of an open route, as a round trip whose closing leg costs nothing."""
+        if self.embedding is not None:
+            ends = (-1 if city is None else city for city in (into, out_of))
+            return attrs.evolve(
+                self, metric=OpenMetric(self.metric, self.metric.table, *ends), is_symmetric=False
+            )
+        matrix = self.metric.table.copy()
+        matrix[np.s_[:, into] if out_of is None else out_of] = 0
+        return attrs.evolve(self, metric=Metric(MATRIX, matrix), is_symmetric=False)
+
     def __len__(self) -> int:
         return len(self.metric.table)
 
@@ -99,3 +116,11 @@ class Cities:
         if self.embedding is None:
             return neighbours_by_matrix(self.metric, self.is_symmetric)
         return neighbours_in_space(self.metric, self.embedding)
+
+    @cached_property
+    def search_neighbours(self) -> tuple[Neighbours, bool]:
+        """The neighbours for a local search, and whether it is worth reversing pieces of the tour."""
+        if self.is_symmetric or self.embedding is not None:
+            return self.neighbours, True
+        two_way = two_way_neighbours(self.metric.table, self.neighbours) if self.fixed_legs is None else None
+        return two_way or self.neighbours, two_way is not None

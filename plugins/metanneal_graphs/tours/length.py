@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Cost, Schedule, Setup, compiled
+from metanneal.parts import Cost, Schedule, Setup, compiled, not_inlined
 from metanneal_discrete import Permutation
 from metanneal_graphs.graph import Pair
 from metanneal_graphs.spaces import check_size
+from metanneal_graphs.tours.changes import SEPARATOR, TourKernel
 from metanneal_graphs.tours.cities import Cities
 from metanneal_graphs.tours.metric import Metric
 from metanneal_graphs.tours.sources import cities_of
@@ -19,6 +20,7 @@ from metanneal_graphs.tours.spaces import Tour
 class _LengthKernel(NamedTuple):
     metric: Metric
     is_symmetric: int
+    is_open: int
 
     def leg(self, state: np.ndarray, origin: int, goal: int) -> float:
         """Return the distance between the cities at two positions. -1 and len(state) wrap around."""
@@ -28,7 +30,7 @@ class _LengthKernel(NamedTuple):
     @compiled
     def evaluate(self, state: np.ndarray) -> float:
         total = 0.0
-        for position in range(len(state) if len(state) > 1 else 0):
+        for position in range(len(state) - self.is_open if len(state) > 1 else 0):
             total += self.leg(state, position, position + 1)
         return total
 
@@ -73,21 +75,34 @@ class _LengthKernel(NamedTuple):
 
 
 class _ExchangingKernel(NamedTuple):
-    """Adds the delta of an exchange. It needs symmetric distances, or exchanges that reverse no piece."""
+    """Adds the delta of exchanges. With asymmetric distances, a single exchange must reverse no piece."""
 
     evaluate: Any
     delta_reverse: Any
     delta_insert: Any
     delta_swap: Any
     metric: Metric
+    is_symmetric: int
+    tour: TourKernel
 
     def delta_exchange(self, state: np.ndarray, ends: np.ndarray) -> float:
-        rise = 0.0
-        for end in range(0, len(ends), 2):
-            rise += self.metric.between(ends[end - 1], ends[end]) - self.metric.between(
-                ends[end + 1], ends[end]
-            )
+        if not self.is_symmetric and ends[-1] == SEPARATOR:
+            return self.delta_by_trial(state, ends)
+        rise, first, end = 0.0, 0, 0
+        while end < len(ends):
+            is_last = end + 2 == len(ends) or ends[end + 2] == SEPARATOR
+            loose, joined = ends[end + 1], ends[first if is_last else end + 2]
+            rise += self.metric.between(loose, joined) - self.metric.between(loose, ends[end])
+            end += 3 if is_last else 2
+            first = end if is_last else first
         return rise
+
+    @not_inlined
+    def delta_by_trial(self, state: np.ndarray, ends: np.ndarray) -> float:
+        undo = self.tour.apply_exchange(state, ends)
+        length = self.evaluate(state)
+        self.tour.apply_all(state, undo)
+        return length - self.evaluate(state)
 
 
 @attrs.frozen(eq=False)
@@ -103,14 +118,20 @@ class TourLength(Cost):
             raise InputError(
                 "graphs.tour_length needs source=, points= or distances=, or the space graphs.tour."
             )
+        if self.cities and self.cities.fixed_legs is not None and not hasattr(space, "fixed_legs"):
+            raise InputError(
+                "The file has fixed edges, which this space would ignore. Give it to graphs.tour."
+            )
         check_size(self, len(self.cities or space.cities), space)
 
     def kernel(self, setup: Setup) -> Any:
         cities = self.cities or setup.space.cities
-        plain = _LengthKernel(cities.metric, int(cities.is_symmetric))
+        is_open = self.cities is None and getattr(setup.space, "is_open", False)
+        plain = _LengthKernel(cities.metric, int(cities.is_symmetric), int(is_open))
         if isinstance(setup.space, Tour) and (cities.is_symmetric or not setup.space.cities.is_symmetric):
             methods = plain.evaluate, plain.delta_reverse, plain.delta_insert, plain.delta_swap
-            return _ExchangingKernel(*methods, cities.metric)
+            tour = getattr(setup.space_kernel, "tour", setup.space_kernel)
+            return _ExchangingKernel(*methods, cities.metric, plain.is_symmetric, tour)
         return plain
 
     def default_schedule(self, space: Any) -> Schedule | None:

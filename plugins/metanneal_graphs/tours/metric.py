@@ -40,6 +40,21 @@ class Metric(NamedTuple):
         return lengths
 
 
+class OpenMetric(NamedTuple):
+    """A metric in which the legs into one city, or those out of one, are free. The other is -1."""
+
+    closed: Metric
+    table: np.ndarray
+    into: int
+    out_of: int
+
+    def between(self, origin: int, goal: int) -> float:
+        return 0.0 if goal == self.into or origin == self.out_of else self.closed.between(origin, goal)
+
+    def legs(self, origins: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        return self.closed.legs(origins, goals) * ((goals != self.into) & (origins != self.out_of))
+
+
 def _from_square(rule: int, square: float) -> float:
     if rule == ROUNDED:
         return np.floor(math.sqrt(square) + 0.5)

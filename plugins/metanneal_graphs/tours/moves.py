@@ -7,10 +7,13 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Move, Now, Random, Setup, unsigned, whole
-from metanneal_graphs.tours.changes import MAX_LEGS, TourKernel
+from metanneal_graphs.tours.changes import MAX_LEGS, TourKernel, is_cut
+from metanneal_graphs.tours.kicks import kick_kernel
+from metanneal_graphs.tours.length import TourLength
 from metanneal_graphs.tours.neighbours import MAX_NEIGHBOURS, Neighbours
 from metanneal_graphs.tours.spaces import Tour
 
+_DEFAULT_LEGS = 20
 # By how many times the temperature the new legs may exceed the cut ones: while the chain is still open, and
 # once the tour is closed.
 _OPEN_SLACK = 0.3
@@ -45,6 +48,8 @@ class _KOptKernel(NamedTuple):
         first, draw = state[unsigned(position)], rng.below(2 * _FEWEST_LEGS_UPHILL)
         after, before = tour.after(state, first), tour.before(state, first)
         loose = after if draw & self.is_symmetric else before
+        if tour.is_fixed(first, loose):
+            return ends[:0]
         ends[0], ends[1] = first, loose
         gain = near.metric.between(loose, first)
         for count in range(2, len(ends), 2):
@@ -55,7 +60,7 @@ class _KOptKernel(NamedTuple):
             link = unsigned(self.options[unsigned(int(rng.uniform() ** 2 * options))])
             city: Any = np.int64(near.cities[link])
             loose, saved = self.choose_leg(state, city, temperature, rng)
-            if self.is_cut(count, city, loose):
+            if is_cut(ends, count, city, loose) or tour.is_fixed(city, loose):
                 break
             ends[unsigned(count)], ends[unsigned(count + 1)] = city, loose
             gain += saved - near.lengths[link]
@@ -94,35 +99,36 @@ class _KOptKernel(NamedTuple):
         onwards = (2 * rng.uniform() - 1) * (abs(excess) + temperature) < excess
         return after if onwards else before, leaving if onwards else arriving
 
-    def is_cut(self, count: int, city: int, other: int) -> bool:
-        found = False
-        for end in range(count):
-            found |= (self.ends[unsigned(end)] == city) & (self.ends[unsigned(end ^ 1)] == other)
-        return found
-
 
 @attrs.frozen
 class KOpt(Move):
-    """Replaces up to `legs` legs of a tour by legs to near cities, in a chain guided by their lengths."""
+    """Replaces up to `legs` legs of a tour by legs to near cities, in a chain guided by their lengths.
 
-    legs: int = attrs.field(default=20, validator=whole(2, MAX_LEGS))
+    Without `legs` that is 20. Or, where the length is all that counts and there is no other move, it proposes a
+    random kick together with its repair by local search, which gets much further in the same time.
+    """
+
+    legs: int | None = attrs.field(default=None, validator=whole(2, MAX_LEGS, optional=True))
 
     kind: ClassVar[str] = "exchange"
     space_type = Tour
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
-        if self.legs < 3 and not space.cities.is_symmetric:
+        if self.legs == 2 and not space.cities.is_symmetric:
             raise InputError("With asymmetric distances k_opt cannot reverse a segment. Use legs=3 or more.")
 
     def kernel(self, setup: Setup) -> Any:
-        cities = setup.space.cities
+        cities, cost = setup.space.cities, setup.sole_cost
+        tour = getattr(setup.space_kernel, "tour", setup.space_kernel)
+        if self.legs is None and isinstance(cost, TourLength) and cost.cities is None and len(cities) > 2:
+            return kick_kernel(setup.space, tour, setup.state)
         return _KOptKernel(
-            setup.space_kernel,
+            tour,
             cities.neighbours,
             int(cities.is_symmetric),
             first_temperature=setup.space.cooling().levels[0],
-            ends=np.zeros(2 * self.legs, np.int64),
+            ends=np.zeros(2 * (self.legs or _DEFAULT_LEGS), np.int64),
             options=np.zeros(MAX_NEIGHBOURS, np.int64),
             cursor=np.zeros(1, np.int64),
         )

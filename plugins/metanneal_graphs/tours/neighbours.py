@@ -13,6 +13,8 @@ _NEAREST = 5
 _DIRECTIONS = 7
 MAX_NEIGHBOURS = 24
 _ROWS_AT_ONCE = 256
+_MOST_SKEW = 0.3
+"""Reversals pay up to this difference from the mean of both directions, as a share of the cost scale."""
 
 
 class Neighbours(NamedTuple):
@@ -65,6 +67,26 @@ def neighbours_by_matrix(metric: Metric, is_symmetric: bool) -> Neighbours:
     leaving = _links(reduced)
     arriving = leaving if is_symmetric else _links(np.ascontiguousarray(reduced.T))
     return _listed(guide, *np.concatenate([leaving, arriving[:, ::-1]]).T)
+
+
+def two_way_neighbours(matrix: np.ndarray, one_way: Neighbours) -> Neighbours | None:
+    """Links in both directions, each with the shorter one's length. None unless most near links are about symmetric."""
+    if len(matrix) < 3:
+        return None
+    skew = (matrix - matrix.T) / 2
+    # A climb from one city to another is made up for on the rest of any tour.
+    heights = np.median(skew, axis=1)
+    skew -= heights[:, None]
+    skew += heights
+    origins, goals = np.repeat(np.arange(len(matrix)), np.diff(one_way.starts)), one_way.cities
+    near = np.arange(len(goals)) - one_way.starts[origins] < _NEAREST
+    if np.median(np.abs(skew[origins[near], goals[near]])) > _MOST_SKEW * np.median(one_way.cost_scales):
+        return None
+    guide = _reduced_matrix((matrix + matrix.T) / 2)
+    guide = (guide + guide.T) / 2 + skew
+    shorter = Metric(MATRIX, np.ascontiguousarray(np.minimum(guide, guide.T)))
+    both_ways = _listed(shorter, np.append(origins, goals), np.append(goals, origins))
+    return both_ways._replace(metric=Metric(MATRIX, guide))
 
 
 def _reduced_matrix(matrix: np.ndarray) -> np.ndarray:

@@ -10,9 +10,8 @@ import numpy as np
 from metanneal_discrete import Permutation
 from metanneal_graphs.cooling import Levels, blended_schedule
 from metanneal_graphs.drawing import draw_tour
-from metanneal_graphs.tours.changes import tour_kernel
+from metanneal_graphs.tours.changes import TourKernel, tour_kernel
 from metanneal_graphs.tours.cities import Cities
-from metanneal_graphs.tours.sources import cities_of
 
 
 @attrs.frozen(eq=False)
@@ -35,6 +34,9 @@ class Tour(Permutation):
         return np.fromiter(order, np.int64)
 
     def kernel(self, state: np.ndarray) -> Any:
+        return self.tour_kernel(state)
+
+    def tour_kernel(self, state: np.ndarray) -> TourKernel:
         return tour_kernel(super().kernel(state), state)
 
     def default_moves(self) -> Any:
@@ -51,9 +53,3 @@ class Tour(Permutation):
 
     def cooling(self) -> Levels:
         return blended_schedule(self.cities.neighbours.cost_scales, np.geomspace(1.0, 0.08, 100))
-
-
-def tour(source: Any = None, points: Any = None, distances: Any = None) -> Tour:
-    """The space of visiting orders, with neighbour lists. The cities are given as for `tsp`."""
-    cities = cities_of(source, points, distances)
-    return Tour(len(cities), cities)
