@@ -97,6 +97,8 @@ class Setup:
     """This chain's starting state."""
     rows: Any = None
     """This chain's constraint `Rows`."""
+    sole_cost: Any = None
+    """For a problem's only move, the cost if it is the only one, with weight 1 and no constraints."""
 
 
 class _OnSpace:
@@ -126,6 +128,13 @@ class Move(_OnSpace, ABC):
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:
         """One chain's kernel, with a method `propose(state, now, rng)`."""
+
+    def replicas(self, cost: "Cost", steps: int | None, rng: np.random.Generator) -> Any:
+        """A kernel that makes this move in many replicas at once, or None where that would not pay.
+
+        `steps` is the least that the run is expected to take, or None under a time limit alone.
+        """
+        return None
 
 
 class Cost(_OnSpace, ABC):

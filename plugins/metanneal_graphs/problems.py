@@ -7,16 +7,20 @@ import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_graphs.conflicts import Conflicts
-from metanneal_graphs.quadratic import Cut, Qubo
+from metanneal_graphs.quadratic.costs import Cut, Qubo
+from metanneal_graphs.quadratic.flip_chain import FlipChain, schedule_for_chains
+from metanneal_graphs.quadratic.sweep import Sweep
 from metanneal_graphs.spaces import NodeBits, NodeColors
 from metanneal_graphs.tours.length import TourLength
 from metanneal_graphs.tours.moves import KOpt
+from metanneal_graphs.tours.routes import Route, tour
 from metanneal_graphs.tours.sources import cities_of
-from metanneal_graphs.tours.spaces import tour
 
 
-def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma.Problem":
-    """The shortest round trip through the cities of a TSPLIB file, a graph or an array.
+def tsp(
+    source: Any = None, *, points: Any = None, distances: Any = None, start: Any = None, end: Any = None
+) -> "ma.Problem":
+    """The shortest round trip, or open route, through the cities of a TSPLIB file, a graph or an array.
 
     A state is the visiting order, counted from 0, and `result.answer` lists the cities' labels in that order.
 
@@ -25,10 +29,12 @@ def tsp(source: Any = None, *, points: Any = None, distances: Any = None) -> "ma
             takes the shortest path.
         points: A row of coordinates for each city. Distances are Euclidean, and not rounded.
         distances: A square matrix, from row to column. It need not be symmetric.
+        start: The city to begin at, by its label. The route then ends anywhere, and does not return.
+        end: The city to end at. With the same city as `start`, it is a round trip from there.
     """
-    space = tour(source, points, distances)
+    space = tour(source, points, distances, start, end)
     # Three cities have only one other tour, the reverse, which differs only for asymmetric distances.
-    moves = [KOpt()] if space.size > 3 else ["discrete.swap"]
+    moves = [KOpt()] if space.size > 3 or isinstance(space, Route) else ["discrete.swap"]
     return ma.Problem(space=space, moves=moves, cost=TourLength())
 
 
@@ -55,7 +61,7 @@ def max_cut(source: Any) -> "ma.Problem":
     """
     cost = Cut(source)
     space = NodeBits(cost.edges.size, cost.edges.labels, cost.edges)
-    return ma.Problem(space=space, moves=[cost.sweep()], cost=cost)
+    return ma.Problem(space=space, moves=[Sweep.of(cost)], cost=cost)
 
 
 def qubo(matrix: Any) -> "ma.Problem":
@@ -65,7 +71,9 @@ def qubo(matrix: Any) -> "ma.Problem":
     is a dict from label to bit.
     """
     cost = Qubo(matrix)
-    return ma.Problem(space=NodeBits(cost.edges.size, cost.edges.labels), moves=[cost.sweep()], cost=cost)
+    space, schedule = NodeBits(cost.edges.size, cost.edges.labels), schedule_for_chains(cost)
+    moves = [Sweep.of(cost), FlipChain(cost)] if schedule else [Sweep.of(cost)]
+    return ma.Problem(space=space, moves=moves, cost=cost, schedule=schedule)
 
 
 def coloring(graph: Any, colors: Any) -> "ma.Problem":
