@@ -19,10 +19,10 @@ from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
 from metanneal_compact.start import cheapest_input, first_state
 from metanneal_compact.validation import choose_ridge
 
-BYTE_COST = 0.05
+BYTE_COST = 0.1
 """The default charge for a byte, in nats of training loss."""
-_PRODUCT_COST = 2.0
-"""Products are picked from many, so some fit the noise by chance. Each must gain this many nats more."""
+_PRODUCT_COST = 1.0
+"""Products are picked from many, so some fit the noise by chance. Each is charged this much more."""
 _MAX_BYTES = 2**24
 _MAX_MEAN_WEIGHT = 10
 _WEIGHT_WORK, _STRUCTURE_WORK = 1.5e9, 3.6e10

@@ -9,7 +9,7 @@ from metanneal.parts import clock
 from metanneal_compact.kernels import layout
 from metanneal_compact.problem_data import ProblemData, from_blocks
 
-_RIDGES = 8.0 / 2.5 ** np.arange(10)
+_RIDGES = 20.0 / 2.5 ** np.arange(11)
 _FOLDS = 5
 _ENOUGH_ROWS = 1200
 """Folds are validated until they hold this many rows."""
