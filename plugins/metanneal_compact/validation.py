@@ -21,6 +21,8 @@ _PRIOR_RIDGE, _PRIOR_SPREAD = 1.5, 4.0
 """The median and the geometric standard deviation of a log-normal prior on a classifier's ridge."""
 _MARGIN = 1.4
 """The search fits the rows more closely than the validated network does, so it needs a stronger ridge."""
+_MAX_RIDGE_PER_BIT_AND_ROW = 12
+"""A network of far fewer bits than there are rows cannot overfit much, so a strong ridge would only hinder it."""
 _MIN_VARIANCE = 1e-4
 
 
@@ -56,6 +58,8 @@ def choose_ridge(
     log_posterior = -len(held_weights) / (2 * _ROWS_PER_OBSERVATION) * np.log(np.array(errors) + floor)
     log_posterior -= ((logs - math.log(_PRIOR_RIDGE)) / math.log(_PRIOR_SPREAD)) ** 2 / 2
     ridge = _MARGIN * math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
+    observations = data.rows if groups is None else len(np.unique(groups))
+    ridge = min(ridge, _MAX_RIDGE_PER_BIT_AND_ROW * data.sizes.max_bits / observations)
     return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
 
 
