@@ -12,6 +12,7 @@ from pathlib import Path
 import dimod
 import numpy as np
 import scipy.sparse
+import scipy.stats
 from dwave.samplers import SimulatedAnnealingSampler
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +20,7 @@ import metanneal as ma
 import metanneal_graphs
 
 PEER_SWEEPS = 10_000
-SHORTER_SWEEPS = (4000, 3000, 2000, 1000)
+SWEEPS = np.geomspace(32, 4096, 15).astype(int)
 
 
 def read_matrix(path, size):
@@ -47,17 +48,15 @@ def run_ours(matrix, runs, steps=None):
     return mean_cut(matrix, states), seconds
 
 
-def seconds_to_equal(matrix, runs, goal, default):
-    """Shorten the budget until the mean cut first falls below `goal`. None if the default one does."""
-    cut, seconds = default
-    if cut < goal:
-        return None
-    for sweeps in SHORTER_SWEEPS:
-        cut, shorter = run_ours(matrix, runs, sweeps * matrix.shape[0])
-        if cut < goal:
+def seconds_to_equal(matrix, runs, goal):
+    """The time of the least budget that reaches `goal`, as does the next one, so that luck counts for little."""
+    reached = None
+    for sweeps in SWEEPS:
+        cut, seconds = run_ours(matrix, runs, sweeps * matrix.shape[0])
+        if cut >= goal and reached:
             break
-        seconds = shorter
-    return seconds
+        reached = seconds if cut >= goal else None
+    return reached or np.inf
 
 
 def main():
@@ -67,10 +66,10 @@ def main():
     options = parser.parse_args()
     folder = options.data / "gset"
     print(
-        "| Graph | Best known | Runs | dwave-samplers: mean cut | s | metanneal: mean cut | s "
-        "| Speed-up | Target: as good a cut, 2 times | Speed-up to an equal cut (aim: 4) |"
+        "| Graph | Best known | dwave-samplers | s | metanneal | s | s to an equal cut | Times sooner (target: 15) |"
     )
-    print("|---" * 10 + "|")
+    print("|---" * 8 + "|")
+    ratios = []
     for row in csv.DictReader((folder / "best_known.csv").read_text().splitlines()):
         size = int(row["nodes"])
         # With fewer runs, the noise of a mean exceeds the gap between the two.
@@ -78,17 +77,17 @@ def main():
             read_matrix(folder / row["name"], size),
             options.runs or min(max(64_000 // size, 8), 32),
         )
-        run_ours(matrix, 1, steps=1000)
+        run_ours(matrix, 1, steps=100 * size)
         peer_cut, peer_seconds = run_peer(matrix, runs)
         cut, seconds = run_ours(matrix, runs)
-        least = seconds_to_equal(matrix, runs, peer_cut, (cut, seconds))
-        is_met = cut >= peer_cut and 2 * seconds <= peer_seconds
+        least = seconds_to_equal(matrix, runs, peer_cut)
+        ratios.append(peer_seconds / least)
         print(
-            f"| {row['name']} | {row['best_cut']} | {runs} | {peer_cut:.1f} | {peer_seconds:.3f} "
-            f"| {cut:.1f} | {seconds:.3f} | {peer_seconds / seconds:.1f} | {'met' if is_met else 'MISSED'} "
-            f"| {f'{peer_seconds / least:.1f}' if least else '-'} |",
+            f"| {row['name']} | {row['best_cut']} | {peer_cut:.1f} | {peer_seconds:.3f} "
+            f"| {cut:.1f} | {seconds:.3f} | {least:.4f} | {ratios[-1]:.0f} |",
             flush=True,
         )
+    print(f"| Geometric mean (target: 30) {'| ' * 7}{scipy.stats.gmean(ratios):.0f} |")
 
 
 if __name__ == "__main__":

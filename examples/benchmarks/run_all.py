@@ -19,6 +19,7 @@ ON_DATA = [
 ON_THEIR_OWN = [
     "model_kinds",
     "model_large_routing",
+    "sampler",
     "queens",
     "continuous",
     "thesis_step",

@@ -9,11 +9,13 @@ from threadpoolctl import threadpool_limits
 import metanneal as ma
 
 STEPS = 100_000
+SEEDS = range(5)
+"""Our step stops summing once it is sure to be rejected, so its time depends on the course of the run."""
 
 
-def numpy_seconds(X, y, visiting):
+def numpy_seconds(X, y, visiting, seed):
     """NumPy gets the quicker way to draw too: a table of the same distribution, indexed at random."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = (X - X.mean(axis=0)) / np.abs(X - X.mean(axis=0)).max(axis=0)
     goals, sizes = np.eye(3)[y], visiting.size_exceeded((np.arange(2**14) + 0.5) / 2**14)
     jumps = np.concatenate((-sizes, sizes))
@@ -34,16 +36,19 @@ def numpy_seconds(X, y, visiting):
     return time.perf_counter() - began, current
 
 
+def our_seconds(model, X, y, seed):
+    result = model.set_params(random_state=seed).fit(X, y).result_
+    return result.seconds, result.cost
+
+
 def main():
     X, y = load_wine(return_X_y=True)
-    model = ma.use("synaptic.published", steps=STEPS, random_state=0)
-    ours = min((model.fit(X, y).result_ for _ in range(3)), key=lambda result: result.seconds)
-    theirs, their_cost = min(numpy_seconds(X, y, model.visiting) for _ in range(2))
+    model = ma.use("synaptic.published", steps=STEPS)
+    runs = [(our_seconds(model, X, y, seed), numpy_seconds(X, y, model.visiting, seed)) for seed in SEEDS]
+    (ours, our_cost), (theirs, their_cost) = np.mean(runs, axis=0)
     print("| | µs a step | Final cost | Times faster | Target |\n|---|---:|---:|---:|---:|")
     print(f"| NumPy | {theirs / STEPS * 1e6:.1f} | {their_cost:.1f} | | |")
-    print(
-        f"| metanneal | {ours.seconds / STEPS * 1e6:.1f} | {ours.cost:.1f} | {theirs / ours.seconds:.1f} | 12 |"
-    )
+    print(f"| metanneal | {ours / STEPS * 1e6:.1f} | {our_cost:.1f} | {theirs / ours:.1f} | 12 |")
 
 
 if __name__ == "__main__":

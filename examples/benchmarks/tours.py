@@ -1,7 +1,7 @@
-"""TSPLIB tours with default settings, beside simanneal and networkx's annealer given the same time.
+"""TSPLIB tours in one second with default settings, beside LKH (through elkai), simanneal and networkx's annealer.
 
-Our times include reading the file, the neighbour lists and the start. The peers get their distances
-beforehand, and temperatures scaled to the instance. simanneal makes 2-opt moves with constant-time deltas.
+Our second includes reading the file, the neighbour lists and the start. LKH reads the file too. The other peers get
+their distances beforehand, and temperatures scaled to the instance. simanneal makes 2-opt moves with deltas.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import metanneal as ma
 import metanneal_graphs
 
 NAMES = ("d198", "a280", "lin318", "pcb442", "att532", "gr666", "rat783", "dsj1000", "pr1002")
-STEPS = 60_000_000
+SECONDS = 1.0
 
 
 def timed(function, *args):
@@ -42,8 +42,22 @@ def near_distance(matrix):
     return np.sort(matrix, axis=1)[:, 1:4].mean()
 
 
-def run_ours(path, seed, **budget):
-    return ma.anneal(metanneal_graphs.tsp(path), seed=seed, **budget)
+def run_ours(path, seed):
+    began = time.perf_counter()
+    problem = metanneal_graphs.tsp(path)
+    return ma.anneal(problem, seconds=SECONDS - (time.perf_counter() - began), seed=seed).state
+
+
+def run_lkh(path, seed):
+    """Its time limit leaves out its preparation, which a call without trials measures first."""
+    from elkai import _elkai
+
+    def solve(limit):
+        settings = f"PROBLEM_FILE = :stdin:\nRUNS = 1\nSEED = {seed + 1}\n{limit}\n"
+        return np.array(_elkai.solve_problem(settings, path.read_text())) - 1
+
+    preparation = timed(solve, "MAX_TRIALS = 0")[1]
+    return timed(solve, f"MAX_TRIALS = 1000000\nTIME_LIMIT = {max(SECONDS - preparation, 0.01)}")
 
 
 def simanneal_solver(matrix, seed):
@@ -98,26 +112,32 @@ def given_seconds(solve, seconds, trial_steps):
     return timed(solve, int(trial_steps * seconds / timed(solve, trial_steps)[1]))
 
 
-def compare(folder, optima, seed, with_peers):
-    print("| Instance | metanneal: % over | s | simanneal: % over | s | networkx: % over | s |")
-    print("|---" * 7 + "|")
-    ours = []
+def compare(folder, optima, seeds, with_peers):
+    print(
+        "| Instance | metanneal: % over | s | LKH: % over | s | simanneal: % over | s | networkx: % over | s |"
+    )
+    print("|---" * 9 + "|")
+    rows = []
     for name in NAMES:
         path = folder / f"{name}.tsp"
         matrix = distances_of(path)
-        result, seconds = timed(lambda path=path: run_ours(path, seed, steps=STEPS))
-        runs = [(result.state, seconds)]
+        solvers = [[timed(run_ours, path, seed) for seed in seeds], [run_lkh(path, seed) for seed in seeds]]
         if name in with_peers:
-            runs += [given_seconds(solver(matrix, seed), seconds, trial) for solver, trial in PEERS]
-        figures = [(100 * (length(matrix, order) / optima[name] - 1), spent) for order, spent in runs]
+            solvers += [[given_seconds(solver(matrix, seeds[0]), SECONDS, trial)] for solver, trial in PEERS]
+        figures = [
+            np.mean(
+                [(100 * (length(matrix, order) / optima[name] - 1), spent) for order, spent in runs], axis=0
+            )
+            for runs in solvers
+        ]
         print_row(name, figures)
-        ours.append(figures[0])
-    print_row("Mean (target: at most 0.7%; aim: 0.3%)", [np.mean(ours, axis=0)])
+        rows.append(figures[:2])
+    print_row("Mean (target: at most 0.2%)", np.mean(rows, axis=0))
 
 
 def print_row(name, figures):
     cells = [f"{excess:.2f} | {seconds:.1f} |" for excess, seconds in figures]
-    print(f"| {name} |", *cells, *["| |"] * (3 - len(cells)), flush=True)
+    print(f"| {name} |", *cells, *["| |"] * (4 - len(cells)), flush=True)
 
 
 def large(folder, optima, seed):
@@ -143,11 +163,11 @@ def main():
     folder = options.data / "tsplib"
     rows = csv.DictReader((folder / "optima.csv").read_text().splitlines())
     optima = {row["name"]: int(row["optimum"]) for row in rows}
-    run_ours(folder / "berlin52.tsp", 0, steps=1000)
+    run_ours(folder / "berlin52.tsp", 0)
     if options.large:
         large(folder, optima, options.seed)
     else:
-        compare(folder, optima, options.seed, options.peers_on)
+        compare(folder, optima, range(options.seed, options.seed + 5), options.peers_on)
 
 
 if __name__ == "__main__":

@@ -26,13 +26,16 @@ def _intrinsic(function: Function) -> Function:
 
 @_intrinsic
 def load(matrix: np.ndarray, line: int, at: int) -> Vector:
-    """`matrix[line, at : at + WIDTH]` of a C-contiguous float32 matrix. The bounds are not checked."""
-    return matrix[line, at : at + WIDTH].copy()
+    """`matrix[line, at : at + WIDTH]` of a C-contiguous float32 matrix.
+
+    The bounds are not checked, and `at` may run on into the following lines.
+    """
+    return matrix[line:].ravel()[at : at + WIDTH].copy()
 
 
 @_intrinsic
 def load_wide(matrix: np.ndarray, line: int, at: int) -> Vector:
-    """Likewise `WIDE` values, of any type. They may run on into the following lines."""
+    """Likewise `WIDE` values, of any type."""
     return matrix[line:].ravel()[at : at + WIDE].copy()
 
 

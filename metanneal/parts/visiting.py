@@ -19,6 +19,10 @@ _CELLS = 2048
 _ZOOM = 32
 _LEVELS = 11  # 32**-11 is below the smallest tail probability that a 53-bit draw can give.
 _STAGES = 16
+_JUMP_BITS = 15
+_SIZES = 2 ** (_JUMP_BITS - 1)
+_TAIL = 32
+"""This many of the largest quantiles lie too far apart to stand for the sizes between them."""
 _LARGEST = 1e150  # Its square is still finite.
 
 
@@ -27,27 +31,48 @@ class Visiting(ABC):
 
     @abstractmethod
     def kernel(self) -> Any:
-        """A kernel with a method `draw(now, rng)` that returns one jump."""
+        """A kernel with a method `draw(now, rng)` that returns one jump.
+
+        It may also have `draw_many(jumps, now, rng)`, which fills an array faster.
+        """
 
 
 class _QuantileTable(NamedTuple):
     """Each level of `sizes` covers a 32nd of the tail of the one before, so far tails stay accurate."""
 
     sizes: np.ndarray
+    jumps: np.ndarray
+    """Evenly spaced quantiles, for `draw_many`: the positive ones from the largest, and then the negative."""
     in_stages: bool = False
     """Whether there is a table for each stage of the run, one after another."""
 
     def draw(self, now: Now, rng: Random) -> float:
         signed = 2 * rng.uniform() - 1 + 2.0**-53
-        position, offset = (1 - abs(signed)) * _CELLS, 0
-        if self.in_stages:
-            offset = min(int(now.progress * _STAGES), _STAGES - 1) * _LEVELS * (_CELLS + 1)
+        return math.copysign(self.size_exceeded(1 - abs(signed), self.stage(now)), signed)
+
+    def draw_many(self, jumps: np.ndarray, now: Now, rng: Random) -> None:
+        """Each random number picks three quantiles."""
+        stage, third = self.stage(now), (len(jumps) + 2) // 3
+        for index in range(third):
+            bits = rng.below(2 ** (3 * _JUMP_BITS))
+            for part in range(3):
+                picked = (bits >> (part * _JUMP_BITS)) & (2 * _SIZES - 1)
+                jump, rank = self.jumps[unsigned(2 * _SIZES * stage + picked)], picked & (_SIZES - 1)
+                if rank < _TAIL:
+                    jump = math.copysign(self.size_exceeded((rank + 1 - rng.uniform()) / _SIZES, stage), jump)
+                jumps[unsigned(min(index + part * third, len(jumps) - 1))] = jump
+
+    def stage(self, now: Now) -> int:
+        return min(int(now.progress * _STAGES), _STAGES - 1) if self.in_stages else 0
+
+    def size_exceeded(self, probability: float, stage: int) -> float:
+        position, offset = probability * _CELLS, stage * _LEVELS * (_CELLS + 1)
         while position < _CELLS / _ZOOM:
             position *= _ZOOM
             offset += _CELLS + 1
-        cell = int(position)
+        cell = min(int(position), _CELLS - 1)
         low, high = self.sizes[unsigned(offset + cell)], self.sizes[unsigned(offset + cell + 1)]
-        return math.copysign(low + (high - low) * (position - cell), signed)
+        return low + (high - low) * (position - cell)
 
 
 class SymmetricVisiting(Visiting):
@@ -58,11 +83,11 @@ class SymmetricVisiting(Visiting):
         """The size that a jump exceeds, in either direction, with each probability in (0, 1]."""
 
     def kernel(self) -> Any:
-        return _QuantileTable(_tabulate(self) if isinstance(self, Hashable) else _tabulate.__wrapped__(self))
+        return _tabulate(self) if isinstance(self, Hashable) else _tabulate.__wrapped__(self)
 
 
 @functools.lru_cache(maxsize=64)
-def _tabulate(visiting: SymmetricVisiting) -> np.ndarray:
+def _tabulate(visiting: SymmetricVisiting) -> _QuantileTable:
     level = np.linspace(0, 1, _CELLS + 1).clip(min=1 / _ZOOM)
     probabilities = np.outer(float(_ZOOM) ** -np.arange(_LEVELS), level).ravel()
     sizes = np.minimum(visiting.size_exceeded(probabilities), _LARGEST, dtype=np.float64)
@@ -73,8 +98,19 @@ def _tabulate(visiting: SymmetricVisiting) -> np.ndarray:
             f"{type(visiting).__name__}.size_exceeded(p) must give, for each p of an array, the size that a share p of "
             "the jumps exceed, from 0 upwards. For a distribution with the quantile function Q, that is Q(1 - p / 2)."
         )
-    sizes.flags.writeable = False
-    return sizes
+    shares = (np.arange(_SIZES) + 0.5) / _SIZES
+    body, tail = (
+        np.interp(shares * _ZOOM**index, level, each)
+        for index, each in enumerate(sizes.reshape(_LEVELS, -1)[:2])
+    )
+    quantiles = np.where(shares * _ZOOM < 1, tail, body)
+    return _QuantileTable(_read_only(sizes), _read_only(quantiles, -quantiles))
+
+
+def _read_only(*arrays: np.ndarray) -> np.ndarray:
+    joined = np.concatenate(arrays)
+    joined.flags.writeable = False
+    return joined
 
 
 @attrs.frozen
@@ -131,9 +167,8 @@ class Tsallis(SymmetricVisiting):
         stages = [
             Tsallis(q, temperature, self.limit) for q, temperature in zip(qs, temperatures, strict=True)
         ]
-        sizes = np.concatenate([_tabulate(stage) for stage in stages])
-        sizes.flags.writeable = False
-        return _QuantileTable(sizes, in_stages=True)
+        sizes, jumps, _ = zip(*map(_tabulate, stages), strict=True)
+        return _QuantileTable(_read_only(*sizes), _read_only(*jumps), in_stages=True)
 
     def size_exceeded(self, probability: np.ndarray) -> np.ndarray:
         """Student's t with (3 - q) / (q - 1) degrees of freedom, scaled by T^(1/(3-q)) / sqrt(3 - q)."""

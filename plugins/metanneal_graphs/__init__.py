@@ -1,8 +1,10 @@
 """Tours, cuts, QUBOs and colourings, from networkx graphs, arrays and files."""
 
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-from metanneal import hookimpl
+from metanneal import MetannealError, hookimpl
 from metanneal_graphs.conflicts import Conflicts
 from metanneal_graphs.problems import coloring, max_cut, qubo, tsp, tsp_method
 from metanneal_graphs.quadratic.costs import Cut, Qubo
@@ -10,16 +12,21 @@ from metanneal_graphs.tours.length import tour_length
 from metanneal_graphs.tours.moves import KOpt
 from metanneal_graphs.tours.routes import tour
 
-__all__ = ["coloring", "max_cut", "qubo", "tsp", "tsp_method"]
+if TYPE_CHECKING:
+    from metanneal_graphs.sampler import Sampler
+
+__all__ = ["Sampler", "coloring", "max_cut", "qubo", "tsp", "tsp_method"]
 
 
 def __getattr__(name: str) -> Any:
-    """`Sampler` needs dimod, which is an extra. For that reason `__all__` leaves it out too."""
+    """`Sampler` needs the extra dimod. Without it, importing still works, also by `*`, and calling explains."""
     if name != "Sampler":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from metanneal_graphs.sampler import Sampler
+    return import_module("metanneal_graphs.sampler").Sampler if find_spec("dimod") else _ask_for_dimod
 
-    return Sampler
+
+def _ask_for_dimod() -> None:
+    raise MetannealError("metanneal_graphs.Sampler needs dimod: pip install dimod.")
 
 
 @hookimpl

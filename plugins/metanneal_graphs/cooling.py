@@ -38,6 +38,6 @@ def blended_schedule(scales: np.ndarray, profile: np.ndarray) -> Levels:
     return Levels((*levels.tolist(), *np.geomspace(levels[-1], coldest, halvings + 1)[1:].tolist()))
 
 
-def sweeping_steps(size: int) -> int:
-    """Return a budget of 5,500 sweeps; more for a small problem and fewer for a huge one."""
-    return min(max(5500 * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))
+def sweeping_steps(size: int, sweeps: int = 5500) -> int:
+    """Return a budget of so many sweeps; more for a small problem and fewer for a huge one."""
+    return min(max(sweeps * size, min(50_000 * size, 1_000_000)), max(500_000_000, 200 * size))

@@ -73,7 +73,7 @@ def test_points_on_a_circle_are_visited_in_order():
     assert result.cost == pytest.approx(2 * np.sin(gaps / 2).sum())
 
 
-@pytest.mark.parametrize("legs", [None, 20])
+@pytest.mark.parametrize("legs", [19, 20])
 @pytest.mark.parametrize("kind", ["symmetric tolls", "nearly symmetric", "one way"])
 def test_the_parts_keep_their_word(kind, legs):
     space = ma.use("graphs.tour", distances=MATRICES[kind](30))

@@ -12,8 +12,11 @@ from metanneal.parts.random import InterpretedRandom
 NOW = SimpleNamespace(progress=0.0)
 
 
-def draws(visiting, count=20_000, now=NOW):
+def draws(visiting, count=20_000, now=NOW, at_once=False):
     kernel, rng = visiting.kernel(), InterpretedRandom(np.random.default_rng(0))
+    if at_once:
+        kernel.draw_many(jumps := np.full(count, np.nan), now, rng)
+        return jumps
     return np.array([kernel.draw(now, rng) for _ in range(count)])
 
 
@@ -35,8 +38,9 @@ def student(q, temperature=1.0):
         ("tsallis", {"q": 2.6, "temperature": 0.5}, student(2.6, 0.5)),
     ],
 )
-def test_visiting_distributions_match_scipy(name, parameters, reference):
-    sample = draws(ma.use(name, **parameters))
+@pytest.mark.parametrize("at_once", [False, True])
+def test_visiting_distributions_match_scipy(name, parameters, reference, at_once):
+    sample = draws(ma.use(name, **parameters), at_once=at_once)
     assert stats.kstest(sample, reference.cdf).pvalue > 0.01
     assert (np.abs(sample) > reference.isf(0.002)).sum() == pytest.approx(80, abs=30)
 

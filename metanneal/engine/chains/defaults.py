@@ -14,6 +14,8 @@ def chosen_budget(kernels: "Kernels") -> int | None:
     problem, settings, objective = kernels.problem, kernels.settings, kernels.objective
     if settings.steps is not None or settings.seconds is not None:
         return settings.steps
+    if kernels.replicas:
+        return kernels.replicas.last_step
     suggested = objective.parts[0].default_steps(problem.space)
     if suggested is not None and len(objective.parts) == 1:
         return getattr(kernels.moves[0], "default_steps", suggested)

@@ -52,15 +52,20 @@ def replica_set(
     )
     if not is_plain:
         return None
-    move, cost, budget = problem.weighted_moves[0][0], setup.sole_cost, settings.steps
-    if budget is None and settings.seconds is None:
-        budget = cost.default_steps(problem.space)
-    steps = min((each for each in (budget, settings.patience) if each is not None), default=None)
-    kernel = move.replicas(cost, steps, generator)
+    move, cost = problem.weighted_moves[0][0], setup.sole_cost
+    is_default = settings.steps is None and settings.seconds is None
+    budget = cost.default_steps(problem.space) if is_default else settings.steps
+    kernel = move.replicas(cost, _least(budget, settings.patience), generator)
     if kernel is None:
         return None
     if settings.start is not None or problem.start is not None:
         kernel.fill(setup.state)
+    budget = kernel.default_steps if is_default else budget
+    steps = _least(budget, settings.patience)
     return ReplicaSet(
         kernel, settings, review_interval(setup.state.size, steps), NEVER if budget is None else budget
     )
+
+
+def _least(*limits: int | None) -> int | None:
+    return min((each for each in limits if each is not None), default=None)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import Random, not_inlined, simd, unsigned
+from metanneal_graphs.cooling import sweeping_steps
 from metanneal_graphs.quadratic.lanes import LaneTerms
 
+_DEFAULT_SWEEPS = 2000
 _POOL = 2**16
 _WINDOW_BITS = 11
 _LIMITS = 2**_WINDOW_BITS + simd.WIDE
@@ -73,6 +75,7 @@ class Replicas(NamedTuple):
     counts: bool
     """Whether all couplings have one weight, so that a field needs only the number of set neighbours."""
     scores_exactly: int
+    default_steps: int
     order: np.ndarray
     cursor: np.ndarray
     thresholds: Thresholds
@@ -166,6 +169,7 @@ def random_replicas(
         terms=terms,
         counts=counts,
         scores_exactly=terms.is_exact,
+        default_steps=sweeping_steps(size, _DEFAULT_SWEEPS),
         order=order,
         cursor=np.zeros(3, np.int64),
         thresholds=thresholds,

@@ -6,19 +6,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import dimod
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError, MetannealError
+from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_whole
 from metanneal_graphs.graph import Edges
 from metanneal_graphs.quadratic.costs import Qubo
 from metanneal_graphs.sampler.betas import SCHEDULE_TYPES, Betas, chosen_betas, default_beta_range
 from metanneal_graphs.sampler.reads import reads
-
-try:
-    import dimod
-except ImportError:
-    raise MetannealError("metanneal_graphs.Sampler needs dimod: pip install dimod.") from None
 
 _MAX_READ_BYTES = 2**34
 

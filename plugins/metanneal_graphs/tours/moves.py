@@ -104,11 +104,11 @@ class _KOptKernel(NamedTuple):
 class KOpt(Move):
     """Replaces up to `legs` legs of a tour by legs to near cities, in a chain guided by their lengths.
 
-    Without `legs` that is 20. Or, where the length is all that counts and there is no other move, it proposes a
-    random kick together with its repair by local search, which gets much further in the same time.
+    With 20 legs or more, where the length is all that counts and there is no other move, it instead proposes
+    a random kick together with its repair by local search, which gets much further in the same time.
     """
 
-    legs: int | None = attrs.field(default=None, validator=whole(2, MAX_LEGS, optional=True))
+    legs: int = attrs.field(default=_DEFAULT_LEGS, validator=whole(2, MAX_LEGS))
 
     kind: ClassVar[str] = "exchange"
     space_type = Tour
@@ -121,14 +121,19 @@ class KOpt(Move):
     def kernel(self, setup: Setup) -> Any:
         cities, cost = setup.space.cities, setup.sole_cost
         tour = getattr(setup.space_kernel, "tour", setup.space_kernel)
-        if self.legs is None and isinstance(cost, TourLength) and cost.cities is None and len(cities) > 2:
+        if (
+            self.legs >= _DEFAULT_LEGS
+            and isinstance(cost, TourLength)
+            and cost.cities is None
+            and len(cities) > 2
+        ):
             return kick_kernel(setup.space, tour, setup.state)
         return _KOptKernel(
             tour,
             cities.neighbours,
             int(cities.is_symmetric),
             first_temperature=setup.space.cooling().levels[0],
-            ends=np.zeros(2 * (self.legs or _DEFAULT_LEGS), np.int64),
+            ends=np.zeros(2 * self.legs, np.int64),
             options=np.zeros(MAX_NEIGHBOURS, np.int64),
             cursor=np.zeros(1, np.int64),
         )

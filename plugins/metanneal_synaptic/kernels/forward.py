@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import compiled, simd, unsigned
+from metanneal_synaptic.kernels.activations import TANH, tanh
 from metanneal_synaptic.kernels.data import CHUNK
 from metanneal_synaptic.kernels.wiring import Wiring
+
+Chunk = tuple[simd.Vector, simd.Vector, simd.Vector, simd.Vector]
 
 
 class Scratch(NamedTuple):
@@ -26,25 +29,46 @@ class Scratch(NamedTuple):
             for at in range(0, CHUNK, simd.WIDTH):
                 simd.store(self.values, line, at, simd.load(inputs, line, start + at))
 
-    def compute_sums(self, node: int) -> None:
-        wiring, values, sums = self.wiring, self.values, self.sums
-        first = second = third = fourth = simd.filled(0.0)
-        for synapse in range(wiring.starts[unsigned(node)], wiring.starts[unsigned(node + 1)]):
-            weight, source = simd.filled(self.weights[unsigned(synapse)]), wiring.sources[unsigned(synapse)]
-            first = first + weight * simd.load(values, source, 0)
-            second = second + weight * simd.load(values, source, simd.WIDTH)
-            third = third + weight * simd.load(values, source, 2 * simd.WIDTH)
-            fourth = fourth + weight * simd.load(values, source, 3 * simd.WIDTH)
-        simd.store(sums, node, 0, first)
-        simd.store(sums, node, simd.WIDTH, second)
-        simd.store(sums, node, 2 * simd.WIDTH, third)
-        simd.store(sums, node, 3 * simd.WIDTH, fourth)
+    def compute_sums(self, node: int) -> Chunk:
+        weights, sources, starts = self.weights, self.wiring.sources, self.wiring.starts
+        start, end, zero = starts[unsigned(node)], starts[unsigned(node + 1)], simd.filled(0.0)
+        sums = zero, zero, zero, zero
+        # In a full layer the sources after the bias are consecutive, and need no lookup.
+        if end - start > 1 and sources[unsigned(end - 1)] - sources[unsigned(start + 1)] == end - start - 2:
+            sums = self.plus(sums, weights[unsigned(start)], sources[unsigned(start)])
+            first = sources[unsigned(start + 1)]
+            for offset in range(end - start - 1):
+                sums = self.plus(sums, weights[unsigned(start + 1 + offset)], first + offset)
+        else:
+            for synapse in range(start, end):
+                sums = self.plus(sums, weights[unsigned(synapse)], sources[unsigned(synapse)])
+        for block in range(4):
+            simd.store(self.sums, node, block * simd.WIDTH, sums[block])
+        return sums
+
+    def plus(self, sums: Chunk, weight: float, source: int) -> Chunk:
+        values, factor, at = self.values, simd.filled(weight), source * CHUNK
+        return (
+            sums[0] + factor * simd.load(values, 0, at),
+            sums[1] + factor * simd.load(values, 0, at + simd.WIDTH),
+            sums[2] + factor * simd.load(values, 0, at + 2 * simd.WIDTH),
+            sums[3] + factor * simd.load(values, 0, at + 3 * simd.WIDTH),
+        )
 
     def fire(self, node: int) -> None:
         for at in range(0, CHUNK, simd.WIDTH):
             simd.store(
                 self.values, node, at, self.wiring.fire(node, simd.load(self.sums, node, at), self.weights)
             )
+
+    def compute(self, node: int) -> None:
+        """Sum and fire. With tanh the sums stay in registers, and the activation is chosen only once."""
+        sums = self.compute_sums(node)
+        if self.wiring.kind_of(node) == TANH:
+            for block in range(4):
+                simd.store(self.values, node, block * simd.WIDTH, tanh(sums[block]))
+        else:
+            self.fire(node)
 
 
 class LayeredPass(NamedTuple):
@@ -59,8 +83,7 @@ class LayeredPass(NamedTuple):
         scratch = self.scratch
         scratch.load_inputs(self.inputs, start)
         for node in range(scratch.wiring.first_unit, scratch.wiring.nodes):
-            scratch.compute_sums(node)
-            scratch.fire(node)
+            scratch.compute(node)
         return scratch.values
 
 

@@ -28,8 +28,10 @@ class Wiring(NamedTuple):
 
     def fire(self, node: int, sums: simd.Vector, weights: np.ndarray) -> simd.Vector:
         """Apply the node's activation to its weighted sums."""
-        kind = self.hidden_kind if node < self.first_output else self.output_kind
-        return activate(kind, sums, weights, self.series_at(node))
+        return activate(self.kind_of(node), sums, weights, self.series_at(node))
+
+    def kind_of(self, node: int) -> int:
+        return self.hidden_kind if node < self.first_output else self.output_kind
 
     def series_at(self, node: int) -> int:
         """The position of the node's first power-series coefficient."""

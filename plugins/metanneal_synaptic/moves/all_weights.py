@@ -11,8 +11,16 @@ from metanneal_synaptic.moves.common import Grid, as_anisotropy, as_visiting, gr
 from metanneal_synaptic.spaces import Weights
 
 
-class _AllWeightsKernel(NamedTuple):
+class _OneByOne(NamedTuple):
     visiting: Any
+
+    def draw_many(self, jumps: np.ndarray, now: Now, rng: Random) -> None:
+        for index in range(len(jumps)):
+            jumps[index] = self.visiting.draw(now, rng)
+
+
+class _AllWeightsKernel(NamedTuple):
+    draw_many: Any
     anisotropy: Any
     grid: Grid
     step_size: float
@@ -22,12 +30,15 @@ class _AllWeightsKernel(NamedTuple):
     proposal: np.ndarray
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
-        size = self.size(now)
+        size, proposal = self.size(now), self.proposal
+        self.draw_many(proposal, now, rng)
         for position in range(len(state)):
             value = state[position]
-            moved = value + size * self.visiting.draw(now, rng) + self.anisotropy.shift(value, size)
-            self.proposal[position] = self.grid.nearest(position, moved)
-        return self.proposal
+            proposal[position] = value + size * proposal[position] + self.anisotropy.shift(value, size)
+        if self.grid.max_level < math.inf:
+            for position in range(len(state)):
+                proposal[position] = self.grid.nearest(position, proposal[position])
+        return proposal
 
     def size(self, now: Now) -> float:
         wave = math.sin(2 * math.pi * self.waves * now.progress)
@@ -52,7 +63,12 @@ class AllWeights(Move):
     space_type = Weights
 
     def kernel(self, setup: Setup) -> Any:
-        parts = self.visiting.kernel(), self.anisotropy.kernel(), grid_of(setup.space)
+        visiting = self.visiting.kernel()
+        parts = (
+            getattr(visiting, "draw_many", _OneByOne(visiting).draw_many),
+            self.anisotropy.kernel(),
+            grid_of(setup.space),
+        )
         return _AllWeightsKernel(
             *parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy()
         )
