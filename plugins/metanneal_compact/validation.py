@@ -21,7 +21,7 @@ _PRIOR_RIDGE, _PRIOR_SPREAD = 1.5, 4.0
 """The median and the geometric standard deviation of a log-normal prior on a classifier's ridge."""
 _MARGIN = 1.4
 """The search fits the rows more closely than the validated network does, so it needs a stronger ridge."""
-_MAX_RIDGE_PER_BIT_AND_ROW = 12
+_MAX_RIDGE_PER_BIT_AND_ROW = 8
 """A network of far fewer bits than there are rows cannot overfit much, so a strong ridge would only hinder it."""
 _MIN_VARIANCE = 1e-4
 
