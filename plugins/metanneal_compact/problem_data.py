@@ -1,13 +1,14 @@
 """A table as the kernels need it: inputs on their integer grid, in blocks of rows, and what each costs to store."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
-from metanneal.learning import FixedInputs, Numeric, TrainingSet
+from metanneal.errors import InputError, MetannealWarning
+from metanneal.learning import FixedInputs, TrainingSet
 from metanneal.parts import simd
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.edits import PROBES
@@ -19,6 +20,8 @@ UNIT_BITS = 7
 """A standard deviation of a column is about 2**7 in integers. Its offset has steps of half that."""
 _RANGE_BITS = UNIT_BITS + 3
 _MAX_SHIFT, _MAX_OFFSET_BITS = 96, 22
+_MAX_SPREADS_FROM_0 = 2**20
+"""Further from 0, a float32 has steps of over a tenth of the values' standard deviation."""
 _TARGET_BITS = 12
 """A regression's outputs have steps of about 2**-12 of their standard deviation."""
 _OUTPUT_SHIFT_BITS, _EXPONENT_BITS = 5, 8
@@ -35,13 +38,19 @@ class TargetScaling:
     precision: int
 
     @classmethod
-    def of(cls, outputs: tuple[Numeric, ...]) -> Self:
+    def of(cls, table: TrainingSet) -> Self:
+        outputs = table.outputs
         centers, scales = (
             np.array([getattr(each, name) for each in outputs]) for name in ("center", "scale")
         )
         exponents = np.round(np.log2(scales)).astype(np.int64)
         if max(np.abs(centers).max(), scales.max(), 1 / scales.min()) > 1e20:
             raise InputError("The target is too large or too small for fixed point. Change its unit.")
+        if (table.targets.any(axis=0) & (np.abs(centers) > _MAX_SPREADS_FROM_0 * scales)).any():
+            raise InputError(
+                "The target varies too little, for its size, to be predicted as a 32-bit float. "
+                "Subtract an offset from it."
+            )
         center_bits = int(np.abs(centers / 2.0**exponents).max() + 1).bit_length()
         return cls(centers, exponents, min(_TARGET_BITS, _MAX_OFFSET_BITS - center_bits))
 
@@ -70,7 +79,7 @@ class ProblemData:
         """`codes` has the raw features of each of the table's rows."""
         weights, scaling = table.weights[:MAX_ROWS], None
         if table.classes is None:
-            scaling = TargetScaling.of(table.outputs)
+            scaling = TargetScaling.of(table)
             targets = (
                 table.targets[:MAX_ROWS] * [each.scale for each in table.outputs] / 2.0**scaling.exponents
             )
@@ -168,11 +177,19 @@ def _candidates(table: TrainingSet, indices: np.ndarray) -> FixedInputs:
     fills, scales = (np.array([getattr(each, name, 1.0) for each in owners]) for name in ("fill", "scale"))
     room = _MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1]
     shifts = np.minimum(UNIT_BITS - np.round(np.log2(scales)), room)
-    for column, shift in zip(owners, shifts, strict=True):
-        if shift < -_MAX_SHIFT:
+    varies = table.inputs.any(axis=0)[indices]
+    for column, shift, fill, scale, is_varying in zip(owners, shifts, fills, scales, varies, strict=True):
+        if abs(shift) > _MAX_SHIFT:
             raise InputError(
-                f"The values of the column {column.name!r} are too large for fixed point. Change its unit."
+                f"The values of the column {column.name!r} are too {'large' if shift < 0 else 'small'} for "
+                "fixed point. Change its unit, or leave it out."
             )
-    shifts = np.minimum(shifts, _MAX_SHIFT)
+        if is_varying and abs(fill) > _MAX_SPREADS_FROM_0 * scale:
+            warnings.warn(
+                f"The column {column.name!r} lies near {fill:.6g} and spreads over only {scale:.3g}, which the "
+                "32-bit floats that the model takes barely resolve. Subtract an offset from it.",
+                MetannealWarning,
+                stacklevel=2,
+            )
     offsets = np.round(fills * 2.0 ** (shifts - UNIT_BITS + 1))
     return FixedInputs(encoding, indices, shifts, offsets, UNIT_BITS, UNIT_BITS - 1, _RANGE_BITS)

@@ -29,6 +29,7 @@ def metric_of(cost: Any, table: TrainingSet, rows: int) -> Metric:
         )
     count = len(table.classes)
     if isinstance(cost, str):
+        cost = "accuracy" if cost == "misclassified" else cost
         if cost not in SCORES:
             raise InputError(f"There is no cost {cost!r}. {suggest(cost, ['auto', *SCORES])}")
         actual = np.bincount(targets, weights, count)

@@ -23,6 +23,8 @@ _MARGIN = 1.4
 """The search fits the rows more closely than the validated network does, so it needs a stronger ridge."""
 _MAX_RIDGE_PER_BIT_AND_ROW = 8
 """A network of far fewer bits than there are rows cannot overfit much, so a strong ridge would only hinder it."""
+_MAX_RIDGE_PER_ROW = 0.05
+"""On very few rows, a stronger ridge would shrink every weight to 0."""
 _MIN_VARIANCE = 1e-4
 
 
@@ -60,6 +62,7 @@ def choose_ridge(
     ridge = _MARGIN * math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
     observations = data.rows if groups is None else len(np.unique(groups))
     ridge = min(ridge, _MAX_RIDGE_PER_BIT_AND_ROW * data.sizes.max_bits / observations)
+    ridge = min(ridge, _MAX_RIDGE_PER_ROW * weights.sum())
     return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
 
 

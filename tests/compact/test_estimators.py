@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score, recall_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metanneal as ma
-from metanneal.errors import InputError
+from metanneal.errors import InputError, MetannealWarning
 from metanneal.learning import load_dataset
 from metanneal_compact import CompactClassifier, CompactRegressor
 
@@ -123,6 +123,16 @@ def test_groups_give_a_stronger_ridge_where_subjects_can_be_memorised():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ma.MetannealError, match=message):
         CompactClassifier(**parameters).fit(*WINE)
+
+
+def test_values_that_floats_cannot_hold_are_named():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    with pytest.raises(InputError, match="'x1' are too small"):
+        CompactRegressor().fit(X * [1, 1e-40], X[:, 0])
+    with pytest.raises(InputError, match=r"target varies too little.*Subtract an offset"):
+        CompactRegressor().fit(X, X[:, 0] + 1e9)
+    with pytest.warns(MetannealWarning, match=r"'x1'.*Subtract an offset"):
+        CompactRegressor(steps=0).fit(X + np.array([0, 1e9]), X[:, 0])
 
 
 def test_from_a_table_to_c_on_the_command_line(cli, tmp_path, compiler):

@@ -6,6 +6,7 @@ import numpy as np
 
 from metanneal.errors import InputError, MetannealWarning
 from metanneal.learning.encoding import Numeric
+from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
@@ -26,6 +27,8 @@ def dense_layers(network: Network, format_name: str) -> list[Layer]:
 
 def check_resolution(network: Network) -> None:
     """Check that each column's range and resolution suit the 32-bit floats that both formats take."""
+    if isinstance(network, FixedPointNetwork):  # Its own predict rounds the features in the same way.
+        return
     columns, floats = network.encoding.columns, np.finfo(np.float32)
     for column in (columns[position] for position in network_columns(network)):
         if not isinstance(column, Numeric):
