@@ -33,7 +33,7 @@ def to_fixed_point(network: Network) -> FixedPointNetwork:
     """Inputs and biases are rounded, so a row very near a boundary can change sides."""
     if isinstance(network, FixedPointNetwork):
         return network
-    layers = _checked_layers(network)
+    layers = _without_idle_units(_checked_layers(network))
     weights = [np.round(layer.weights / layer.scale) for layer in layers]
     used = np.flatnonzero(weights[0].any(axis=1)) if weights[0].any() else np.zeros(1, np.int64)
     weights[0], scales = weights[0][used], [layer.scale for layer in layers]
@@ -77,6 +77,15 @@ def _checked_layers(network: Network) -> list[Layer]:
             "Fixed point needs int8 or ternary weights, relu or step units, and identity outputs. Fit with "
             "weights='int8' and activation='relu', or fit a compact model, or export with arithmetic='integer'."
         )
+    return layers
+
+
+def _without_idle_units(layers: list[Layer]) -> list[Layer]:
+    for at in range(len(layers) - 1, 0, -1):
+        before, after = layers[at - 1 : at + 1]
+        if (kept := after.weights.any(axis=1)).any():
+            layers[at - 1] = attrs.evolve(before, weights=before.weights[:, kept], biases=before.biases[kept])
+            layers[at] = attrs.evolve(after, weights=after.weights[kept])
     return layers
 
 

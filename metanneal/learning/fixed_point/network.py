@@ -63,8 +63,8 @@ class FixedPointNetwork(Network):
         """The size of all the constants in its C export."""
         return self.packed().n_bytes
 
-    def packed(self) -> Packed:
-        return packed(self.inputs, self.fixed_layers, self.fixed_outputs)
+    def packed(self, is_aligned: bool = False) -> Packed:
+        return packed(self.inputs, self.fixed_layers, self.fixed_outputs, is_aligned)
 
     def integer_scores(self, codes: np.ndarray) -> np.ndarray:
         """The last layer's integers, for rows of `encoding.codes`."""

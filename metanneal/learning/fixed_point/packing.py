@@ -1,6 +1,7 @@
 """Packs a fixed-point network's constants into one stream of bits, in the order that prediction reads them.
 
 Each kind of field has the least width that holds all its values, and a field that never varies takes no bits.
+The aligned layout is larger, and several times faster to read: each kind of field has an array of its own.
 """
 
 from collections import Counter
@@ -37,31 +38,40 @@ def _from(purpose: str, least: int, most: int) -> Field:
 
 @attrs.define
 class Packed:
+    is_aligned: bool
     fields: dict[str, Field] = attrs.Factory(dict)
     bits_by_purpose: Counter[str] = attrs.Factory(Counter)
-    byte_weights: list[int] = attrs.Factory(list)
-    """Weights of exactly 8 bits. They are kept out of the stream, as an array is faster to read."""
     _digits: list[str] = attrs.Factory(list)
+    _aligned: dict[str, list[int]] = attrs.Factory(dict)
 
     @property
     def n_bytes(self) -> int:
-        return -(-self.bits_by_purpose.total() // 8)
+        return sum(array.nbytes for array in self.arrays().values())
 
-    def stream(self) -> np.ndarray:
-        return np.packbits(np.frombuffer("".join(self._digits).encode(), np.uint8) - ord("0"))
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The stream, unless it is empty, and the aligned fields by name."""
+        stream = np.packbits(np.frombuffer("".join(self._digits).encode(), np.uint8) - ord("0"))
+        arrays = {"stream": stream} if stream.size else {}
+        for name, values in self._aligned.items():
+            bits = _signed("", np.array(values)).bits
+            arrays[name] = np.array(values, np.int8 if bits <= 8 else np.int16 if bits <= 16 else np.int32)
+        return arrays
 
     def write(self, name: str, values: Iterable[int]) -> None:
         purpose, bits, base = self.fields[name]
-        for value in map(int, values):
+        is_ternary = purpose == "weights" and bits <= 2  # A byte for each would take four times the room.
+        for value in map(int, values if bits else ()):
             self.bits_by_purpose[purpose] += bits
-            if purpose == "weights" and bits == 8:
-                self.byte_weights.append(value)
-            elif bits:
+            if self.is_aligned and not is_ternary:
+                self._aligned.setdefault(name, []).append(value)
+            else:
                 self._digits.append(f"{(value - base) % (1 << bits):0{bits}b}")
 
 
-def packed(inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None) -> Packed:
-    result = Packed()
+def packed(
+    inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None, is_aligned: bool
+) -> Packed:
+    result = Packed(is_aligned)
     _write_inputs(result, inputs)
     if scaling is not None:
         result.fields["last_shift"] = _from("output scaling", 0, 31)

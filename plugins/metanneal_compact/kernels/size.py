@@ -17,7 +17,7 @@ _LEAST_SHIFT_BITS = 8
 _FREE_CODE = 400
 # Upper bounds on the bytes of code for each feature, fitted to random networks built for a Cortex-M0 with -Os.
 _BASE_CODE, _NUMBER_CODE, _FLAG_CODE, _SIGN_CODE, _MIXED_KINDS_CODE = 209, 52, 35, 15, 27
-_PRODUCT_CODE, _HIDDEN_CODE, _SEVERAL_OUTPUTS_CODE, _REGRESSION_CODE, _BYTE_WEIGHTS_CODE = 53, 63, 44, 61, 8
+_PRODUCT_CODE, _HIDDEN_CODE, _SEVERAL_OUTPUTS_CODE, _REGRESSION_CODE = 53, 63, 44, 61
 _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
 
@@ -57,13 +57,11 @@ class Sizes(NamedTuple):
 
     def layer_code(self, state: np.ndarray, products: int) -> int:
         units, outputs = layout.unit_count(state), layout.output_count(state)
-        widest = max(layout.row_bits(state, OUTPUTS), layout.row_bits(state, layout.first_layer(state)))
         return (
             _PRODUCT_CODE * (products > 0)
             + _HIDDEN_CODE * (units > 0)
             + _SEVERAL_OUTPUTS_CODE * (outputs > 1)
             + _REGRESSION_CODE * (self.output_bits > 0)
-            + _BYTE_WEIGHTS_CODE * (widest == 8)
             + _LONG_OFFSETS_CODE * min((layout.term_count(state) + units + outputs - 1) // _SHORT_OFFSETS, 2)
         )
 

@@ -139,9 +139,11 @@ def test_a_network_that_could_overflow_is_refused(tmp_path):
 @pytest.mark.parametrize("grid", ["int8", "ternary"])
 @pytest.mark.parametrize("activation", ["relu", "step"])
 @pytest.mark.parametrize("classes", [[0, 1, 2], None])
-def test_an_int8_or_ternary_network_converts(build, table, compiler, grid, activation, classes):
+def test_an_int8_or_ternary_network_converts(build, table, compiler, monkeypatch, grid, activation, classes):
     rng = np.random.default_rng(0)
     layers = [build.layer(rng, 7, 8, activation, grid), build.layer(rng, 8, 3, grid=grid)]
+    layers[1].weights[2] = 0
+    monkeypatch.setenv("CC", f"{compiler} -Wconversion -Wshadow")
     network = build.network(*layers, classes=classes)
     verdict = ma.verify(network, ma.use("c", arithmetic="fixed"), table)
     assert len(verdict.differing) <= 0.02 * len(table)
@@ -214,6 +216,15 @@ def test_an_emulated_cortex_m0_agrees(random_fixed, features, tmp_path, seed):
     np.testing.assert_array_equal(answers, network.answers(features)[:, 0])
 
 
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="there is no compiler for ARM")
+def test_a_converted_network_runs_on_a_cortex_m0_as_on_the_host(build, table, compiler, tmp_path):
+    pytest.importorskip("unicorn")
+    network = build.named("int8")
+    codes = network.encoding.codes(table)
+    answers, _ = Firmware(ma.export(network, ma.use("c", arithmetic="fixed")), tmp_path).run(codes)
+    np.testing.assert_array_equal(answers, run(network, codes, arithmetic="fixed")[:, 0])
+
+
 AVR_MAIN = """
 #include <avr/io.h>
 #include <avr/sleep.h>
@@ -237,12 +248,13 @@ int main(void) {
 @pytest.mark.skipif(
     not (shutil.which("avr-gcc") and shutil.which("simavr")), reason="there is no AVR toolchain"
 )
-@pytest.mark.parametrize("sort", [1, 9, 13, "ternary", "voting"])
+@pytest.mark.parametrize("sort", [1, 9, 13, "ternary", "voting", "int8"])
 def test_an_avr_reads_the_constants_from_flash(random_fixed, features, build, table, tmp_path, sort):
     network = build.named(sort) if isinstance(sort, str) else random_fixed(sort)
     rows = (network.encoding.codes(table) if isinstance(sort, str) else features)[::5]
     words = ",".join(f"{word}u" for word in as_float32(rows).ravel().view(np.uint32))
-    (tmp_path / "main.c").write_text(ma.export(network, "c") + AVR_MAIN % words)
+    exporter = ma.use("c", arithmetic="fixed" if sort == "int8" else "integer")
+    (tmp_path / "main.c").write_text(ma.export(network, exporter) + AVR_MAIN % words)
     flags = ["-mmcu=atmega328p", "-Os", "-std=c99", "-Wall", "-Wextra", "-Werror"]
     subprocess.run(["avr-gcc", *flags, "main.c", "-o", "main"], cwd=tmp_path, check=True)
     sizes = subprocess.run(["avr-size", "main"], cwd=tmp_path, capture_output=True, check=True).stdout

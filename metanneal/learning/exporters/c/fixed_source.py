@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.learning.fixed_point import FixedPointNetwork
+from metanneal.learning.fixed_point.conversion import to_fixed_point
 from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS
+from metanneal.learning.network import Network
 
 
-def fixed_body(network: FixedPointNetwork) -> dict[str, Any]:
-    inputs, layers, packed = network.inputs, network.fixed_layers, network.packed()
-    arrays = {"stream": packed.stream(), "weights": np.array(packed.byte_weights, np.int8)}
+def fixed_body(original: Network) -> dict[str, Any]:
+    """A network that was fitted to a size is packed. One that is converted here is laid out for speed."""
+    network = to_fixed_point(original)
+    inputs, layers, packed = network.inputs, network.fixed_layers, network.packed(network is not original)
     bounds, sum_bounds = inputs.bounds(), []
     for layer in layers:
         sum_bounds.append(max(layer.sum_bounds(bounds)))
@@ -19,7 +21,7 @@ def fixed_body(network: FixedPointNetwork) -> dict[str, Any]:
     widths = [len(layers[0].weights), *(len(layer.biases) for layer in layers)]
     return {
         "body": "fixed.h.jinja",
-        "arrays": {name: array for name, array in arrays.items() if array.size},
+        "arrays": packed.arrays(),
         "read": set(inputs.positions.tolist()),
         "score_scale": network.score_scale,
         "fields": packed.fields,

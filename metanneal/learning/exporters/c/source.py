@@ -17,7 +17,6 @@ from metanneal.learning.exporters.c.fixed_source import fixed_body
 from metanneal.learning.exporters.c.program import program_of
 from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
 from metanneal.learning.fixed_point import FixedPointNetwork
-from metanneal.learning.fixed_point.conversion import to_fixed_point
 from metanneal.learning.network import Network
 
 _MAX_STRING_LENGTH = 4095
@@ -35,7 +34,7 @@ _TEMPLATES = jinja2.Environment(
 
 def header(network: Network, name: str, arithmetic: str, feature_type: str) -> str:
     if arithmetic == "fixed" or isinstance(network, FixedPointNetwork):
-        body = fixed_body(to_fixed_point(network))
+        body = fixed_body(network)
     else:
         body = _real_body(network, arithmetic)
     check_resolution(network)
