@@ -15,6 +15,27 @@ def is_frame(table: Any) -> bool:
     return hasattr(table, "columns") and hasattr(table, "iloc")
 
 
+def as_pandas(table: Any) -> Any:
+    """A data frame of another library as one of pandas, with its names and types. Anything else as it is."""
+    if isinstance(table, np.ndarray | list | tuple) or is_frame(table):
+        return table
+    import narwhals
+    import pandas as pd
+
+    frame = narwhals.from_native(table, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        raise InputTypeError("The data frame is lazy. Collect it first, as with X.collect().")
+    if not isinstance(frame, narwhals.DataFrame):
+        return table
+
+    def converted(column: Any) -> Any:
+        if column.dtype.is_numeric():
+            return column.cast(narwhals.Float64).to_numpy()
+        return column.to_numpy() if column.dtype.is_temporal() else pd.Series(column.to_list(), dtype=object)
+
+    return pd.DataFrame({name: converted(frame[name]) for name in frame.columns})
+
+
 def is_missing(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind != "O":
         return values != values
@@ -27,6 +48,7 @@ class Columns:
     """Column access to a table. `names` is None unless every column's name is a string."""
 
     def __init__(self, table: Any) -> None:
+        table = as_pandas(table)
         self._table: Any = table if is_frame(table) else _as_matrix(table)
         dtypes = list(table.dtypes) if is_frame(table) else []
         self._kinds = [dtype.kind for dtype in dtypes]

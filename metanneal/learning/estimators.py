@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
-from metanneal.learning.columns import is_frame
+from metanneal.learning.columns import as_pandas, is_frame
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import checked_targets, checked_weights, class_indices
 
@@ -109,12 +109,13 @@ class NetworkEstimator(BaseEstimator):
             return self._check_table(X, reset=False)
 
     def _check_table(self, X: Any, **options: Any) -> Any:
+        X = as_pandas(X)
         # scikit-learn's checks take as long as a small prediction, so clearly valid input skips them.
         is_valid = is_frame(X) or (
             type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"
         )
         table = X if is_valid else check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, X if hasattr(X, "columns") else table, skip_check_array=True, **options)
+        validate_data(self, table, skip_check_array=True, **options)
         return table
 
     def __sklearn_tags__(self) -> Any:

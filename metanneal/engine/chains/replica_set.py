@@ -54,7 +54,7 @@ def replica_set(
         return None
     move, cost = problem.weighted_moves[0][0], setup.sole_cost
     is_default = settings.steps is None and settings.seconds is None
-    budget = cost.default_steps(problem.space) if is_default else settings.steps
+    budget = NEVER if is_default else settings.steps
     kernel = move.replicas(cost, _least(budget, settings.patience), generator)
     if kernel is None:
         return None

@@ -1,18 +1,22 @@
-"""A file's columns, read as a model or an earlier table needs them."""
+"""A file's columns, read as a model or an earlier table needs them. Its other columns have no effect."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError, plural
 from metanneal.learning.categories import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
-from metanneal.learning.encoding import Encoding
-from metanneal.learning.tables.cells import is_number
+from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
+from metanneal.learning.tables.spelling import spelt
+
+_LIKELY_FACTOR = 10
+"""The two readings of 1,234 differ by a factor of 1,000, so at most one is this near to the values in training."""
 
 
 def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
@@ -20,35 +24,68 @@ def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> t
     path = Path(source)
     if is_built_in(source):
         return load_dataset(str(source).lower())[0], []
-    known = {column.name: getattr(column, "categories", None) for column in encoding.columns}
     with naming(path):
-        sheet = Sheet(path, reading, list(known))
-        return features_from(sheet, known, in_order=not (sheet.has_header and encoding.by_name)), sheet.notes
+        sheet = Sheet(path, reading, [column.name for column in encoding.columns])
+        return features_from(
+            sheet, encoding.columns, in_order=not (sheet.has_header and encoding.by_name)
+        ), sheet.notes
 
 
-def features_from(sheet: Sheet, known: Mapping[str, tuple[str, ...] | None], in_order: bool) -> Any:
-    """`known` has each column's categories, or None for numbers."""
-    by_position = in_order and len(sheet.columns) == len(known)
-    if in_order and not by_position and all(name == f"x{at}" for at, name in enumerate(known)):
-        by_position = len(sheet.columns) == len(known) + 1  # The target, last.
-    found = dict(zip(known, sheet.columns if by_position else map(sheet.find, known), strict=False))
-    if absent := [name for name, own in found.items() if own is None]:
-        has = ", ".join(list(sheet.columns)[:20]) if sheet.has_header else "they have no header"
+def features_from(sheet: Sheet, known: Sequence[Numeric | Categorical], in_order: bool) -> Any:
+    found = _matched(sheet, [column.name for column in known], in_order)
+    sheet.load([found[column.name] for column in known if isinstance(column, Categorical)])
+    columns = {
+        each.name: _numbers(sheet, found[each.name], each)
+        if isinstance(each, Numeric)
+        else _categories(sheet, found[each.name], each.categories)
+        for each in known
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _matched(sheet: Sheet, names: list[str], in_order: bool) -> Mapping[str, str]:
+    """The file's name for each of the model's columns."""
+    spare, is_numbered = (
+        len(sheet.names) - len(names),
+        all(name[0] == "x" and name[1:].isdecimal() for name in names if name),
+    )
+    is_from_start = is_numbered and names == [f"x{at}" for at in range(len(names))]
+    if in_order and spare == 0:
+        return dict(zip(names, sheet.names, strict=True))
+    if in_order and spare == 1 and (is_from_start or not is_numbered):
+        sheet.notes.append(
+            "Took the columns in the order of training, and the last for the target. A header overrules that."
+        )
+        return dict(zip(names, sheet.names, strict=False))
+    found = {name: sheet.find(name) for name in names}
+    if absent := [name for name in names if found[name] is None]:
+        has = ", ".join(sheet.names[:20]) if sheet.has_header else "they have no header"
         raise InputError(
             f"There is no column {' or '.join(map(repr, absent[:10]))}, which the model needs. "
-            f"The file has {plural(len(sheet.columns), 'column')}: {has}."
+            f"The file has {plural(len(sheet.names), 'column')}: {has}."
         )
-    columns = {name: _column(sheet, str(found[name]), categories) for name, categories in known.items()}
-    return pd.DataFrame(columns)
+    return {name: str(own) for name, own in found.items()}
 
 
-def _column(sheet: Sheet, name: str, categories: tuple[str, ...] | None) -> Any:
-    if categories is None:
-        return sheet.numbers(name)
-    values, cells = pd.Series(sheet.columns[name].categories(categories), dtype=object), sheet.columns[name]
-    if cells.holds_numbers and all(map(is_number, cells.distinct)):  # So that 2.0 finds the category 2.
-        spelt = pd.Series(sheet.numbers(name)).map(category_name)
-        values = values.mask(~values.isin(categories) & spelt.isin(categories), spelt)
+def _numbers(sheet: Sheet, name: str, known: Numeric) -> np.ndarray:
+    column, mark = sheet.columns[name], None
+    if len(column.texts) and {text.lower() for text in column.texts} <= {"true", "false"}:
+        return pd.Series(sheet.categories(name, ("0", "1")), dtype=object).astype(float).to_numpy()
+    typical = abs(known.center) + known.scale if known.center else abs(known.fill)
+    for each, values in (
+        spelt(column.texts).by_mark.items() if typical and column.doubtful_text(",.") is not None else ()
+    ):
+        if typical / _LIKELY_FACTOR < np.nanmean(np.abs(values)) < typical * _LIKELY_FACTOR:
+            mark = each
+    return sheet.numbers(name, mark, "which is near the values in training")
+
+
+def _categories(sheet: Sheet, name: str, categories: tuple[str, ...]) -> Any:
+    values = pd.Series(sheet.categories(name, categories), dtype=object)
+    is_new = values.notna() & ~values.isin(categories)
+    if is_new.any():  # So that 2.0 finds the category 2.
+        numbers = pd.Series(sheet.columns[name].rough_numbers()).map(category_name)
+        values = values.mask(is_new & numbers.isin(categories), numbers)
     if len(unseen := values[values.notna() & ~values.isin(categories)]):
         sheet.notes.append(
             f"{plural(len(unseen), 'cell')} in {name!r} had values new to the model, like {unseen.iloc[0]!r:.40}."

@@ -10,8 +10,8 @@ class Reading:
     header: bool | None = None
     skip: int | None = None
     """Lines above the table."""
-    footer: int = 0
-    """Rows below it, such as totals."""
+    footer: int | None = None
+    """Rows below it, such as totals. With a number, even 0, no totals are looked for."""
     encoding: str | None = None
     sheet: str | None = None
     missing: tuple[str, ...] = ()

@@ -1,19 +1,23 @@
-"""Finds the table among a file's rows: below any title, with or without a header."""
+"""A file's named columns, with a note on everything that was guessed in reading them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError, plural, suggest
-from metanneal.learning.tables.cells import Cells, folded, is_missing, is_number
-from metanneal.learning.tables.formats import Row, read_rows
+from metanneal.errors import InputError, MissingFileError, plural, suggest
+from metanneal.learning.categories import match_spellings, merge_spellings
+from metanneal.learning.limits import MAX_FILE_BYTES, TOO_LARGE, check_limit
+from metanneal.learning.tables import extra_rows
+from metanneal.learning.tables.column import Column
+from metanneal.learning.tables.layout import Layout, find_layout
 from metanneal.learning.tables.reading import Reading
-
-_SAMPLE_ROWS = 1000
+from metanneal.learning.tables.spelling import folded, is_missing, spelt
+from metanneal.learning.tables.text_file import TextFile
+from metanneal.learning.tables.typed_files import ParquetFile, Workbook
 
 
 @contextmanager
@@ -24,112 +28,148 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
+def listed(names: Sequence[Any]) -> str:
+    return ", ".join(map(str, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+
+
 class Sheet:
-    """A file's columns. Those without a name are called x0, x1 and so on, by position.
+    """It knows its `names` at once, and has `columns` after `load`. Those without a name are x0, x1 and so on.
 
     `expected` names settle whether a row that holds them is the header.
     """
 
+    columns: dict[str, Column]
+    lines: np.ndarray
+
     def __init__(self, path: Path, reading: Reading, expected: Sequence[str] = ()) -> None:
-        self.reading = reading
-        self.notes: list[str] = []
-        rows, self.separator = read_rows(path, reading)
-        if not rows:
-            raise InputError("The file is empty. Check the path, --skip and --footer.")
-        width = Counter(len(row) for _, row in rows[::-1]).most_common(1)[0][0]
-        rows = self._below_title(rows, width) if reading.skip is None else rows
-        if len(rows[0][1]) == width - 1 and not any(
-            map(is_number, rows[0][1])
-        ):  # R leaves row names unnamed.
-            rows[0][1].insert(0, "")
-        for line, row in rows:
-            if len(row) < width or any(row[width:]):
-                raise InputError(
-                    f"Line {line} has {plural(len(row), 'cell')}, but most lines have {width}. "
-                    "Fix that line, set --separator, or leave out notes at the end with --footer."
-                )
-        filled = [at for at in range(width) if any(row[at] for _, row in rows)]
-        texts = [[row[at] for _, row in rows] for at in range(filled[0], filled[-1] + 1)]
-        self.has_header = True if path.suffix.lower() == ".parquet" else reading.header
-        if self.has_header is None:
-            self.has_header = _starts_with_header(texts, rows[0][0], expected)
-        self.lines = np.array([line for line, _ in rows[self.has_header :]])
-        if not len(self.lines):
-            raise InputError("The file has a header but no rows. Add rows, or pass --no-header.")
-        names = [(self.has_header and column[0]) or f"x{at}" for at, column in enumerate(texts)]
-        if twice := [name for name, count in Counter(names).items() if count > 1]:
+        self.reading, self._file = reading, _opened(path, reading)
+        sample = self._file.sample
+        if isinstance(self._file, ParquetFile) and sample:
+            self._layout = Layout(len(sample[0][1]), sample[0][1], 2, [])
+        else:
+            self._layout = find_layout(sample, reading, expected)
+        width, header = self._layout.width, self._layout.header
+        self.notes, self.has_header = [self._file.description, *self._layout.notes], header is not None
+        self._sample = [row for line, row in sample if line >= self._layout.first_line and len(row) >= width]
+        filled = [
+            at for at in range(width) if any(row[at] for row in [header or [""] * width, *self._sample])
+        ]
+        positions = range(filled[0], filled[-1] + 1) if filled else range(width)
+        self.names = [(header and header[at]) or f"x{index}" for index, at in enumerate(positions)]
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(f"Two columns are named {twice[0]!r}. Rename one, or pass --no-header.")
-        self.columns = {
-            name: Cells(name, column[self.has_header :], self.lines, reading.missing)
-            for name, column in zip(names, texts, strict=True)
-        }
+        self._positions = dict(zip(self.names, positions, strict=True))
 
     def find(self, wanted: str) -> str | None:
         """The name of the column meant, whatever its letter case."""
-        if wanted in self.columns:
+        if wanted in self._positions:
             return wanted
-        return next((name for name in self.columns if folded(name) == folded(wanted)), None)
+        alike = [name for name in self.names if folded(name) == folded(wanted.strip())]
+        if len(alike) > 1:
+            raise InputError(f"{wanted!r} could mean the column {alike[0]!r} or {alike[1]!r}. Rename one.")
+        return alike[0] if alike else None
 
     def named(self, wanted: str, option: str) -> str:
         """The same for an option, which may also give a position from 0."""
-        names = list(self.columns)
+        names = self.names
         found = self.find(wanted) or (wanted.isdecimal() and int(wanted) < len(names) and names[int(wanted)])
         if not found:
             raise InputError(f"There is no column {wanted!r} for {option}. {suggest(wanted, names)}")
         return found
 
-    def numbers(self, name: str) -> np.ndarray:
-        return self.columns[name].numbers(self.reading.decimal, self._decimal_marks, self.separator == ";")
-
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        return {
-            mark for cells in self.columns.values() if cells.holds_numbers for mark in cells.decimal_marks()
+    def load(self, as_text: Collection[str]) -> None:
+        """Read all rows. The columns `as_text` keep their spelling even if they hold only numbers."""
+        layout = self._layout
+        texts = {at for name, at in self._positions.items() if name in as_text or not self._looks_plain(at)}
+        cells, self.lines = self._file.columns(layout.first_line, layout.width, texts)
+        if not len(self.lines):
+            raise InputError("The file has a header but no rows. Add rows, or check --footer.")
+        names = {at: name for name, at in self._positions.items()}
+        columns = {
+            at: Column(names.get(at, ""), each, self.lines, self.reading.missing, self._file.is_typed)
+            for at, each in enumerate(cells)
         }
-
-    def _below_title(self, rows: list[Row], width: int) -> list[Row]:
-        for start, (_, row) in enumerate(rows):
-            filled = [cell for cell in row if cell]
-            is_odd = len(row) != width and not (len(row) > width and not any(row[width:]))
-            is_words = sum(map(is_number, filled)) * 2 < len(filled) or len(filled) * 2 < width
-            is_sparse = (
-                len(filled) <= (width - 1) // 2
-                and not is_number(filled[0])
-                and bool(row[0] or len(filled) == 1)
+        for at in sorted(columns.keys() - names.keys()):
+            if not columns[at].is_empty:
+                line = self.lines[(columns[at].labels()[0] >= 0).argmax()]
+                raise InputError(
+                    f"Line {line} has a cell beside the table, in column {at + 1}. Remove it, or name that column."
+                )
+        self.columns = {name: columns[at] for at, name in names.items()}
+        self._leave_out(extra_rows.repeated_headers(self.columns.values()), "that repeat the header")
+        if self.reading.footer is None:
+            self._leave_out(
+                extra_rows.summary_rows(self.columns.values()), "of totals or means (--footer 0 keeps them)"
             )
-            is_r_header = len(row) == width - 1 > 1 and all(row) and not any(map(is_number, row))
-            if is_r_header and start + 1 < len(rows) and any(map(is_number, rows[start + 1][1])):
-                break
-            if not ((is_odd and is_words) or (is_sparse and len(filled) <= 2)) or start == len(rows) - 1:
-                break
-        if start:
-            self.notes.append(
-                f"The table starts at line {rows[start][0]}; what is above it was taken as a title."
-            )
-        return rows[start:]
 
-
-def _starts_with_header(texts: list[list[str]], line: int, expected: Sequence[str]) -> bool:
-    """Each column votes by whether its first cell is unlike the rest."""
-    first = [column[0] for column in texts]
-    if {name.casefold() for name in expected if not is_number(name)} & {cell.casefold() for cell in first}:
-        return True
-    numbered = [cell for cell in first if is_number(cell)]
-    if len(numbered) >= 3 and numbered == [str(at) for at in range(len(numbered))]:
-        return True
-    unlike, alike, rare = 0, 0, 0
-    for top, *rest in (column[:_SAMPLE_ROWS] for column in texts):
-        cells = Cells("", rest, np.empty(0), ()) if rest else None
-        if is_missing(top):
-            continue
-        if cells is None or cells.holds_numbers:
-            unlike, alike = unlike + (cells is not None and not is_number(top)), alike + is_number(top)
-        elif top.casefold() in map(str.casefold, rest):
-            alike += 1
-        elif len(cells.distinct) * 20 <= len(rest) < _SAMPLE_ROWS - 1:
-            rare += 1
-    if alike and (unlike or rare):
-        raise InputError(
-            f"Line {line} looks partly like a header and partly like data. Pass --header or --no-header."
+    def _looks_plain(self, at: int) -> bool:
+        """Whether the library's parser is likely to read the column as numbers."""
+        cells = [row[at] for row in self._sample[:50] if not is_missing(row[at])]
+        return all(
+            cell.lstrip("+-").replace(".", "", 1).lower().partition("e")[0].isdecimal() for cell in cells
         )
-    return not alike
+
+    def _leave_out(self, rows: np.ndarray, reason: str) -> None:
+        if rows.any() and not rows.all():
+            self.notes.append(
+                f"Left out {plural(rows.sum(), 'row')} {reason}, at line {listed(self.lines[rows])}."
+            )
+            self.lines = self.lines[~rows]
+            self.columns = {name: column.of_rows(~rows) for name, column in self.columns.items()}
+
+    def numbers(self, name: str, likely_mark: str | None = None, because: str = "") -> np.ndarray:
+        """`likely_mark` settles whether 1,234 is over a thousand, where the column itself does not show it."""
+        column = self.columns[name]
+        mark = self.reading.decimal or column.decimal_mark()
+        if not mark and (row := column.doubtful_text(self._file.doubtful_marks)) is not None:
+            if not likely_mark:
+                doubt = "may hold a decimal mark or a thousands mark. Pass --decimal , or --decimal ."
+                column.refuse(np.arange(len(self.lines)) == row, doubt)
+            mark = likely_mark
+            value = spelt([column.text_at(row)]).by_mark[mark or "."][0]
+            self.notes.append(
+                f"Read {column.text_at(row)!r} in {name!r} as {value:g}, {because} (--decimal)."
+            )
+        values = column.numbers(mark or ".")
+        if column.unit:
+            how = "as hundredths" if column.unit == "%" else f"without its unit, {column.unit}"
+            self.notes.append(f"Read {name!r} {how} (--text makes it categories).")
+        if column.gaps:
+            self.notes.append(
+                f"Read {listed(list(map(repr, column.gaps)))} in {name!r} as missing (--text keeps it)."
+            )
+        return values
+
+    def categories(
+        self, name: str, known: tuple[str, ...] | None = None, is_exact: bool = False
+    ) -> np.ndarray:
+        """Other spellings of a word take the `known` one, or else the commonest, unless they are to be exact."""
+        codes, texts = self.columns[name].labels()
+        if known is not None:
+            names = match_spellings(texts, known)
+        else:
+            names = (
+                texts
+                if is_exact
+                else merge_spellings(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
+            )
+        if merged := [f"{old!r} as {new!r}" for old, new in zip(texts, names, strict=True) if old != new]:
+            flag = "" if known is not None else " (--text keeps them apart)"
+            self.notes.append(f"In {name!r}, read {listed(merged)}{flag}.")
+        return np.array([*names, None], object)[codes]
+
+
+def _opened(path: Path, reading: Reading) -> Any:
+    try:
+        check_limit(path.stat().st_size, MAX_FILE_BYTES, f"bytes in {path.name}", TOO_LARGE)
+        path.open("rb").close()
+        kind = {".xlsx": Workbook, ".xlsm": Workbook, ".parquet": ParquetFile}.get(
+            path.suffix.lower(), TextFile
+        )
+        return kind(path, reading)
+    except FileNotFoundError:
+        raise MissingFileError(f"There is no file {path}. Check the path.") from None
+    except OSError as error:
+        raise InputError(
+            f"Could not read {path}: {error.strerror}. Check the path and its permissions."
+        ) from None

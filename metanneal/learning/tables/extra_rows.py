@@ -1,0 +1,72 @@
+"""Rows inside a table that are not data: totals, means, and the header once more."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.learning.tables.column import Column
+
+_SUMMARY = re.compile(
+    r"\b((sub-?)?tota(l|ls|le|al|ux)|sum|summe|suma|somme|gesamt\w*|average|avg|mean|mittelwert|moyenne|итого)\b|合计|合計",
+    re.IGNORECASE,
+)
+_MOST_CANDIDATES = 1000
+_LAST_ROWS = 3
+_FEWEST_ROWS = 5
+"""A last row without a label counts as a total only if at least this many add up to it."""
+
+
+def repeated_headers(columns: Collection[Column]) -> np.ndarray:
+    """For each row, whether it repeats the columns' names, as where files were joined."""
+    matches = sum(column.rows_with(column.texts == column.name).astype(int) for column in columns)
+    return np.asarray(matches) >= max(len(columns) - 1, 2)
+
+
+def summary_rows(columns: Collection[Column]) -> np.ndarray:
+    """For each row, whether it is shown to be a sum or a mean of others. Refuse a last row that only claims so."""
+    is_labelled = np.any([_labels_in(column) for column in columns], axis=0)
+    is_summary, last = np.zeros(len(is_labelled), bool), len(is_labelled) - 1
+    labelled = np.flatnonzero(is_labelled)
+    if len(labelled) > _MOST_CANDIDATES:
+        return is_summary
+    candidates = np.union1d(labelled, [last])
+    votes = np.zeros((3, len(candidates)), int)
+    for column in columns:
+        votes += _votes(column.rough_numbers(), candidates, is_labelled)
+    measured, sums, means = votes
+    is_summary[candidates] = np.where(
+        is_labelled[candidates],
+        (measured > 0) & (2 * np.maximum(sums, means) >= measured),
+        (sums >= min(2, len(columns) - 1)) & (2 * sums > measured) & (last >= _FEWEST_ROWS),
+    )
+    doubtful = labelled[~is_summary[labelled]]
+    if len(doubtful) and doubtful[0] > last - _LAST_ROWS and doubtful[0] >= _FEWEST_ROWS:
+        raise InputError(
+            f"Line {next(iter(columns)).lines[doubtful[0]]} is labelled like a total, but its numbers do not add up. "
+            f"Pass --footer {last + 1 - doubtful[0]} to leave it out, or --footer 0 to keep it."
+        )
+    return is_summary
+
+
+def _labels_in(column: Column) -> np.ndarray:
+    if not _SUMMARY.search("\n".join(column.texts)):
+        return np.zeros(len(column.lines), bool)
+    return column.rows_with([len(text) < 40 and bool(_SUMMARY.search(text)) for text in column.texts])
+
+
+def _votes(values: np.ndarray, candidates: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
+    """For each candidate, whether it has a number here; whether that is a sum of rows above; and whether a mean."""
+    votes = np.zeros((3, len(candidates)), bool)
+    data = np.where(is_labelled, np.nan, values)
+    for index, row in enumerate(candidates):
+        value = values[row]
+        votes[0, index] = np.isfinite(value)
+        for first in {0, candidates[index - 1] + 1 if index else 0} if votes[0, index] else ():
+            above = data[first:row][np.isfinite(data[first:row])]
+            # Each row may have been rounded on its own. A mean is often shown with few digits.
+            if np.count_nonzero(above) > 1:
+                votes[1, index] |= abs(above.sum() - value) <= 1e-3 * abs(value) and abs(value) > 0
+                votes[2, index] |= abs(above.mean() - value) <= 0.01 * above.std()
+    return votes
