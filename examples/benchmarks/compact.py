@@ -1,7 +1,8 @@
 """Accuracy in a given number of bytes: the compact network against the baselines that fit the same bytes.
 
 Each baseline chooses its own shape by validation, and "best peer" is the one of the three that validates best.
-Quantisation-aware training (QAT) chooses a width and 2, 3, 4 or 8 bits a weight in the same way.
+Quantisation-aware training (QAT) chooses a width and 2, 3, 4 or 8 bits a weight in the same way. It is also run
+at the shape that the compact network chose.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from compact_qat import QuantisationAware
+from compact_qat import QuantisationAware, accuracy_at_shape_of
 from sklearn.model_selection import KFold, StratifiedKFold
 from tables import SET_ASIDE, show, tables
 from threadpoolctl import threadpool_limits
@@ -60,6 +61,7 @@ def measure(name, X, y, task, peer):
             row["best peer"] = max(peers.values(), key=lambda scores: scores[1])[0]
             if task == "classification":
                 row["QAT"] = peer("QAT", task, budget, *fold)[0]
+                row["QAT, same shape"] = 100 * accuracy_at_shape_of(model.network_, *fold)
             yield row
 
 

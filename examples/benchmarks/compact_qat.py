@@ -18,14 +18,14 @@ FLOAT_STEPS, QUANTISED_STEPS, BATCH = 300, 500, 256
 
 class Network:
     def __init__(self, sizes, bits, rng):
-        self.largest = 2 ** (bits - 1) - 1
+        self.largest = 2 ** (np.broadcast_to(bits, len(sizes) - 1) - 1) - 1
         self.weights = [rng.normal(0, a**-0.5, (a, b)) for a, b in pairwise(sizes)]
         self.biases = [np.zeros(b) for b in sizes[1:]]
         self.log_steps = None
 
     def levels(self, layer):
         exact = self.weights[layer] / np.exp(self.log_steps[layer])
-        return exact, exact.round().clip(-self.largest - 1, self.largest)
+        return exact, exact.round().clip(-self.largest[layer] - 1, self.largest[layer])
 
     def forward(self, X):
         layers = range(len(self.weights))
@@ -72,17 +72,15 @@ class Network:
 
     def fit(self, X, y, rng):
         self.train(X, y, FLOAT_STEPS, 0.05, rng)
-        self.log_steps = np.log([self.best_step(each) for each in self.weights])
+        self.log_steps = np.log(list(map(self.best_step, self.weights, self.largest)))
         self.train(X, y, QUANTISED_STEPS, 0.02, rng)
         return self
 
-    def best_step(self, weights):
+    def best_step(self, weights, largest):
         def error(step):
-            return (
-                ((weights / step).round().clip(-self.largest - 1, self.largest) * step - weights) ** 2
-            ).sum()
+            return (((weights / step).round().clip(-largest - 1, largest) * step - weights) ** 2).sum()
 
-        return min((np.abs(weights).max() + 1e-9) / self.largest * np.geomspace(0.1, 1, 20), key=error)
+        return min((np.abs(weights).max() + 1e-9) / largest * np.geomspace(0.1, 1, 20), key=error)
 
     def predict(self, X):
         return self.forward(X)[2].argmax(axis=1)
@@ -122,3 +120,14 @@ class QuantisationAware(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         return self.classes_[self.network_.predict(X[:, self.inputs_])]
+
+
+def accuracy_at_shape_of(compact, X, y, X_test, y_test):
+    """Train the inputs, products, units and bits that a compact network chose. The biases stay real."""
+    inputs, layers = compact.inputs, compact.fixed_layers
+    training, test = (inputs.terms(compact.encoding.codes(each)) / inputs.one for each in (X, X_test))
+    bits = [max(compact.packed().fields[f"weight{at}"].bits, 2) for at in range(len(layers))]
+    rng = np.random.default_rng(0)
+    network = Network([training.shape[1], *(len(layer.biases) for layer in layers)], bits, rng)
+    network.fit(training, np.searchsorted(compact.classes, y), rng)
+    return np.mean(compact.classes[network.predict(test)] == y_test)

@@ -15,7 +15,7 @@ _ENOUGH_ROWS = 1200
 """Folds are validated until they hold this many rows."""
 _ITERATIONS, _RATE = 200, 0.08
 _MIN_UNITS, _MAX_UNITS = 4, 16
-_PATIENCE = 2
+_PATIENCE, _IMPROVEMENT = 2, 0.9
 _ROWS_PER_OBSERVATION = 3.0
 _PRIOR_RIDGE, _PRIOR_SPREAD = 1.5, 4.0
 """The median and the geometric standard deviation of a log-normal prior on a classifier's ridge."""
@@ -44,15 +44,22 @@ def choose_ridge(
         return Regularisation(_PRIOR_RIDGE, 1.0)
     units = int(np.clip(data.sizes.max_bits / 3 / (len(inputs) + data.outputs), _MIN_UNITS, _MAX_UNITS))
     starts = [data.random_state(inputs, units, (8, 8), rng) for _ in folds]
-    training, errors = [data.with_weights(weights * ~held) for held in folds], []
-    held_weights = np.concatenate([weights[held] for held in folds])
+    training, errors, training_errors = [data.with_weights(weights * ~held) for held in folds], [], []
+    is_held, held_weights = np.array(folds), np.concatenate([weights[held] for held in folds])
+    constant_errors = np.square(targets - np.average(targets, 0, weights)).mean(axis=1) * weights
     for ridge in _RIDGES:
         residuals = [
-            (_predictions(fold, start.copy(), ridge * (1 - held.mean())) - targets)[held]
+            _predictions(fold, start.copy(), ridge * (1 - held.mean())) - targets
             for fold, start, held in zip(training, starts, folds, strict=True)
         ]
-        errors.append((np.concatenate(residuals) ** 2).mean(axis=1) @ held_weights)
-        if len(errors) > np.argmin(errors) + _PATIENCE or clock() > deadline:
+        row_errors = np.square(residuals).mean(axis=2) * weights
+        errors.append(row_errors[is_held].sum())
+        training_errors.append(row_errors[~is_held].sum())
+        best = int(np.argmin(errors))
+        # Until something is learnt and then overfitted, the ridge may still be too strong for a non-linear fit.
+        has_learnt = errors[best] < _IMPROVEMENT * (constant_errors * is_held).sum()
+        is_overfitting = has_learnt and training_errors[-1] < _IMPROVEMENT * training_errors[best]
+        if (is_overfitting and len(errors) > best + _PATIENCE) or clock() > deadline:
             break
     logs, total = np.log(_RIDGES[: len(errors)]), held_weights.sum()
     # About one row's error is added, so that the ratio of two tiny errors is near 1.

@@ -37,6 +37,11 @@ def test_ten_digits_are_told_apart_in_64_bytes(digits, compiler):
     assert ma.verify(model, "c", X)
 
 
+def test_the_ridge_falls_far_enough_for_rings_that_no_strong_ridge_can_fit():
+    X, y = load_dataset("circles")
+    assert CompactClassifier(32, steps=500, random_state=0).fit(X, y).score(X, y) > 0.9
+
+
 def test_products_are_used_where_they_pay():
     X = np.random.default_rng(0).normal(size=(400, 6))
     y = 5e4 + 20 * X[:, 1] * X[:, 4]
