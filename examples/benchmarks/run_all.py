@@ -27,6 +27,7 @@ ON_THEIR_OWN = [
     "queens",
     "continuous",
     "thesis_step",
+    "reading",
     "many_rows",
     "many_classes",
     "long_runs",

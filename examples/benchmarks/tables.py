@@ -20,7 +20,7 @@ SET_ASIDE = {"cancer", "ecoli", "mammography", "sonar", "titanic", "wheat-seeds"
 """No default was chosen with these."""
 LARGE = 10_000
 """Tables with more rows get only the first of their five folds."""
-LBFGS = ma.use("mlp", solver="lbfgs", alpha=1, max_iter=200)
+LBFGS = ma.use("mlp_lbfgs")
 
 
 class RoundedMLP(ClassifierMixin, BaseEstimator):

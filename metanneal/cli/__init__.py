@@ -1,6 +1,7 @@
 """The command line: one thin module for each command, which imports nothing heavy until it runs."""
 
 import importlib
+import io
 import logging
 import sys
 import warnings
@@ -80,4 +81,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the letters of a label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())

@@ -60,11 +60,17 @@ def compare(
     digits, circles, monk1, monk2 and monk3."""
     if test and folds is not None:
         raise InputError("Pass --folds or --test, not both.")
+    if test and (given["group"] or given["time"]):
+        raise InputError(
+            "--test is a split of its own. Leave out --group and --time, and --drop their columns."
+        )
     options.check_not_an_input(report, data, test, given["checkpoint"])
     by_model = _settings_by_model(settings)
     from metanneal.learning.tables import read_dataset, read_like
 
-    table = read_dataset(data, reading, *(given.pop(name) for name in ("target", "task", "drop", "keep")))
+    table = read_dataset(
+        data, reading, *(given.pop(name) for name in ("target", "task", "drop", "keep", "group", "time"))
+    )
     options.print_notes(table.notes)
     X, y, cv = table.X, table.y, 5 if folds is None else folds
     if test:
@@ -82,6 +88,8 @@ def compare(
             n_jobs=jobs,
             settings=by_model,
             task=table.task,
+            groups=table.groups,
+            times=table.times,
             progress=True,
             **given,
         )

@@ -62,8 +62,11 @@ def fit(
         raise InputError("Pass --max-bytes or --set max_bytes, not both.")
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
-    from metanneal.learning.comparison.models import bytes_of, named_model, prepared
-    from metanneal.learning.estimators import NetworkEstimator, as_input_errors
+    from metanneal.learning.comparison.models import can_be_saved, fitted_on, named_model, prepared
+    from metanneal.learning.comparison.splitting import inner_groups
+    from metanneal.learning.estimators import as_input_errors
+    from metanneal.learning.explanation.footprint import footprint_of
+    from metanneal.learning.model_files import network_of
     from metanneal.learning.tables import read_dataset
 
     table = read_dataset(data, reading, **columns)
@@ -71,9 +74,10 @@ def fit(
     if metric is None and is_metric(parameters.get("cost")):
         metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
-    if not isinstance(estimator, NetworkEstimator):
+    if not can_be_saved(estimator):
         raise InputError(
-            f"{model} is not a network, so it cannot be saved. Use synaptic, constructive or compact."
+            f"{model} is not a network, so it cannot be saved. "
+            "Use synaptic, constructive, compact, mlp or linear_model."
         )
     if max_bytes is not None:
         if "max_bytes" not in estimator.get_params():
@@ -81,13 +85,20 @@ def fit(
                 f"{model} cannot keep to --max-bytes. Leave out --model, which then is compact.network."
             )
         estimator.set_params(max_bytes=max_bytes)
-    validated = None
+    comparison = None
     if folds:
-        (validated,) = ma.compare(
-            table.X, table.y, {model: estimator}, folds, seed, task=table.task, metric=metric, progress=True
+        splitting: Any = {"task": table.task, "groups": table.groups, "times": table.times}
+        comparison = ma.compare(
+            table.X, table.y, {model: estimator}, folds, seed, metric=metric, progress=True, **splitting
         )
-    fitted = prepared(estimator, random_state=seed, n_jobs=jobs).fit(table.X, table.y)
-    ma.save(fitted, output)
+        options.print_notes(comparison.notes)
+    validated, groups = comparison and comparison.best, inner_groups(table.groups, table.times)
+    with as_input_errors():
+        fitted = fitted_on(
+            prepared(estimator, random_state=seed, n_jobs=jobs), table.task, table.X, table.y, groups
+        )
+    network = network_of(fitted)
+    ma.save(network, output)
     with as_input_errors():
         train_score = scorer(metric, table.y.to_numpy(), table.task)(fitted, table.X, table.y)
     summary = {
@@ -95,20 +106,23 @@ def fit(
         "metric": metric,
         "score": validated and validated.score,
         "score_std": validated and validated.score_std,
+        "baseline": comparison and comparison.to_dict()["baseline"],
         "train_score": train_score,
-        "hidden_units": fitted.n_hidden_units_,
-        "parameters": fitted.n_parameters_,
-        "bytes": bytes_of(fitted),
+        "hidden_units": network.n_hidden_units,
+        "parameters": network.n_parameters,
+        "bytes": footprint_of(network).bytes,
         "file": str(output),
     }
     if as_json:
         return options.print_json(summary)
-    if validated:
+    if comparison and validated:
+        kind = " of later rows" if table.times is not None else " of new groups" * (table.groups is not None)
         click.echo(
-            f"Validation {metric}: {validated.score:.3f} (spread {validated.score_std:.3f} over {folds} folds)"
+            f"Validation {metric}: {validated.score:.3f} (spread {validated.score_std:.3f} over {folds} folds{kind})"
         )
+        click.echo(comparison.baseline_sentence)
     click.echo(f"Training {metric}: {train_score:.3f}")
     size = f", bytes {summary['bytes']:,}" if hasattr(fitted, "n_bytes_") else ""
     click.echo(
-        f"Wrote {output}: hidden units {fitted.n_hidden_units_:,}, parameters {fitted.n_parameters_:,}{size}."
+        f"Wrote {output}: hidden units {network.n_hidden_units:,}, parameters {network.n_parameters:,}{size}."
     )

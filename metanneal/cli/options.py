@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from metanneal.errors import InputError, MetannealError
 from metanneal.registry import use
@@ -86,6 +87,8 @@ columns = _combine(
     ),
     _list_option("--drop", "Columns to leave out."),
     _list_option("--keep", "Columns to use although they look like identifiers or dates."),
+    click.option("--group", metavar="COLUMN", help="Score on new subjects: each value's rows stay together."),
+    click.option("--time", metavar="COLUMN", help="Score on later rows: each fold trains on earlier ones."),
 )
 
 _READING = {
@@ -102,7 +105,11 @@ _READING = {
         "--skip", type=click.IntRange(0), metavar="N", help="The number of lines above the table."
     ),
     "footer": click.option(
-        "--footer", type=click.IntRange(0), default=0, metavar="N", help="The number of rows below it."
+        "--footer",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="The number of rows below it; by default those that are totals.",
     ),
     "encoding": click.option("--encoding", metavar="NAME", help="By default UTF-8, UTF-16 or Windows-1252."),
     "sheet": click.option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
@@ -116,8 +123,10 @@ def reading(command: Callable[..., Any]) -> Any:
     def with_reading(**arguments: Any) -> Any:
         from metanneal.learning.tables import Reading
 
-        given = Reading(**{name: arguments.pop(name) for name in _READING})
-        return command(**arguments, reading=given)
+        given = {name: arguments.pop(name) for name in _READING}
+        if click.get_current_context().get_parameter_source("footer") is ParameterSource.DEFAULT:
+            del given["footer"]
+        return command(**arguments, reading=Reading(**given))
 
     return _combine(*_READING.values())(with_reading)
 

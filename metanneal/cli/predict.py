@@ -1,5 +1,6 @@
 import csv
 import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,12 @@ def predict(
     if output:
         write_atomically(output, content)
     else:
-        click.echo(content.decode(), nl=False)
+        text, encoding = content.decode(), sys.stdout.encoding or "utf-8"
+        if text.encode(encoding, "replace").decode(encoding) != text:
+            options.print_notes(
+                [f"Letters that {encoding} lacks are shown as escapes. -o FILE writes UTF-8."]
+            )
+        click.echo(text, nl=False)
 
 
 def _columns(network: Any, X: Any, probabilities: bool) -> dict[str, list[Any]]:

@@ -14,6 +14,13 @@ BASELINES: dict[str, Any] = {
         lambda: neural_network.MLPClassifier(hidden_layer_sizes=(20,), max_iter=1000),
         lambda: neural_network.MLPRegressor(hidden_layer_sizes=(20,), max_iter=1000),
     ),
+    "mlp_lbfgs": model_factory(
+        "scikit-learn's MLP: 20 units, trained by L-BFGS with a ridge. On small tables it is the stronger one.",
+        lambda: neural_network.MLPClassifier((20,), solver="lbfgs", alpha=1.0, max_iter=200),
+        lambda: neural_network.MLPRegressor(
+            hidden_layer_sizes=(20,), solver="lbfgs", alpha=1.0, max_iter=200
+        ),
+    ),
     "linear_model": model_factory(
         "Logistic or ridge regression.",
         lambda: linear_model.LogisticRegression(max_iter=1000),

@@ -43,12 +43,14 @@ class TracesErrors:
     _curve: ErrorCurve | None = None
     """If it is not None, `_train` should call its `record(step, network)` at intervals."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None, *, groups: Any = None
+    ) -> Self:
         """Train on raw features. With `validation=(X, y)`, also record `curve_`, which does not affect training."""
         vars(self).pop("curve_", None)
         self._curve = curve = None if validation is None else ErrorCurve((X, y), validation)
         try:
-            super().fit(X, y, sample_weight)  # type: ignore[misc]
+            super().fit(X, y, sample_weight, groups=groups)  # type: ignore[misc]
         finally:
             del self._curve
         if curve:

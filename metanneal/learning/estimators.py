@@ -13,8 +13,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
 from metanneal.learning.columns import as_pandas, is_frame
+from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
-from metanneal.learning.training_set import checked_targets, checked_weights, class_indices
+from metanneal.learning.training_set import (
+    TrainingSet,
+    checked_groups,
+    checked_targets,
+    checked_weights,
+    class_indices,
+)
+
+_NEVER = -1000.0
+"""The score of a class whose probability is 0."""
 
 
 @contextmanager
@@ -64,6 +74,8 @@ class NetworkEstimator(BaseEstimator):
     """The trained network, which can be saved, explained and exported."""
     result_: Any
     """The annealing's `Result`, or None."""
+    _groups: np.ndarray | None
+    """During `_train`, each row's group as a number from 0, or None."""
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
         """Return the trained network and the annealing's `Result`. Check the parameters here."""
@@ -80,13 +92,24 @@ class NetworkEstimator(BaseEstimator):
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         return checked_targets(y, rows), checked_weights(sample_weight, rows)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on raw features: numbers of any scale, missing values and text columns."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train on raw features: numbers of any scale, missing values and text columns.
+
+        `groups` names each row's subject. Where the estimator holds out rows for a choice of its own, such as
+        the ridge, it then holds out whole groups.
+        """
         with as_input_errors():
             X = self._check_table(X, reset=True, y=y)
             y, weights = self._targets_and_weights(y, len(X), sample_weight)
-        self.network_, self.result_ = self._train(X, y, weights)
+        self._groups = None if groups is None else checked_groups(groups, len(X))
+        try:
+            self._fit(X, y, weights)
+        finally:
+            del self._groups
         return self
+
+    def _fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> None:
+        self.network_, self.result_ = self._train(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a regression's outputs, for each row."""
@@ -132,18 +155,46 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     @property
     def classes_(self) -> Any:
-        """The labels, sorted."""
-        return self.network_.classes
+        """The labels, sorted. Those whose rows all weigh 0 are among them, but not in `network_`."""
+        labels = self.__dict__.get("_labels")
+        return self.network_.classes if labels is None else labels
+
+    def _fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> None:
+        self._labels = None
+        if sample_weight.all() or len(weighted := np.unique(y[sample_weight > 0])) == len(
+            labels := np.unique(y)
+        ):
+            return super()._fit(X, y, sample_weight)
+        self._labels = labels
+        if len(weighted) > 1:
+            return super()._fit(X, y, sample_weight)
+        table = TrainingSet.from_table(
+            X, y, categorical_features=getattr(self, "categorical_features", "from_dtype")
+        )
+        constant = Layer(
+            np.zeros((table.inputs.shape[1], len(labels))), np.where(labels == weighted, 0, _NEVER)
+        )
+        self.network_, self.result_ = table.network([constant]), None
+
+    def _with_weightless_classes(self, by_class: np.ndarray, value: float) -> np.ndarray:
+        widened = np.full((len(by_class), len(self.classes_)), value)
+        widened[:, np.isin(self.classes_, self.network_.classes)] = by_class  # type: ignore[arg-type]
+        return widened
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, with a row for each row of `X` and a column for each of `classes_`."""
         X = self._ready(X)
-        return self.network_.predict_proba(X)
+        shares = self.network_.predict_proba(X)
+        return shares if shares.shape[1] == len(self.classes_) else self._with_weightless_classes(shares, 0.0)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each class; for two classes a single one, above 0 for the second."""
         X = self._ready(X)
-        return self.network_.decision_function(X)
+        scores = self.network_.decision_function(X)
+        if len(self.classes_) == len(self.network_.classes):  # type: ignore[arg-type]
+            return scores
+        scores = np.column_stack((0 * scores, scores)) if scores.ndim == 1 else scores
+        return self._with_weightless_classes(scores, scores.min() + _NEVER)
 
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         y, weights = super()._targets_and_weights(y, rows, sample_weight)

@@ -173,3 +173,15 @@ def _unique_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     origins = np.empty(len(table), np.int64)
     origins[order] = np.cumsum(is_new) - 1
     return order[is_new], origins
+
+
+def checked_groups(groups: Any, rows: int) -> np.ndarray:
+    """Number the groups by their labels' order, so that the order of the rows does not matter."""
+    labels = np.asarray(groups)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(f"groups has shape {labels.shape}. Give one group for each of {rows} rows.")
+    if is_missing(labels).any():
+        raise InputError(f"groups is missing in data row {is_missing(labels).argmax() + 1}. Fill it in.")
+    return np.unique(
+        labels.ravel().astype(str) if labels.dtype == object else labels.ravel(), return_inverse=True
+    )[1]

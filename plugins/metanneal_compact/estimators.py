@@ -1,7 +1,7 @@
 """The compact networks as scikit-learn estimators."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -34,14 +34,7 @@ class _Compact:
     categorical_features: Any = attrs.field(default="from_dtype", kw_only=True)
 
     _task: ClassVar[str]
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Train on raw features. The rows of each of `groups` stay together when the ridge is validated."""
-        self._groups = groups
-        try:
-            return super().fit(X, y, sample_weight)  # type: ignore[misc]
-        finally:
-            del self._groups
+    _groups: ClassVar[Any]
 
     @property
     def n_bytes_(self) -> int:

@@ -177,7 +177,7 @@ def _candidates(table: TrainingSet, indices: np.ndarray) -> FixedInputs:
     fills, scales = (np.array([getattr(each, name, 1.0) for each in owners]) for name in ("fill", "scale"))
     room = _MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1]
     shifts = np.minimum(UNIT_BITS - np.round(np.log2(scales)), room)
-    varies = table.inputs.any(axis=0)[indices]
+    varies = np.count_nonzero(table.inputs, axis=0)[indices] > 0
     for column, shift, fill, scale, is_varying in zip(owners, shifts, fills, scales, varies, strict=True):
         if abs(shift) > _MAX_SHIFT:
             raise InputError(

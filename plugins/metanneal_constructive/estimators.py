@@ -7,6 +7,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
 
 from metanneal import Problem, anneal, use
 from metanneal.errors import InputError, suggest
@@ -127,7 +128,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
             adapt=False,
             chains=chains,
             n_jobs=jobs,
-            seed=self.random_state,
+            seed=check_random_state(None) if self.random_state is None else self.random_state,
         )
         state = result.state
         if final and seconds(1) != 0:

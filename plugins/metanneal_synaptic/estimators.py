@@ -22,6 +22,7 @@ from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, default_loss
 from metanneal_synaptic.hybrid import HybridClassifier
 from metanneal_synaptic.moves import AllWeights, OneWeight
+from metanneal_synaptic.training.rotation import principal_axes, rotated, rotated_back
 from metanneal_synaptic.training.stages import StageRunner
 from metanneal_synaptic.training.trainer import Trainer
 
@@ -116,13 +117,19 @@ class _SynapticAnnealing(TracesErrors):
         cost.check_fits(space)
         limits = self._limits(cost)
         if _is_auto(self.schedule):
+            space = attrs.evolve(space, training_set=space.training_set.counted(10))
+            may_rotate = self._task == "regression" and not any(limits.values()) and not self._curve
+            axes = principal_axes(space) if may_rotate else None
             network = Trainer(
-                space=attrs.evolve(space, training_set=space.training_set.counted(10)),
+                space=space if axes is None else rotated(space, axes),
                 cost=cost,
                 ridge=ridge,
                 runner=runner,
+                groups=self._groups_of_rows(space, sample_weight),
+                is_collinear=axes is not None,
                 **limits,
             ).train()
+            network = network if axes is None else rotated_back(network, axes)
         else:
             costs = [(cost, 1), (WeightNorm(), ridge or 0)]
             network = space.network(runner.run(space, costs, None, self.schedule, runner.steps, 1))
@@ -130,6 +137,14 @@ class _SynapticAnnealing(TracesErrors):
         if self._curve:
             self._curve.record(result.steps, network)
         return network, result
+
+    def _groups_of_rows(self, space: spaces.Weights, sample_weight: np.ndarray) -> np.ndarray | None:
+        """A time series keeps its order, so it is validated on its last rows in any case."""
+        if self._groups is None or space.time_series:  # type: ignore[attr-defined]
+            return None
+        groups = np.full(space.row_count, len(sample_weight))
+        np.minimum.at(groups, space.training_set.origins, self._groups[sample_weight > 0])  # type: ignore[attr-defined]
+        return groups if np.ptp(groups) else None
 
     def _cost(self, space: spaces.Weights) -> Any:
         cost = default_loss(space) if _is_auto(self.cost) else self.cost

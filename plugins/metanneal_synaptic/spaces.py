@@ -40,6 +40,8 @@ class Weights(Space):
     initial_range: float | None
     row_count: int
     """Costs use only this many rows, from the start of the training set."""
+    held_out_groups: np.ndarray | None = None
+    """The group of each row after those that may be validated on. By default all may, and have no groups."""
 
     @cached_property
     def rows(self) -> Rows:

@@ -54,6 +54,7 @@ def test_compare_wine(cli):
         "constructive.published",
         "mlp",
         "linear_model",
+        "mlp_lbfgs",
     ]
     for name in ("synaptic.network", "constructive.network"):
         assert models[name]["score"] >= 0.92

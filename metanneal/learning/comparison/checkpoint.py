@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from metanneal.learning.comparison.folds import Split
+from metanneal.learning.comparison.splitting import Split
 from metanneal.learning.tasks import Journal
 
 
@@ -33,6 +33,7 @@ class SharedInputs:
     seed: int
     seconds: float | None
     spends_seconds: bool = False
+    groups: np.ndarray | None = None
 
     def table_content(self) -> tuple[list[Any], np.ndarray]:
         """Return the columns' names and a hash of each row. Format 1 depends on exactly this value."""
@@ -43,7 +44,8 @@ class SharedInputs:
         # The rows' hashes are the same for numbers and for categories of those numbers.
         kinds = [dtype.kind for dtype in pd.DataFrame(self.X).dtypes]
         settings = self.task, self.metric, self.seed, self.seconds, *["spent"] * self.spends_seconds
-        return digest_of((self.table_content(), kinds, repr(self.y.tolist()), self.splits, settings))
+        groups = () if self.groups is None else (self.groups,)
+        return digest_of((self.table_content(), kinds, repr(self.y.tolist()), self.splits, settings, *groups))
 
 
 class FoldJournal(Journal):

@@ -1,4 +1,4 @@
-"""Splits a table into folds, and fits and scores one model on one fold."""
+"""Fits and scores one model on one fold."""
 
 import functools
 import warnings
@@ -8,41 +8,21 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+from sklearn.exceptions import UndefinedMetricWarning
 
 from metanneal.errors import InputError, MetannealError, suggest
 from metanneal.learning.columns import is_frame
-from metanneal.learning.comparison.models import bytes_of, for_raw_features, innermost, size_of
+from metanneal.learning.comparison.models import bytes_of, fitted_on, innermost, size_of
 from metanneal.learning.comparison.spending import fit_spending_seconds
+from metanneal.learning.comparison.splitting import Split
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors
-from metanneal.parts import check_whole, clock
+from metanneal.parts import clock
 
-Split = tuple[np.ndarray, np.ndarray]
 _CURVE_POINTS = 200
 _WARM_UP_ROWS = 200
 _MAX_CONFUSION_CLASSES = 30
 _warmed_up: set[tuple[str, type]] = set()
 """The models that this process has warmed up."""
-
-
-def splits(cv: Any, X: Any, y: np.ndarray, task: str, repeats: int, seed: int) -> list[Split]:
-    """Return pairs of training and test rows. `cv` is a number of folds, a splitter, or such pairs."""
-    if not hasattr(cv, "split") and np.iterable(cv) and not isinstance(cv, str):
-        return [(np.asarray(training), np.asarray(test)) for training, test in cv] * repeats
-    if isinstance(cv, str) or not hasattr(cv, "split"):
-        folds = check_whole("The number of folds", cv, 2, 1000)
-        most = np.unique(y, return_counts=True)[1].max() if task == "classification" else len(y) // 2
-        if folds > most:
-            advice = (
-                f"Use at most {most} folds, or more rows." if most > 1 else "Check the target, or add rows."
-            )
-            raise InputError(f"There are too few rows for {folds} folds. {advice}")
-        splitter = RepeatedStratifiedKFold if task == "classification" else RepeatedKFold
-        cv, repeats = splitter(n_splits=folds, n_repeats=repeats, random_state=seed), 1
-    with warnings.catch_warnings(), as_input_errors():
-        warnings.filterwarnings("ignore", "The least populated class")
-        return list(cv.split(X, y)) * repeats
 
 
 def is_metric(name: Any) -> bool:
@@ -79,16 +59,21 @@ def run_fold(
     task: str,
     metric: str,
     spends_seconds: bool = False,
+    groups: np.ndarray | None = None,
 ) -> dict[str, Any]:
     training, test = ((rows_of(X, rows), y[rows]) for rows in split)
     if (label, type(model)) not in _warmed_up:
         warm_up(label, model, *training)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UndefinedMetricWarning)
         try:
             with as_input_errors():
-                fit = functools.partial(_timed_fit, task=task, training=training)
+                fit = functools.partial(
+                    _timed_fit,
+                    task=task,
+                    training=training,
+                    groups=None if groups is None else groups[split[0]],
+                )
                 fitted, seconds = fit_spending_seconds(model, fit) if spends_seconds else fit(model)
                 score_of = scorer(metric, y, task)
                 score, train_score = float(score_of(fitted, *test)), float(score_of(fitted, *training))
@@ -110,9 +95,9 @@ def run_fold(
     }
 
 
-def _timed_fit(model: Any, task: str, training: tuple[Any, np.ndarray]) -> tuple[Any, float]:
+def _timed_fit(model: Any, task: str, training: tuple[Any, np.ndarray], groups: Any) -> tuple[Any, float]:
     began = clock()
-    return for_raw_features(model, task).fit(*training), clock() - began
+    return fitted_on(model, task, *training, groups), clock() - began
 
 
 def scorer(metric: str, y: np.ndarray, task: str) -> Any:

@@ -1,17 +1,21 @@
 """Builds the estimators to compare, adds preprocessing to them, and measures their size."""
 
+import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone, is_classifier, is_regressor
+from sklearn import config_context
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal.learning.columns import Columns
-from metanneal.learning.encoding import Encoding
+from metanneal.learning.conversion import Encoder, is_convertible
 from metanneal.learning.estimators import NetworkEstimator
 from metanneal.learning.explanation.footprint import footprint_of
 from metanneal.learning.network import Network
@@ -25,8 +29,9 @@ DEFAULT_MODELS = {
         "constructive.published",
         "mlp",
         "linear_model",
+        "mlp_lbfgs",
     ),
-    "regression": ("synaptic.network", "synaptic.published", "mlp", "linear_model"),
+    "regression": ("synaptic.network", "synaptic.published", "mlp", "linear_model", "mlp_lbfgs"),
 }
 
 
@@ -99,14 +104,15 @@ def bytes_of(fitted: Any) -> int | None:
     return getattr(fitted, "n_bytes_", None)
 
 
-class Encoder(TransformerMixin, BaseEstimator):
-    """A transformer that gives other models the same encoded inputs as our networks."""
+def can_be_saved(model: Any) -> bool:
+    return isinstance(model, NetworkEstimator) or is_convertible(model)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        table = Columns(X)
-        encoding = Encoding.unscaled(table, "from_dtype")
-        self.encoding_ = encoding.scaled_to(encoding.codes(table), np.ones(table.rows), "standard")
-        return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        return self.encoding_.transform(X)
+def fitted_on(model: Any, task: str, X: Any, y: Any, groups: np.ndarray | None) -> Any:
+    """Fit on raw features, and pass the groups on if the model takes them."""
+    whole, given = for_raw_features(model, task), {}
+    if groups is not None and has_fit_parameter(model, "groups"):
+        given = {"groups" if whole is model else f"{whole.steps[-1][0]}__groups": groups}
+    with config_context(enable_metadata_routing=False) if given else nullcontext(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return whole.fit(X, y, **given)

@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 
 from metanneal.errors import plural
+from metanneal.learning.comparison.chance import Baseline
+from metanneal.learning.comparison.models import can_be_saved
 from metanneal.learning.comparison.report import report_sections
 from metanneal.learning.experiments import Table
 from metanneal.learning.pages import table_as_html, table_as_text, write_page
@@ -39,6 +41,8 @@ class ModelOutcome:
     """The time of one fit, without compilation."""
     compiled: bool | None
     remark: str | None
+    can_be_saved: bool = True
+    """Whether it is a network or can be converted to one, and so be saved and exported."""
     fold_scores: list[float]
     """The score on each fold's test rows."""
     confusion: list[list[int]] | None = attrs.field(repr=False)
@@ -63,6 +67,7 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
         score_std=float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0,
         compiled=None if compiled is None else compiled == 1,
         remark=model._remark() if hasattr(model, "_remark") else None,
+        can_be_saved=can_be_saved(model),
         fold_scores=scores,
         confusion=folds[0]["confusion"] and np.sum([fold["confusion"] for fold in folds], axis=0).tolist(),
         curves=[fold["curve"] for fold in folds if fold["curve"]],
@@ -87,6 +92,8 @@ class Comparison:
     """Remarks for the reader, such as which models were left out."""
     byte_budgets: tuple[int, ...] = ()
     """The values of `max_bytes` that were compared."""
+    baseline: Baseline | None = None
+    """The `score` of a constant answer, and its `name`."""
 
     def __getitem__(self, name: str) -> ModelOutcome:
         return {model.name: model for model in self.models}[name]
@@ -120,17 +127,32 @@ class Comparison:
 
     @property
     def advice(self) -> str:
-        """A sentence that recommends the smallest model that is close to the best and not significantly worse."""
+        """Recommends the smallest model that can be saved, is close to the best and is not significantly worse."""
         if self.byte_budgets:
             return self._advice_by_budget()
-        best = self.best
-        allowed = _SMALL_GAP * (abs(best.score) if self.metric.startswith("neg_") else 1)
-        close = [
-            each for each in self.models if best.score - each.score <= allowed and not self.is_worse(each)
-        ]
-        pick = min(close or [best], key=lambda each: (each.parameters or math.inf, -each.score))
         if len(self.models) == 1:
             return ""
+        savable = tuple(each for each in self.models if each.can_be_saved)
+        if self.best.can_be_saved or not savable:
+            return self._pick(savable or self.models)
+        among = attrs.evolve(self, models=savable)
+        return (
+            f"{among._pick(savable)} That is among the models that can be saved and exported; "
+            f"{self.best.name} cannot, and scores {self.best.score - among.best.score:.3f} more."
+        )
+
+    @property
+    def baseline_sentence(self) -> str:
+        if self.baseline is None:
+            return ""
+        verdict = " No model does better." * (self.best.score <= self.baseline.score)
+        return f"Always answering {self.baseline.name} scores {self.baseline.score:.3f}.{verdict}"
+
+    def _pick(self, models: tuple[ModelOutcome, ...]) -> str:
+        best = self.best
+        allowed = _SMALL_GAP * (abs(best.score) if self.metric.startswith("neg_") else 1)
+        close = [each for each in models if best.score - each.score <= allowed and not self.is_worse(each)]
+        pick = min(close or [best], key=lambda each: (each.parameters or math.inf, -each.score))
         if pick is best or (pick.parameters or math.inf) >= (best.parameters or math.inf):
             return f"Pick {best.name}: it scores highest, and no smaller model comes close."
         size = f"{pick.parameters:,.0f} parameters"
@@ -148,6 +170,9 @@ class Comparison:
             if fitting:
                 best = max(fitting, key=lambda each: (_rank(each), -(each.bytes or 0)))
                 sentences.append(f"Within {budget:,} bytes, {best.name} scores highest: {best.score:.3f}.")
+                if not best.can_be_saved and (savable := [each for each in fitting if each.can_be_saved]):
+                    best = max(savable, key=_rank)
+                    sentences[-1] += f" Of those that can be exported, {best.name} does: {best.score:.3f}."
         return "\n".join(sentences)
 
     def table(self) -> Table:
@@ -183,19 +208,22 @@ class Comparison:
         """Return the data that `metanneal compare --json` prints."""
 
         def is_shown(field: Any, value: Any) -> bool:
-            return field.name != "curves" and not (field.name.endswith("bytes") and value is None)
+            return field.name not in ("curves", "can_be_saved") and not (
+                field.name.endswith("bytes") and value is None
+            )
 
         models = [
             {**attrs.asdict(each, filter=is_shown), "p_value": self.p_value(each)} for each in self.models
         ]
         keys = "task", "metric", "rows", "classes", "advice", "notes"
-        return {"models": models, **{key: getattr(self, key) for key in keys}}
+        baseline = self.baseline and attrs.asdict(self.baseline)
+        return {"models": models, "baseline": baseline, **{key: getattr(self, key) for key in keys}}
 
     def report(self, path: Any, title: str = "Comparison of models") -> None:
         """Write a self-contained HTML page that opens offline."""
         task = "a regression" if self.classes is None else f"{len(self.classes)} classes"
         about = f"{self.rows:,} rows, {task}. Higher scores are better."
-        summary: list[str | Table] = [self.advice, about, self.table(), *self.notes]
+        summary: list[str | Table] = [self.advice, about, self.table(), self.baseline_sentence, *self.notes]
         tests = self._significance_tests()
         sections = report_sections(
             self.models, self.metric, self.classes or (), summary, tests, self.byte_budgets
@@ -225,7 +253,9 @@ class Comparison:
         return [Table(caption, ["model", "gap", "p", "verdict"], rows)]
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [table_as_text(self.table()), self.advice, *self.notes]))
+        return "\n\n".join(
+            filter(None, [table_as_text(self.table()), self.baseline_sentence, self.advice, *self.notes])
+        )
 
     def _repr_html_(self) -> str:
-        return table_as_html(self.table(), [self.advice, *self.notes])
+        return table_as_html(self.table(), [self.baseline_sentence, self.advice, *self.notes])

@@ -4,11 +4,13 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning.columns import Columns, is_frame
-from metanneal.learning.comparison import byte_budgets, folds
+from metanneal.learning.columns import Columns, as_pandas, is_frame
+from metanneal.learning.comparison import byte_budgets, folds, splitting
+from metanneal.learning.comparison.chance import constant_baseline, rare_class_warning
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
 from metanneal.learning.comparison.models import (
     DEFAULT_MODELS,
@@ -19,7 +21,7 @@ from metanneal.learning.comparison.models import (
 )
 from metanneal.learning.comparison.outcome import Comparison, summarised
 from metanneal.learning.tasks import run_tasks
-from metanneal.learning.training_set import TrainingSet, checked_targets, task_of
+from metanneal.learning.training_set import TrainingSet, checked_groups, checked_targets, task_of
 from metanneal.parts import check_number, check_whole
 
 _MAX_DEFAULT_MODEL_SECONDS = 60
@@ -42,6 +44,8 @@ def compare(
     checkpoint: Any = None,
     max_bytes: int | Sequence[int] | None = None,
     spend_seconds: bool = False,
+    groups: Any = None,
+    times: Any = None,
 ) -> Comparison:
     """Cross-validate models on the same folds, with any preprocessing fitted inside each fold.
 
@@ -49,7 +53,7 @@ def compare(
         X: Raw features: numbers of any scale, missing values and text columns.
         y: Labels or numbers.
         models: Names, or a dict from label to a name or a scikit-learn estimator. By default both plugins'
-            `network` and `published`, `mlp` and `linear_model`.
+            `network` and `published`, `mlp`, `linear_model` and `mlp_lbfgs`.
         cv: The number of stratified folds, a scikit-learn splitter, or pairs of training and test rows.
         seed: For the folds, and for every model that has no `random_state` of its own.
         n_jobs: How many folds to work on at once; -1 for one on each core.
@@ -64,17 +68,24 @@ def compare(
             `LABEL@BYTES`. The default models are then `compact.network`, the baselines that fit a size, and the
             other annealers' smallest.
         spend_seconds: Whether to give each annealer as many steps as fill `seconds`.
+        groups: Each row's subject. No subject is then in both the training and the test rows, also inside a model.
+        times: Each row's time, as numbers or datetimes. Each fold then trains on earlier rows than it tests on.
     """
     seed, repeats = check_whole("seed", seed, 0, 2**31), check_whole("repeats", repeats, 1, 1000)
     seconds = None if seconds is None else check_number("seconds", seconds, above=0)
     if spend_seconds and seconds is None:
         raise InputError("There is no time to spend. Give seconds too, or --seconds.")
     budgets = [] if max_bytes is None else byte_budgets.checked_budgets(max_bytes)
+    X = as_pandas(X)
     y = checked_targets(y, Columns(X).rows)
+    groups = None if groups is None else checked_groups(groups, len(y))
+    times = None if times is None else splitting.checked_times(times, len(y))
     X, y = X if is_frame(X) else np.asarray(X), y.ravel() if y.size == len(y) else y
     task = task or task_of(y)
     table = TrainingSet.from_table(X, y, task=task)
-    metric, splits = folds.checked_metric(metric, task), folds.splits(cv, X, y, task, repeats, seed)
+    metric = folds.checked_metric(metric, task)
+    splits = splitting.splits(cv, X, y, task, repeats, seed, groups, times)
+    groups = splitting.inner_groups(groups, times)
     models = byte_budgets.default_models(task) if budgets and models is None else models
     chosen, notes = _build_models(models, task, settings or {}), []
     chosen = byte_budgets.at_budgets(chosen, budgets) if budgets else chosen
@@ -85,7 +96,7 @@ def compare(
     ):
         listed = ", ".join(map(repr, singletons.tolist()[:10]))
         notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
-    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds, bool(spend_seconds))
+    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds, bool(spend_seconds), groups)
     journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
     name_of = journal.fold_name if journal else "{} {}".format
     for label, model in chosen.items():
@@ -101,12 +112,13 @@ def compare(
             task,
             metric,
             spend_seconds,
+            groups,
         )
         for label, model in chosen.items()
         for number, split in enumerate(splits)
     }
     results = run_tasks(tasks, journal, n_jobs, "Validating", progress)
-    return Comparison(
+    outcome = Comparison(
         models=tuple(
             summarised(label, model, [results[name_of(label, number)] for number in range(len(splits))])
             for label, model in chosen.items()
@@ -118,10 +130,15 @@ def compare(
         test_share=_test_share(splits),
         notes=tuple(notes),
         byte_budgets=tuple(budgets),
+        baseline=constant_baseline(y, splits, task, metric),
     )
+    best = outcome.best
+    if metric == "accuracy" and best.confusion and outcome.classes:
+        notes += filter(None, [rare_class_warning(best.name, best.score, best.confusion, outcome.classes)])
+    return attrs.evolve(outcome, notes=tuple(notes))
 
 
-def _test_share(splits: list[folds.Split]) -> float | None:
+def _test_share(splits: list[splitting.Split]) -> float | None:
     """Return the mean fraction of rows held out, or None if all splits are equal and only the seeds differ."""
     if all(np.array_equal(test, splits[0][1]) for _, test in splits):
         return None

@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def network_of(model: Any) -> Network:
-    """Return a fitted estimator's network, or `model` itself if it is a `Network`."""
+    """Return a fitted estimator's network, a converted linear model or MLP, or `model` if it is a `Network`."""
     network = getattr(model, "network_", model)
     if isinstance(network, Network):
         return network
@@ -35,6 +35,13 @@ def network_of(model: Any) -> Network:
         raise InputTypeError(f"A model is needed here, not {model!r:.80}. Read a file with metanneal.load.")
     if hasattr(model, "_train"):
         raise InputError(f"This {name} has no network yet. Call its fit first.")
+    from metanneal.learning.conversion import converted, is_convertible
+
+    if is_convertible(model):
+        try:
+            return converted(model)
+        except AttributeError:
+            raise InputError(f"This {name} has no weights yet. Call its fit first.") from None
     if hasattr(model, "best_estimator_"):
         raise InputTypeError(f"A {name} has no network of its own. Pass its best_estimator_.")
     if isinstance(steps := getattr(model, "steps", None), list) and hasattr(steps[-1][1], "_train"):
@@ -43,7 +50,7 @@ def network_of(model: Any) -> Network:
             "raw features by itself, so fit it alone; or pass pipeline[-1], and run the other steps yourself."
         )
     raise InputTypeError(
-        f"A {name} holds no metanneal network, and only those can be saved, explained or exported. "
+        f"A {name} holds no metanneal network, linear model or MLP, and only those can be saved or exported. "
         "Fit a model such as 'synaptic' or 'constructive', which takes raw features and needs no "
         "pipeline, or store this one with joblib.dump."
     )

@@ -16,7 +16,7 @@ class _Loaded(NetworkEstimator):
         if network.encoding.by_name:
             self.feature_names_in_ = np.array([each.name for each in network.encoding.columns], dtype=object)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NoReturn:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> NoReturn:
         raise InputTypeError(
             "A loaded model cannot be fitted, as its file has no training settings. Fit a new estimator."
         )

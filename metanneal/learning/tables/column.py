@@ -39,10 +39,8 @@ class Column:
         if cells.dtype == object:
             if is_typed:
                 is_float = np.array([type(cell) is float for cell in cells], bool)
-                self.typed, cells = (
-                    np.where(is_float, cells, np.nan).astype(float),
-                    np.where(is_float, None, cells),
-                )
+                self.typed, cells = np.where(is_float, cells, np.nan).astype(float), cells.copy()
+                cells[is_float] = None
             self.codes, self.texts = _distinct_texts(cells, missing)
         self._missing_numbers = spelling.spelt(missing).by_mark["."]
         if missing:
@@ -76,7 +74,7 @@ class Column:
 
     @property
     def is_empty(self) -> bool:
-        return not len(self.texts) and bool(np.isnan(self.typed).all())
+        return not len(self.texts) and bool(np.isnan(self.typed[0]) and np.isnan(self.typed).all())
 
     @cached_property
     def holds_numbers(self) -> bool:
@@ -86,7 +84,7 @@ class Column:
         is_number, typed = self._spelt.is_number, self.typed[~np.isnan(self.typed)]
         numbers, words = self._counts[is_number].sum() + len(typed), self._counts[self._is_word].sum()
         levels = is_number.sum() + len(np.unique(typed))
-        has_decimals = bool((self.rough_numbers() % 1 > 0).any())
+        has_decimals = _has_fractions(self.rough_numbers())
         if self._is_typed and not len(typed) and not has_decimals and self._is_code():
             return False
         if len(set(self._spelt.units[is_number])) > 1 and not self._has_one_kind_of_unit():
@@ -128,7 +126,7 @@ class Column:
         mark = self._likelier_mark()
         other = self._spelt.by_mark[".,".replace(mark, "")]
         is_shown = (self._spelt.is_number & np.isnan(other)).any()
-        return mark if is_shown or (not self._is_typed and (self.typed % 1 > 0).any()) else None
+        return mark if is_shown or (not self._is_typed and _has_fractions(self.typed)) else None
 
     def _likelier_mark(self) -> str:
         return max(".,", key=lambda mark: self._counts[~np.isnan(self._spelt.by_mark[mark])].sum())
@@ -136,11 +134,10 @@ class Column:
     def doubtful_text(self, marks: str) -> int | None:
         """The first row whose number holds one of `marks`, and depends on which is the decimal one."""
         point, comma = self._spelt.by_mark.values()
-        if self.decimal_mark() or not (np.abs(point - comma) > 0).any():
+        differs = (point < comma) | (point > comma)
+        if not differs.any() or self.decimal_mark():
             return None
-        is_doubtful = (np.abs(point - comma) > 0) & [
-            any(mark in text for mark in marks) for text in self.texts
-        ]
+        is_doubtful = differs & [any(mark in text for mark in marks) for text in self.texts]
         return int(self.rows_with(is_doubtful).argmax()) if is_doubtful.any() else None
 
     def numbers(self, mark: str) -> np.ndarray:
@@ -175,7 +172,7 @@ class Column:
             mend = "If that last row holds totals or a note, pass --footer 1. Otherwise fix the cell."
         elif not rows[1:].any():
             mend = (
-                "If that row is the header, pass --skip for the lines above it. If it holds units, remove it."
+                "Fix the cell. If its row holds units, remove it; if it is the header, --skip what is above."
             )
         else:
             mend = _FIX
@@ -216,6 +213,10 @@ class Column:
 
     def _by_row(self, values: np.ndarray) -> np.ndarray:
         return np.where(self.codes < 0, self.typed, values[self.codes]) if len(values) else self.typed
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return bool((values > np.floor(values)).any())
 
 
 def _distinct_texts(cells: Any, missing: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:

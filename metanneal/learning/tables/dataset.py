@@ -62,7 +62,8 @@ def read_dataset(
             {sheet.named(name, option) for name in names}
             for option, names in (("--drop", drop), ("--keep", keep), ("--text", reading.text))
         )
-        sheet.load({target, group, *texts} - {None})  # type: ignore[arg-type]
+        may_hold_labels = task == "classification" or not sheet.looks_continuous(target)
+        sheet.load({*texts, *filter(None, [group, target if may_hold_labels else None])})
         wanted = [name for name in sheet.names if name not in {target, *dropped, *({group, time} - kept)}]
         mark = _shared_mark(sheet, [name for name in [*wanted, target] if name not in texts])
         X = _features(sheet, wanted, kept, texts, mark, suggests_group=not group)

@@ -51,7 +51,8 @@ def summary_rows(columns: Collection[Column]) -> np.ndarray:
 
 
 def _labels_in(column: Column) -> np.ndarray:
-    if not _SUMMARY.search("\n".join(column.texts)):
+    joined = "\n".join(column.texts)
+    if not re.search(r"[^-+.,\d\n]", joined) or not _SUMMARY.search(joined):
         return np.zeros(len(column.lines), bool)
     return column.rows_with([len(text) < 40 and bool(_SUMMARY.search(text)) for text in column.texts])
 
@@ -64,9 +65,10 @@ def _votes(values: np.ndarray, candidates: np.ndarray, is_labelled: np.ndarray) 
         value = values[row]
         votes[0, index] = np.isfinite(value)
         for first in {0, candidates[index - 1] + 1 if index else 0} if votes[0, index] else ():
-            above = data[first:row][np.isfinite(data[first:row])]
+            above = data[first:row]
+            above = above if np.isfinite(above).all() else above[np.isfinite(above)]
             # Each row may have been rounded on its own. A mean is often shown with few digits.
             if np.count_nonzero(above) > 1:
                 votes[1, index] |= abs(above.sum() - value) <= 1e-3 * abs(value) and abs(value) > 0
-                votes[2, index] |= abs(above.mean() - value) <= 0.01 * above.std()
+                votes[2, index] |= is_labelled[row] and abs(above.mean() - value) <= 0.01 * above.std()
     return votes

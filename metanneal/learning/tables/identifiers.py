@@ -9,9 +9,9 @@ import pandas as pd
 _FEWEST_ROWS = 10
 _FEWEST_SUBJECTS = 5
 _ID_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|uid)$|^id([^a-z]|$)|^(index|idx|key|no|nr|number|row|#|unnamed\W*\d*)\.?$)|[a-z](Id|ID)$"
+    r"(?i:(^|[^a-z])(id|uid)$|^id([^a-z]|$)|^(index|idx|key|nr|row|#|unnamed\W*\d*)\.?$)|[a-z](Id|ID)$|^No\.?$"
 )
-_NUMBER_NAME = re.compile(r"(?i:[^a-z](no|nr|number|code|key)\.?$)|[a-z](No|Nr|Number|Code|Key)$")
+_NUMBER_NAME = re.compile(r"(?i:(^|[^a-z])(no|nr|number|code|key)\.?$)|[a-z](No|Nr|Number|Code|Key)$")
 _SUBJECT_NAME = re.compile(
     r"(^|[^a-z])(subject|subj|patient|participant|person|user|customer|client|student|speaker|animal|mouse|rat|chick"
     r"|device|sensor|machine|specimen|household|session|batch|site)s?([^a-z]*(id|no|nr|number|code|name))?[^a-z]*$",

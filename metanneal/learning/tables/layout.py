@@ -49,7 +49,13 @@ def find_layout(rows: list[Row], reading: Reading, expected: Sequence[str]) -> L
             f"Line {line} has {plural(len(top), 'cell')}, but most lines have {width}. "
             "Fix that line, set --separator, or leave it out with --skip."
         )
-    has_header = _is_header(top[:width], below, line, expected) if reading.header is None else reading.header
+    has_header = (
+        _is_header(
+            top[:width], [row for row in below if row != top or any(map(is_number, row))], line, expected
+        )
+        if reading.header is None
+        else reading.header
+    )
     if not has_header:
         if reading.header is None:
             notes.append(f"Line {line} was taken for data, so the columns are x0, x1 and so on (--header).")

@@ -102,6 +102,11 @@ class Sheet:
                 extra_rows.summary_rows(self.columns.values()), "of totals or means (--footer 0 keeps them)"
             )
 
+    def looks_continuous(self, name: str) -> bool:
+        """Whether the first rows show that the column cannot hold classes, so that its spelling does not matter."""
+        at = self._positions[name]
+        return self._looks_plain(at) and len({row[at] for row in self._sample if "." in row[at]}) > 100
+
     def _looks_plain(self, at: int) -> bool:
         """Whether the library's parser is likely to read the column as numbers."""
         cells = [row[at] for row in self._sample[:50] if not is_missing(row[at])]

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -21,6 +22,7 @@ from metanneal.learning.tables.reading import Reading
 
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_MAY_BE_EMPTY = re.compile(rb"\n[^-+.\w]{2}")
 _ROWS_FOR_SEPARATOR = 200
 _SAMPLE_CHARACTERS = 4_000_000
 
@@ -54,7 +56,8 @@ class TextFile:
         self, first_line: int, width: int, as_text: Collection[int]
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """The cells of the rows from `first_line` on that hold anything, by column; and those rows' lines."""
-        lines, is_filled = self._lines(first_line, width)
+        lines, is_filled = self._regular_lines(first_line, width) or self._lines(first_line, width)
+        check_file_shape(is_filled.sum(), width)
         kept = np.flatnonzero(is_filled)
         kept = kept[: max(len(kept) - (self.reading.footer or 0), 0)]
         if not len(kept):
@@ -73,6 +76,23 @@ class TextFile:
         return [
             each[rows] if each.dtype == object else each[rows].astype(float, copy=False) for each in cells
         ], lines[kept]
+
+    def _regular_lines(self, first_line: int, width: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """The same as `_lines` in a third of the time, for a file in which each line is a full row without quotes."""
+        if width < 3 or self.separator == " ":
+            return None
+        count, kept = 0, f'{self.separator}"\n'.encode()
+        others = bytes(set(range(256)) - set(kept))
+        with self._opened(first_line) as file:
+            while block := f"{file.read(2**18)}{file.readline()}".encode():
+                marks = block.translate(None, others).removesuffix(b"\n") + b"\n"
+                rows = len(marks) // width
+                if marks != (kept[:1] * (width - 1) + b"\n") * rows or _MAY_BE_EMPTY.search(
+                    b"\n" + block[:-1]
+                ):
+                    return None
+                count += rows
+        return np.arange(first_line, first_line + count), np.ones(count, bool)
 
     def _lines(self, first_line: int, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's first line, and whether it holds anything. pandas would pad or cut a row in silence."""
@@ -95,7 +115,6 @@ class TextFile:
                     faults.append((len(lines) - 1, len(row), reader.line_num))
                     if len(faults) > (self.reading.footer or 0):
                         break
-        check_file_shape(len(lines) - len(empty), width)
         is_filled = np.ones(len(lines), bool)
         is_filled[empty] = False
         if faults and is_filled[faults[0][0] :].sum() > (self.reading.footer or 0):

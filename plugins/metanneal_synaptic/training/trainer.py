@@ -27,12 +27,18 @@ from metanneal_synaptic.costs import (
 )
 from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.spaces import Weights
+from metanneal_synaptic.training.groups import grouped_folds
 from metanneal_synaptic.training.pruning import prune
 from metanneal_synaptic.training.stages import Stage, StageRunner
 from metanneal_synaptic.training.step_thresholds import centre_step_thresholds
 from metanneal_synaptic.training.validation import Validation, is_overfitting, posterior_mean_ridge
 
 RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
+COLLINEAR_RIDGES = (0.0037, 0.0012, 0.0004)
+COLLINEAR_PRIOR = 0.1
+"""Collinear inputs may hold their signal in components of tiny variance, which need large weights."""
+GROUPED_RIDGES_PER_ROW = 0.15 / 2.0 ** np.arange(14)
+"""A network can learn each group's own offset, and the ridge that prevents it grows with the rows."""
 FEW_ROWS = 150
 """With fewer rows the ridges are scaled down in proportion, or they would shrink every weight to 0."""
 SAMPLE_ROWS = 3000
@@ -61,6 +67,9 @@ class Trainer:
     max_weights: int | None
     max_features: int | None
     runner: StageRunner
+    groups: np.ndarray | None = None
+    """Each training row's group, if there are several."""
+    is_collinear: bool = False
 
     @property
     def is_discrete(self) -> bool:
@@ -118,7 +127,14 @@ class Trainer:
         if self.is_discrete:
             return [L0_PENALTY / space.scales[0] ** 2]
         share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
-        return [share * ridge for ridge in (RIDGES if self._sample_rows() < space.row_count else RIDGES[2:3])]
+        ridges = [share * ridge for ridge in self._plain_ridges()]
+        if self.groups is not None:
+            grouped = GROUPED_RIDGES_PER_ROW * space.training_set.weights[: self._sample_rows()].sum()
+            return grouped[grouped > ridges[-1]].tolist()
+        return ridges if self._sample_rows() < space.row_count else ridges[2:3]
+
+    def _plain_ridges(self) -> tuple[float, ...]:
+        return RIDGES + COLLINEAR_RIDGES * self.is_collinear
 
     def _later_stages(self, ridge: float) -> list[Stage]:
         space, sample, sweeps = self.space, self._sample_rows(), self._sweeps()
@@ -134,21 +150,28 @@ class Trainer:
         return stages
 
     def _choose_ridge(self) -> tuple[Weights, np.ndarray, float, float]:
-        space, ridges = attrs.evolve(self.space, row_count=self._sample_rows()), self._ridges()
-        self.runner.plan(
-            [Stage(space.row_count, self._sweeps())] * len(ridges) + self._later_stages(ridges[0])
-        )
+        folds, ridges = [attrs.evolve(self.space, row_count=self._sample_rows())], self._ridges()
+        if self.groups is not None:
+            folds = grouped_folds(self.space, self.groups, SAMPLE_ROWS)[: None if len(ridges) > 1 else 1]
+        stages = [Stage(fold.row_count, self._sweeps()) for fold in folds]
+        self.runner.plan(stages * len(ridges) + self._later_stages(ridges[0]))
         trials: list[Validation] = []
+        states: list[Any] = [None] * len(folds)
         for ridge in ridges:
-            trials.append(Validation(space, self._anneal(space, trials[-1].state if trials else None, ridge)))
+            states = [self._anneal(fold, state, ridge) for fold, state in zip(folds, states, strict=True)]
+            trials.append(Validation(folds[0], states[0]))
+            for fold, state in zip(folds[1:], states[1:], strict=True):
+                trials[-1].add(Validation(fold, state))
             if trials[-1].is_nearly_perfect() or is_overfitting(trials):
                 break
-        ridge, nearest = posterior_mean_ridge(ridges, trials)
-        return space, nearest.state, ridge, nearest.sharpness()
+        ridge, nearest = posterior_mean_ridge(ridges, trials, COLLINEAR_PRIOR if self.is_collinear else 1.0)
+        if self.groups is not None and len(ridges) > 1:
+            ridge *= self.space.row_count / np.mean([fold.row_count for fold in folds])
+        return folds[0], nearest.state, ridge, nearest.sharpness()
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
         loss, inputs = self.loss, space.topology.sizes[0]
-        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, RIDGES[-1])
+        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, self._plain_ridges()[-1])
         temperatures = initial, initial / 10
         if self.is_discrete:
             first, middle, last = DISCRETE_TEMPERATURES

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import metanneal as ma
-from metanneal.learning.tables import Reading, read_dataset
+from metanneal.learning.encoding import Encoding, Numeric
+from metanneal.learning.tables import Reading, read_dataset, read_features
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -23,7 +24,9 @@ GERMAN = TABLE.to_csv(index=False, sep=";", decimal=",")
 
 def read(tmp_path, content, name="table.csv", **options):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    columns = {key: options.pop(key) for key in ("target", "task", "drop", "keep") if key in options}
+    columns = {
+        key: options.pop(key) for key in ("target", "task", "drop", "keep", "group", "time") if key in options
+    }
     return read_dataset(str(tmp_path / name), Reading(**options), **columns)
 
 
@@ -49,6 +52,27 @@ SAVES = {
     "title": "Survey of 2024, final\n\n" + CLEAN,
     "padded title": "Survey;;;\n;;;\n" + GERMAN,
     "separator line": "sep=;\n" + GERMAN,
+    "a block of facts above": "Device,XY12\nSerial,1234\nRate,100\n\n" + CLEAN,
+    "a dated title": "Report,,,2024-01-01\n,,,\n" + CLEAN,
+    "headings over the header": "Measures,,Info,\n" + CLEAN,
+    "only the rows end in a separator": CLEAN.replace("\n", ",\n").replace("kind,", "kind", 1),
+    "only the header does": CLEAN.replace("kind", "kind,", 1),
+    "joined files": TABLE[:25].to_csv(index=False) + TABLE[25:].to_csv(index=False),
+    "totals": CLEAN + f"{TABLE.größe.sum():.2f},{TABLE['count'].sum()},Total,\n",
+    "totals without a label": CLEAN + f"{TABLE.größe.sum():.2f},{TABLE['count'].sum()},,\n",
+    "means": CLEAN + f"{TABLE.größe.mean():.1f},{TABLE['count'].mean():.2f},Average,\n",
+    "subtotals": TABLE[:9].to_csv(index=False)
+    + f"{TABLE.größe[:9].sum():.2f},,Subtotal,\n{TABLE[9:].to_csv(index=False, header=False)}"
+    + f"{TABLE.größe[9:].sum():.2f},,Subtotal,\n",
+    "a unit": TABLE.assign(größe=TABLE.größe.map("{} m²".format)).to_csv(index=False),
+    "rupees": TABLE.assign(größe=TABLE.größe.map("\u20b9{}".format)).to_csv(index=False),
+    "francs": TABLE.assign(größe=TABLE.größe.map("CHF {:_.2f}".format).str.replace("_", "'")).to_csv(
+        index=False
+    ),
+    "accounting": TABLE.assign(
+        count=TABLE["count"].map("${:.0f}".format, "ignore").replace("$0", "$-")
+    ).to_csv(index=False),
+    "a spreadsheet's error": TABLE.to_csv(index=False, na_rep="#DIV/0!"),
     "empty rows": CLEAN.replace("no\n", "no\n\n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "spaces around cells": GERMAN.replace(";", " ; "),
@@ -90,6 +114,7 @@ def test_what_was_understood_is_said(tmp_path):
         "38 rows, 3 features",
         "classification, 2 classes",
         "Text: town",
+        "UTF-8 (--encoding), with commas between cells (--separator)",
         "identifiers: id, remark",
         "2 rows with no target, at line 7, 9",
     ):
@@ -127,6 +152,12 @@ def test_flags_overrule(tmp_path):
         ("a;b\n950;x\n1.500;y\n", "line 3, '1.500'.*--decimal"),
         ("a,b\n0,x\n5%,x\n12.5,y\n", "line 4, '12.5'.*no % sign"),
         (CLEAN + "Total,2,,\n", "--footer 1"),
+        (CLEAN + "<0.5,2,Köln,no\n", "line 42, '<0.5'.* is a limit"),
+        (CLEAN.replace("\n", "\nmm,,,\n", 1), "line 2, 'mm'.* holds units"),
+        (CLEAN.replace("größe,", "", 1), "Line 1 has 3 cells"),
+        ("a,b\n" + "".join(f"{at}.5 {'kg' if at % 3 else 'g'},{at % 2}\n" for at in range(30)), "same unit"),
+        ("a,b,c\n" + "1,2,3\n" * 2000 + "1,2\n3,1,2,3\n", "Line 2002 has 2 cells"),
+        ("a,b,\n" + "1,2,\n" * 2000 + "1,2,3\n", "Line 2002 has a cell beside the table"),
         (CLEAN + "1,2\n", "Line 42 has 2 cells"),
         (CLEAN + "1,2,a,b,c\n", "Line 42 has 5 cells"),
         (CLEAN + "12o,2,Köln,no\n", "line 42, '12o' in the column 'größe'"),
@@ -142,6 +173,126 @@ def test_flags_overrule(tmp_path):
 def test_what_is_ambiguous_or_broken_is_refused(tmp_path, content, complaint):
     with pytest.raises(ma.MetannealError, match=complaint):
         read(tmp_path, content)
+
+
+def beside_others(cells, name="x"):
+    """A column, then a measurement and a target."""
+    rest = {"other": np.linspace(0.05, 9, len(cells)).round(2), "y": np.resize(["p", "q"], len(cells))}
+    return pd.DataFrame({name: cells} | rest).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "note"),
+    [
+        (SAVES["a stray capital"], {}, "'YES' as 'yes' (--text keeps them apart)"),
+        (SAVES["totals"], {}, "1 row of totals or means (--footer 0 keeps them), at line 42"),
+        (SAVES["title"], {}, "above line 3 as a title (--skip"),
+        (SAVES["no header"], {}, "(--header)"),
+        (SAVES["a unit"], {}, "without its unit, m² (--text"),
+        (SAVES["a spreadsheet's error"], {}, "'#DIV/0!' in 'count' as missing"),
+        (beside_others(["красный", "синий"] * 9).encode("cp1251"), {}, "which gives 'êðàñíûé' (--encoding)"),
+        (
+            beside_others(["1,234", "2,500"] * 9),
+            {},
+            "'1,234' in 'x' as 1234, like the other columns (--decimal)",
+        ),
+        (beside_others(np.repeat(range(8), 4), "Patient"), {}, "pass --group 'Patient'"),
+        (beside_others(np.repeat(range(8), 4), "Patient"), {"group": "patient"}, "1 feature, target 'y'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 70 else "",
+)
+def test_each_guess_is_named_with_its_flag(tmp_path, content, options, note):
+    assert note in " ".join(read(tmp_path, content, **options).notes)
+
+
+def test_the_flags_that_the_notes_name_do_overrule(tmp_path):
+    assert len(read(tmp_path, SAVES["totals"].replace("Total,", "Total,no"), footer=0).y) == 41
+    assert set(read(tmp_path, SAVES["a stray capital"], text=("kind",)).y) == {"yes", "YES", "no"}
+    cyrillic = beside_others(["красный", "синий"] * 9).encode("cp1251")
+    assert set(read(tmp_path, cyrillic, encoding="cp1251").X.x) == {"красный", "синий"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["AA", "Aa", "aa"],
+        ["mW", "MW", "kW"],
+        ["1st", "2nd", "3rd"],
+        ["Total", "Shell", "Esso"],
+        ["2", "4", "5+"],
+    ],
+)
+def test_categories_stay_apart_and_keep_their_rows(tmp_path, values):
+    assert read(tmp_path, beside_others(values * 10)).X.x.tolist() == values * 10
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["001 002 010", "1 2- 3", "+1 -1", "TRUE FALSE", "1.0 0.0", "3 7", "1e3 1000", "5% 10%", "$1 $2"],
+)
+def test_labels_come_back_as_typed(tmp_path, labels):
+    typed = labels.split() * 12
+    dataset = read(tmp_path, beside_others(typed), target="x")
+    assert (dataset.task, list(map(str, dataset.y))) == ("classification", typed)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_identifier"),
+    [
+        *(
+            (name, False)
+            for name in ("Number of employees", "Price Index", "Reynolds number", "uric acid", "NO")
+        ),
+        *((name, True) for name in ("id", "PassengerId", "order_id", "ID number")),
+    ],
+)
+def test_a_measurement_is_not_taken_for_an_identifier(tmp_path, name, is_identifier):
+    values = np.random.default_rng(0).permutation(90_000)[:40] + 100
+    assert (name not in read(tmp_path, beside_others(values, name)).X) == is_identifier
+
+
+def test_typed_cells_stay_typed(tmp_path):
+    import openpyxl
+
+    table = pd.DataFrame({"ph": [7.125, 6.375] * 9, "shifts": ["1", "1,2"] * 9, "zone": ["01", "02"] * 9})
+    table.assign(y=["7", "007"] * 9).to_parquet(tmp_path / "table.parquet")
+    table.assign(y=["7", "007"] * 9).to_excel(tmp_path / "table.xlsx", index=False)
+    book = openpyxl.load_workbook(tmp_path / "table.xlsx")
+    book.active["XFD1"].fill = openpyxl.styles.PatternFill("solid", fgColor="FFFF00")
+    book.save(tmp_path / "table.xlsx")
+    for name in ("table.xlsx", "table.parquet"):
+        dataset = read_dataset(str(tmp_path / name), Reading())
+        assert (dataset.X.ph[0], dataset.X.zone[0], list(dataset.y[:2])) == (7.125, "01", ["7", "007"])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('ph,shifts\n7.125,1\n6.375,"1,2"\n', [7.125, 6.375]),
+        ("ph;other\n7,125;1.5\n6,375;2.5\n", [7.125, 6.375]),
+        ("ph;other\n7.125;1,5\n6.375;2,5\n", [7.125, 6.375]),
+        ("PH,junk\n7.125,inf\n6.375,12o\n", [7.125, 6.375]),
+        ("ph,temp\n7.125,20,\n6.375,21,\n", [7.125, 6.375]),
+        ("7.125,acid\n6.375,base\n", [7.125, 6.375]),
+        ("ph,x\nTRUE,1\nfalse,2\n", [1, 0]),
+    ],
+)
+def test_a_models_column_is_read_whatever_stands_beside_it(tmp_path, content, expected):
+    (tmp_path / "new.csv").write_text(content)
+    encoding = Encoding((Numeric("ph", 7, 7, 1),), by_name=True)
+    assert read_features(tmp_path / "new.csv", Reading(), encoding)[0].ph.tolist() == expected
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y %H:%M"])
+def test_dates_give_the_order_in_time(tmp_path, spelling):
+    order = np.random.default_rng(0).permutation(40)
+    days = pd.date_range("2023-12-20", periods=40)[order].strftime(spelling)
+    assert (read(tmp_path, beside_others(days), time="x").times == order + 1).all()
+
+
+def test_dates_whose_order_is_in_doubt_are_refused(tmp_path):
+    with pytest.raises(ma.MetannealError, match="the day or the month first"):
+        read(tmp_path, beside_others(["01/02/2024", "02/01/2024", "03/01/2024"]), time="x")
 
 
 @pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])

@@ -5,6 +5,7 @@ from sklearn import metrics
 from metanneal.errors import MetannealWarning
 from metanneal.learning import load_dataset
 from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
+from metanneal_synaptic import SynapticAnnealingRegressor
 
 WINE = load_dataset("wine")
 
@@ -39,3 +40,13 @@ def test_training_on_a_metric_improves_it_on_new_rows(cost, loss, noisy):
 def test_a_score_passed_as_a_cost_is_pointed_out():
     with pytest.warns(MetannealWarning, match="pass its negative"):
         Classifier((2,), cost=lambda y, guess: (y == guess).mean(), steps=100).fit(*WINE)
+
+
+def test_a_faint_signal_in_collinear_spectra_is_found():
+    rng, wavelengths = np.random.default_rng(0), np.linspace(0, 1, 60)
+    bands = np.exp(-(((wavelengths - np.linspace(0, 1, 6)[:, None]) / 0.25) ** 2))
+    amounts = rng.gamma(3, size=(400, 6))
+    X = 0.03 * amounts @ bands + rng.normal(size=(400, 1)) + rng.normal(0, 2e-4, (400, 60))
+    y = amounts[:, 2] + rng.normal(0, 0.1, 400)
+    model = SynapticAnnealingRegressor(random_state=0).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.95
