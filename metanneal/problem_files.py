@@ -31,8 +31,10 @@ def read_problem(source: Any) -> Problem:
     path = Path(source)
     try:
         return _problem(_parse_toml(path), path.parent)
+    except MissingFileError as error:
+        raise MissingFileError(f"{path}: {error}") from None
     except FileNotFoundError as error:
-        raise MissingFileError(f"There is no file {error.filename or error}. Check the path.") from None
+        raise MissingFileError(f"There is no file {error.filename}. Check the path.") from None
     except RecursionError:
         raise InputError(f"{path}: The file nests more than {_MAX_DEPTH} levels deep. Flatten it.") from None
     except UnicodeDecodeError:

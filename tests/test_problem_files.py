@@ -28,3 +28,13 @@ def test_many_dots_and_any_line_ending_are_read(tmp_path, ending):
     content = f"\ufeff# {'.' * 99} {[0.5] * 99}\n{QUBO}".replace("\n", ending)
     (tmp_path / "good.toml").write_bytes(content.encode())
     assert ma.anneal(ma.use("toml", source=tmp_path / "good.toml"), 20, check=True).cost == -1.5
+
+
+def test_a_missing_source_is_named_once(cli, tmp_path):
+    (tmp_path / "p.toml").write_text('problem = { use = "graphs.tsp", source = "absent.tsp" }')
+    message = cli("solve", tmp_path / "p.toml").err
+    assert (message.count("There is no file"), "p.toml" in message, "absent.tsp" in message) == (
+        1,
+        True,
+        True,
+    )

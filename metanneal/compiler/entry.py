@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.compiler.backend.host import jit_is_disabled
 from metanneal.compiler.errors import UntestedNumbaError, untested_numba_guard
-from metanneal.compiler.layout import JitFunction, Seen, is_packed, pack
+from metanneal.compiler.layout import ONE_THREAD, JitFunction, Seen, is_packed, needs_one_thread, pack
 from metanneal.compiler.timing import clock_stopped
 from metanneal.errors import MetannealWarning
 
@@ -23,7 +23,11 @@ def bind(method: Any, seen: Seen, *example_args: Any) -> Callable[..., Any]:
     def call(*args: Any, keep_alive: Any = kernel) -> Any:
         return entry(block, *args)
 
-    return call
+    def call_alone(*args: Any) -> Any:
+        with ONE_THREAD:
+            return call(*args)
+
+    return call_alone if needs_one_thread(seen) else call
 
 
 class CompiledApart:
@@ -40,12 +44,15 @@ class CompiledApart:
 
     @functools.cached_property
     def compiled_form(self) -> Any:
-        layout, block = pack(self.method.__self__, {})
+        seen: Seen = {}
+        layout, block = pack(self.method.__self__, seen)
         # By its address, since numba would count references to an array at every call.
         args = block.ctypes.data, *self.example_args
         entry = compile_for(self.method.__func__, (layout, *map(type_key, self.example_args)), args)
         self._block = block
-        return _CallEntry(JitFunction(entry, *args), args[0]).call
+        function = JitFunction(entry, *args)
+        function.needs_one_thread = needs_one_thread(seen)
+        return _CallEntry(function, args[0]).call
 
 
 class _CallEntry(NamedTuple):

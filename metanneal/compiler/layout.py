@@ -7,6 +7,11 @@ and argument lists that grow with each level of nesting. A block costs one point
 import ctypes
 import functools
 import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -15,6 +20,21 @@ import numpy as np
 from metanneal.compiler.errors import CannotCompileError, untested_numba_guard
 from metanneal.compiler.records import Record
 from metanneal.compiler.timing import clock_stopped
+from metanneal.errors import MetannealWarning
+
+ONE_THREAD = threading.RLock()
+"""Held during any call that reaches a function which two threads must not be in at once."""
+_checking_bounds = ContextVar("checking_bounds", default=False)
+
+
+@contextmanager
+def bounds_checked(is_wanted: bool) -> Iterator[None]:
+    """Give bounds checks to the users' functions that become fields meanwhile."""
+    token = _checking_bounds.set(is_wanted)
+    try:
+        yield
+    finally:
+        _checking_bounds.reset(token)
 
 
 class Layout(NamedTuple):
@@ -31,12 +51,24 @@ class JitFunction:
     It is called through its address, so one cached loop serves every function of the same signature.
     """
 
-    def __init__(self, dispatcher: Any, *example_args: Any) -> None:
+    def __init__(self, dispatcher: Any, *example_args: Any, is_users: bool = False) -> None:
         with clock_stopped():
             from metanneal.compiler.backend import user_functions
 
+            original = dispatcher
+            if is_users and _checking_bounds.get():
+                dispatcher = user_functions.with_bounds_checks(dispatcher)
             self._full_signature = user_functions.compile_for(dispatcher, example_args)
         self.signature, self.dispatcher = user_functions.without_defaults(self._full_signature), dispatcher
+        self.needs_one_thread = is_users and user_functions.needs_one_thread(dispatcher)
+        if is_users and (changed := user_functions.changed_globals(original)):
+            name = original.__name__
+            warnings.warn(
+                f"{changed[0]} has changed since numba compiled {name}, which still uses its old value. Make it a "
+                f"parameter and pass functools.partial({name}, {changed[0]}=...), or define {name} again.",
+                MetannealWarning,
+                stacklevel=2,
+            )
 
     @functools.cached_property
     def address(self) -> int:
@@ -46,7 +78,14 @@ class JitFunction:
             return user_functions.address_of(self.dispatcher, self._full_signature)
 
     def __call__(self, *args: Any) -> Any:
-        return self.dispatcher(*args)
+        if not self.needs_one_thread:
+            return self.dispatcher(*args)
+        with ONE_THREAD:
+            return self.dispatcher(*args)
+
+
+class Arguments(tuple[Any, ...]):
+    """Data for a user's function. Named tuples among them are numba's own, and not kernels."""
 
 
 Seen = dict[int, tuple[Any, Layout, list[int]]]
@@ -60,7 +99,9 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
         if not flags.c_contiguous or dtype.kind not in "biufc":
             raise CannotCompileError("a kernel holds an array that is not numeric and C-contiguous")
         words += (value.ctypes.data, *value.shape)
-        return _layout("array", (dtype, value.ndim, flags.writeable))
+        return _layout("array", (dtype, value.ndim, flags.writeable, "C"))
+    if isinstance(value, Arguments):
+        return _layout("tuple", None, tuple([_describe_argument(each, words, seen) for each in value]))
     if isinstance(value, tuple):
         if id(value) not in seen:
             own: list[int] = []
@@ -94,6 +135,25 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     if hasattr(value, "compiled_form"):
         return describe(value.compiled_form, words, seen)
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
+
+
+def _describe_argument(value: Any, words: list[int], seen: Seen) -> Layout:
+    if isinstance(value, tuple):
+        children = tuple([_describe_argument(each, words, seen) for each in value])
+        return _layout("tuple", type(value) if hasattr(value, "_fields") else None, children)
+    if isinstance(value, np.ndarray) and value.flags.fnc and value.dtype.kind in "biufc":
+        words += (value.ctypes.data, *value.shape)
+        return _layout("array", (value.dtype, value.ndim, value.flags.writeable, "F"))
+    return _layout("none", None) if value is None else describe(value, words, seen)
+
+
+def needs_one_thread(seen: Seen) -> bool:
+    """Whether any kernel that was described holds such a function."""
+    return any(
+        type(field) is JitFunction and field.needs_one_thread
+        for kernel, _, _ in seen.values()
+        for field in kernel
+    )
 
 
 def _layout(kind: str, detail: Any, children: tuple[Layout, ...] = ()) -> Layout:

@@ -152,6 +152,8 @@ class Result:
             f"Stopped because {_STOPS[self.stop_reason]}.",
             "Ran compiled." if self.compiled else f"Ran interpreted: {self.why_interpreted}.",
         ]
+        if self.stop_reason == "seconds" and not self.steps:
+            lines.append("Setting up took all of the time, so this is the starting state.")
         if self.replicas is not None:
             lines.append(f"Each step was made in {len(self.replicas)} replicas at once.")
         if len(self.chains) > 1:

@@ -3,12 +3,15 @@
 import functools
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import cloudpickle
 import joblib
 from threadpoolctl import threadpool_limits
 
+from metanneal import dask_tasks
 from metanneal.checkpoint_file import CheckpointFile
 from metanneal.engine.progress import progress_bar
 from metanneal.engine.settings import checked_jobs
@@ -75,10 +78,11 @@ def run_tasks(
     Results pass through JSON, so that fresh ones have the same types as stored ones.
     """
     results = dict(journal.results) if journal else {}
-    waiting = [_call(name, task) for name, task in tasks.items() if name not in results]
+    waiting = {name: functools.partial(task) for name, task in tasks.items() if name not in results}
     with progress_bar(title, progress) as show:
-        parallel = joblib.Parallel(checked_jobs(n_jobs), return_as="generator_unordered", batch_size=1)
-        for done, (name, result) in enumerate(parallel(waiting), len(tasks) - len(waiting) + 1):
+        for done, (name, result) in enumerate(
+            _performed(waiting, checked_jobs(n_jobs)), len(tasks) - len(waiting) + 1
+        ):
             results[name] = json.loads(result)
             if journal:
                 journal.add(name, results[name])
@@ -86,12 +90,56 @@ def run_tasks(
     return {name: results[name] for name in tasks}
 
 
-def _call(name: str, task: Callable[[], Any]) -> Any:
-    """Unpack a partial into a joblib call, so that Dask sends each large argument to a worker only once."""
-    partial = functools.partial(task)
-    return joblib.delayed(_perform)(name, partial.func, *partial.args, **partial.keywords)
+def _performed(tasks: Mapping[str, Any], n_jobs: int | None) -> Iterator[tuple[str, str]]:
+    """Each task's name and result, as soon as joblib's active backend allows."""
+    backend = joblib.parallel.get_active_backend()[0]
+    if hasattr(backend, "client"):
+        yield from _on_dask(backend.client, tasks)
+        return
+    calls = [
+        joblib.delayed(_perform)(name, task.func, task.keywords, *task.args) for name, task in tasks.items()
+    ]
+    if backend.supports_return_generator:
+        yield from joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
+        return
+    with joblib.Parallel(n_jobs, batch_size=1) as parallel:
+        size = 2 * joblib.effective_n_jobs(parallel.n_jobs)
+        for first in range(0, len(calls), size):
+            yield from parallel(calls[first : first + size])
 
 
-def _perform(task_name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[str, str]:
+def _on_dask(client: Any, tasks: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """An argument that several tasks have in common, such as the table, is sent to each worker once."""
+    arguments = {id(each): each for task in tasks.values() for each in task.args}
+    uses = Counter(id(each) for task in tasks.values() for each in task.args)
+    sent = {
+        key: dask_tasks.shared(client, each)
+        for key, each in arguments.items()
+        if uses[key] > 1 and hasattr(each, "shape")
+    }
+    # The rest goes as bytes, or Dask would take tuples and texts in it for tasks and keys.
+    calls = [
+        (
+            cloudpickle.dumps(
+                (name, task.func, task.keywords, [None if id(each) in sent else each for each in task.args])
+            ),
+            *(sent.get(id(each)) for each in task.args),
+        )
+        for name, task in tasks.items()
+    ]
+    return (answer for _, answer in dask_tasks.completed(client, _perform_pickled, calls))
+
+
+def _perform_pickled(pickled: bytes, *common: Any) -> tuple[str, str]:
+    name, function, keywords, own = cloudpickle.loads(pickled)
+    return _perform(
+        name,
+        function,
+        keywords,
+        *(mine if each is None else each for mine, each in zip(own, common, strict=True)),
+    )
+
+
+def _perform(task_name: str, function: Callable[..., Any], keywords: Any, *args: Any) -> tuple[str, str]:
     with threadpool_limits(1):
-        return task_name, json.dumps(function(*args, **kwargs), default=lambda array: array.tolist())
+        return task_name, json.dumps(function(*args, **keywords), default=lambda array: array.tolist())

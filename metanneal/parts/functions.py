@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from metanneal.compiler import JitFunction, is_jitted
+from metanneal.compiler.layout import Arguments
 from metanneal.errors import InputTypeError
 
 
@@ -20,6 +21,8 @@ def function_kernel(function: Callable[[Any], Any], example: Any) -> Any:
     call = jitted_call(function, example)
     if call is None:
         return _PythonCall(function)
+    if hasattr(call.function.signature.return_type, "ndim"):
+        return _OnlyElement(call)
     if not call.returns_number():
         raise _not_a_number(function, str(call.function.signature.return_type))
     return call
@@ -55,6 +58,18 @@ class JittedCall(NamedTuple):
         return str(returned) == "none" or found == (example.dtype.name, example.ndim)
 
 
+class _OnlyElement(NamedTuple):
+    """SciPy's users may return an array of one number."""
+
+    call: JittedCall
+
+    def evaluate(self, state: np.ndarray) -> float:
+        returned = self.call.returned(state)
+        if returned.size != 1:
+            raise InputTypeError("A jitted function returned several values. It must return one number.")
+        return float(returned.sum())
+
+
 def jitted_call(function: Any, state: Any, *further: Any) -> JittedCall | None:
     """None unless the function, or the one inside its `functools.partial`, can run compiled on this state."""
     before, after = (), ()
@@ -63,7 +78,11 @@ def jitted_call(function: Any, state: Any, *further: Any) -> JittedCall | None:
         function = function.func
     if not is_jitted(function) or not isinstance(state, np.ndarray):
         return None
-    return JittedCall(JitFunction(function, *before, state, *further, *after), before, after)
+    return JittedCall(
+        JitFunction(function, *before, state, *further, *after, is_users=True),
+        Arguments(before),
+        Arguments(after),
+    )
 
 
 def _arguments_around(partial: Any, count: int) -> tuple[Any, Any]:
@@ -76,7 +95,8 @@ def _arguments_around(partial: Any, count: int) -> tuple[Any, Any]:
         raise InputTypeError(f"{name_of(partial)} cannot be called with a state alone: {error}.") from None
     bound.apply_defaults()
     values = [
-        np.array(each, order="C", copy=None) if isinstance(each, np.ndarray) else each for each in bound.args
+        np.ascontiguousarray(each) if isinstance(each, np.ndarray) and not each.flags.forc else each
+        for each in bound.args
     ]
     position = len(partial.args)
     return tuple(values[:position]), tuple(values[position + count :])

@@ -151,6 +151,10 @@ class Cost(_OnSpace, ABC):
         """The constraints that the kernel reports through `setup.rows`, each with its number of rows."""
         return {}
 
+    def correction(self, space: Any, state: Any) -> tuple[float | None, Mapping[str, float]]:
+        """Where the kernel uses stand-ins for huge numbers: a result's true cost, and the rules that it breaks."""
+        return None, {}
+
     def default_schedule(self, space: Any) -> "Schedule | None":
         """What `schedule="auto"` should mean for this cost; None to calibrate."""
         return None

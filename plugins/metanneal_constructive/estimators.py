@@ -63,7 +63,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
         inner_loop: "fixed" spends equal steps at each temperature. "steady" stays at each until the cost
             has stopped falling.
         steps: The number of proposals; by default chosen from the size of the table.
-        seconds: A time limit for the search.
+        seconds: A time limit. Past it, the output layer gets half a second or a few iterations.
         chains: The number of independent searches. The best result is kept.
         n_jobs: How many of them to run at once.
         categorical_features: Names, positions or a mask; by default a data frame's columns of text.
@@ -137,7 +137,7 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
                 final, len(space.class_pairs), seconds(1), schedule=cold, start=state, seed=0
             ).state
         self.unit_types_ = space.unit_types(state)
-        return space.network(state), result
+        return space.network_by(deadline, state), result
 
     def _steps(self, problem: Problem) -> int | None:
         """Return the step budget. Passing one makes `seconds` a limit, and not a budget to use up."""

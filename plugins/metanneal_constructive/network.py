@@ -1,5 +1,6 @@
 """Builds a trained `Network` from a state's units."""
 
+import math
 from typing import Any
 
 import attrs
@@ -13,13 +14,13 @@ _VALUES_AT_ONCE = 2**21
 _CLEARANCE = 1e-4
 
 
-def network_of(units: np.ndarray, data: TrainingSet, output: Any) -> Network:
+def network_of(units: np.ndarray, data: TrainingSet, output: Any, deadline: float = math.inf) -> Network:
     hidden = _hidden_layer(units, data.inputs.shape[1])
     width = len(units) + (0 if hidden.pairs is None else len(hidden.pairs))
     blocks = np.array_split(data.inputs, len(data.inputs) * width // _VALUES_AT_ONCE + 1)
     sums = np.concatenate([hidden.sums(block) for block in blocks])
     cells = Cells.merging(sums >= 0, data.targets, data.weights)
-    votes, sharpness = output.train(cells)
+    votes, sharpness = output.train(cells._replace(deadline=deadline))
     # Only differences between the classes' scores matter, so the first class needs no weights.
     votes = (votes - votes[:, :1])[:, int(cells.classes == 2) :]
     if not len(units):

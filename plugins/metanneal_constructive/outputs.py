@@ -1,13 +1,21 @@
 """Trainers of the output layer."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+import itertools
+import math
+import warnings
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import attrs
 import numpy as np
 
-from metanneal.parts import compiled, number, reorder_sums, whole
+from metanneal.errors import MetannealWarning
+from metanneal.parts import clock, compiled, number, reorder_sums, whole
 
 READOUT_RIDGE = 1e-3
+_FEWEST_ITERATIONS = 4
+_LEAST_SECONDS = 0.5
+"""A trainer gets this long even after the deadline, since an untrained output layer is of no use."""
+_SECONDS_PER_PRODUCT = 4e-10
 _INITIAL_RUN_FACTOR = 3.0
 _WARM_START_SCALE = 30.0
 """Scales up the least-squares start, so that perceptron updates of size 1 refine it and do not erase it."""
@@ -21,6 +29,8 @@ class Cells(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
     classes: int
+    deadline: float = math.inf
+    """When, by `metanneal.parts.clock`, a slow trainer should settle for what it has."""
 
     @classmethod
     def merging(cls, fires: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> "Cells":
@@ -72,9 +82,21 @@ class Softmax:
             gradient = basis.T @ (outputs.T @ slopes + 2 * self.ridge * votes)
             return loss + self.ridge * (votes**2).sum(), gradient.ravel()
 
+        deadline, iterations = max(cells.deadline, clock() + _LEAST_SECONDS), itertools.count(1)
+
+        def stop_if_late(_: Any) -> None:
+            if next(iterations) >= _FEWEST_ITERATIONS and clock() > deadline:
+                _warn_of_haste()
+                raise StopIteration
+
         start = np.zeros(outputs.shape[1] * cells.classes)
         found = minimize(
-            objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "ftol": 1e-7}
+            objective,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            callback=stop_if_late,
+            options={"maxiter": 100, "ftol": 1e-7},
         )
         return basis @ found.x.reshape(-1, cells.classes), 1.0
 
@@ -94,9 +116,21 @@ class Pocket:
         if self.warm:
             votes += _WARM_START_SCALE * _least_squares(cells).T
         shares = cells.weights / cells.weights.sum()
-        draws = np.random.default_rng(0).choice(len(shares), self.steps, p=shares)
+        affordable = max(cells.deadline - clock(), _LEAST_SECONDS) / (_SECONDS_PER_PRODUCT * votes.size)
+        if affordable < self.steps:
+            _warn_of_haste()
+        draws = np.random.default_rng(0).choice(len(shares), int(min(self.steps, affordable)), p=shares)
         votes = _pocket(cells.outputs, cells.targets, shares, draws, votes).T
         return votes, _log_odds_scale(cells, cells.outputs @ votes)
+
+
+def _warn_of_haste() -> None:
+    warnings.warn(
+        "The time limit cut short the training of the output layer, which is slow with many classes. "
+        "Allow more seconds for a better fit.",
+        MetannealWarning,
+        stacklevel=2,
+    )
 
 
 def _least_squares(cells: Cells) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The space of hidden layers for one table."""
 
 import functools
+import math
 from typing import Any
 
 import attrs
@@ -132,5 +133,8 @@ class HiddenLayer(Space):
 
     def network(self, state: Any) -> Network:
         """The network with this hidden layer, and an output layer trained for it."""
+        return self.network_by(math.inf, state)
+
+    def network_by(self, deadline: float, state: Any) -> Network:
         layer = self._checked(state)
-        return network_of(layer[layer[:, TYPE] != EMPTY], self.data, self.output)
+        return network_of(layer[layer[:, TYPE] != EMPTY], self.data, self.output, deadline)

@@ -72,6 +72,11 @@ class Objective:
             self.offer(point, cost, context)
         return cost
 
+    def unchecked(self, point: np.ndarray) -> float:
+        """The function's value, without counting it or keeping the point."""
+        cost = self.fun(point, *self.args)
+        return cost if type(cost) is float else _as_number(cost)
+
     def offer(self, point: np.ndarray, cost: float, context: int = ANNEALING) -> bool:
         """Keep a point if it is the best so far. Return whether the search must stop."""
         if cost < self.best_cost and not self.was_stopped:

@@ -115,7 +115,7 @@ class QuasiNewton(LocalSearch):
         if not objective.jitted or spare < 2 * len(self.unit):
             return differences(self.evaluate, (), *around)[0]
         # Call a jitted function directly: the checks in `evaluate` would take longer than it does.
-        slope, evaluations = differences(objective.fun, objective.args, *around)
+        slope, evaluations = differences(objective.unchecked, (), *around)
         objective.evaluations += evaluations
         return slope
 

@@ -1,6 +1,7 @@
 """`minimize`, with the arguments and the result of SciPy's `dual_annealing`."""
 
 import functools
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,7 +16,8 @@ from metanneal_continuous.local_search import ConfiguredSearch, LocalSearch
 from metanneal_continuous.objective import Objective, Stop
 from metanneal_continuous.quasi_newton import QuasiNewton
 from metanneal_continuous.search import Search
-from metanneal_continuous.spaces import Box
+from metanneal_continuous.spaces import Box, QuietBox
+from metanneal_continuous.wide_bounds import search_near
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -24,6 +26,19 @@ _ITERATIONS = 1000
 _MINIMIZER_KEYS = ("method", "jac", "hess", "hessp", "bounds", "constraints", "tol", "callback", "options")
 
 
+def _also_taking_func(function: Any) -> Any:
+    """`dual_annealing` calls its first argument `func`, and SciPy's `minimize` calls it `fun`."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **keywords: Any) -> Any:
+        if "func" in keywords and not args and "fun" not in keywords:
+            keywords["fun"] = keywords.pop("func")
+        return function(*args, **keywords)
+
+    return call
+
+
+@_also_taking_func
 def minimize(
     fun: Callable[..., Any],
     bounds: Any,
@@ -47,6 +62,7 @@ def minimize(
 
     Args:
         fun: Returns one number, and is never called outside the box. `numba.njit` makes the run compiled.
+            It may also be passed as `func`.
         bounds: A (low, high) pair for each variable, or SciPy's `Bounds`. Equal bounds pin a variable.
         args: Further arguments of `fun`.
         x0: A first guess, inside the box.
@@ -71,8 +87,8 @@ def minimize(
         raise InputTypeError(f"fun must be a function fun(x, *args), not {fun!r:.60}.")
     if callback is not None and not callable(callback):
         raise InputTypeError(f"callback must be a function callback(x, f, context), not {callback!r:.60}.")
-    box, generator = Box(bounds, integrality), _generator(seed, rng)
-    args = tuple(args) if isinstance(args, tuple | list) else (args,)
+    box, generator = QuietBox(bounds, integrality), _generator(seed, rng)
+    args = tuple(args) if isinstance(args, tuple | list) or _is_spread(fun, args) else (args,)
     objective = Objective(fun, args, box, _budget(maxfun, maxiter, len(box.free)), callback)
     search = Search(
         objective=objective,
@@ -86,7 +102,8 @@ def minimize(
     objective.best = box.start(generator) if x0 is None else _guess(box, x0)
     try:
         with suppress(Stop):
-            search.run(objective.best, x0 is not None)
+            is_searched = search_near(search, objective.best if x0 is not None else box.admit(0 * box.low))
+            search.run(objective.best, x0 is not None or is_searched)
     except KeyboardInterrupt as interrupt:
         interrupt.result = _result(objective, "Interrupted")  # type: ignore[attr-defined]
         raise
@@ -98,6 +115,17 @@ def minimize(
             "Check it, or pass an x0 where it is finite."
         )
     return _result(objective, "The callback stopped the search" if objective.was_stopped else None)
+
+
+def _is_spread(fun: Any, args: Any) -> bool:
+    """Whether an array stands for several arguments, as in SciPy. It is one where `fun` can take it so."""
+    if not isinstance(args, np.ndarray) or not args.ndim:
+        return False
+    try:
+        inspect.signature(fun).bind(None, args)
+    except (TypeError, ValueError) as error:
+        return isinstance(error, TypeError)
+    return False
 
 
 def _result(objective: Objective, failure: str | None) -> "OptimizeResult":
@@ -164,10 +192,9 @@ def _local_search(
         raise InputTypeError(
             f"minimizer_kwargs must be a dict, such as {{'method': 'Powell'}}, not {options!r:.60}."
         )
-    if not options:
+    if no_local_search or not options:
         return None if no_local_search else QuasiNewton
     for is_at_fault, complaint in (
-        (no_local_search, "has no effect with no_local_search=True. Leave one out"),
         ("args" in options, "cannot contain args. Pass args= to minimize instead"),
         (
             options.get("jac") is True,

@@ -1,15 +1,17 @@
 """A box of real, integer and pinned variables. States are 1-D float64 arrays."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, MetannealWarning
 from metanneal.parts import Schedule, Space, as_state
 from metanneal_continuous.schedules import Settling
 
 _LARGEST_INTEGER = 2.0**52
+_HUGE, _UNRESOLVED = 1e15, 1e-13
 MAX_SIZE_FOR_DIRECTION = 100
 """With more free variables than this, `direction` is too slow to be a default move."""
 
@@ -114,9 +116,29 @@ class Box(Space):
         point = as_state(state, self.low.shape, np.float64).clip(self.low, self.high)
         return np.rint(point, out=point, where=self.integrality)
 
+    def decode(self, state: np.ndarray) -> np.ndarray:
+        """Warn where a value is lost in the rounding of its bounds, since moves work in shares of the range."""
+        half_range = self.high / 2 - self.low / 2
+        is_inside = (self.low < state) & (state < self.high)
+        if (is_inside & (half_range > _HUGE) & (np.abs(state) < _UNRESOLVED * half_range)).any():
+            warnings.warn(
+                f"The best point is tiny beside bounds of {half_range.max():.3g}, so steps were too coarse for "
+                "it. If they stand for no bounds, give tighter ones, or use metanneal_continuous.minimize.",
+                MetannealWarning,
+                stacklevel=2,
+            )
+        return state
+
     def default_moves(self) -> list[Any]:
         learns = 1 < len(self.free) <= MAX_SIZE_FOR_DIRECTION
         return ["continuous.coordinate"] + ["continuous.direction"] * learns
 
     def default_schedule(self) -> Schedule:
         return Settling()
+
+
+class QuietBox(Box):
+    """A box without that warning, for `minimize`, which searches smaller boxes too."""
+
+    def decode(self, state: np.ndarray) -> np.ndarray:
+        return state

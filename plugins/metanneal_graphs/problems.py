@@ -33,6 +33,7 @@ def tsp(
         end: The city to end at. With the same city as `start`, it is a round trip from there.
     """
     space = tour(source, points, distances, start, end)
+    _ = space.cities.search_neighbours  # Found now, so that no run's time limit goes to them.
     # Three cities have only one other tour, the reverse, which differs only for asymmetric distances.
     moves = [KOpt()] if space.size > 3 or isinstance(space, Route) else ["discrete.swap"]
     return ma.Problem(space=space, moves=moves, cost=TourLength())

@@ -27,6 +27,7 @@ from metanneal_modeling.expressions.expression import (
 from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size, constant
 from metanneal_modeling.expressions.structure import minimises_a_maximum
 from metanneal_modeling.goal import Goal
+from metanneal_modeling.huge_numbers import warn_of_huge_costs
 from metanneal_modeling.lists.drawing import draw_routes
 from metanneal_modeling.lists.guide import guide_for
 from metanneal_modeling.lists.lists import Lists
@@ -314,6 +315,7 @@ class Model:
                 raise InputError(
                     f"An objective is one number, but this has the shape {node.shape}. Add .sum()."
                 )
+            warn_of_huge_costs(node)
         first, *second = (building.reshaped(node, ()) for node in nodes or [self._node(objective)])
         self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
 

@@ -9,6 +9,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.nodes import check_size, numbers_in
+from metanneal_modeling.huge_numbers import warn_of_huge_bounds
 
 KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
 ORDERINGS = ("permutation", "subset", "schedule")
@@ -46,6 +47,8 @@ def bounds_for(shape: tuple[int, ...], low: Any, high: Any, is_whole: bool) -> t
         raise InputError(
             f"No value lies between low and high{where}. Put the lower bound first, or widen them."
         )
+    if not is_whole:
+        warn_of_huge_bounds(low.astype(float), high.astype(float))
     return (low, high) if is_whole else (low.astype(float), high.astype(float))
 
 

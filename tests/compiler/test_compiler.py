@@ -85,11 +85,13 @@ def test_cached_code_does_not_outlive_a_change_of_bounds_checking(folder):
     assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="1")) == ("out of bounds", True)
 
 
-def test_a_cache_that_was_cut_short_is_written_afresh(folder):
+def test_a_damaged_cache_is_written_afresh(folder):
     program = HELPER.replace("[:2]", "")
     outcome(launch(folder, program))
-    for pattern, length in (("*.nbi", 0), ("*.nbc", 100)):
-        os.truncate(next(folder.rglob(pattern)), length)
+    path = next(folder.rglob("*.nbc"))
+    whole = path.read_bytes()
+    for damaged in (whole[:100], whole[:1000] + bytes(2000) + whole[3000:]):
+        path.write_bytes(damaged)
         assert outcome(launch(folder, program)) == ("2", True)
     assert outcome(launch(folder, program)) == ("2", False)
 
@@ -98,7 +100,7 @@ def test_a_full_disk_costs_only_the_cache(monkeypatch):
     def no_room(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("numba.core.caching.Cache._save_overload", no_room)
+    monkeypatch.setattr("metanneal.compiler.backend.cache_file.write_atomically", no_room)
     never_cached = time.time()
     assert compiled(lambda scale: scale * never_cached)(2.0) == 2 * never_cached
 

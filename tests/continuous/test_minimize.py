@@ -239,7 +239,6 @@ def test_no_option_of_dual_annealing_is_ignored(option, recorded):
         ({"visit": 3}, "visit must be below 3"),
         ({"restart_temp_ratio": 1}, "below 1"),
         ({"minimizer_kwargs": "Powell"}, "must be a dict"),
-        ({"minimizer_kwargs": {"method": "Powell"}, "no_local_search": True}, "Leave one out"),
         ({"minimizer_kwargs": {"constraints": [{"type": "eq"}]}}, "cannot contain constraints"),
         ({"minimizer_kwargs": {"metod": "Powell"}}, "Did you mean 'method'"),
     ],
@@ -254,3 +253,28 @@ def test_each_round_tries_two_new_basins(monkeypatch, quadratic):
     monkeypatch.setattr(ma, "anneal", lambda *args, **kw: starts.append(kw["start"]) or anneal(*args, **kw))
     minimize(quadratic([1, 1]), SQUARE, maxfun=4000, seed=0)
     assert [np.allclose(start, 1) for start in starts] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("bounds", [(-1e20, 1e20), (-9, 1e50), (-np.finfo(float).max, np.finfo(float).max)])
+@pytest.mark.parametrize(("x0", "far"), [(np.ones(3), 1), (None, 1), (None, 1e5)])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_huge_bounds_stand_for_none(bounds, x0, far):
+    centre = np.array([3.0 * far, -2, 0.5])
+
+    def cost(x):
+        with np.errstate(over="ignore"):
+            return np.sum((x - centre) ** 2)
+
+    np.testing.assert_allclose(minimize(cost, [bounds] * 3, x0=x0, seed=0).x, centre, atol=1e-4)
+
+
+def test_scipys_ways_of_calling_work():
+    def cost(x, low, high):
+        return (x - (low + high) / 2) ** 2
+
+    calls = {"bounds": [(-5, 5)], "maxfun": 300, "seed": 0}
+    assert minimize(func=cost, args=np.array([1.0, 2]), **calls).x == pytest.approx(1.5)
+    assert minimize(numba.njit(cost), args=(1.0, 2.0), **calls).x == pytest.approx(1.5)
+    assert minimize(lambda x, ends: cost(x, *ends), args=np.array([1.0, 2]), **calls).x == pytest.approx(1.5)
+    ignored = {"no_local_search": True, "minimizer_kwargs": {"method": "Powell"}}
+    assert minimize(cost, args=(1, 2), **ignored, **calls).x == pytest.approx(1.5, abs=0.01)

@@ -243,7 +243,7 @@ def test_the_diagonal_is_ignored():
         ({"points": [[1e200, 0]]}, r"points\[0, 0\]"),
         ({"distances": np.ones((2, 3))}, "square"),
         ({"distances": np.broadcast_to(1, (10**6, 10**6))}, "to 10,000 rows"),
-        ({"distances": [[0, np.inf], [1, 0]]}, "to forbid a leg"),
+        ({"distances": [[0, -np.inf], [1, 0]]}, "to forbid a leg"),
         ({"source": nx.Graph()}, "no nodes"),
         ({"source": nx.empty_graph("ab")}, "from 'a' to 'b'"),
         ({"source": nx.path_graph(3, nx.DiGraph)}, "from 1 to 0"),

@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse
 
 import metanneal as ma
+from metanneal.errors import MetannealWarning
 from metanneal_modeling import Model
 
 TABLE = np.arange(16).reshape(4, 4)
@@ -57,3 +58,12 @@ def test_too_many_terms_in_all_are_refused(monkeypatch):
     m.require(x + 2 > 0)
     with pytest.raises(ma.MetannealError, match="more than 100 terms"):
         m.solve()
+
+
+@pytest.mark.parametrize("huge", [1e9, 2**63 - 1])
+def test_a_number_that_stands_for_infinity_draws_a_warning(huge):
+    m = Model()
+    with pytest.warns(MetannealWarning, match="allowed= or m.require"):
+        m.minimize(m.constant([4, huge, 7])[m.choices(2, options=3)].sum())
+    with pytest.warns(MetannealWarning, match="tightest"):
+        m.reals(2, 0, huge * 1e9)

@@ -2,8 +2,8 @@
 
 import gc
 import logging
-import pickle
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import FunctionType
@@ -17,6 +17,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 
 from metanneal.compiler.backend import lowering, translate
+from metanneal.compiler.backend.cache_file import CheckedCacheFile
 from metanneal.compiler.backend.fingerprint import Fingerprint, file_digest
 from metanneal.compiler.backend.pipeline import HelperCompiler
 from metanneal.compiler.errors import compile_error
@@ -35,7 +36,13 @@ def build(
     function: Callable[..., Any], kinds: tuple[Any, ...], passed: Sequence[Any]
 ) -> tuple[Fingerprint, Any]:
     # numba's cache would serve code that was compiled under other values of these.
-    environment = np.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
+    environment = (
+        file_digest(build.__code__),
+        sys.version,
+        np.__version__,
+        numba.config.BOUNDSCHECK,
+        int(numba.config.OPT),
+    )
     with global_compiler_lock, _garbage_collection_paused():
         layouts = [kind if isinstance(kind, Layout) else None for kind in kinds]
         argument_types = tuple(map(numba.typeof, passed))
@@ -77,26 +84,16 @@ def _compile_entry(
     if fingerprint.cacheable:
         with suppress(RuntimeError):  # No folder can be written to.
             entry.enable_caching()
+            entry._cache._cache_file = CheckedCacheFile(entry._cache.cache_path, copy.__qualname__)
     try:
-        _compile(entry, (types.BaseTuple.from_types(argument_types),))
+        entry.compile((types.BaseTuple.from_types(argument_types),))
+    except OSError:  # The cache's folder may have gone.
+        if not entry.signatures:
+            raise
     except (NumbaError, UnsupportedBytecodeError) as error:
         return compile_error(_root_cause(error))
     entry.disable_compile()
     return entry
-
-
-def _compile(entry: Any, signature: Any) -> None:
-    """Compile despite errors of numba's cache, such as a full disk or a truncated file."""
-    try:
-        entry.compile(signature)
-    except (OSError, EOFError, pickle.UnpicklingError):
-        if not entry.signatures:  # It failed in loading, not in saving.
-            with suppress(OSError):
-                entry.recompile()  # Empties this entry's cache.
-                entry.compile(signature)
-        if not entry.signatures:
-            entry._cache.disable()
-            entry.compile(signature)
 
 
 def _root_cause(error: Exception) -> str:

@@ -2,11 +2,17 @@
 
 import functools
 import sys
+from _ctypes import CFuncPtr
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from numba.core.ccallback import CFunc
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.base import JitClassType
+from numba.np.ufunc.dufunc import DUFunc
+from numba.np.ufunc.gufunc import GUFunc
+from numba.stencils.stencil import StencilFunc
 
 from metanneal.compiler.backend import simd
 
@@ -35,7 +41,11 @@ def used_from(namespace: dict[str, Any], names: tuple[str, ...]) -> dict[str, An
 def source_of(function: Any) -> tuple[Any, dict[str, Any]]:
     """What to compile in place of `function`, and with which numba options."""
     if isinstance(function, Dispatcher):
-        return function.py_func, {**function.targetoptions, "locals": function.locals}
+        return function.py_func, {
+            **function.targetoptions,
+            "locals": function.locals,
+            "signatures": declared_signatures(function),
+        }
     if hasattr(function, "simd_intrinsic"):
         return getattr(simd, function.simd_intrinsic), {}
     if hasattr(function, "compiled_replacement"):
@@ -46,6 +56,22 @@ def source_of(function: Any) -> tuple[Any, dict[str, Any]]:
     fastmath = {"arcp", "contract", "nsz", "reassoc"} if hasattr(function, "reorders_sums") else False
     inline = not hasattr(function, "is_not_inlined")
     return function, {"error_model": "numpy", "forceinline": inline, "fastmath": fastmath}
+
+
+def declared_signatures(function: Any) -> tuple[Any, ...]:
+    """Those that a jitted function is limited to, and casts its arguments to. There are none if it takes any."""
+    return () if function._can_compile else tuple(function.nopython_signatures)
+
+
+def keep_signatures(signatures: tuple[Any, ...], copy: Any) -> None:
+    for signature in signatures:
+        copy.compile(signature)
+    copy.disable_compile(bool(signatures))
+
+
+def is_compiled_object(thing: Any) -> bool:
+    """Whether `thing` is of a library's class but holds the user's machine code, so that its name says nothing."""
+    return isinstance(thing, CFunc | DUFunc | GUFunc | StencilFunc | JitClassType | CFuncPtr)
 
 
 def methods_of(kernel_class: type) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from numba.core.extending import _Intrinsic
 from numba.core.typing import Signature
 
 from metanneal.compiler.backend.dependencies import (
+    is_compiled_object,
     is_library,
     methods_of,
     names_in,
@@ -34,6 +35,8 @@ from metanneal.compiler.backend.dependencies import (
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), slice, range, enum.Enum)
 _NAMED_BY_REPR = (*_PLAIN, np.generic, np.dtype, types.Type, Signature)
 _THIS_PROCESS = uuid.uuid4().hex
+_identified: dict[int, Any] = {}
+"""Kept alive, so that no other object takes the identity under which code was compiled."""
 
 
 class Fingerprint:
@@ -98,6 +101,8 @@ class Fingerprint:
     def _add_definition(self, thing: Any, attributes: tuple[str, ...]) -> None:
         if isinstance(thing, _Intrinsic):
             self._add_extension(thing._defn)
+        elif is_compiled_object(thing):
+            self._add_identity(thing)
         elif is_library(thing) and hasattr(thing, "__name__"):
             self._add((getattr(thing, "__module__", None), thing.__name__))
         elif isinstance(thing, FunctionType | Dispatcher):
@@ -111,8 +116,11 @@ class Fingerprint:
             shape = getattr(thing, "_fields", None), getattr(thing, "_field_defaults", None)
             self._add((thing.__qualname__, shape, members))
         else:
-            self.cacheable = False
-            self._text.append(f"{_THIS_PROCESS}{id(thing)}")
+            self._add_identity(thing)
+
+    def _add_identity(self, thing: Any) -> None:
+        self.cacheable, _identified[id(thing)] = False, thing
+        self._text.append(f"{_THIS_PROCESS}{id(thing)}")
 
     def _add_function(self, function: Any) -> None:
         source, options = source_of(function)

@@ -80,10 +80,12 @@ def type_of(layout: Layout) -> Any:
         case "address":
             return AddressType(layout.detail)
         case "tuple":
-            return types.BaseTuple.from_types([type_of(child) for child in layout.children])
+            return types.BaseTuple.from_types([type_of(child) for child in layout.children], layout.detail)
+        case "none":
+            return types.none
         case "array":
-            dtype, dimensions, writeable = layout.detail
-            return types.Array(numba.from_dtype(dtype), dimensions, "C", readonly=not writeable)
+            dtype, dimensions, writeable, order = layout.detail
+            return types.Array(numba.from_dtype(dtype), dimensions, order, readonly=not writeable)
         case "flag":
             return types.boolean
         case "generator":
@@ -103,7 +105,7 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
     match layout.kind:
         case "kernel" | "method":
             return at
-        case "function":
+        case "function" | "none":
             return context.get_dummy_value()
         case "flag":
             return context.get_constant(types.boolean, layout.detail)
@@ -136,7 +138,8 @@ def _read_array(context: Any, builder: Any, array_type: Any, itemsize: int, word
     model = context.data_model_manager[array_type]
     shape = [word(1 + axis, cgutils.intp_t) for axis in range(array_type.ndim)]
     strides, items = [], cgutils.intp_t(1)
-    for length in shape[::-1]:
+    direction = -1 if array_type.layout == "C" else 1
+    for length in shape[::direction]:
         strides.append(builder.mul(items, cgutils.intp_t(itemsize)))
         items = builder.mul(items, length)
     array = model.get_value_type()(None)
@@ -145,7 +148,7 @@ def _read_array(context: Any, builder: Any, array_type: Any, itemsize: int, word
         ("itemsize", cgutils.intp_t(itemsize)),
         ("data", word(0, context.get_data_type(array_type.dtype).as_pointer())),
         ("shape", cgutils.pack_array(builder, shape, cgutils.intp_t)),
-        ("strides", cgutils.pack_array(builder, strides[::-1], cgutils.intp_t)),
+        ("strides", cgutils.pack_array(builder, strides[::direction], cgutils.intp_t)),
     ):
         array = model.set(builder, array, value, name)
     return array

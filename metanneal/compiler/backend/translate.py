@@ -6,7 +6,14 @@ from typing import Any
 import numba
 from numba.core.dispatcher import Dispatcher
 
-from metanneal.compiler.backend.dependencies import is_library, names_in, overloads_of, source_of, used_from
+from metanneal.compiler.backend.dependencies import (
+    is_library,
+    keep_signatures,
+    names_in,
+    overloads_of,
+    source_of,
+    used_from,
+)
 from metanneal.compiler.backend.fingerprint import Fingerprint
 from metanneal.compiler.backend.pipeline import HelperCompiler
 
@@ -38,6 +45,7 @@ def _translate_function(source: FunctionType, options: dict[str, Any], digest: s
     copy = FunctionType(source.__code__, namespace, source.__name__, source.__defaults__, cells)
     # Cached code from several processes can meet in one, so equal symbols must mean equal code.
     copy.__qualname__ = f"{source.__qualname__}_{digest}"
+    signatures = options.pop("signatures", ())
     options = {**options, "nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     # Registered before its helpers are, in case they call it back.
     _translations[digest] = numba.jit(copy, pipeline_class=HelperCompiler, **options)
@@ -46,6 +54,7 @@ def _translate_function(source: FunctionType, options: dict[str, Any], digest: s
         namespace[name] = translate(value, names)
     for cell, original in zip(cells, originals, strict=True):
         cell.cell_contents = translate(original.cell_contents, names)
+    keep_signatures(signatures, _translations[digest])
 
 
 def _translate_module(module: ModuleType, names: tuple[str, ...], done: dict[int, ModuleType]) -> ModuleType:

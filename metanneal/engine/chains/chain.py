@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metanneal.compiler.layout import bounds_checked
 from metanneal.engine.chains.adaptation import Adaptation
 from metanneal.engine.chains.builder import Kernels
 from metanneal.engine.chains.calibrator import Calibrator
@@ -29,7 +30,8 @@ class Chain:
     def __init__(self, problem: Problem, settings: Settings, number: int = 0) -> None:
         self.problem, self.settings, self.number = problem, settings, number
         seeds = np.random.SeedSequence(settings.seed, spawn_key=(number,))
-        self.kernels = kernels = Kernels(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
+        with bounds_checked(settings.check):
+            self.kernels = kernels = Kernels(problem, settings, np.random.Generator(np.random.SFC64(seeds)))
         self.counters, self.objective = kernels.counters, kernels.objective
         self.compiled = kernels.why_interpreted is None
         self.budget, schedule = chosen_budget(kernels), kernels.schedule

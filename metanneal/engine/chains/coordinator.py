@@ -22,6 +22,7 @@ from metanneal.parts import clock
 from metanneal.parts.schedules import Auto
 
 Callback = Callable[[Event], Any]
+_NOTICEABLE_SECONDS = 2.0
 
 
 class Coordinator:
@@ -148,6 +149,13 @@ class Coordinator:
         if self.resumed_at[0] is not None and stored < INFEASIBLE:
             self._warn_if_cost_changed(stored, each_chain[0].cost)
         result = self._combined(each_chain)
+        if result.stop_reason == "seconds" and not result.steps and result.seconds > _NOTICEABLE_SECONDS:
+            warnings.warn(
+                f"Setting up took {result.seconds:.1f} s, which left none of seconds={self.settings.seconds:g} for "
+                "annealing. The result is the starting state. Allow more time.",
+                MetannealWarning,
+                stacklevel=3,
+            )
         if not math.isfinite(result.cost):
             culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
             raise NoFiniteCostError(

@@ -14,6 +14,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from metanneal import dask_tasks
 from metanneal.engine.chains import results, snapshot
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.pacing import run_chunks
@@ -64,12 +65,11 @@ class ProcessExecutor(RemoteExecutor):
 class DaskExecutor(RemoteExecutor):
     def __init__(self, client: Any, example: Chain) -> None:
         super().__init__(example)
-        # Dask copies a task's result to each worker once. Unlike scattered data, it survives a worker's death.
-        self.client, self.shared = client, client.submit(bytes, self.pickled_run, pure=False)
+        self.client, self.shared = client, dask_tasks.shared(client, self.pickled_run)
 
     def _run(self, tasks: list[tuple[Any, ...]]) -> list[bytes]:
-        futures = [self.client.submit(_advance, self.shared, *task, pure=False) for task in tasks]
-        return self.client.gather(futures)
+        answers = dict(dask_tasks.completed(self.client, _advance, [(self.shared, *task) for task in tasks]))
+        return [answers[index] for index in range(len(tasks))]
 
 
 @functools.lru_cache(maxsize=2)

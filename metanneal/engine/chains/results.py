@@ -30,7 +30,13 @@ def finished(chain: Chain) -> Result:
         chain.kernels.review_replicas()
     if chain.costs.evaluate_best() == math.inf:
         return _result(chain, reason, math.inf, {})
-    return _result(chain, reason, chain.objective.cost(), chain.objective.violations())
+    violations, state = chain.objective.violations(), chain.kernels.content(chain.kernels.best_copy)
+    for index, (part, _) in enumerate(chain.problem.costs):
+        true_cost, broken = part.correction(chain.problem.space, state)
+        violations.update(broken)
+        if true_cost is not None:
+            chain.objective.terms.current[index] = true_cost
+    return _result(chain, reason, chain.objective.cost(), violations)
 
 
 def partial(chain: Chain, reason: str) -> Result:

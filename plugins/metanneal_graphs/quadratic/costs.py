@@ -1,5 +1,6 @@
 """Costs that are quadratic in bits: a cut, and any QUBO."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from metanneal_graphs.graph import (
     owners,
     sum_by_node,
 )
+from metanneal_graphs.huge_numbers import with_smaller_giants
 from metanneal_graphs.quadratic.lanes import LaneTerms, lane_terms
 from metanneal_graphs.spaces import check_size
 
@@ -153,6 +155,20 @@ class Quadratic(Cost):
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size)
 
+    def correction(self, space: Any, state: np.ndarray) -> tuple[float | None, Mapping[str, float]]:
+        edges = self.edges
+        if self.annealed_edges.weights is edges.weights:
+            return None, {}
+        tails, heads = state[edges.tails], state[edges.heads]
+        return -math.fsum(edges.weights[tails != heads]) if isinstance(self, Cut) else math.fsum(
+            edges.weights[(tails & heads) > 0]
+        ), {}
+
+    @cached_property
+    def annealed_edges(self) -> Edges:
+        weights = with_smaller_giants(self.edges.weights)
+        return self.edges if weights is self.edges.weights else attrs.evolve(self.edges, weights=weights)
+
     @cached_property
     def stored_couplings(self) -> Adjacency:
         return _filled_if_dense(self.terms[1])
@@ -170,7 +186,7 @@ class Cut(Quadratic):
 
     @cached_property
     def terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
-        graph = self.edges.adjacency()
+        graph = self.annealed_edges.adjacency()
         return -sum_by_node(graph, graph.weights), graph._replace(weights=2 * graph.weights)
 
     def default_schedule(self, space: Any) -> Schedule:
@@ -198,6 +214,6 @@ class Qubo(Quadratic):
 
     @cached_property
     def terms(self) -> tuple[np.ndarray, Adjacency]:  # type: ignore[override]
-        edges = self.edges
+        edges = self.annealed_edges
         linear = np.bincount(edges.tails, edges.weights * (edges.tails == edges.heads), edges.size)
         return linear.astype(float), edges.adjacency()

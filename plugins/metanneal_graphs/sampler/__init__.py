@@ -19,6 +19,14 @@ from metanneal_graphs.sampler.reads import reads
 _MAX_READ_BYTES = 2**34
 
 
+class _UnscaledQubo(Qubo):
+    """The user's temperatures apply to the weights as they are, however huge some may be."""
+
+    @property
+    def annealed_edges(self) -> Edges:
+        return self.edges
+
+
 class Sampler(dimod.Sampler, dimod.Initialized):
     """Anneals binary quadratic models, with up to 64 reads in one vector register."""
 
@@ -145,7 +153,7 @@ def _as_qubo(bqm: Any, labels: list[Any]) -> Qubo:
         linear = 2 * (linear - np.bincount(tails, weights, size) - np.bincount(heads, weights, size))
         weights = 4 * weights
     tails, heads = (np.append(ends, np.arange(size)).astype(np.int64) for ends in (tails, heads))
-    return Qubo(Edges(size, tails, heads, np.append(weights, linear), True, labels))
+    return _UnscaledQubo(Edges(size, tails, heads, np.append(weights, linear), True, labels))
 
 
 def _until(interrupt_function: Callable[[], bool] | None, states: Iterator[Any]) -> Iterator[Any]:

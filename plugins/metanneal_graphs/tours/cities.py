@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal_graphs.huge_numbers import shorten_forbidden_legs
 from metanneal_graphs.limits import (
     MAX_MAGNITUDE,
     MAX_MATRIX_CITIES,
@@ -46,6 +47,8 @@ class Cities:
     embedding: np.ndarray | None
     """Points that are close together where the cities are, for finding neighbours."""
     fixed_legs: np.ndarray | None = None
+    true_lengths: dict[float, float] | None = None
+    """For each number in the matrix that stands in for a huge or an infinite one."""
 
     @classmethod
     def from_points(cls, given: Any, labels: Sequence[Any] | None = None, rule: int = EXACT) -> "Cities":
@@ -81,17 +84,24 @@ class Cities:
         matrix = as_numbers(given, "distances")
         check_square(matrix.shape, "distances", MAX_MATRIX_CITIES)
         np.fill_diagonal(matrix, 0)
+        true_lengths = shorten_forbidden_legs(matrix) or None
         if at := first_unusable(matrix):
             raise InputError(
                 f"distances{list(at)} is {matrix[at]}. Give numbers up to {MAX_MAGNITUDE:g} in size; "
-                "to forbid a leg, make it longer than any tour."
+                "to forbid a leg, give it infinity."
             )
         is_symmetric = np.array_equal(matrix, matrix.T)
         # Shortest paths and the like differ by rounding between the two directions.
         if not is_symmetric and np.allclose(matrix, matrix.T, rtol=1e-12, atol=0):
             matrix, is_symmetric = np.ascontiguousarray(np.minimum(matrix, matrix.T)), True
         return cls(
-            Metric(MATRIX, matrix), is_symmetric, labels, None if places is None else places[:, :2], None
+            Metric(MATRIX, matrix),
+            is_symmetric,
+            labels,
+            None if places is None else places[:, :2],
+            None,
+            None,
+            true_lengths,
         )
 
     def with_free_legs(self, into: int | None, out_of: int | None) -> "Cities":

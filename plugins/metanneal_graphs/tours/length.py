@@ -1,11 +1,13 @@
 """The length of a tour."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, MetannealWarning
 from metanneal.parts import Cost, Schedule, Setup, compiled, not_inlined
 from metanneal_discrete import Permutation
 from metanneal_graphs.graph import Pair
@@ -133,6 +135,23 @@ class TourLength(Cost):
             tour = getattr(setup.space_kernel, "tour", setup.space_kernel)
             return _ExchangingKernel(*methods, cities.metric, plain.is_symmetric, tour)
         return plain
+
+    def correction(self, space: Any, state: np.ndarray) -> tuple[float | None, Mapping[str, float]]:
+        cities = self.cities or space.cities
+        if not cities.true_lengths:
+            return None, {}
+        legs = cities.metric.legs(state, np.roll(state, -1))[
+            : len(state) - (self.cities is None and getattr(space, "is_open", False))
+        ]
+        legs = np.array([cities.true_lengths.get(leg, leg) for leg in legs.tolist()])
+        if forbidden := int(np.isinf(legs).sum()):
+            warnings.warn(
+                f"No tour was found that avoids every infinite leg: this one takes {forbidden:,}, which its cost "
+                "leaves out. There may be none. Allow more legs, or more steps.",
+                MetannealWarning,
+                stacklevel=2,
+            )
+        return float(legs[np.isfinite(legs)].sum()), {"forbidden legs": float(forbidden)} if forbidden else {}
 
     def default_schedule(self, space: Any) -> Schedule | None:
         return space.cooling() if self.cities is None else None

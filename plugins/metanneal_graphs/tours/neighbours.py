@@ -132,7 +132,8 @@ def _links(matrix: np.ndarray) -> np.ndarray:
 
 def _listed(metric: Metric, origins: np.ndarray, goals: np.ndarray) -> Neighbours:
     size = len(metric.table)
-    origins, goals = np.divmod(np.unique((origins * size + goals)[origins != goals]), size)
+    links = np.sort((origins * size + goals)[origins != goals])  # Many times faster than np.unique.
+    origins, goals = np.divmod(links[np.diff(links, prepend=-1) > 0], size)
     lengths = metric.legs(origins, goals)
     starts = np.searchsorted(origins, np.arange(size + 1))
     order = np.lexsort((lengths, origins))

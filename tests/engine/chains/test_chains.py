@@ -7,6 +7,8 @@ import traceback
 import joblib
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
 
 import metanneal as ma
 from metanneal.parts import Move
@@ -203,6 +205,41 @@ def test_a_killed_worker_changes_nothing(client, queens, assert_same_run):
         there = ma.anneal(queens(60), 300_000, chains=2, seed=0, callback=kill_one_soon)
     assert not victims
     assert_same_run(there, ma.anneal(queens(60), 300_000, chains=2, seed=0))
+
+
+@pytest.mark.parametrize("fatal_call", [0, 2, 3], ids=["first", "in between", "last"])
+def test_a_worker_may_die_in_any_fold_or_round(client, fatal_call, tmp_path, assert_same_run):
+    home = os.getpid()
+
+    def count_and_die(name, fatal):
+        with open(tmp_path / name, "ab", buffering=0) as calls:
+            if os.getpid() != home and calls.write(b".") and calls.tell() == fatal + 1:
+                os._exit(1)
+
+    class Fatal(DummyClassifier):
+        def fit(self, X, y):
+            count_and_die("fits", fatal_call)
+            return super().fit(X, y)
+
+    def cost(state):
+        count_and_die("costs", fatal_call * 130)
+        return float(np.arange(500) @ state)
+
+    problem = ma.Problem(space=ma.use("discrete.bits", size=500), cost=cost)
+    client.wait_for_workers(2)
+    with joblib.parallel_config(backend="dask"):
+        folds = ma.compare(*load_iris(return_X_y=True), models={"fatal": Fatal()}, cv=4).best.fold_scores
+        there = ma.anneal(problem, 200, chains=2, seed=0)
+    assert folds == ma.compare(*load_iris(return_X_y=True), models=[DummyClassifier()], cv=4).best.fold_scores
+    assert_same_run(there, ma.anneal(problem, 200, chains=2, seed=0))
+    assert ((tmp_path / "fits").stat().st_size > 4, (tmp_path / "costs").stat().st_size > 400) == (True, True)
+
+
+def test_folds_run_under_a_backend_that_cannot_stream_its_results():
+    table = load_iris(return_X_y=True)
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        there = ma.compare(*table, models=["linear_model"])
+    assert there.best.fold_scores == ma.compare(*table, models=["linear_model"]).best.fold_scores
 
 
 def distributed_tasks(client):

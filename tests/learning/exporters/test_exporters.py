@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -80,3 +81,10 @@ def test_a_pipeline_is_told_what_can_be_exported():
     with pytest.raises(ma.MetannealError, match=r"pipeline\[-1\]"):
         ma.export(pipeline, "c")
     assert "_predict" in ma.export(pipeline[-1], "c")
+
+
+@pytest.mark.parametrize("path", [r"C:\msys64\bin\gcc.exe", r"\\server\tools\cc.exe"])
+def test_a_windows_path_in_cc_keeps_its_backslashes(path, monkeypatch):
+    monkeypatch.setenv("CC", f"{path} -O1")
+    with pytest.raises(ma.MetannealError, match=re.escape(f"Could not run {path}:")):
+        ma.verify(ma.use("linear_model").fit([[0], [1]], [0, 1]), "c", [[0]])

@@ -59,7 +59,7 @@ class CHeader:
         """Compile the header with $CC, or else cc, and run it on every row."""
         from metanneal.learning.exporters.c.source import driver
 
-        compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
+        compiler = _compiler_command(os.environ.get("CC", ""))
         main = driver(network, name, _FEATURE_TYPES[self.inputs])
         features = _as_int16(features, network) if self.inputs == "int16" else features
         with tempfile.TemporaryDirectory() as temporary:
@@ -84,6 +84,16 @@ def _as_int16(features: np.ndarray, network: Network) -> np.ndarray:
             f"data row {row + 1}. Fit on the raw counts, or export with inputs='float'."
         )
     return np.where(is_present, features, _INT16_MISSING).astype(np.int16)
+
+
+def _compiler_command(text: str) -> list[str]:
+    """A path may hold spaces and backslashes, as on Windows. Otherwise the text is a command with options."""
+    if Path(text).is_file():
+        return [text]
+    try:
+        return shlex.split(text.replace("\\", "\\\\")) or ["cc"]
+    except ValueError as error:
+        raise MetannealError(f"The variable CC, {text!r}, is not a command: {error}. Correct it.") from None
 
 
 def _call(command: list[str]) -> None:
