@@ -12,8 +12,8 @@ from metanneal.learning.categories import category_name
 from metanneal.learning.tables import spelling
 
 _NUMERIC_SHARE = 0.9
-_MOST_LEVELS = 10
-"""With more distinct numbers than this, a column that mixes numbers and words is taken for a measurement."""
+_MOST_LEVELS, _LEVELS_PER_ROW, _MOST_STRAY_WORDS = 10, 0.25, 5
+"""A column that mixes numbers and words is taken for a measurement if it has many numbers and few words."""
 _BOUND_OR_PAIR = re.compile(
     r"[<>≤≥~≈]=?\s*[-+]?[\d.,]+\D{0,12}|[\d.,]+\s*[/x\N{MULTIPLICATION SIGN}±]\s*[\d.,]+\D{0,12}"
 )
@@ -87,17 +87,15 @@ class Column:
         has_decimals = _has_fractions(self.rough_numbers())
         if self._is_typed and not len(typed) and not has_decimals and self._is_code():
             return False
-        if len(set(self._spelt.units[is_number])) > 1 and not self._has_one_kind_of_unit():
-            return (
-                levels > _MOST_LEVELS and 2 * sum(map(spelling.is_number, self.texts)) > len(self.texts) * 1.5
-            )
-        if numbers and numbers >= _NUMERIC_SHARE * (numbers + words):
+        has_mixed_units = len(set(self._spelt.units[is_number])) > 1 and not self._has_one_kind_of_unit()
+        if not has_mixed_units and numbers and numbers >= _NUMERIC_SHARE * (numbers + words):
             return True
         bounds = sum(bool(_BOUND_OR_PAIR.fullmatch(text)) for text in self.texts[self._is_word])
-        other_words = self._is_word.sum() - bounds
-        return levels + bounds > _MOST_LEVELS and other_words <= (levels if has_decimals else 0) + min(
-            5, levels + bounds
-        )
+        if levels + bounds <= max(_MOST_LEVELS, 0 if has_decimals else _LEVELS_PER_ROW * len(self.codes)):
+            return False
+        if has_mixed_units:
+            return sum(map(spelling.is_number, self.texts)) > 0.75 * len(self.texts)
+        return self._is_word.sum() - bounds <= _MOST_STRAY_WORDS + levels * has_decimals
 
     def _is_code(self) -> bool:
         """Whole numbers that were stored as text on purpose: they repeat, or have leading zeros."""

@@ -12,7 +12,8 @@ _SUMMARY = re.compile(
     r"\b((sub-?)?tota(l|ls|le|al|ux)|sum|summe|suma|somme|gesamt\w*|average|avg|mean|mittelwert|moyenne|итого)\b|合计|合計",
     re.IGNORECASE,
 )
-_MOST_CANDIDATES = 1000
+_LEAST_AGREEING = 0.8
+"""If fewer of the labelled rows add up, the label is a category, as in good, average and poor."""
 _LAST_ROWS = 3
 _FEWEST_ROWS = 5
 """A last row without a label counts as a total only if at least this many add up to it."""
@@ -29,8 +30,6 @@ def summary_rows(columns: Collection[Column]) -> np.ndarray:
     is_labelled = np.any([_labels_in(column) for column in columns], axis=0)
     is_summary, last = np.zeros(len(is_labelled), bool), len(is_labelled) - 1
     labelled = np.flatnonzero(is_labelled)
-    if len(labelled) > _MOST_CANDIDATES:
-        return is_summary
     candidates = np.union1d(labelled, [last])
     votes = np.zeros((3, len(candidates)), int)
     for column in columns:
@@ -42,6 +41,9 @@ def summary_rows(columns: Collection[Column]) -> np.ndarray:
         (sums >= min(2, len(columns) - 1)) & (2 * sums > measured) & (last >= _FEWEST_ROWS),
     )
     doubtful = labelled[~is_summary[labelled]]
+    if len(doubtful) > (1 - _LEAST_AGREEING) * len(labelled) and doubtful[0] <= last - _LAST_ROWS:
+        is_summary[:last] = False
+        is_summary[last] &= sums[-1] > 1
     if len(doubtful) and doubtful[0] > last - _LAST_ROWS and doubtful[0] >= _FEWEST_ROWS:
         raise InputError(
             f"Line {next(iter(columns)).lines[doubtful[0]]} is labelled like a total, but its numbers do not add up. "
@@ -59,16 +61,18 @@ def _labels_in(column: Column) -> np.ndarray:
 
 def _votes(values: np.ndarray, candidates: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
     """For each candidate, whether it has a number here; whether that is a sum of rows above; and whether a mean."""
-    votes = np.zeros((3, len(candidates)), bool)
-    data = np.where(is_labelled, np.nan, values)
-    for index, row in enumerate(candidates):
-        value = values[row]
-        votes[0, index] = np.isfinite(value)
-        for first in {0, candidates[index - 1] + 1 if index else 0} if votes[0, index] else ():
-            above = data[first:row]
-            above = above if np.isfinite(above).all() else above[np.isfinite(above)]
-            # Each row may have been rounded on its own. A mean is often shown with few digits.
-            if np.count_nonzero(above) > 1:
-                votes[1, index] |= abs(above.sum() - value) <= 1e-3 * abs(value) and abs(value) > 0
-                votes[2, index] |= is_labelled[row] and abs(above.mean() - value) <= 0.01 * above.std()
-    return votes
+    is_data, own = np.isfinite(values) & ~is_labelled, values[candidates]
+    data = np.where(is_data, values, 0)
+    with np.errstate(all="ignore"):
+        counts, totals, nonzero = (_sums_above(each, candidates) for each in (is_data, data, data != 0))
+        # Each row may have been rounded on its own. A mean is often shown with few digits.
+        is_sum = (np.abs(totals - own) < 1e-3 * np.abs(own)) & (nonzero > 1)
+        spread = data[is_data].std() if is_labelled.any() and is_data.any() else 0
+        is_mean = (np.abs(totals / counts - own) < 0.01 * spread) & (counts > 1)
+    return np.array([np.isfinite(own), is_sum.any(axis=0), is_mean.any(axis=0)])
+
+
+def _sums_above(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the sum of all values above it, and that of those since the one before."""
+    blocks = np.add.reduceat(values, np.append(0, rows), dtype=float)[:-1] * (rows > 0)
+    return np.array([np.cumsum(blocks), blocks])

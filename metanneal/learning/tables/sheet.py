@@ -19,6 +19,8 @@ from metanneal.learning.tables.spelling import folded, is_missing, spelt
 from metanneal.learning.tables.text_file import TextFile
 from metanneal.learning.tables.typed_files import ParquetFile, Workbook
 
+_DECIMAL_COMMAS = "Read commas inside numbers as decimal marks (--decimal; --text makes a column categories)."
+
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
@@ -136,6 +138,8 @@ class Sheet:
                 f"Read {column.text_at(row)!r} in {name!r} as {value:g}, {because} (--decimal)."
             )
         values = column.numbers(mark or ".")
+        if column.decimal_mark() == "," and not self.reading.decimal and _DECIMAL_COMMAS not in self.notes:
+            self.notes.append(_DECIMAL_COMMAS)
         if column.unit:
             how = "as hundredths" if column.unit == "%" else f"without its unit, {column.unit}"
             self.notes.append(f"Read {name!r} {how} (--text makes it categories).")

@@ -186,6 +186,7 @@ def beside_others(cells, name="x"):
     [
         (SAVES["a stray capital"], {}, "'YES' as 'yes' (--text keeps them apart)"),
         (SAVES["totals"], {}, "1 row of totals or means (--footer 0 keeps them), at line 42"),
+        (GERMAN, {}, "as decimal marks (--decimal"),
         (SAVES["title"], {}, "above line 3 as a title (--skip"),
         (SAVES["no header"], {}, "(--header)"),
         (SAVES["a unit"], {}, "without its unit, m² (--text"),
@@ -220,6 +221,9 @@ def test_the_flags_that_the_notes_name_do_overrule(tmp_path):
         ["1st", "2nd", "3rd"],
         ["Total", "Shell", "Esso"],
         ["2", "4", "5+"],
+        ["Good", "Average", "Poor", "Average"] * 20,
+        ["< 1 year", "1 year", *(f"{count} years" for count in range(2, 12))],
+        [f"{month:02}/2024" for month in range(1, 13)],
     ],
 )
 def test_categories_stay_apart_and_keep_their_rows(tmp_path, values):
