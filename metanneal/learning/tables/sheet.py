@@ -19,6 +19,8 @@ from metanneal.learning.tables.spelling import folded, is_missing, spelt
 from metanneal.learning.tables.text_file import TextFile
 from metanneal.learning.tables.typed_files import ParquetFile, Workbook
 
+_DECIMAL_COMMAS = "Read commas inside numbers as decimal marks (--decimal; --text makes a column categories)."
+
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
@@ -102,6 +104,11 @@ class Sheet:
                 extra_rows.summary_rows(self.columns.values()), "of totals or means (--footer 0 keeps them)"
             )
 
+    def looks_continuous(self, name: str) -> bool:
+        """Whether the first rows show that the column cannot hold classes, so that its spelling does not matter."""
+        at = self._positions[name]
+        return self._looks_plain(at) and len({row[at] for row in self._sample if "." in row[at]}) > 100
+
     def _looks_plain(self, at: int) -> bool:
         """Whether the library's parser is likely to read the column as numbers."""
         cells = [row[at] for row in self._sample[:50] if not is_missing(row[at])]
@@ -131,6 +138,8 @@ class Sheet:
                 f"Read {column.text_at(row)!r} in {name!r} as {value:g}, {because} (--decimal)."
             )
         values = column.numbers(mark or ".")
+        if column.decimal_mark() == "," and not self.reading.decimal and _DECIMAL_COMMAS not in self.notes:
+            self.notes.append(_DECIMAL_COMMAS)
         if column.unit:
             how = "as hundredths" if column.unit == "%" else f"without its unit, {column.unit}"
             self.notes.append(f"Read {name!r} {how} (--text makes it categories).")
