@@ -10,6 +10,7 @@ import pytest
 import scipy.stats
 
 import metanneal as ma
+from metanneal.errors import MetannealWarning
 from metanneal_graphs import max_cut, qubo
 
 STATES = np.array(list(itertools.product([0, 1], repeat=4)))
@@ -146,6 +147,18 @@ def test_pauses_workers_and_checkpoints_change_nothing(build, tmp_path, assert_s
     assert 80_000 < resumed.resumed_at < 100_000
     assert_same_run(whole, resumed)
     np.testing.assert_array_equal(whole.replicas, resumed.replicas)
+
+
+def test_a_checkpoint_of_a_single_state_goes_on_as_replicas(tmp_path, monkeypatch):
+    problem, settings = max_cut(spin_glass()), {"steps": 200_000, "seed": 0, "checkpoint": tmp_path / "run"}
+    with monkeypatch.context() as before_replicas:
+        before_replicas.setattr(type(problem.moves[0]), "replicas", lambda *arguments: None)
+        stopped = ma.anneal(problem, **settings, callback=lambda event: event.step > 190_000)
+    with pytest.warns(MetannealWarning, match="goes on from its states"):
+        resumed = ma.anneal(problem, **settings)
+    assert (resumed.resumed_at, resumed.steps) == (stopped.steps, 200_000)
+    assert resumed.cost <= stopped.cost
+    assert (resumed.replicas == stopped.state).mean() > 0.8
 
 
 def test_runs_that_need_each_step_or_would_not_gain_keep_one_state():
