@@ -8,6 +8,7 @@ import scipy.sparse
 from scipy.optimize import LinearConstraint, linear_sum_assignment, milp
 
 import metanneal as ma
+from metanneal.errors import MetannealWarning
 from metanneal_modeling import Model
 
 
@@ -147,7 +148,8 @@ def test_sums_of_reals_neither_drift_nor_remember_an_infinite_term():
     table = np.array([0.1, 1e15 / 3, np.inf, -1e-3, 7e30])
     m = Model()
     pick = m.choices(3, 5)
-    m.minimize(np.minimum(m.constant(table)[pick].sum(), 5.0))
+    with pytest.warns(MetannealWarning, match="dwarfs"):
+        m.minimize(np.minimum(m.constant(table)[pick].sum(), 5.0))
     hot = ma.use("constant", temperature=1e3)
     states = []
     result = m.solve(1000, seed=0, schedule=hot, callback=lambda e: states.append((e.state, e.cost))).result
