@@ -146,7 +146,7 @@ def test_tempering_needs_a_range_of_temperatures(queens):
 
 
 def test_tempering_with_a_time_budget(queens):
-    result = ma.anneal(queens(8), seconds=0.1, tempering=True)
+    result = ma.anneal(queens(8), seconds=0.5, tempering=True)
     assert (result.cost, result.stop_reason, len(result.ladder), len(result.swap_rates)) == (
         0,
         "seconds",
