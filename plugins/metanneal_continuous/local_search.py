@@ -28,8 +28,8 @@ class LocalSearch(ABC):
             with suppress(Stop), warnings.catch_warnings():
                 # Older versions of SLSQP can pass a bound by rounding. They then clip the point and warn.
                 warnings.filterwarnings("ignore", "Values in x were outside bounds", RuntimeWarning)
-                # SciPy's own arithmetic may overflow on huge costs. Warnings from the user's function still show.
-                warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"scipy\.")
+                # SciPy's arithmetic and the norms it takes overflow on huge costs. The user's warnings still show.
+                warnings.filterwarnings("ignore", category=RuntimeWarning, module=r"scipy\.|numpy\.linalg\.")
                 self.search()
         return self.cost
 

@@ -112,6 +112,7 @@ def test_with_every_variable_pinned_the_point_comes_back():
     assert (result.x.tolist(), result.fun, result.nfev, result.success) == ([1, 3], 4, 1, True)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e300])
 @pytest.mark.parametrize("options", LOCAL_SEARCHES[:2])
 def test_a_minimum_at_the_edge_of_where_the_cost_exists(bad, options):

@@ -68,6 +68,7 @@ def test_initial_states_go_by_label_and_are_tiled_or_completed():
     assert len(completed.aggregate()) == 8
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_custom_schedule_is_followed_to_its_end():
     bqm = dimod.BQM.from_ising(dict.fromkeys(range(100), 1), {})
     frozen, molten = (

@@ -71,7 +71,8 @@ class Cooling:
         cooled = np.minimum(done / max(self.cycle - plateau, 1), 1) if self.cycle else progress
         plan = np.empty((len(ends), 4))
         plan[:, TEMPERATURE] = self._temperatures(done + 1.0, self.skipped + (1 - self.skipped) * cooled)
-        plan[:, HEAT] = plan[:, TEMPERATURE] / self.first_temperature if self.first_temperature else 1
+        with np.errstate(over="ignore"):  # A schedule can rise from next to zero.
+            plan[:, HEAT] = plan[:, TEMPERATURE] / self.first_temperature if self.first_temperature else 1
         plan[:, PROGRESS] = progress
         plan[:, REANNEALS] = reanneals
         return ends, plan
