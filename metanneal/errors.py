@@ -59,3 +59,7 @@ def suggest(word: object, known: Iterable[str]) -> str:
         return "There are none to choose from."
     names = list(by_lower_case.values())
     return f"Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."
+
+
+def unreadable(path: object, error: OSError) -> InputError:
+    return InputError(f"Could not read {path}: {error.strerror}. Check the path and its permissions.")

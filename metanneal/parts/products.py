@@ -5,18 +5,18 @@ import numpy as np
 from metanneal.compiler import compiled, reorder_sums
 
 
+def _four_lines(lines: np.ndarray, line: int) -> tuple[np.ndarray, ...]:
+    """The last line stands in for any past the end."""
+    last = len(lines) - 1
+    return lines[line], lines[min(line + 1, last)], lines[min(line + 2, last)], lines[min(line + 3, last)]
+
+
 @compiled
 @reorder_sums
 def add_dots(lines: np.ndarray, vector: np.ndarray, totals: np.ndarray) -> None:
     """totals += lines @ vector. Taking four lines at a time saves loads."""
-    last = len(lines) - 1
     for line in range(0, len(lines), 4):
-        a, b, c, d = (
-            lines[line],
-            lines[min(line + 1, last)],
-            lines[min(line + 2, last)],
-            lines[min(line + 3, last)],
-        )
+        a, b, c, d = _four_lines(lines, line)
         first = second = third = fourth = vector.dtype.type(0)
         for index in range(len(vector)):
             first += a[index] * vector[index]
@@ -36,12 +36,7 @@ def combine(lines: np.ndarray, factors: np.ndarray, totals: np.ndarray) -> None:
     for index in range(len(totals)):
         totals[index] = 0
     for line in range(0, len(lines), 4):
-        a, b, c, d = (
-            lines[line],
-            lines[min(line + 1, last)],
-            lines[min(line + 2, last)],
-            lines[min(line + 3, last)],
-        )
+        a, b, c, d = _four_lines(lines, line)
         first = np.float32(factors[line])
         second = np.float32(factors[line + 1] if line + 1 <= last else 0)
         third = np.float32(factors[line + 2] if line + 2 <= last else 0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError, MissingFileError
+from metanneal.errors import InputError, MissingFileError, unreadable
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
 from metanneal.learning.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
@@ -37,9 +37,7 @@ def read_network(path: str | os.PathLike[str]) -> Network:
     except FileNotFoundError:
         raise MissingFileError(f"There is no model file {path}. `metanneal fit` writes one.") from None
     except OSError as error:
-        raise InputError(
-            f"Could not read {path}: {error.strerror}. Check the path and its permissions."
-        ) from None
+        raise unreadable(path, error) from None
     try:
         document = parse(content)
         if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError, MissingFileError, plural, suggest
+from metanneal.errors import InputError, MissingFileError, plural, suggest, unreadable
 from metanneal.learning.categories import match_spellings, merge_spellings
 from metanneal.learning.limits import MAX_FILE_BYTES, TOO_LARGE, check_limit
 from metanneal.learning.tables import extra_rows
@@ -179,6 +179,4 @@ def _opened(path: Path, reading: Reading) -> Any:
     except FileNotFoundError:
         raise MissingFileError(f"There is no file {path}. Check the path.") from None
     except OSError as error:
-        raise InputError(
-            f"Could not read {path}: {error.strerror}. Check the path and its permissions."
-        ) from None
+        raise unreadable(path, error) from None
