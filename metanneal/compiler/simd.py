@@ -1,7 +1,8 @@
 """Vectors that compiled code keeps in registers: of sixteen float32 values, or wide ones, of 64 numbers of any type.
 
 When LLVM vectorises a short loop itself, its checks and remainder loops cost more than the work.
-Vectors support `+ - *`, and those of floats `/`, also with a number. Integers wrap around.
+Vectors support `+ - *`, and those of floats `/`, also with a number. Integers are signed and wrap
+around, and of two widths the result has the wider.
 Each function's Python body runs when nothing is compiled.
 """
 

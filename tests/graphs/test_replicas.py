@@ -85,12 +85,29 @@ def test_the_largest_field_does_not_overflow(degree, weight, dtype, sign):
     star[0, 1] = sign
     start = np.append(0, np.full(degree, sign > 0))
     problem = max_cut(star)
-    assert problem.cost.lane_terms.weights.dtype == dtype
+    assert problem.cost.lane_terms.linear.dtype == dtype
     for each in (start, 1 - start):
         cold = ma.use("constant", temperature=0.01)
         result = ma.anneal(problem, 20 * degree, schedule=cold, start=each, seed=0)
         assert (result.replicas == each).all()
         assert result.moves[0].accepted == 0
+
+
+@pytest.mark.parametrize("largest", [1, 3, 2000], ids=["one weight", "blocks of int8", "float32"])
+def test_kept_fields_and_sums_in_blocks_change_no_flip(largest, monkeypatch):
+    rng = np.random.default_rng(0)
+    matrix = np.triu(
+        rng.integers(1, largest + 1, (140, 140)) * rng.choice([-1, 1], (140, 140)) ** (largest - 1), 1
+    )
+    # Cold for long enough that fields are kept, then resampled, then too hot again.
+    schedule = ma.use("geometric", start=4 * largest, end=0.02 * largest, reanneal_every=25_000)
+    kept = ma.anneal(max_cut(matrix), 60_000, schedule=schedule, seed=0)
+    monkeypatch.setattr("metanneal_graphs.quadratic.fields._FEWEST_BYTES_TO_KEEP", np.inf)
+    monkeypatch.setattr("metanneal_graphs.quadratic.lanes._SHORTEST_BLOCK", np.inf)
+    summed = ma.anneal(max_cut(matrix), 60_000, schedule=schedule, seed=0)
+    np.testing.assert_array_equal(kept.replicas, summed.replicas)
+    np.testing.assert_array_equal(kept.trace.cost, summed.trace.cost)
+    assert kept.cost == cut_costs(matrix, kept.state[None])[0]
 
 
 @pytest.mark.parametrize("budget", [{"steps": 30_001}, {"seconds": 0.02}])

@@ -28,8 +28,10 @@ _SINGLES = _VectorType(types.float32, WIDTH)
 
 
 def _vector_among(*given: Any) -> _VectorType | None:
-    """The type of the vectors among these, unless there are none or they differ."""
+    """The type of the vectors among these, or None. Only integers may differ, and then the widest counts."""
     vectors = {each for each in given if isinstance(each, _VectorType)}
+    if len({each.lanes for each in vectors}) == 1 and not any(each.is_float for each in vectors):
+        return max(vectors, key=lambda each: each.lane.bitwidth)
     return vectors.pop() if len(vectors) == 1 else None
 
 
@@ -37,7 +39,9 @@ def _as_vectors(context: Any, builder: Any, vector: _VectorType, given_types: An
     """A number fills every lane."""
     vectors = []
     for given, value in zip(given_types, args, strict=True):
-        if given != vector:
+        if given != vector and isinstance(given, _VectorType):
+            value = builder.sext(value, context.get_value_type(vector))
+        elif given != vector:
             single = context.cast(builder, value, given, vector.lane)
             first = builder.insert_element(context.get_value_type(vector)(None), single, ir.IntType(32)(0))
             value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.lanes)(None))

@@ -10,6 +10,7 @@ from metanneal_graphs.graph import Adjacency, owners, sum_by_node
 _DECIMALS_AND_HALVES = 1000 * 128
 _FLOAT32_STEPS = 2**24
 _STEPS_IN_A_SMALL_COEFFICIENT = 100
+_SHORTEST_BLOCK = 16
 
 
 class LaneTerms(NamedTuple):
@@ -25,6 +26,8 @@ class LaneTerms(NamedTuple):
     offsets: np.ndarray
     """For each coupling, where the other bit's lanes begin."""
     weights: np.ndarray
+    block: int
+    """If the weights have a narrower type than the fields, this many of them can be summed in it."""
     unit: float
     is_exact: int
 
@@ -42,7 +45,9 @@ def lane_terms(linear: np.ndarray, couplings: Adjacency) -> LaneTerms:
 
     lower_ends = starts[:-1] + sum_by_node(couplings, neighbours < owners(couplings)).astype(np.int64)
     offsets = neighbours * np.uint32(simd.WIDE)
-    return LaneTerms(converted(linear), starts, lower_ends, offsets, converted(weights), unit, int(is_exact))
+    block = int(127 * unit // max(np.abs(weights).max(initial=0), unit)) if dtype is np.int16 else 0
+    narrow: np.ndarray = converted(weights).astype(np.int8 if block >= _SHORTEST_BLOCK else dtype)
+    return LaneTerms(converted(linear), starts, lower_ends, offsets, narrow, block, unit, int(is_exact))
 
 
 def _distinct_if_few(weights: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from metanneal.parts import Random, not_inlined, simd, unsigned
 from metanneal_graphs.cooling import sweeping_steps
+from metanneal_graphs.quadratic.fields import FieldSums, new_fields
 from metanneal_graphs.quadratic.lanes import LaneTerms
 
 _DEFAULT_SWEEPS = 2000
@@ -30,14 +31,6 @@ def threshold_pool(is_gibbs: bool) -> np.ndarray:
     pool = np.concatenate((pool, pool[:_LIMITS]))
     pool.flags.writeable = False
     return pool
-
-
-def _add_weight(field: simd.Vector, bits: simd.Vector, weight: Any) -> simd.Vector:
-    return simd.add_where(field, bits, weight)
-
-
-def _count(field: simd.Vector, bits: simd.Vector, weight: Any) -> simd.Vector:
-    return field - bits
 
 
 class Thresholds(NamedTuple):
@@ -70,10 +63,9 @@ class Thresholds(NamedTuple):
 class Replicas(NamedTuple):
     bits: np.ndarray
     """A row of bytes for each bit, with 0 or -1 for each replica."""
-    add: Any
     terms: LaneTerms
-    counts: bool
-    """Whether all couplings have one weight, so that a field needs only the number of set neighbours."""
+    sums: FieldSums
+    fields: Any
     scores_exactly: int
     default_steps: int
     order: np.ndarray
@@ -94,39 +86,19 @@ class Replicas(NamedTuple):
 
         node: Any = np.int64(self.order[unsigned(at)])
         first_bit, own = bits[unsigned(node), 0], simd.load_wide(bits, node, 0)
-        field = self.field(node, self.terms.starts[unsigned(node + 1)])
+        field = self.fields.of(node)
         rise = simd.add_where(field, own, 0 - field - field)
-        simd.store(bits, node, 0, simd.if_above(rise, limits, own, -1 - own))
+        after = simd.if_above(rise, limits, own, -1 - own)
+        simd.store(bits, node, 0, after)
+        self.fields.follow(node, own - after)
         return bits[unsigned(node), 0] != first_bit
-
-    def field(self, node: int, end: int) -> simd.Vector:
-        """The bit's linear term, and its couplings up to `end` whose other bit is set."""
-        terms, edge = self.terms, self.terms.starts[unsigned(node)]
-        linear = simd.filled_wide(terms.linear[unsigned(node)])
-        field = linear * 0 if self.counts else linear
-        while edge + 4 <= end:
-            field = self.plus_two(self.plus_two(field, edge), edge + 2)
-            edge += 4
-        if edge + 2 <= end:
-            field = self.plus_two(field, edge)
-            edge += 2
-        if edge < end:
-            field = self.plus(field, edge)
-        return linear + field * terms.weights[0] if self.counts else field
-
-    def plus_two(self, field: simd.Vector, edge: int) -> simd.Vector:
-        return self.plus(self.plus(field, edge), edge + 1)
-
-    def plus(self, field: simd.Vector, edge: int) -> simd.Vector:
-        other = simd.load_wide(self.bits, 0, self.terms.offsets[unsigned(edge)])
-        return self.add(field, other, self.terms.weights[unsigned(edge)])
 
     def score(self, costs: np.ndarray) -> None:
         for replica in range(len(costs)):
             costs[replica] = 0.0
         for at in range(len(self.order)):
             node: Any = np.int64(self.order[at])
-            field = self.field(node, self.terms.lower_ends[node])
+            field = self.sums.field(node, self.terms.lower_ends[node])
             simd.add_to(costs, simd.if_above(0, simd.load_wide(self.bits, node, 0), field, 0))
         for replica in range(len(costs)):
             costs[replica] *= self.terms.unit
@@ -137,12 +109,14 @@ class Replicas(NamedTuple):
 
     def copy(self, ranking: np.ndarray, count: int) -> None:
         bits, last = self.bits, len(ranking) - 1
+        self.fields.discard()
         for node in range(len(bits)):
             for rank in range(count):
                 bits[node, unsigned(ranking[unsigned(last - rank)])] = bits[node, unsigned(ranking[rank])]
 
     def fill(self, states: np.ndarray) -> None:
         """Give all replicas one state, or the first few a row of `states` each."""
+        self.fields.discard()
         self.bits[:, : len(states) if states.ndim == 2 else None] = -np.atleast_2d(states).T.astype(np.int8)
 
     def states(self) -> np.ndarray:
@@ -152,9 +126,9 @@ class Replicas(NamedTuple):
 def random_replicas(
     terms: LaneTerms, order: np.ndarray, rng: np.random.Generator, is_gibbs: bool = False
 ) -> Replicas:
-    dtype, size, weights = terms.linear.dtype, len(terms.linear), terms.weights
-    is_whole = dtype.kind == "i"
-    counts = bool(dtype == np.int8 and len(weights) and (weights == weights[0]).all())
+    dtype, size = terms.linear.dtype, len(terms.linear)
+    is_whole, bits = dtype.kind == "i", simd.aligned_zeros(size, simd.WIDE, np.int8)
+    sums, fields = new_fields(bits, terms)
     thresholds = Thresholds(
         pool=threshold_pool(is_gibbs),
         limits=simd.aligned_zeros(1, _LIMITS, dtype),
@@ -164,10 +138,10 @@ def random_replicas(
         is_whole=is_whole,
     )
     replicas = Replicas(
-        bits=simd.aligned_zeros(size, simd.WIDE, np.int8),
-        add=_count if counts else _add_weight,
+        bits=bits,
         terms=terms,
-        counts=counts,
+        sums=sums,
+        fields=fields,
         scores_exactly=terms.is_exact,
         default_steps=sweeping_steps(size, _DEFAULT_SWEEPS),
         order=order,

@@ -72,7 +72,7 @@ class Sweep(Move):
         return random_replicas(cost.lane_terms, self.every_bit(), rng)
 
     def _replicas_pay(self, cost: Quadratic, steps: int | None) -> bool:
-        """Replicas sum a field afresh at every step, and a single chain updates its neighbours only at a flip."""
+        """Replicas mostly sum a field at every step, and a single chain updates its neighbours only at a flip."""
         size, couplings = len(self.degrees), len(cost.terms[1].weights)
         if steps is not None and steps < _FEWEST_SWEEPS * size:
             return False
