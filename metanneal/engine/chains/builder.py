@@ -13,7 +13,6 @@ from metanneal.compiler.layout import Seen, describe
 from metanneal.compiler.timing import clock_stopped
 from metanneal.engine.adapters import FunctionCost, FunctionMove, Objects, private_copy
 from metanneal.engine.chains.checks import CheckedMove, CheckedScorer, requiring_whole_states
-from metanneal.engine.chains.defaults import chosen_schedule
 from metanneal.engine.chains.replica_set import replica_set
 from metanneal.engine.loop.best import Best
 from metanneal.engine.loop.counters import COUNTERS, NOW, new_counters
@@ -25,9 +24,10 @@ from metanneal.engine.objective.objective import Objective
 from metanneal.engine.problem import Problem, label
 from metanneal.engine.settings import Settings
 from metanneal.errors import InputError, InputTypeError, MetannealWarning
-from metanneal.parts import Setup, copy_state
+from metanneal.parts import Schedule, Setup, copy_state
 from metanneal.parts.functions import name_of
 from metanneal.parts.random import InterpretedRandom, Random, compiled_stream
+from metanneal.parts.schedules import Auto
 
 
 def _always(state: Any) -> bool:
@@ -83,7 +83,7 @@ class Kernels:
         self.moves = [self._move_kernel(move, setup) for move, _ in problem.weighted_moves]
         self.acceptance = settings.acceptance.kernel()
         self.selection = MoveSelection(problem.weighted_moves, self._fixed_work(), self.objective.last_work)
-        self.schedule = chosen_schedule(self)
+        self.schedule = self._chosen_schedule()
         self.replicas = replica_set(problem, settings, setup, generator)
         seen: Seen = {}
         self.why_interpreted = self._why_not_compilable(seen) or self._compile(seen)
@@ -121,6 +121,16 @@ class Kernels:
         if not isinstance(start, np.ndarray) or not start.ndim:
             raise InputTypeError(f"{label(space)}.start must return a NumPy array, not {start!r:.60}.")
         return start.copy()
+
+    def _chosen_schedule(self) -> Schedule:
+        """The automatic one follows the problem's suggestion, or else its cost's, or else its space's."""
+        problem, schedule = self.problem, self.settings.schedule
+        if not isinstance(schedule, Auto):
+            return schedule
+        suggested = problem.schedule
+        if suggested is None and self.objective.is_single:
+            suggested = problem.costs[0][0].default_schedule(problem.space)
+        return schedule.following(suggested or problem.space.default_schedule())
 
     def _move_kernel(self, move: Any, setup: Setup) -> Any:
         may_compile = isinstance(move, FunctionMove) and not self.settings.check

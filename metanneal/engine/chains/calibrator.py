@@ -30,6 +30,8 @@ from metanneal.parts.schedules import Auto
 _PILOT_SHARE = 0.08
 _CALIBRATION_SHARE = 0.1
 _SHORTEST_DESCENT = 10
+_LATE_FALL, _LATE_FALL_WITH_PENALTIES = 0.09, 0.3
+"""The most of a pilot run's fall in cost that may come below the range. Changing weights make the cost noisy."""
 _GUIDED_SPAN = 30
 """Guided moves do their useful work within this factor of the calibrated first temperature."""
 # The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
@@ -82,6 +84,9 @@ class Calibrator:
         if temperature.schedule.needs_calibration():
             changes = np.concatenate([np.empty(0), *temperature.sample])
             hot, cold = temperature_range(changes, self.kernels.size)
+            # While no state is feasible, penalty weights grow without end, so their rises must not set the scale.
+            hot = min(hot, penalties.typical_cost_change() or hot)
+            cold = min(cold, hot / 10)
             if self.kernels.problem.has_guided_moves():
                 cold = max(cold, hot / _GUIDED_SPAN)
             temperature.temperature_range, temperature.sample = (hot, cold), []
@@ -102,6 +107,10 @@ class Calibrator:
 
     def _begin_level(self, pilot: Pilot, step: int) -> None:
         self.temperature.pilot, self.temperature.calibration_end = pilot, step + pilot.level_steps
+        if self.is_constrained and self.kernels.settings.start is not None:
+            # Each level is then a short attempt to repair or improve the start, before the chain drifts away.
+            self.costs.return_to_start()
+            self.kernels.objective.penalties.forget_large_weights()
         pilot.begin_level(step, self.counters)
         self.adaptation.adapt(step, pilot.progress, LEVELS * pilot.level_steps)
 
@@ -128,11 +137,12 @@ class Calibrator:
         if self.kernels.problem.has_guided_moves():
             return pilot.guided_range()
         if not self.is_constrained:
-            return pilot.useful_range(PLAIN_RATES)
+            return pilot.lowered_for_plateaus(*pilot.useful_range(PLAIN_RATES), _LATE_FALL)
         smallest = self.kernels.objective.penalties.smallest_cost_change()
         hot, cold = pilot.useful_range(PENALISED_RATES if smallest else FEASIBILITY_RATES)
         # Weights fall with the temperature, so penalties still rise and fall where the cost is frozen.
-        return max(hot, smallest / 2), max(cold, smallest / 10)
+        hot, cold = max(hot, smallest / 2), max(cold, smallest / 10)
+        return pilot.lowered_for_plateaus(hot, cold, _LATE_FALL_WITH_PENALTIES) if smallest else (hot, cold)
 
     def _quench(self) -> list[float]:
         if self.kernels.holds_object or self.kernels.state.dtype.kind == "f":
@@ -155,6 +165,8 @@ class Calibrator:
             self.costs.return_to_start()
         if self.is_constrained and not step:
             self.kernels.objective.penalties.set_weights(cooling.first_temperature or 1.0)
+        elif self.is_constrained:
+            self.kernels.objective.penalties.forget_large_weights()
         counters.calibrating, counters.exact = 0, int(settings.trace != "summary")
         counters.improved_at, counters.patience = step, settings.patience or NEVER
         self.adaptation.adapt(step, 0.0, expected_steps / self.temperature.coolings, adapts_moves=False)

@@ -4,9 +4,9 @@ import numpy as np
 
 from metanneal.compiler.layout import bounds_checked
 from metanneal.engine.chains.adaptation import Adaptation
+from metanneal.engine.chains.budget import chosen_budget
 from metanneal.engine.chains.builder import Kernels
 from metanneal.engine.chains.calibrator import Calibrator
-from metanneal.engine.chains.defaults import chosen_budget
 from metanneal.engine.chains.running_cost import RunningCost
 from metanneal.engine.loop.counters import NEVER
 from metanneal.engine.loop.loop import COST

@@ -54,17 +54,17 @@ def replica_set(
         return None
     move, cost = problem.weighted_moves[0][0], setup.sole_cost
     is_default = settings.steps is None and settings.seconds is None
-    budget = NEVER if is_default else settings.steps
-    kernel = move.replicas(cost, _least(budget, settings.patience), generator)
+    # The default budget comes from the kernel itself, so it is taken to be long enough.
+    kernel = move.replicas(
+        cost, _least(NEVER if is_default else settings.steps, settings.patience), generator
+    )
     if kernel is None:
         return None
     if settings.start is not None or problem.start is not None:
         kernel.fill(setup.state)
-    budget = kernel.default_steps if is_default else budget
-    steps = _least(budget, settings.patience)
-    return ReplicaSet(
-        kernel, settings, review_interval(setup.state.size, steps), NEVER if budget is None else budget
-    )
+    budget = kernel.default_steps if is_default else settings.steps
+    interval = review_interval(setup.state.size, _least(budget, settings.patience))
+    return ReplicaSet(kernel, settings, interval, NEVER if budget is None else budget)
 
 
 def _least(*limits: int | None) -> int | None:

@@ -27,6 +27,7 @@ TOTAL, COUNT, SMALLEST, LOWEST = range(4)
 _STEPS_BETWEEN_UPDATES = 32
 _RANGE = 1e9
 """A weight stays within this factor of its first value."""
+_LARGEST_KEPT = 30.0
 
 
 class _Pace(NamedTuple):
@@ -202,8 +203,15 @@ class Penalties:
             table[:, FLOOR] = -table[:, WIDTH]
         weights = self.weights()
         if self.first_weights.any():
-            weights = weights.clip(self.first_weights / _RANGE, self.first_weights * _RANGE)
+            # Dividing all alike lets broken rows go on gaining against the others.
+            excess = max(float((weights / self.first_weights).max()) / _RANGE, 1.0)
+            weights = np.maximum(weights / excess, self.first_weights / _RANGE)
         self.set_weights(weights)
+
+    def forget_large_weights(self) -> None:
+        """A pilot run may be too short to become feasible, and then leaves weights that would freeze the chain."""
+        if self.first_weights.any():
+            self.set_weights(np.minimum(self.weights(), self.first_weights * _LARGEST_KEPT))
 
     def tolerate_thermal_noise(self, temperature: float) -> None:
         self.updates.control[THERMAL_PENALTY] = temperature

@@ -37,6 +37,8 @@ class Pilot:
     uphill_rates: list[float] = attrs.Factory(list)
     """For each finished level, the accepted rise in cost for each proposal, in units of its temperature."""
     proposals_before: int = 0
+    costs: list[float] = attrs.Factory(list)
+    """At the end of each finished level."""
 
     @property
     def progress(self) -> float:
@@ -52,6 +54,7 @@ class Pilot:
     def end_level(self, step: int, counters: Any) -> None:
         proposals = step - int(counters.declined) - self.proposals_before
         self.uphill_rates.append((float(counters.uphill) / self.temperature + 0.1) / (proposals + 1))
+        self.costs.append(float(counters.cost))
 
     def is_over(self) -> bool:
         return len(self.uphill_rates) == LEVELS
@@ -60,6 +63,21 @@ class Pilot:
         """From where the chain stops wandering to where it stops moving."""
         cold = self._temperature_with(max(rates.cold, 1 / self.level_steps))
         return max(self._temperature_with(min(rates.hot, max(self.uphill_rates) / 2)), 2 * cold), cold
+
+    def lowered_for_plateaus(self, hot: float, cold: float, late_share: float) -> tuple[float, float]:
+        """A cost such as a maximum seldom changes, so its rate is low while the chain still wanders.
+
+        If over `late_share` of the fall in cost came below `cold`, move the range to where it fell.
+        """
+        temperatures = np.array([self._temperature_at(level) for level in range(len(self.costs))])
+        costs = np.minimum.accumulate(np.array(self.costs)[temperatures <= hot])
+        if not len(costs) or not np.isfinite(costs[0]) or costs[0] == costs[-1]:
+            return hot, cold
+        temperatures, remaining = temperatures[-len(costs) :], (costs - costs[-1]) / (costs[0] - costs[-1])
+        if remaining[temperatures < cold].max(initial=0) <= late_share:
+            return hot, cold
+        hot = float(temperatures[remaining >= 0.5][-1])
+        return hot, min(float(temperatures[remaining <= 0.01][0]), hot / 2)
 
     def guided_range(self) -> tuple[float, float]:
         """Guided moves do not wander at any temperature, and each stands for many random ones."""
