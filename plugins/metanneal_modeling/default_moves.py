@@ -8,6 +8,7 @@ from metanneal_modeling.schedules.moves import AdvanceTask, ReassignTask, ShiftT
 from metanneal_modeling.search.moves.base import ModelMove, Stay
 from metanneal_modeling.search.moves.elements import Assign, Eject, Swap, SwapRelated
 from metanneal_modeling.search.moves.grids import Fill, SwapLines, SwapStretches
+from metanneal_modeling.search.moves.groups import Regroup
 from metanneal_modeling.search.moves.orderings import Exchange, Insert, Replace, Reverse
 from metanneal_modeling.search.moves.quantities import Extrapolate, Shift, Transfer
 from metanneal_modeling.search.space import ModelSpace
@@ -17,6 +18,7 @@ MOVES: dict[str, Any] = {
     "swap": Swap,
     "swap_related": SwapRelated,
     "eject": Eject,
+    "regroup": Regroup,
     "fill": Fill,
     "swap_lines": SwapLines,
     "swap_stretches": SwapStretches,
@@ -40,7 +42,7 @@ MOVES: dict[str, Any] = {
 _GRID_MOVES = Fill, SwapLines, SwapStretches
 _GRID_AXES = 3
 # The engine judges moves by how much they change the cost, which underrates those that find rare, deep changes.
-_WEIGHTS: dict[type, int] = {RuinRecreate: 40}
+_WEIGHTS: dict[type, float] = {RuinRecreate: 40}
 _WEIGHTS_FOR_A_MAXIMUM = _WEIGHTS | {ShortenLongestPath: 15, ReassignTask: 15}
 
 
@@ -50,4 +52,6 @@ def suitable_moves(minimises_a_maximum: bool, space: ModelSpace) -> list[Any]:
     for move in MOVES.values():
         moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
     weights = _WEIGHTS_FOR_A_MAXIMUM if minimises_a_maximum else _WEIGHTS
+    # Bits and integers get it too, with next to no weight, so that they share one compiled loop with choices.
+    weights = weights | {Regroup: 0.25 if any(each.kind == "choices" for each in space.variables) else 1e-9}
     return [(move, weights.get(type(move), 1)) for move in moves if len(move.own_cells(space))] or [Stay()]

@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import attrs
 import numpy as np
 
 from metanneal import Problem, Result, anneal
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError, InputTypeError, MetannealWarning
 from metanneal.parts import check_number, check_whole
 from metanneal_modeling.default_moves import suitable_moves
 from metanneal_modeling.expressions import building
@@ -36,9 +37,10 @@ from metanneal_modeling.program.program import program_of
 from metanneal_modeling.schedules.drawing import draw_gantt
 from metanneal_modeling.schedules.variable import ScheduleVariable, schedule_variable
 from metanneal_modeling.search.cost import ModelCost
+from metanneal_modeling.search.moves.groups import costs_by_variable
 from metanneal_modeling.search.neighbours import neighbours_in
 from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.solution import Requirement, Solution, violations_of
+from metanneal_modeling.solution import Requirement, Solution, named, violations_of
 from metanneal_modeling.variables import Variable, allowed_options, bounds_for, broadcast, checked_shape
 
 _LISTED = 20
@@ -172,9 +174,16 @@ class Model:
         variable = base.data
         fixed = self._fixed.get(variable, np.full(variable.size, np.nan)).copy()
         places = rearrange(np.arange(variable.size).reshape(variable.shape))
-        fixed[places] = broadcast("The fixed value", values, places.shape)
+        before, fixed[places] = fixed.copy(), broadcast("The fixed value", values, places.shape)
         pinned = np.flatnonzero(~np.isnan(fixed))
         variable.check("m.fix", fixed[pinned], pinned)
+        for element in np.flatnonzero(~np.isnan(before) & (before != fixed))[:1]:
+            warnings.warn(
+                f"{variable.label(int(element))} was fixed at {before[element]:g}, and is now fixed at "
+                f"{fixed[element]:g}. Only the later value counts.",
+                MetannealWarning,
+                stacklevel=2,
+            )
         self._fixed[variable], self._problem = fixed, None
 
     def minimize(self, expression: Any, then: Any = None) -> None:
@@ -217,16 +226,19 @@ class Model:
     def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
         """Anneal the model. It takes any argument of `metanneal.anneal`.
 
-        `start` may be an earlier solution, and `target` is in the objective's own sign. Without an objective,
-        the run stops at the first feasible state. After Ctrl-C, the exception's `solution` holds the best so far.
+        `start` may be an earlier solution, or a dict from variables' names to their values. `target` is in the
+        objective's own sign. Without an objective, the run stops at the first feasible state. After Ctrl-C, the
+        exception's `solution` holds the best so far.
         """
         problem, start = self.problem(), options.pop("start", None)
         if self._goal is None:
             options["target"] = 0
         elif options.get("target") is not None:
             options["target"] = self._goal.sign * check_number("target", options["target"])
-        if isinstance(start, Solution) or (start is None and len(self._starts) == len(self._variables)):
-            given = start.state_for(self._variables) if start else problem.space.given_start
+        if isinstance(start, Solution | Mapping) or (
+            start is None and len(self._starts) == len(self._variables)
+        ):
+            given = self._given_start(start)
             drawn = problem.space.start(np.random.default_rng(0))
             start = problem.space.with_fixed(np.where(np.isnan(given), drawn, given))
         try:
@@ -259,6 +271,17 @@ class Model:
             others = [f"and {len(items) - _LISTED:,} more"] * (len(items) > _LISTED)
             lines += [f"{title}:"] * bool(items) + [f"  {item}" for item in items[:_LISTED] + others]
         return "\n".join(lines)
+
+    def _given_start(self, start: Solution | Mapping[str, Any] | None) -> np.ndarray:
+        """A state, with NaN where no value is given."""
+        if isinstance(start, Solution):
+            return start.state_for(self._variables)
+        given = self.problem().space.given_start.copy()
+        for name, values in (start or {}).items():
+            variable = named(name, self._variables)
+            given[variable.cells] = cells = variable.cells_for(values)
+            variable.check("start", cells)
+        return given
 
     def _cell_count(self) -> int:
         return self._variables[-1].cells.stop if self._variables else 0
@@ -339,7 +362,17 @@ class Model:
         evaluator = Evaluator([cost, *(node for nodes in amounts.values() for node in nodes)])
         guides = [guide_for(each, cost, conditions) for each in self._lists]
         moves = functools.partial(suitable_moves, minimises_a_maximum(cost))
-        space = ModelSpace(variables, fixed, starts, neighbours, program, guides, moves, self._drawing())
+        space = ModelSpace(
+            variables,
+            fixed,
+            starts,
+            neighbours,
+            costs_by_variable(cost),
+            program,
+            guides,
+            moves,
+            self._drawing(),
+        )
         return Problem(space=space, cost=ModelCost(program, evaluator))
 
     def _drawing(self) -> Callable[[Any, np.ndarray], None] | None:

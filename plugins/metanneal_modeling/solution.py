@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal import Result
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal_modeling.expressions.amounts import TOLERANCE, Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import Expression, owner_of
@@ -37,12 +37,20 @@ class Violation:
     def __str__(self) -> str:
         if not self.indices.shape[1]:
             return f"{self.name}: by {self.amounts[0]:.6g}"
-        shown = zip(self.indices[:_LISTED_ELEMENTS].tolist(), self.amounts, strict=False)
+        worst = np.sort(np.argsort(-self.amounts, kind="stable")[:_LISTED_ELEMENTS])
+        shown = zip(self.indices[worst].tolist(), self.amounts[worst], strict=True)
         elements = ", ".join(f"{index} by {amount:.6g}" for index, amount in shown)
         others = len(self.amounts) - _LISTED_ELEMENTS
         return f"{self.name}: {elements}" + f", and {others:,} more; {self.amounts.sum():.6g} in all" * (
             others > 0
         )
+
+
+def named(name: Any, variables: Sequence[Variable]) -> Variable:
+    by_name = {each.name: each for each in variables}
+    if not isinstance(name, str) or name not in by_name:
+        raise InputError(f"The model has no variable named {name!r:.60}. {suggest(str(name), by_name)}")
+    return by_name[name]
 
 
 def violations_of(requirements: Sequence[Requirement], state: np.ndarray) -> tuple[Violation, ...]:
@@ -81,10 +89,14 @@ class Solution:
         """A matplotlib figure of the run, with a map of lists that have `points`, or a Gantt chart of a schedule."""
         return self.result.plot(path)
 
-    def __getitem__(self, expression: Expression | Lists) -> Any:
+    def __getitem__(self, expression: Expression | Lists | str) -> Any:
         """The expression's value: an array, or a NumPy number if its shape is (). Lists give a list of arrays."""
+        if isinstance(expression, str):
+            return named(expression, self._variables).answer_in(self.result.state)
         if not isinstance(expression, Expression | Lists):
-            raise InputTypeError(f"Index a solution by a variable or an expression, not {expression!r:.60}.")
+            raise InputTypeError(
+                f"Index a solution by a variable, its name or an expression, not {expression!r:.60}."
+            )
         if owner_of(expression) not in (None, self._owner):
             raise InputError("This expression belongs to another model than the solution does.")
         evaluator = Evaluator([(expression.links if isinstance(expression, Lists) else expression).node])
@@ -121,7 +133,8 @@ class Solution:
                 count > _LISTED_CONSTRAINTS
             )
             lines.append(
-                "Try more seconds. If the same constraints stay broken, they may contradict each other."
+                "Try more seconds. If the same constraints stay broken, they may contradict each other, or "
+                "m.fix or allowed=. One that cannot be met can drag others with it."
             )
         how = "compiled" if result.compiled else f"interpreted, because {result.why_interpreted}"
         return "\n".join(

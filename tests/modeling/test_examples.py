@@ -1,5 +1,6 @@
 """The examples with rules of their own. Each answer is checked here in plain Python."""
 
+import re
 import runpy
 from itertools import pairwise
 from pathlib import Path
@@ -84,3 +85,16 @@ def test_flexible_job_shop(example):
         (start[:, None] < end) & (start < end[:, None]) & (machine[:, None] == machine), 1
     ).any()
     assert e.solution.objective == e.weight @ np.maximum(end[e.tasks[:, -1]] - e.due, 0)
+
+
+def test_ward(example):
+    e = example("ward")
+    rows = ["".join(".ELN"[each] for each in row) for row in e.solution[e.shift]]
+    assert (rows[0][7:14], rows[6][4:7]) == ("." * 7, "." * 3)
+    assert not any(re.search("LE|NE|NL|[ELN]{6}", row) for row in rows)
+    for day, shifts in enumerate(zip(*rows, strict=True)):
+        assert shifts.count("E") >= (3 if day % 7 < 5 else 2)
+        assert min(shifts.count("L"), shifts.count("N")) >= 2
+    hours = {".": 0, "E": 8, "L": 8, "N": 9.5}
+    worked = [sum(hours[each] * (1.5 if day % 7 >= 5 else 1) for day, each in enumerate(row)) for row in rows]
+    assert e.solution.objective == ((np.array(worked) - ([160] * 10 + [96] * 2)) ** 2).sum()

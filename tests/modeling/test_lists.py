@@ -1,6 +1,7 @@
 """Lists against plain Python: what each expression means, and the optimum by enumeration."""
 
 import itertools
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -129,6 +130,53 @@ def test_one_way_routes_reach_the_optimum(seed, has_closed_roads):
     assert solution.objective == least_length(distance, demand) < np.inf
 
 
+def depot_in_the_middle(count=60):
+    rng = np.random.default_rng(0)
+    points = np.append(0, rng.uniform(-50, 50, count) + 1j * rng.uniform(-50, 50, count))
+    return abs(points[:, None] - points), np.ones(count + 1)
+
+
+RULES_ON_OWNERS = {
+    "comparison": lambda m, owner: owner[[3, 5]] < 2,
+    "negation": lambda m, owner: ~(owner[3] == 1),
+    "isin": lambda m, owner: np.isin(owner[1:4], [0, 3]),
+    "table": lambda m, owner: m.constant(np.arange(28).reshape(7, 4) % 3 > 0)[np.arange(1, 7), owner[1:]],
+    "either": lambda m, owner: (owner[2:5] == 0) | (owner[2:5] % 2 == 1),
+    "pairs": lambda m, owner: owner[[1, 2]] + owner[[1, 3]] != 2,
+}
+
+
+@pytest.mark.parametrize("rule", RULES_ON_OWNERS)
+def test_insertion_is_forbidden_just_where_an_item_alone_breaks_a_rule(rule):
+    m, routes = routing(*small_instance(0), count=4)
+    m.require(RULES_ON_OWNERS[rule](m, routes.owner))
+    facts = m.problem().space.guides[0].facts
+    owners = np.array(list(itertools.product([4], *[range(4)] * 6)))
+    in_numpy = SimpleNamespace(constant=np.asarray)
+    feasible = owners[[np.all(RULES_ON_OWNERS[rule](in_numpy, each)) for each in owners]]
+    never_seen = [[number not in feasible[:, item] for number in range(4)] for item in range(1, 7)]
+    assert np.any(never_seen)
+    assert facts.restrictions[facts.restriction_of[1:]].tolist() == never_seen
+
+
+def test_ruin_and_recreate_keeps_items_in_their_allowed_lists():
+    m, routes = routing(*depot_in_the_middle(), capacity=12, count=6)
+    m.require(routes.owner[1:31] == np.arange(30) % 6)
+    solution = m.solve(30_000, seed=0)
+    assert solution.feasible
+    assert solution.result.moves[-1].accepted > 0.1 * solution.result.moves[-1].tried
+
+
+def test_a_rule_that_the_moves_do_not_know_leaves_the_temperatures_at_the_scale_of_the_distances():
+    distance, demand = depot_in_the_middle()
+    m, routes = routing(distance, demand, capacity=12, count=6)
+    kind = np.arange(61) % 3
+    m.require((routes.sum(kind == 1) == 0) | (routes.sum(kind == 2) == 0))
+    result = m.solve(100_000, seed=0).result
+    assert result.feasible
+    assert result.trace.temperature.max() < 3 * distance.mean()
+
+
 def test_the_default_budget_allows_for_slow_guided_moves():
     distance, demand = small_instance(0)
     solution = routing(distance, demand)[0].solve(seed=0)
@@ -192,6 +240,8 @@ MISTAKES = {
     "2 entries": lambda m, routes: m.constant([10, 20])[routes.owner],
     "not an array": lambda m, routes: routes[0],
     "one scan for each value": lambda m, routes: routes.scan(lambda x, a, b: (x, x), 0, 0),
+    "not a tuple": lambda m, routes: routes.scan(lambda x, a, b: x, (0, 1, 2), 0),
+    "add the expression afterwards": lambda m, routes: routes.scan(lambda x, a, b: x, routes.sizes, 0),
     r"m.constant\(data\)": lambda m, routes: routes.scan(lambda x, a, b: x + np.ones(5)[b], 0, 0),
 }
 

@@ -182,3 +182,62 @@ def test_a_number_with_no_known_bounds_indexes_once_it_is_clipped():
     index = m.apply(np.sum, m.bits(5)).astype(int)
     m.maximize(m.constant([1, 7, 2])[np.clip(index, 0, 2)])
     assert m.solve(200, seed=0, check=True).objective == 7
+
+
+def test_fixed_costs_do_not_keep_too_many_sites_open():
+    rng = np.random.default_rng(0)
+    customers, sites = (rng.random(count) + 1j * rng.random(count) for count in (150, 12))
+    haul, rent = np.rint(100 * abs(customers[:, None] - sites)).astype(int), rng.integers(400, 700, 12)
+    m = Model()
+    site = m.choices(150, 12)
+    m.minimize(m.constant(haul)[np.arange(150), site].sum() + rent @ (np.bincount(site, minlength=12) > 0))
+    m.require(np.bincount(site, minlength=12) <= 150)
+    subsets = (list(each) for count in range(1, 13) for each in itertools.combinations(range(12), count))
+    least = min(haul[:, each].min(axis=1).sum() + rent[each].sum() for each in subsets)
+    assert m.solve(500_000, seed=0).objective == least
+    np.testing.assert_array_equal(m.problem().space.option_costs["choices_0"], haul)
+    regrouping = ma.Problem(space=m.problem().space, cost=m.problem().cost, moves=["modeling.regroup"])
+    assert ma.anneal(regrouping, 200, seed=0, check=True).moves[0].accepted
+
+
+def test_variables_are_found_by_name_in_a_solution_and_in_a_start():
+    m, agent, _ = assignment()
+    plan = np.arange(30) % 4
+    solution = m.solve(0, start={"agent": plan})
+    assert solution["agent"].tolist() == solution[agent].tolist() == plan.tolist()
+    with pytest.raises(ma.MetannealError, match="Did you mean 'agent'"):
+        solution["agents"]
+    with pytest.raises(ma.MetannealError, match="start"):
+        m.solve(0, start={"agent": plan + 1})
+
+
+def test_fixing_an_element_at_a_second_value_warns():
+    m = Model()
+    x = m.choices(3, 4, name="x")
+    m.fix(x[:2], 1)
+    m.fix(x[1], 1)
+    with pytest.warns(MetannealWarning, match=r"x\[1\] was fixed at 1, and is now fixed at 2"):
+        m.fix(x[1:], 2)
+
+
+def test_a_maximum_is_annealed_where_it_falls():
+    """Few proposals change it, so their rate alone stops the cooling at a bandwidth of over 20."""
+    m = Model()
+    m.minimize(abs(np.diff(m.permutation(150))).max())
+    assert m.solve(1_000_000, seed=0).objective <= 16
+
+
+def test_a_roster_is_repaired_with_few_changes():
+    """The pilot run is too short to find a feasible roster, so its penalty weights say nothing about temperatures."""
+    plan = np.array([np.roll([1, 1, 2, 2, 3, 3, 0, 0] * 4, 2 * person) for person in range(24)])
+    m = Model()
+    shift = m.choices(plan.shape, 4, start=plan)
+    m.minimize((shift != plan).sum())
+    m.require((shift[..., None] == np.arange(4)).sum(axis=0)[:, 1:] >= 6)
+    m.require((shift[:, 1:] >= shift[:, :-1]) | (shift[:, 1:] == 0))
+    m.require((shift[:, 1:-1] == shift[:, 2:]) | (shift[:, 1:-1] == shift[:, :-2]))
+    m.require((shift > 0).sum(axis=1) <= 26)
+    m.require(shift[0, 9] == 0)
+    solutions = [m.solve(300_000, seed=seed) for seed in range(4)]
+    assert all(each.feasible for each in solutions)
+    assert max(each.objective for each in solutions) < 0.1 * plan.size

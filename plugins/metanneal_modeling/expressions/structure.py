@@ -60,6 +60,13 @@ def slopes_of(cost: Node) -> dict[Node, np.ndarray]:
     return {node: np.nan_to_num(slope) for node, slope in slopes.items()}
 
 
+def is_linear(node: Node) -> bool:
+    """Whether `slopes_of` passes this node's slope on to its arguments."""
+    if node.op == "elementwise":
+        return bool(_partial_derivatives(node))
+    return node.op == "view" or (node.op == "reduce" and node.data[0] == "sum")
+
+
 def minimises_a_maximum(cost: Node) -> bool:
     """Whether one greatest element, such as a makespan, is a term of the cost."""
     return any(

@@ -1,4 +1,4 @@
-"""What the moves on lists learn from a model: distances, prices, capacities and limits.
+"""What the moves on lists learn from a model: distances, prices, capacities, limits and who may serve what.
 
 It only guides proposals. The model's own cost judges each, so a rule that is not recognised here still holds.
 """
@@ -13,6 +13,7 @@ from metanneal.parts import CompiledApart, unsigned
 from metanneal_modeling.expressions.amounts import TOLERANCE, Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.expressions.single_elements import forbidden_options
 from metanneal_modeling.expressions.structure import compared_elements, slopes_of, upper_limits
 from metanneal_modeling.lists.legs import Places
 from metanneal_modeling.lists.lists import Lists
@@ -68,13 +69,16 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
     transposed = table if is_symmetric else table.T.copy()
     lengths = [total for total, legs in lists.lengths.items() if legs.data.table is table]
     sums = [total for total in lists.sums if total in limits]
-    scans = [each for each in lists.scans if each in limits and len(each.args) == 1]
+    scans = [
+        each for each in (*lists.scans, _if_used(lists, "position")) if each in limits and len(each.args) == 1
+    ]
     rates = np.zeros(variable.count)
     for total in lengths:
         rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
     fixed_costs, prizes = _fixed_costs(lists, slopes), _prizes(lists, slopes)
     rates = np.maximum(rates, 1e-12)  # Where distance costs nothing, it still breaks ties.
     partners, order = _partners(lists, conditions)
+    restriction_of, restrictions = _restrictions(lists, conditions, partners)
 
     def stacked(rows: list[np.ndarray], width: int) -> np.ndarray:
         return np.array(rows, float).reshape(len(rows), width)
@@ -109,8 +113,15 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         limits=with_tolerance(stacked([limits[each] for each in scans], variable.size)),
         partners=partners,
         order=order,
+        restriction_of=restriction_of,
+        restrictions=restrictions,
     )
     return Guide(facts, [each.data for each in scans])
+
+
+def _if_used(lists: Lists, name: str) -> Any:
+    """The node behind `owner` or `position`, which also has the heads' cells; None if the model never asked for it."""
+    return below_views(vars(lists)[name].node)[0] if name in vars(lists) else None
 
 
 def _distances(lists: Lists, in_cost: set[Node], in_conditions: set[Node]) -> tuple[np.ndarray, Places]:
@@ -176,10 +187,7 @@ def _prizes(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
 
 def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray, np.ndarray]:
     """For each item, one that must share its list, and 1 if it must come before that, or -1 if after."""
-    owners, positions = (
-        below_views(vars(lists)[name].node)[0] if name in vars(lists) else None
-        for name in ("owner", "position")
-    )
+    owners, positions = _if_used(lists, "owner"), _if_used(lists, "position")
     variable = lists.variable
     partners, order = np.full(variable.numbers, NO_PARTNER, np.int32), np.zeros(variable.numbers, np.int32)
     pairs = compared_elements(conditions, owners, ["equal"])
@@ -190,3 +198,20 @@ def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray
         if partners[earlier] == later:
             order[earlier], order[later] = 1, -1
     return partners, order
+
+
+def _restrictions(
+    lists: Lists, conditions: Sequence[Condition], partners: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's row in a table of the lists that it must not be in, and that table. Row 0 forbids none."""
+    variable = lists.variable
+    rows, table = np.zeros(variable.numbers, np.int32), np.zeros((1, variable.count), bool)
+    if (owners := _if_used(lists, "owner")) is None:
+        return rows, table
+    forbidden = forbidden_options(conditions, owners, variable.count)[: len(rows)]
+    paired = partners != NO_PARTNER
+    forbidden[paired] |= forbidden[partners[paired]]
+    # An item that must be in some list and fits none breaks a rule wherever it goes.
+    restricted = np.flatnonzero(forbidden.any(axis=1) & (variable.is_optional | ~forbidden.all(axis=1)))
+    rows[restricted] = 1 + np.arange(len(restricted))
+    return rows, np.vstack([table, forbidden[restricted]])

@@ -24,6 +24,7 @@ NOT_FOUND = -1
 LONG_LIST = 48
 """In a longer list, only the places beside an item's neighbours and at the ends are tried."""
 _NEAREST = 32
+_FAR_LISTS = 4
 _BLINK = 0.01
 """The chance that a better place is overlooked."""
 _FORCED_PRICE = 1e6
@@ -75,6 +76,8 @@ class Insertion(NamedTuple):
         if lists.counts[EMPTY_LISTS]:
             empty = lists.empty_heads[rng.below(lists.counts[EMPTY_LISTS])]
             count = self.gather(empty - facts.numbers, demand, search, count)
+        if facts.restriction_of[unsigned(item)]:
+            count = self.gather_allowed(item, demand, search, count, rng)
         self.counts[WORK] += len(neighbours)
         for number in candidates[:count]:
             head = facts.numbers + number
@@ -96,6 +99,17 @@ class Insertion(NamedTuple):
         self.candidates[unsigned(count)] = number
         return count + (is_new & (self.lists.totals[unsigned(number), SPARE] >= demand))
 
+    def gather_allowed(self, item: int, demand: float, search: int, count: int, rng: Random) -> int:
+        """A few of the lists that a restricted item may be in, since none of them need pass near it."""
+        facts = self.lists.facts
+        is_forbidden, wanted = facts.restrictions[facts.restriction_of[item]], _FAR_LISTS
+        first = rng.below(len(is_forbidden))
+        for at in range(first, first + len(is_forbidden)):
+            number = at - len(is_forbidden) * (at >= len(is_forbidden))
+            if wanted and not is_forbidden[unsigned(number)]:
+                count, wanted = self.gather(number, demand, search, count), wanted - 1
+        return count
+
     def overload(self, item: int, head: int) -> float:
         totals, excess = self.lists.totals_of(head), 0.0
         for resource, demand in enumerate(self.lists.facts.demands[unsigned(item)]):
@@ -108,7 +122,7 @@ class Insertion(NamedTuple):
         lists, facts = self.lists, self.lists.facts
         cell, head, place = first + 0, lists.head(first), unsigned(facts.origins[unsigned(item)])
         number, overload = unsigned(head - facts.numbers), self.overload(item, head)
-        if overload and not is_forced:
+        if (overload and not is_forced) or facts.restrictions[facts.restriction_of[unsigned(item)], number]:
             return
         rate, spare_length = facts.rates[number], lists.totals[number, SPARE_LENGTH]
         fixed_cost = 0.0 if lists.totals[number, SIZE] else facts.fixed_costs[number]

@@ -106,10 +106,15 @@ class Lists:
         """
         if not callable(step):
             raise InputTypeError(f"scan takes a function step(value, a, b) first, not {step!r:.60}.")
-        if depot is None or owner_of(start):
+        if depot is None:
+            raise InputTypeError("scan needs a depot, which is the `a` of each list's first leg.")
+        if owner_of(start):
             raise InputTypeError(
-                "scan needs a depot, which is the `a` of each list's first leg, and a constant start."
+                "scan needs a constant start. Start from 0 and add the expression afterwards, as in "
+                "routes.sum(demand)[routes.owner[items]] + values[items]."
             )
+        if isinstance(start, tuple) and len(start) != self.variable.count:
+            raise InputTypeError("scan carries one number, not a tuple. Write one scan for each value.")
         starts = broadcast("start", start, (self.variable.count,))
         values = self._scanned(step, np.append(starts, starts.min()), self._places(depot, end))
         self.scans.append(values.node)

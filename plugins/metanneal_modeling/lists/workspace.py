@@ -45,6 +45,9 @@ class Facts(NamedTuple):
     """For each scan, the greatest value allowed at each item, and on the return to each head."""
     partners: np.ndarray
     order: np.ndarray
+    restriction_of: np.ndarray
+    restrictions: np.ndarray
+    """The row `restriction_of[item]` marks the lists that the item must not be in."""
 
 
 def distance_in(line: np.ndarray, place: int) -> float:

@@ -26,6 +26,8 @@ class ModelSpace(Space):
     """Each cell's starting value, or NaN."""
     neighbours: Mapping[int, np.ndarray]
     """By the number of a permutation variable."""
+    option_costs: Mapping[str, np.ndarray]
+    """By the name of a choice."""
     program: Program
     guides: Sequence[Any]
     """For each variable whose moves need one, what builds its `workspace(state)`."""
