@@ -75,10 +75,8 @@ def fit(
         metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
     if not can_be_saved(estimator):
-        raise InputError(
-            f"{model} is not a network, so it cannot be saved. "
-            "Use synaptic, constructive, compact, mlp or linear_model."
-        )
+        others = "synaptic, constructive, compact, mlp or linear_model" if max_bytes is None else "compact"
+        raise InputError(f"{model} is not a network, so it cannot be saved. Use {others}.")
     if max_bytes is not None:
         if "max_bytes" not in estimator.get_params():
             raise InputError(
@@ -93,9 +91,11 @@ def fit(
         )
         options.print_notes(comparison.notes)
     validated, groups = comparison and comparison.best, inner_groups(table.groups, table.times)
+    # scikit-learn's logistic regression has an n_jobs that does nothing but warn.
+    n_jobs = None if type(estimator).__module__.startswith("sklearn.") else jobs
     with as_input_errors():
         fitted = fitted_on(
-            prepared(estimator, random_state=seed, n_jobs=jobs), table.task, table.X, table.y, groups
+            prepared(estimator, random_state=seed, n_jobs=n_jobs), table.task, table.X, table.y, groups
         )
     network = network_of(fitted)
     ma.save(network, output)

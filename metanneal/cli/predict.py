@@ -7,23 +7,33 @@ from typing import Any
 import click
 
 from metanneal.cli import options
+from metanneal.errors import InputError
 from metanneal.files import write_atomically
+
+_LISTED_CLASSES = 10
 
 
 @click.command(short_help="Apply a saved model to a table.")
 @click.argument("model", type=options.INPUT_FILE)
 @click.argument("data")
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+@click.option("--target", metavar="COLUMN", help="Also score the predictions against this column.")
 @click.option("-o", "--output", type=options.OUTPUT_FILE, help="Write the CSV here instead.")
 @options.as_json
 @options.reading
 def predict(
-    model: Path, data: str, probabilities: bool, output: Path | None, as_json: bool, reading: Any
+    model: Path,
+    data: str,
+    probabilities: bool,
+    target: str | None,
+    output: Path | None,
+    as_json: bool,
+    reading: Any,
 ) -> None:
     """Print a CSV with MODEL's prediction for each row of DATA. Columns are found by name, in any order."""
     options.check_not_an_input(output, model, data)
     from metanneal.learning.model_files import read_network
-    from metanneal.learning.tables import read_features
+    from metanneal.learning.tables import read_features, read_known_target
 
     if as_json and output:
         raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
@@ -31,8 +41,15 @@ def predict(
     X, notes = read_features(data, reading, network.encoding)
     options.print_notes(notes)
     columns = _columns(network, X, probabilities)
+    scores = {}
+    if target is not None:
+        if "prediction" not in columns:
+            raise InputError("--target scores one column, but this model has several outputs. Leave it out.")
+        truth = read_known_target(data, reading, target, network)
+        scores = _scores(truth, columns["prediction"], network.classes is None)
+        options.print_notes([_sentence(scores)])
     if as_json:
-        return options.print_json(columns)
+        return options.print_json(columns | scores)
     if network.classes is not None and isinstance(network.classes[0], str):
         columns["prediction"] = list(map(_as_spreadsheet_text, columns["prediction"]))
     table = io.StringIO()
@@ -59,6 +76,29 @@ def _columns(network: Any, X: Any, probabilities: bool) -> dict[str, list[Any]]:
         by_class = zip(network.predict_proba(X).T.tolist(), network.classes, strict=True)
         columns |= {f"probability_{label}": each for each, label in by_class}
     return columns
+
+
+def _scores(truth: Any, predicted: list[Any], is_regression: bool) -> dict[str, Any]:
+    """Over the rows that have a target."""
+    from sklearn.metrics import r2_score
+
+    from metanneal.learning.categories import category_name
+
+    rows = truth.to_frame("truth").assign(predicted=predicted).dropna(subset="truth")
+    if len(rows) < 1 + is_regression:
+        raise InputError(f"The target {truth.name!r} has too few values to score. Name another column.")
+    if is_regression:
+        return {"rows": len(rows), "metric": "r2", "score": float(r2_score(rows.truth, rows.predicted))}
+    is_right = rows.truth == rows.predicted.map(category_name)
+    recall = is_right.groupby(rows.truth).mean().to_dict()
+    return {"rows": len(rows), "metric": "accuracy", "score": float(is_right.mean()), "recall": recall}
+
+
+def _sentence(scores: dict[str, Any]) -> str:
+    lowest = sorted(scores.get("recall", {}).items(), key=lambda pair: pair[1])[:_LISTED_CLASSES]
+    recalls = ", ".join(f"{label!r} {recall:.2f}" for label, recall in lowest)
+    sentence = f"On {scores['rows']:,} rows, {scores['metric']} is {scores['score']:.3f}."
+    return f"{sentence} Recall, from the lowest: {recalls}." if lowest else sentence
 
 
 def _as_spreadsheet_text(label: str) -> str:

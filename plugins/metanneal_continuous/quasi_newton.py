@@ -114,7 +114,7 @@ class QuasiNewton(LocalSearch):
         spare = min(objective.left, self.last_evaluation - objective.evaluations)
         if not objective.jitted or spare < 2 * len(self.unit):
             return differences(self.evaluate, (), *around)[0]
-        # Call a jitted function directly: the checks in `evaluate` would take longer than it does.
+        # The checks in `evaluate` would take longer than a jitted function does.
         slope, evaluations = differences(objective.unchecked, (), *around)
         objective.evaluations += evaluations
         return slope

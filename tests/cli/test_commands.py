@@ -121,6 +121,22 @@ def test_fit_reports_the_metric_that_it_trains_on(cli):
     assert "Training f1_macro" in fitted.out
 
 
+def test_predict_scores_against_a_named_column(cli, table):
+    cli("fit", "parts.csv", "--folds", 0, "-o", "model.json")
+    truth = table.verdict.to_numpy().copy()
+    truth[:7] = "toss"
+    table.assign(verdict=[None, *truth[1:]]).to_csv("new.csv", index=False)
+    is_right = (ma.load("model.json").predict(table) == truth)[1:]
+    found = json.loads(cli("predict", "model.json", "new.csv", "--target", "Verdict", "--json").out)
+    assert (found["rows"], found["score"]) == (len(table) - 1, pytest.approx(is_right.mean()))
+    assert found["recall"]["toss"] == pytest.approx(is_right[truth[1:] == "toss"].mean())
+    assert "Did you mean" in cli("predict", "model.json", "new.csv", "--target", "verdit").err
+
+    cli("fit", "parts.csv", "--target", "length", "--model", "linear_model", "--folds", 0, "-o", "line.json")
+    r2 = ma.load("line.json").score(table, table.length)
+    assert f"r2 is {r2:.3f}." in cli("predict", "line.json", "parts.csv", "--target", "length").err
+
+
 def test_fit_and_predict(cli, table):
     fitted = cli("fit", "parts.csv", "-o", "model.json")
     assert "Validation accuracy: 0.9" in fitted.out or "Validation accuracy: 1.0" in fitted.out

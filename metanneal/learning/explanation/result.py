@@ -120,8 +120,8 @@ class Explanation:
         is_smooth = any(unit.activation != "step" for unit in self.units)
         if is_smooth and sum(len(unit.formula.terms) for unit in self.units) > _MAX_SMOOTH_TERMS:
             advice = (
-                "Its units are smooth, and their formulas too long to read: --json or to_dict() lists them. "
-                "For a few inequalities instead, fit a constructive model."
+                "Its formulas are too long to read: --json or to_dict() lists them. For short ones, fit a "
+                "constructive model, or a compact one with fewer bytes."
             )
             return [*sections, (advice, [])]
         return sections + self._formulas(is_smooth)

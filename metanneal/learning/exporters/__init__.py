@@ -2,9 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError, InputTypeError, MetannealError
 from metanneal.files import write_atomically
 from metanneal.learning.exporters.verification import Verdict, verified
 from metanneal.learning.model_files import network_of
@@ -20,7 +21,8 @@ def export(
 ) -> str | bytes | None:
     """Write a fitted estimator or a `Network` to `path`; without one, return the file's content.
 
-    `to` is "c", "onnx", a plugin's exporter by name, or an exporter from `metanneal.use`.
+    `to` is "c", "onnx", a plugin's exporter by name, or an exporter with settings, such as
+    `metanneal.use("c", inputs="int16")`.
     """
     content = _exporter(to).write(network_of(model), _checked_name(name))
     if path is None:
@@ -40,6 +42,10 @@ def verify(model: Any, to: Any, X: Any, name: str = "model") -> Verdict:
 
 
 def _exporter(to: Any) -> Any:
+    if isinstance(to, os.PathLike) or (isinstance(to, str) and to.lower().endswith((".h", ".c", ".onnx"))):
+        with suppress(MetannealError):  # A plugin may have an exporter of such a name.
+            return resolve(to, "exporters")
+        raise InputError(f"The format comes before the file, as in export(model, 'c', {str(to)!r}).")
     exporter = resolve(to, "exporters")
     if not hasattr(exporter, "write"):
         raise InputTypeError(

@@ -20,6 +20,10 @@ _BOUND_OR_PAIR = re.compile(
 _FIX = "Fix it, pass it to --missing, or name the column in --text or --drop."
 
 
+def _is_sign(unit: str) -> bool:
+    return unit == "%" or spelling.is_currency(unit)
+
+
 class Column:
     """A cell is a typed number, a text, or missing. Each distinct text is looked at once."""
 
@@ -54,7 +58,7 @@ class Column:
         spelt = spelling.spelt(self.texts)
         # A unit on a few cells only, as in 12o, is a slip or a word.
         is_odd = spelt.units != ""
-        is_odd[is_odd] = [unit != "%" and not spelling.is_currency(unit) for unit in spelt.units[is_odd]]
+        is_odd[is_odd] = [not _is_sign(unit) for unit in spelt.units[is_odd]]
         if 0 < 2 * self._counts[is_odd].sum() < self._counts[spelt.is_number].sum():
             return spelt._replace(
                 by_mark={mark: np.where(is_odd, np.nan, each) for mark, each in spelt.by_mark.items()}
@@ -104,7 +108,7 @@ class Column:
     def _has_one_kind_of_unit(self) -> bool:
         """Signs such as $ and % may be on some cells only."""
         units = set(self._spelt.units[self._spelt.is_number]) - {""}
-        return len(units) == 1 and all(unit == "%" or spelling.is_currency(unit) for unit in units)
+        return len(units) == 1 and all(map(_is_sign, units))
 
     @property
     def has_leading_zeros(self) -> bool:

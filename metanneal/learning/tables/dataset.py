@@ -167,8 +167,8 @@ def _features(
     ]
     if suggests_group and (subject := likely_subject(columns)):
         sheet.notes.append(
-            f"{subject[0]!r} looks like {subject[1]:,} subjects with several rows each. "
-            f"For a score that holds on new ones, pass --group {subject[0]!r}."
+            f"{subject[0]!r} looks like {subject[1]:,} subjects with several rows each. The model may learn to "
+            f"recognise them, and then do far worse on new ones than its score says: pass --group {subject[0]!r}."
         )
     columns = {name: values for name, values in columns.items() if name not in left_out["identifiers"]}
     if not columns:

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from metanneal.errors import InputError, plural
+from metanneal.errors import InputError, plural, suggest
 from metanneal.learning.categories import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
+from metanneal.learning.network import Network
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.tables.spelling import spelt
@@ -29,6 +31,25 @@ def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> t
         return features_from(
             sheet, encoding.columns, in_order=not (sheet.has_header and encoding.by_name)
         ), sheet.notes
+
+
+def read_known_target(source: str | Path, reading: Reading, name: str, network: Network) -> Any:
+    """A column of true answers. Labels are spelt as `category_name` spells the network's classes."""
+    if is_built_in(source):
+        X, y = load_dataset(str(source).lower())
+        table = X.assign(**{y.name: y})
+        if name not in table:
+            raise InputError(f"{source} has no column {name!r}. {suggest(name, table.columns)}")
+        return table[name] if network.classes is None else table[name].map(category_name)
+    known: Numeric | Categorical = (
+        attrs.evolve(network.outputs[0], name=name)
+        if network.classes is None
+        else Categorical(name, tuple(map(category_name, network.classes)))
+    )
+    with naming(Path(source)):
+        sheet = Sheet(Path(source), reading, [name, *(column.name for column in network.encoding.columns)])
+        found = attrs.evolve(known, name=sheet.named(name, "--target"))
+        return features_from(sheet, [found], in_order=False)[found.name]
 
 
 def features_from(sheet: Sheet, known: Sequence[Numeric | Categorical], in_order: bool) -> Any:

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, MetannealError, suggest
+from metanneal.learning.encoding import Numeric
 from metanneal.learning.exporters.compatibility import network_columns
 from metanneal.learning.exporters.verification import TOLERANCE
 from metanneal.learning.network import Network
@@ -53,6 +54,8 @@ class CHeader:
     def write(self, network: Network, name: str) -> str:
         from metanneal.learning.exporters.c.source import header
 
+        if self.inputs == "int16":
+            _check_fits_int16(network)
         return header(network, name, self.arithmetic, _FEATURE_TYPES[self.inputs])
 
     def run(self, content: str, network: Network, name: str, features: np.ndarray) -> np.ndarray:
@@ -70,6 +73,19 @@ class CHeader:
             _call([*compiler, *_STRICT_FLAGS, str(folder / "main.c"), "-o", str(folder / "main.exe")])
             _call([str(folder / part) for part in ("main.exe", "features", "answers")])
             return np.fromfile(folder / "answers", dtype=np.float32)
+
+
+def _check_fits_int16(network: Network) -> None:
+    """The median and the spread in training are all that a network knows of its columns."""
+    for column in (network.encoding.columns[position] for position in network_columns(network)):
+        if not isinstance(column, Numeric):
+            continue
+        # The median of whole numbers may end in a half.
+        if max(abs(column.fill), abs(column.center), column.scale) >= -_INT16_MISSING or 2 * column.fill % 1:
+            raise InputError(
+                f"inputs='int16' takes whole numbers from -32767 to 32767, but {column.name!r} lies around "
+                f"{column.fill:g}. Fit on the raw counts or without that column, or export with inputs='float'."
+            )
 
 
 def _as_int16(features: np.ndarray, network: Network) -> np.ndarray:
