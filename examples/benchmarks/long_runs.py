@@ -91,7 +91,7 @@ def memory_growth(problem):
 
 def promises():
     problem = spin_glass(10)
-    ma.anneal(problem, 1000)
+    ma.anneal(problem, seconds=0.01)  # Compiles.
     python = ma.Problem(
         start=0.0,
         moves=[lambda x, rng: x + rng.normal()],
@@ -127,7 +127,9 @@ def tempering():
                 {"steps": steps // 8, "chains": 8},
                 {"steps": steps},
             )
-            costs = np.array([ma.anneal(problem, seed=seed, **way).cost for way in ways])
+            # Metropolis's rule under another name. It keeps each chain to one state, as tempering does.
+            rule = ma.use("generalized_metropolis", q=1)
+            costs = np.array([ma.anneal(problem, acceptance=rule, seed=seed, **way).cost for way in ways])
             gaps.append(100 * (1 - costs / costs.min()))
         print(
             f"| {side**3:,} | {sweeps:,} |",

@@ -163,7 +163,8 @@ def main():
     folder = options.data / "tsplib"
     rows = csv.DictReader((folder / "optima.csv").read_text().splitlines())
     optima = {row["name"]: int(row["optimum"]) for row in rows}
-    run_ours(folder / "berlin52.tsp", 0)
+    for name in ("berlin52", "pr1002"):  # Compiles, with distances in a table and without.
+        ma.anneal(metanneal_graphs.tsp(folder / f"{name}.tsp"), seconds=0.01)
     if options.large:
         large(folder, optima, options.seed)
     else:
