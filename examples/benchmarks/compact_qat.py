@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import KFold
 
-from metanneal.learning.sized_baselines import Task
+from metanneal.learning.sized_baselines import SizedTable
 
 BITS = (2, 3, 4, 8)
 FLOAT_STEPS, QUANTISED_STEPS, BATCH = 300, 500, 256
@@ -92,14 +92,11 @@ class QuantisationAware(ClassifierMixin, BaseEstimator):
 
     def fit(self, X, y):
         self.classes_, y = np.unique(y, return_inverse=True)
-        outputs = len(self.classes_) if len(self.classes_) > 2 else 1
-        input_bytes = 3 - np.array([len(np.unique(each)) <= 2 for each in X.T])
-
-        def task(rows):
-            return Task(X[rows], y[rows], True, outputs, input_bytes, self.max_bytes, self.random_state)
-
         training, test = next(KFold(3, shuffle=True, random_state=0).split(X))
-        whole, part = task(slice(None)), task(training)
+        whole, part = (
+            SizedTable.of(X, y, rows, True, self.max_bytes, self.random_state)
+            for rows in (slice(None), training)
+        )
         shapes = [
             (widths, bits)
             for bits in BITS
@@ -113,10 +110,13 @@ class QuantisationAware(ClassifierMixin, BaseEstimator):
         self.validation_score_, self.n_bytes_ = scores[best], whole.dense_bytes(self.inputs_, *shapes[best])
         return self
 
-    def trained(self, task, widths, bits):
-        inputs, rng = task.ranking[: task.most_inputs(widths, bits)], np.random.default_rng(self.random_state)
-        network = Network([len(inputs), *widths, task.outputs], bits, rng)
-        return network.fit(task.X[:, inputs], task.y, rng), inputs
+    def trained(self, table, widths, bits):
+        inputs, rng = (
+            table.ranking[: table.most_inputs(widths, bits)],
+            np.random.default_rng(self.random_state),
+        )
+        network = Network([len(inputs), *widths, table.outputs], bits, rng)
+        return network.fit(table.X[:, inputs], table.y, rng), inputs
 
     def predict(self, X):
         return self.classes_[self.network_.predict(X[:, self.inputs_])]
@@ -125,7 +125,7 @@ class QuantisationAware(ClassifierMixin, BaseEstimator):
 def accuracy_at_shape_of(compact, X, y, X_test, y_test):
     """Train the inputs, products, units and bits that a compact network chose. The biases stay real."""
     inputs, layers = compact.inputs, compact.fixed_layers
-    training, test = (inputs.terms(compact.encoding.codes(each)) / inputs.one for each in (X, X_test))
+    training, test = (inputs.transform(each) / inputs.one for each in (X, X_test))
     bits = [max(compact.packed().fields[f"weight{at}"].bits, 2) for at in range(len(layers))]
     rng = np.random.default_rng(0)
     network = Network([training.shape[1], *(len(layer.biases) for layer in layers)], bits, rng)

@@ -6,7 +6,7 @@ those of a tight layout, and leave out the stand-ins for missing values. docs/co
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -42,18 +42,18 @@ Candidates = Iterator[Callable[[], Candidate]]
 class SizedBaseline(BaseEstimator):
     """The best by validation of the models of one family whose constants fit in `max_bytes`."""
 
-    _family: str = attrs.field(default="tree", alias="_family")
     max_bytes: int = 256
     random_state: Any = None
+
+    _family: ClassVar[Callable[["SizedTable"], Candidates]]
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         X, y = np.asarray(X, np.float64), np.asarray(y)
         check_whole("max_bytes", self.max_bytes, 1)
-        splitter = KFold(_FOLDS, shuffle=True, random_state=0) if groups is None else GroupKFold(_FOLDS)
-        splits = list(splitter.split(X, y, groups))[: 1 if len(y) > _ROWS_FOR_ONE_FOLD else None]
+        splits = _splits(X, groups)[: 1 if len(y) > _ROWS_FOR_ONE_FOLD else None]
         scores = np.mean([self._validate(X, y, *split) for split in splits], axis=0)
         self.validation_score_ = float(scores.max())
-        self.model_, self.inputs_, self.n_bytes_ = self._candidates(X, y, X)[scores.argmax()]()
+        self.model_, self.inputs_, self.n_bytes_ = self._candidates(X, y, slice(None))[scores.argmax()]()
         if is_classifier(self):
             self.classes_ = self.model_.classes_
         return self
@@ -62,18 +62,20 @@ class SizedBaseline(BaseEstimator):
         return self.model_.predict(np.asarray(X)[:, self.inputs_])
 
     def _validate(self, X: np.ndarray, y: np.ndarray, training: np.ndarray, test: np.ndarray) -> list[float]:
-        fitted = [each() for each in self._candidates(X[training], y[training], X, np.unique(y))]
+        fitted = [each() for each in self._candidates(X, y, training)]
         return [model.score(X[test][:, inputs], y[test]) for model, inputs, _ in fitted]
 
-    def _candidates(
-        self, X: np.ndarray, y: np.ndarray, every_row: np.ndarray, labels: Any = None
-    ) -> list[Any]:
-        """The same list for any rows of one table. The last is a constant, which fits any budget."""
-        labels = np.unique(y) if labels is None else labels
-        outputs = (len(labels) if len(labels) > 2 else 1) if is_classifier(self) else y.size // len(y)
-        input_bytes = _BYTES_PER_INPUT - np.array([len(np.unique(each)) <= 2 for each in every_row.T])
-        task = Task(X, y, is_classifier(self), outputs, input_bytes, int(self.max_bytes), self.random_state)
-        return [*FAMILIES[self._family](task), functools.partial(_constant, task)]
+    def _candidates(self, X: np.ndarray, y: np.ndarray, rows: Any) -> list[Callable[[], Candidate]]:
+        """Functions that each fit one shape to `rows`. The last is a constant, which fits any budget."""
+        table = SizedTable.of(X, y, rows, is_classifier(self), int(self.max_bytes), self.random_state)
+        return [*type(self)._family(table), functools.partial(_constant, table)]
+
+
+def _splits(X: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    count = 0 if groups is None else len(np.unique(groups))
+    if count < 2:
+        return list(KFold(_FOLDS, shuffle=True, random_state=0).split(X))
+    return list(GroupKFold(min(count, _FOLDS)).split(X, groups=groups))
 
 
 class SizedClassifier(ClassifierMixin, SizedBaseline):
@@ -86,8 +88,8 @@ class SizedRegressor(RegressorMixin, SizedBaseline):
 
 
 @attrs.frozen(eq=False)
-class Task:
-    """Training rows, and what a model of them may cost."""
+class SizedTable:
+    """Training rows, and the bytes that a model of them takes and may take."""
 
     X: np.ndarray
     y: np.ndarray
@@ -97,8 +99,18 @@ class Task:
     max_bytes: int
     seed: Any
 
+    @classmethod
+    def of(
+        cls, X: np.ndarray, y: np.ndarray, rows: Any, has_classes: bool, max_bytes: int, seed: Any
+    ) -> Self:
+        """Sizes are counted on the whole of `X` and `y`, so that the same shapes fit for any `rows`."""
+        classes = len(np.unique(y))
+        outputs = (classes if classes > 2 else 1) if has_classes else y.size // len(y)
+        input_bytes = _BYTES_PER_INPUT - np.array([len(np.unique(each)) <= 2 for each in X.T])
+        return cls(X[rows], y[rows], has_classes, outputs, input_bytes, max_bytes, seed)
+
     @property
-    def is_constant(self) -> bool:
+    def has_one_class(self) -> bool:
         return self.has_classes and len(np.unique(self.y)) < 2
 
     def dense_bytes(self, inputs: np.ndarray, widths: list[int], bits: int = 8) -> int:
@@ -111,9 +123,9 @@ class Task:
 
     def most_inputs(self, widths: list[int], bits: int = 8) -> int:
         """How many inputs fit beside these hidden layers, whichever are chosen."""
-        dearest = np.argsort(-self.input_bytes)
-        counts = range(min(len(dearest), self.max_bytes), 0, -1)
-        return next((n for n in counts if self.dense_bytes(dearest[:n], widths, bits) <= self.max_bytes), 0)
+        costliest = np.argsort(-self.input_bytes)
+        counts = range(min(len(costliest), self.max_bytes), 0, -1)
+        return next((n for n in counts if self.dense_bytes(costliest[:n], widths, bits) <= self.max_bytes), 0)
 
     def widths(self, bits: int = 8) -> list[int]:
         """A few widths, from the widest that can read every input to the widest that fits at all."""
@@ -132,63 +144,63 @@ class Task:
         return np.argsort(-fitted.feature_importances_, kind="stable")
 
 
-def _constant(task: Task) -> Candidate:
-    model = dummy.DummyClassifier() if task.has_classes else dummy.DummyRegressor()
-    return Candidate(model.fit(task.X, task.y), slice(None), 1 if task.has_classes else 2 * task.outputs)
+def _constant(table: SizedTable) -> Candidate:
+    model = dummy.DummyClassifier() if table.has_classes else dummy.DummyRegressor()
+    return Candidate(model.fit(table.X, table.y), slice(None), 1 if table.has_classes else 2 * table.outputs)
 
 
-def _trees(task: Task) -> Candidates:
+def _trees(table: SizedTable) -> Candidates:
     def size(leaves: int) -> int:
         """A split is a column, a 16-bit threshold and a child's place. A leaf is a class, or 16-bit outputs."""
-        split = 4 + (leaves > 128) + (len(task.input_bytes) > 255)
-        return split * (leaves - 1) + leaves * (1 if task.has_classes else 2 * task.outputs)
+        split = 4 + (leaves > 128) + (len(table.input_bytes) > 255)
+        return split * (leaves - 1) + leaves * (1 if table.has_classes else 2 * table.outputs)
 
     def fit(leaves: int) -> Candidate:
-        kind = tree.DecisionTreeClassifier if task.has_classes else tree.DecisionTreeRegressor
-        model = kind(max_leaf_nodes=leaves, random_state=task.seed).fit(task.X, task.y)
+        kind = tree.DecisionTreeClassifier if table.has_classes else tree.DecisionTreeRegressor
+        model = kind(max_leaf_nodes=leaves, random_state=table.seed).fit(table.X, table.y)
         return Candidate(model, slice(None), size(model.get_n_leaves()))
 
-    most = next((n for n in range(min(task.max_bytes, 4096), 1, -1) if size(n) <= task.max_bytes), 0)
+    most = next((n for n in range(min(table.max_bytes, 4096), 1, -1) if size(n) <= table.max_bytes), 0)
     for leaves in np.unique(np.geomspace(2, most, 8).round().astype(int)) if most else ():
         yield functools.partial(fit, int(leaves))
 
 
-def _linear_models(task: Task) -> Candidates:
+def _linear_models(table: SizedTable) -> Candidates:
     def new(ridge: float) -> Any:
-        if task.has_classes:
+        if table.has_classes:
             return linear_model.LogisticRegression(C=1 / ridge, max_iter=300)
         return linear_model.Ridge(ridge)
 
     @functools.cache
     def chosen() -> np.ndarray:
-        if count == task.X.shape[1]:
+        if count == table.X.shape[1]:
             return np.arange(count)
-        step = max((task.X.shape[1] - count) // 8, 1)
-        return RFE(new(1.0), n_features_to_select=count, step=step).fit(task.X, task.y).get_support(True)
+        step = max((table.X.shape[1] - count) // 8, 1)
+        return RFE(new(1.0), n_features_to_select=count, step=step).fit(table.X, table.y).get_support(True)
 
     def fit(ridge: float) -> Candidate:
-        if task.is_constant:
-            return _constant(task)
-        model = new(ridge).fit(task.X[:, chosen()], task.y)
+        if table.has_one_class:
+            return _constant(table)
+        model = new(ridge).fit(table.X[:, chosen()], table.y)
         model.coef_ = _int8(model.coef_)
-        return Candidate(model, chosen(), task.dense_bytes(chosen(), []))
+        return Candidate(model, chosen(), table.dense_bytes(chosen(), []))
 
-    if count := task.most_inputs([]):
+    if count := table.most_inputs([]):
         yield from (functools.partial(fit, ridge) for ridge in (1.0, 10.0, 0.1))
 
 
-def _mlps(task: Task) -> Candidates:
+def _mlps(table: SizedTable) -> Candidates:
     def fit(width: int) -> Candidate:
-        inputs = task.ranking[: task.most_inputs([width])]
-        kind = neural_network.MLPClassifier if task.has_classes else neural_network.MLPRegressor
+        inputs = table.ranking[: table.most_inputs([width])]
+        kind = neural_network.MLPClassifier if table.has_classes else neural_network.MLPRegressor
         model = kind(
-            hidden_layer_sizes=(width,), solver="lbfgs", alpha=1, max_iter=200, random_state=task.seed
+            hidden_layer_sizes=(width,), solver="lbfgs", alpha=1, max_iter=200, random_state=table.seed
         )
-        model.fit(task.X[:, inputs], task.y)
+        model.fit(table.X[:, inputs], table.y)
         model.coefs_ = [_int8(weights) for weights in model.coefs_]
-        return Candidate(model, inputs, task.dense_bytes(inputs, [width]))
+        return Candidate(model, inputs, table.dense_bytes(inputs, [width]))
 
-    yield from (functools.partial(fit, width) for width in task.widths())
+    yield from (functools.partial(fit, width) for width in table.widths())
 
 
 def _int8(weights: np.ndarray) -> np.ndarray:
@@ -196,16 +208,38 @@ def _int8(weights: np.ndarray) -> np.ndarray:
     return np.round(weights / step) * step
 
 
-FAMILIES: dict[str, Callable[[Task], Candidates]] = {"tree": _trees, "linear": _linear_models, "mlp": _mlps}
+class TreeClassifier(SizedClassifier):
+    _family = staticmethod(_trees)
 
 
-def _factory(family: str, summary: str) -> Any:
-    kinds = (functools.partial(kind, family) for kind in (SizedClassifier, SizedRegressor))
-    return model_factory(summary, *kinds)
+class TreeRegressor(SizedRegressor):
+    _family = staticmethod(_trees)
+
+
+class LinearClassifier(SizedClassifier):
+    _family = staticmethod(_linear_models)
+
+
+class LinearRegressor(SizedRegressor):
+    _family = staticmethod(_linear_models)
+
+
+class MLPClassifier(SizedClassifier):
+    _family = staticmethod(_mlps)
+
+
+class MLPRegressor(SizedRegressor):
+    _family = staticmethod(_mlps)
 
 
 SIZED_BASELINES = {
-    "pruned_tree": _factory("tree", "The best decision tree that fits in max_bytes."),
-    "int8_linear": _factory("linear", "Logistic or ridge regression with int8 weights, in max_bytes."),
-    "int8_mlp": _factory("mlp", "The best MLP with int8 weights that fits in max_bytes."),
+    "pruned_tree": model_factory(
+        "The best decision tree that fits in max_bytes.", TreeClassifier, TreeRegressor
+    ),
+    "int8_linear": model_factory(
+        "Logistic or ridge regression with int8 weights, in max_bytes.", LinearClassifier, LinearRegressor
+    ),
+    "int8_mlp": model_factory(
+        "The best MLP with int8 weights that fits in max_bytes.", MLPClassifier, MLPRegressor
+    ),
 }

@@ -4,9 +4,10 @@ import attrs
 import numpy as np
 
 from metanneal.learning import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
+from metanneal_compact.candidates import RANGE_BITS, UNIT_BITS, Candidates
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import EXTRA_BIAS_BITS, FIRST, GAIN, HEADER, NO_INPUT, OUTPUTS, SECOND
-from metanneal_compact.problem_data import UNIT_BITS, ProblemData
+from metanneal_compact.problem_data import ProblemData
 
 _SUM_BITS = 30
 """The last bit of an int32 is room for a regression's centre."""
@@ -19,7 +20,7 @@ def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
     if units:
         bits = layout.row_bits(state, first_unit)
         hidden = _layer(state[first_unit : first_unit + units][:, order], bits, point, "relu")
-        shift = _hidden_shift(inputs, state)
+        shift = _hidden_shift(state)
         layers, point = [attrs.evolve(hidden, shift=shift)], point + bits - 1 - shift
         order = np.arange(units + 1)
     bits = layout.row_bits(state, OUTPUTS)
@@ -36,20 +37,14 @@ def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
     return FixedPointNetwork.of(inputs, [*layers, attrs.evolve(last, shift=min(shift, 31))], outputs)
 
 
-def _inputs(candidates: FixedInputs, state: np.ndarray) -> tuple[FixedInputs, np.ndarray]:
+def _inputs(candidates: Candidates, state: np.ndarray) -> tuple[FixedInputs, np.ndarray]:
     """Return the inputs in use, and the state's columns in the order of the bias, those, and the products."""
     first, second = state[[FIRST, SECOND], 1 : layout.term_count(state) + 1].astype(np.int64)
     is_product, order = second != NO_INPUT, np.lexsort((first, second))
     used = np.sort(first[~is_product])
     products = order[len(used) :]
-    inputs = attrs.evolve(
-        candidates,
-        indices=candidates.indices[used],
-        shifts=candidates.shifts[used],
-        offsets=candidates.offsets[used],
-        pairs=np.searchsorted(used, np.column_stack((first[products], second[products]))),
-    )
-    return inputs, np.append(0, order + 1)
+    pairs = np.searchsorted(used, np.column_stack((first[products], second[products])))
+    return candidates.fixed(used, pairs), np.append(0, order + 1)
 
 
 def _layer(rows: np.ndarray, bits: int, point: int, activation: str) -> FixedLayer:
@@ -57,8 +52,10 @@ def _layer(rows: np.ndarray, bits: int, point: int, activation: str) -> FixedLay
     return FixedLayer(weights, biases, activation, bias_shift=point - 1)
 
 
-def _hidden_shift(inputs: FixedInputs, state: np.ndarray) -> int:
-    """The least shift at which no weights of this shape could overflow. So it need not be stored."""
+def _hidden_shift(state: np.ndarray) -> int:
+    """A shift at which no weights of this shape could overflow. It follows from the shape, so it is not stored."""
     hidden_bits, output_bits = (layout.row_bits(state, row) for row in (layout.first_unit(state), OUTPUTS))
-    hidden = (sum(inputs.bounds()) + (inputs.one << EXTRA_BIAS_BITS)) << hidden_bits - 1
+    inputs, largest_product = layout.input_count(state), 2 ** (2 * RANGE_BITS - UNIT_BITS - 1) + 1
+    terms = inputs * 2**RANGE_BITS + (layout.term_count(state) - inputs) * largest_product
+    hidden = (terms + 2 ** (UNIT_BITS + EXTRA_BIAS_BITS)) << hidden_bits - 1
     return max(((layout.unit_count(state) + 1) * hidden << output_bits - 1).bit_length() - _SUM_BITS, 0)

@@ -1,31 +1,25 @@
 """A table as the kernels need it: inputs on their integer grid, in blocks of rows, and what each costs to store."""
 
 import math
-import warnings
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, MetannealWarning
-from metanneal.learning import FixedInputs, TrainingSet
+from metanneal.errors import InputError
+from metanneal.learning import TrainingSet
 from metanneal.parts import simd
+from metanneal_compact.candidates import MAX_OFFSET_BITS, MAX_SPREADS_FROM_0, UNIT_BITS, Candidates
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.edits import PROBES
 from metanneal_compact.kernels.losses import Loss
 from metanneal_compact.kernels.refit import Refit, new_refit
 from metanneal_compact.kernels.size import Sizes
 
-UNIT_BITS = 7
-"""A standard deviation of a column is about 2**7 in integers. Its offset has steps of half that."""
-_RANGE_BITS = UNIT_BITS + 3
-_MAX_SHIFT, _MAX_OFFSET_BITS = 96, 22
-_MAX_SPREADS_FROM_0 = 2**20
-"""Further from 0, a float32 has steps of over a tenth of the values' standard deviation."""
 _TARGET_BITS = 12
 """A regression's outputs have steps of about 2**-12 of their standard deviation."""
 _OUTPUT_SHIFT_BITS, _EXPONENT_BITS = 5, 8
-MAX_ROWS, MAX_INPUTS, MAX_UNITS, MAX_PRODUCTS = 32_768, 512, 64, 32
+MAX_ROWS, MAX_UNITS, MAX_PRODUCTS = 32_768, 64, 32
 _BLOCK_ROWS = 256
 
 
@@ -46,13 +40,13 @@ class TargetScaling:
         exponents = np.round(np.log2(scales)).astype(np.int64)
         if max(np.abs(centers).max(), scales.max(), 1 / scales.min()) > 1e20:
             raise InputError("The target is too large or too small for fixed point. Change its unit.")
-        if (table.targets.any(axis=0) & (np.abs(centers) > _MAX_SPREADS_FROM_0 * scales)).any():
+        if (table.targets.any(axis=0) & (np.abs(centers) > MAX_SPREADS_FROM_0 * scales)).any():
             raise InputError(
                 "The target varies too little, for its size, to be predicted as a 32-bit float. "
                 "Subtract an offset from it."
             )
         center_bits = int(np.abs(centers / 2.0**exponents).max() + 1).bit_length()
-        return cls(centers, exponents, min(_TARGET_BITS, _MAX_OFFSET_BITS - center_bits))
+        return cls(centers, exponents, min(_TARGET_BITS, MAX_OFFSET_BITS - center_bits))
 
     @property
     def bits(self) -> int:
@@ -65,8 +59,7 @@ class TargetScaling:
 @attrs.frozen(eq=False)
 class ProblemData:
     table: TrainingSet
-    candidates: FixedInputs
-    """The inputs that a network may use."""
+    candidates: Candidates
     inputs: np.ndarray
     """(blocks, candidates, rows)."""
     loss: Loss
@@ -75,8 +68,8 @@ class ProblemData:
     scaling: TargetScaling | None
 
     @classmethod
-    def of(cls, table: TrainingSet, codes: np.ndarray, max_bytes: int) -> Self:
-        """`codes` has the raw features of each of the table's rows."""
+    def of(cls, table: TrainingSet, X: Any, sources: np.ndarray, max_bytes: int) -> Self:
+        """`sources` has the position in `X` of each of the table's rows."""
         weights, scaling = table.weights[:MAX_ROWS], None
         if table.classes is None:
             scaling = TargetScaling.of(table)
@@ -86,22 +79,12 @@ class ProblemData:
         else:
             count = len(table.classes)
             targets = table.targets[:MAX_ROWS, None] == np.arange(count == 2, count)
-        candidates = _candidates(table, _most_relevant(table.inputs[:MAX_ROWS], targets, weights))
-        inputs = candidates.terms(codes[:MAX_ROWS]) / candidates.one
+        candidates = Candidates.of(table, targets)
+        inputs = candidates.fixed().transform(X)[sources[:MAX_ROWS]] / 2**UNIT_BITS
         means = np.average(inputs, 0, weights)
         spreads = np.sqrt(np.average((inputs - means) ** 2, 0, weights))
         loss = Loss(in_blocks(targets), in_blocks(weights[:, None])[:, 0], int(scaling is not None))
-        offset_bits = [
-            max(each, ~each).bit_length() + 1 if each else 0 for each in candidates.offsets.tolist()
-        ]
-        facts = (
-            candidates.positions,
-            candidates.kinds,
-            candidates.codes,
-            candidates.shifts,
-            np.array(offset_bits),
-        )
-        sizes = Sizes(*facts, 0 if scaling is None else scaling.bits, 8 * max_bytes)
+        sizes = candidates.sizes(0 if scaling is None else scaling.bits, 8 * max_bytes)
         return cls(table, candidates, in_blocks(inputs), loss, spreads, sizes, scaling)
 
     @property
@@ -160,36 +143,3 @@ def in_blocks(values: np.ndarray) -> np.ndarray:
 def from_blocks(values: np.ndarray, rows: int) -> np.ndarray:
     """The reverse of `in_blocks`."""
     return values.transpose(2, 0, 1).reshape(-1, values.shape[1])[:rows]
-
-
-def _most_relevant(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """All inputs or, of too many, those that vary most with the targets."""
-    if inputs.shape[1] <= MAX_INPUTS:
-        return np.arange(inputs.shape[1])
-    covariances = inputs.T @ ((targets - np.average(targets, 0, weights)) * weights[:, None])
-    return np.sort(np.argsort(-(covariances**2).sum(axis=1), kind="stable")[:MAX_INPUTS])
-
-
-def _candidates(table: TrainingSet, indices: np.ndarray) -> FixedInputs:
-    """A number is measured from near its median, which also stands in for a missing value."""
-    encoding = table.encoding
-    owners = [encoding.columns[position] for position in encoding.input_columns[indices]]
-    fills, scales = (np.array([getattr(each, name, 1.0) for each in owners]) for name in ("fill", "scale"))
-    room = _MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1]
-    shifts = np.minimum(UNIT_BITS - np.round(np.log2(scales)), room)
-    varies = np.asarray(table.inputs.any(axis=0))[indices]
-    for column, shift, fill, scale, is_varying in zip(owners, shifts, fills, scales, varies, strict=True):
-        if abs(shift) > _MAX_SHIFT:
-            raise InputError(
-                f"The values of the column {column.name!r} are too {'large' if shift < 0 else 'small'} for "
-                "fixed point. Change its unit, or leave it out."
-            )
-        if is_varying and abs(fill) > _MAX_SPREADS_FROM_0 * scale:
-            warnings.warn(
-                f"The column {column.name!r} lies near {fill:.6g} and spreads over only {scale:.3g}, which the "
-                "32-bit floats that the model takes barely resolve. Subtract an offset from it.",
-                MetannealWarning,
-                stacklevel=2,
-            )
-    offsets = np.round(fills * 2.0 ** (shifts - UNIT_BITS + 1))
-    return FixedInputs(encoding, indices, shifts, offsets, UNIT_BITS, UNIT_BITS - 1, _RANGE_BITS)

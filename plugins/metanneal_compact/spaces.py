@@ -16,7 +16,7 @@ from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, S
 from metanneal_compact.kernels.restructure import REFIT_ITERATIONS
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
-from metanneal_compact.start import cheapest_input, first_state
+from metanneal_compact.start import check_budget, first_state
 from metanneal_compact.validation import choose_ridge
 
 BYTE_COST = 0.1
@@ -144,19 +144,16 @@ def networks(
     ridge = None if ridge is None else check_number("ridge", ridge, at_least=0)
     options = {"task": task, "sample_weight": sample_weight, "categorical_features": categorical_features}
     table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT)
-    codes = table.encoding.codes(X)
-    is_kept = np.broadcast_to(
-        np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(codes)
-    )
+    is_kept = np.broadcast_to(np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(y))
     sources = np.flatnonzero(is_kept)[np.unique(table.origins, return_index=True)[1]]
     if groups is not None:
-        if np.shape(groups) != (len(codes),):
+        if np.shape(groups) != (len(y),):
             raise InputError(
-                f"groups has shape {np.shape(groups)}. Give one group for each of {len(codes)} rows."
+                f"groups has shape {np.shape(groups)}. Give one group for each of {len(y)} rows."
             )
         groups = np.asarray(groups).astype(str)[sources]
-    data = ProblemData.of(table, codes[sources], max_bytes)
-    cheapest_input(data)
+    data = ProblemData.of(table, X, sources, max_bytes)
+    check_budget(data)
     if ridge is not None and table.classes is not None:
         return Networks(data, ridge)
     chosen, variance = choose_ridge(data, groups, np.random.default_rng(0), deadline)

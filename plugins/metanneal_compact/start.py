@@ -19,17 +19,17 @@ _PATIENCE = 3
 """Wider networks are tried until this many in a row are no better."""
 
 
-def cheapest_input(data: ProblemData) -> int:
-    """The input of the smallest network, if that fits in the budget."""
-    state, sizes = data.empty_state([0], 0, MIN_BITS, MIN_BITS), []
-    for state[FIRST, 1] in range(len(data.spreads)):
-        sizes.append(data.sizes.bits(state))
-    if min(sizes) > data.sizes.max_bits:
+def check_budget(data: ProblemData) -> None:
+    if (least := min(_smallest_sizes(data))) > data.sizes.max_bits:
         raise InputError(
             f"No network for this table fits in max_bytes={data.sizes.max_bits // 8}. "
-            f"The smallest takes {math.ceil(min(sizes) / 8)} bytes, so allow at least that."
+            f"The smallest takes {math.ceil(least / 8)} bytes, so allow at least that."
         )
-    return int(np.argmin(sizes))
+
+
+def _smallest_sizes(data: ProblemData) -> list[int]:
+    """For each input, the bits of the smallest network that reads it."""
+    return [data.sizes.bits(data.empty_state([at], 0, MIN_BITS, MIN_BITS)) for at in range(len(data.spreads))]
 
 
 def first_state(
@@ -46,7 +46,7 @@ def first_state(
         refit.run(state, _ITERATIONS, _RATE, _ROUNDING, 0, 0)
         return cost(state), state
 
-    best, misses = trained(np.array([cheapest_input(data)]), 0, (MIN_BITS, MIN_BITS)), 0
+    best, misses = trained(np.argmin(_smallest_sizes(data), keepdims=True), 0, (MIN_BITS, MIN_BITS)), 0
     previous = math.inf
     for units in _WIDTHS:
         trials = [trained(inputs, units, bits) for inputs, bits in _shapes(data, ranking, units)]

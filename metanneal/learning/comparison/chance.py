@@ -14,6 +14,7 @@ from metanneal.learning.comparison.splitting import Split
 _RARE_SHARE = 0.5
 """A class is rare below this share of the rows that an even split would give it."""
 _HIDDEN_GAP = 0.15
+"""A rare class is warned of if its recall is this far below the accuracy."""
 
 
 @attrs.frozen

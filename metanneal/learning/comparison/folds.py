@@ -12,7 +12,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from metanneal.errors import InputError, MetannealError, suggest
 from metanneal.learning.columns import is_frame
-from metanneal.learning.comparison.models import bytes_of, fitted_on, innermost, size_of
+from metanneal.learning.comparison.models import fitted_on, innermost
+from metanneal.learning.comparison.sizes import bytes_of, size_of
 from metanneal.learning.comparison.spending import fit_spending_seconds
 from metanneal.learning.comparison.splitting import Split
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors

@@ -1,4 +1,4 @@
-"""Builds the estimators to compare, adds preprocessing to them, and measures their size."""
+"""Builds the estimators to compare, and fits them with any preprocessing that they need."""
 
 import warnings
 from collections.abc import Mapping
@@ -17,8 +17,6 @@ from sklearn.utils.validation import has_fit_parameter
 from metanneal.errors import InputError, InputTypeError
 from metanneal.learning.conversion import Encoder, is_convertible
 from metanneal.learning.estimators import NetworkEstimator
-from metanneal.learning.explanation.footprint import footprint_of
-from metanneal.learning.network import Network
 from metanneal.registry.lookup import build, find, parameters_of
 
 DEFAULT_MODELS = {
@@ -35,18 +33,53 @@ DEFAULT_MODELS = {
 }
 
 
+def built_models(listed: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Return estimators by label. `listed` is one model, a list of them, or a dict from label to model."""
+    if not isinstance(listed, Mapping):
+        listed = listed if isinstance(listed, list | tuple) else [listed]
+        pairs = [(each if isinstance(each, str) else type(each).__name__, each) for each in listed]
+        if len(dict(pairs)) < len(pairs):
+            raise InputError(
+                "Two models have the same name. Leave one out, or pass a dict from label to model."
+            )
+        listed = dict(pairs)
+    if not listed:
+        raise InputError("There are no models to compare. Name some, or omit models to use the defaults.")
+    parameters: dict[str, dict[str, Any]] = {label: {} for label in listed}
+    names = {label: _full_name(model) for label, model in listed.items() if isinstance(model, str)}
+    for given, values in settings.items():
+        labels = (
+            [given]
+            if given in names
+            else [label for label, name in names.items() if name == _full_name(given)]
+        )
+        if not labels:
+            raise InputError(
+                f"There are settings for {given!r}, which is not among the models: {', '.join(listed)}. "
+                "Add that model, or remove its settings."
+            )
+        for label in labels:
+            parameters[label].update(values)
+    return {
+        str(label): named_model(model, task, parameters[label])
+        if label in names
+        else _checked_model(label, model, task)
+        for label, model in listed.items()
+    }
+
+
 def named_model(name: str, task: str, parameters: Mapping[str, Any]) -> Any:
     """Build a registered model, passing `task` if its factory has that parameter."""
     entry = find(name, "models")
     task_parameter = {"task": task} if any(each.name == "task" for each in parameters_of(entry)) else {}
-    return checked_model(entry.name, build(entry, {**task_parameter, **parameters}), task)
+    return _checked_model(entry.name, build(entry, {**task_parameter, **parameters}), task)
 
 
-def full_name(name: str) -> str:
+def _full_name(name: str) -> str:
     return find(name, "models").name
 
 
-def checked_model(label: str, model: Any, task: str) -> Any:
+def _checked_model(label: str, model: Any, task: str) -> Any:
     if isinstance(model, str):
         return named_model(model, task, {})
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
@@ -77,31 +110,6 @@ def innermost(fitted: Any) -> Any:
     while isinstance(fitted, Pipeline | TransformedTargetRegressor):
         fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted.regressor_
     return fitted
-
-
-def size_of(fitted: Any) -> tuple[int | None, int | None]:
-    """Return the numbers of hidden units and parameters, or None if unknown. A tree's parameters are its nodes."""
-    if hasattr(fitted, "n_parameters_"):
-        return getattr(fitted, "n_hidden_units_", None), int(fitted.n_parameters_)
-    if hasattr(fitted, "coefs_"):
-        return sum(map(len, fitted.intercepts_[:-1])), sum(
-            map(np.count_nonzero, fitted.coefs_ + fitted.intercepts_)
-        )
-    if hasattr(fitted, "support_vectors_"):
-        return None, fitted.support_vectors_.size + fitted.dual_coef_.size + fitted.intercept_.size
-    if hasattr(fitted, "coef_"):
-        return 0, int(np.count_nonzero(fitted.coef_) + np.count_nonzero(getattr(fitted, "intercept_", 0)))
-    trees = np.ravel(np.array(getattr(fitted, "estimators_", [fitted]), dtype=object))
-    return None, sum(tree.tree_.node_count for tree in trees) if all(
-        hasattr(tree, "tree_") for tree in trees
-    ) else None
-
-
-def bytes_of(fitted: Any) -> int | None:
-    """The size of a model's constants on a device, or None if unknown."""
-    if isinstance(network := getattr(fitted, "network_", None), Network):
-        return footprint_of(network).bytes
-    return getattr(fitted, "n_bytes_", None)
 
 
 def can_be_saved(model: Any) -> bool:

@@ -74,6 +74,12 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
     )
 
 
+def _count(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.1f}"
+
+
 def _rank(model: ModelOutcome) -> float:
     return -math.inf if math.isnan(model.score) else model.score
 
@@ -135,15 +141,15 @@ class Comparison:
         savable = tuple(each for each in self.models if each.can_be_saved)
         if self.best.can_be_saved or not savable:
             return self._pick(savable or self.models)
-        among = attrs.evolve(self, models=savable)
+        others = attrs.evolve(self, models=savable)
         return (
-            f"{among._pick(savable)} That is among the models that can be saved and exported; "
-            f"{self.best.name} cannot, and scores {self.best.score - among.best.score:.3f} more."
+            f"{others._pick(savable)} This leaves out {self.best.name}, which scores "
+            f"{self.best.score:.3f} but cannot be saved or exported."
         )
 
     @property
     def baseline_sentence(self) -> str:
-        if self.baseline is None:
+        if self.baseline is None or math.isnan(self.baseline.score):
             return ""
         verdict = " No model does better." * (self.best.score <= self.baseline.score)
         return f"Always answering {self.baseline.name} scores {self.baseline.score:.3f}.{verdict}"
@@ -172,27 +178,20 @@ class Comparison:
                 sentences.append(f"Within {budget:,} bytes, {best.name} scores highest: {best.score:.3f}.")
                 if not best.can_be_saved and (savable := [each for each in fitting if each.can_be_saved]):
                     best = max(savable, key=_rank)
-                    sentences[-1] += f" Of those that can be exported, {best.name} does: {best.score:.3f}."
+                    sentences[-1] += (
+                        f" It cannot be exported. The best that can is {best.name}: {best.score:.3f}."
+                    )
         return "\n".join(sentences)
 
     def table(self) -> Table:
-        def count(value: float | None) -> str:
-            return (
-                ""
-                if value is None
-                else f"{value:,.0f}"
-                if value >= 100 or value == round(value)
-                else f"{value:.1f}"
-            )
-
         size = "bytes" if self.byte_budgets else "parameters"
         header = ["model", self.metric, "spread", "training", "units", size, "fit (s)", "note"]
         rows = [
             [
                 each.name,
                 *(f"{score:.3f}" for score in (each.score, each.score_std, each.train_score)),
-                count(each.hidden_units),
-                count(getattr(each, size)),
+                _count(each.hidden_units),
+                _count(getattr(each, size)),
                 f"{each.fit_seconds:.3f}",
                 ", ".join(filter(None, [each.remark, "interpreted" * (each.compiled is False)])),
             ]

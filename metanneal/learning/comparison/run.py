@@ -12,13 +12,7 @@ from metanneal.learning.columns import Columns, as_pandas, is_frame
 from metanneal.learning.comparison import byte_budgets, folds, splitting
 from metanneal.learning.comparison.chance import constant_baseline, rare_class_warning
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
-from metanneal.learning.comparison.models import (
-    DEFAULT_MODELS,
-    checked_model,
-    full_name,
-    named_model,
-    prepared,
-)
+from metanneal.learning.comparison.models import DEFAULT_MODELS, built_models, prepared
 from metanneal.learning.comparison.outcome import Comparison, summarised
 from metanneal.learning.tasks import run_tasks
 from metanneal.learning.training_set import TrainingSet, checked_groups, checked_targets, task_of
@@ -65,8 +59,8 @@ def compare(
         progress: Whether to show a progress bar on standard error.
         checkpoint: A file that stores the finished folds. Repeating the call runs only the missing ones.
         max_bytes: One or several limits on a model's constants. Each model with that parameter runs at each, as
-            `LABEL@BYTES`. The default models are then `compact.network`, the baselines that fit a size, and the
-            other annealers' smallest.
+            `LABEL@BYTES`. The default models are then `compact.network`, `pruned_tree`, `int8_linear`,
+            `int8_mlp`, `synaptic.ternary` and, for classes, `constructive.network`.
         spend_seconds: Whether to give each annealer as many steps as fill `seconds`.
         groups: Each row's subject. No subject is then in both the training and the test rows, also inside a model.
         times: Each row's time, as numbers or datetimes. Each fold then trains on earlier rows than it tests on.
@@ -87,15 +81,11 @@ def compare(
     splits = splitting.splits(cv, X, y, task, repeats, seed, groups, times)
     groups = splitting.inner_groups(groups, times)
     models = byte_budgets.default_models(task) if budgets and models is None else models
-    chosen, notes = _build_models(models, task, settings or {}), []
+    chosen, notes = built_models(DEFAULT_MODELS[task] if models is None else models, task, settings or {}), []
     chosen = byte_budgets.at_budgets(chosen, budgets) if budgets else chosen
     if models is None and seconds is None:
         notes = _leave_out_slow(chosen, table, len(splits))
-    if table.classes is not None and len(
-        singletons := table.classes[np.bincount(table.targets, table.weights) == 1]
-    ):
-        listed = ", ".join(map(repr, singletons.tolist()[:10]))
-        notes.append(f"A class of one row cannot be predicted when that row is held out: {listed}.")
+    notes += _single_row_classes(table)
     inputs = SharedInputs(X, y, splits, task, metric, seed, seconds, bool(spend_seconds), groups)
     journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
     name_of = journal.fold_name if journal else "{} {}".format
@@ -138,46 +128,20 @@ def compare(
     return attrs.evolve(outcome, notes=tuple(notes))
 
 
+def _single_row_classes(table: TrainingSet) -> list[str]:
+    """A note on the classes that have only one row, if there are any."""
+    if table.classes is None:
+        return []
+    single = table.classes[np.bincount(table.targets, table.weights) == 1].tolist()
+    listed = ", ".join(map(repr, single[:10]))
+    return [f"A class of one row cannot be predicted when that row is held out: {listed}."] if single else []
+
+
 def _test_share(splits: list[splitting.Split]) -> float | None:
     """Return the mean fraction of rows held out, or None if all splits are equal and only the seeds differ."""
     if all(np.array_equal(test, splits[0][1]) for _, test in splits):
         return None
     return float(np.mean([len(test) / (len(training) + len(test)) for training, test in splits]))
-
-
-def _build_models(models: Any, task: str, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    listed = DEFAULT_MODELS[task] if models is None else models
-    if not isinstance(listed, Mapping):
-        listed = listed if isinstance(listed, list | tuple) else [listed]
-        pairs = [(each if isinstance(each, str) else type(each).__name__, each) for each in listed]
-        if len(dict(pairs)) < len(pairs):
-            raise InputError(
-                "Two models have the same name. Leave one out, or pass a dict from label to model."
-            )
-        listed = dict(pairs)
-    if not listed:
-        raise InputError("There are no models to compare. Name some, or omit models to use the defaults.")
-    parameters: dict[str, dict[str, Any]] = {label: {} for label in listed}
-    names = {label: full_name(model) for label, model in listed.items() if isinstance(model, str)}
-    for given, values in settings.items():
-        labels = (
-            [given]
-            if given in names
-            else [label for label, name in names.items() if name == full_name(given)]
-        )
-        if not labels:
-            raise InputError(
-                f"There are settings for {given!r}, which is not among the models: {', '.join(listed)}. "
-                "Add that model, or remove its settings."
-            )
-        for label in labels:
-            parameters[label].update(values)
-    return {
-        str(label): named_model(model, task, parameters[label])
-        if label in names
-        else checked_model(label, model, task)
-        for label, model in listed.items()
-    }
 
 
 def _leave_out_slow(chosen: dict[str, Any], table: TrainingSet, fits: int) -> list[str]:

@@ -108,13 +108,13 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
             )
     offset_shift = int(np.abs(offsets).max() / MAX_FIELD).bit_length()
     return FixedInputs(
-        network.encoding,
-        used,
-        shifts,
-        np.round(offsets / 2**offset_shift),
-        unit_bits,
-        offset_shift,
-        unit_bits + _RANGE_BITS,
+        encoding=network.encoding,
+        indices=used,
+        shifts=shifts,
+        offsets=np.round(offsets / 2**offset_shift),
+        unit_bits=unit_bits,
+        offset_shift=offset_shift,
+        range_bits=unit_bits + _RANGE_BITS,
         multipliers=np.round(gains / 2**shifts * 2**MULTIPLIER_BITS).astype(np.int64),
     )
 
@@ -135,7 +135,7 @@ def _shifted_for(
 
 def _rounded(weights: np.ndarray, biases: np.ndarray, activation: str) -> FixedLayer:
     bias_shift = int(np.abs(biases).max() / (2 ** (_BIAS_BITS - 1) - 1)).bit_length()
-    return FixedLayer(np.round(weights), np.round(biases / 2**bias_shift), activation, bias_shift)
+    return FixedLayer(np.round(weights), np.round(biases / 2**bias_shift), activation, bias_shift=bias_shift)
 
 
 def _widening(weights: np.ndarray) -> int:

@@ -13,17 +13,23 @@ MAX_SHIFT = 96
 SATURATION = 2**29
 """A shifted feature is exact below this. Offsets and the limit must stay so far within it that larger ones clip."""
 MULTIPLIER_BITS = 13
+_MAX_BATCH_VALUES = 2**20
 
 
 def integers(values: Any) -> np.ndarray:
     return np.array(values, dtype=np.int64)
 
 
+def in_batches(rows: np.ndarray, width: int) -> list[np.ndarray]:
+    """Split the rows so that `width` values for each row of a batch take little memory."""
+    return np.array_split(rows, len(rows) * width // _MAX_BATCH_VALUES + 1)
+
+
 def _pairs(values: Any) -> np.ndarray:
     return integers(values).reshape(-1, 2)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, kw_only=True)
 class FixedInputs:
     """Some of an encoding's inputs as integers, in which 1 is `2**unit_bits`, and products of pairs of them.
 
@@ -67,7 +73,7 @@ class FixedInputs:
         return integers(kinds)[self.positions]
 
     @property
-    def codes(self) -> np.ndarray:
+    def category_codes(self) -> np.ndarray:
         """For each input that is a category, the code that makes it 1."""
         first = np.searchsorted(self.encoding.input_columns, self.positions)
         return self.indices - first + (self.kinds == SIGN)
@@ -82,11 +88,16 @@ class FixedInputs:
         is_number = self.kinds == NUMBER
         return (
             np.where(is_number, self.shifts, self.unit_bits + 1),
-            np.where(is_number, self.offsets << self.offset_shift, (2 * self.codes - 1) * self.one),
+            np.where(is_number, self.offsets << self.offset_shift, (2 * self.category_codes - 1) * self.one),
         )
 
+    def transform(self, X: Any) -> np.ndarray:
+        """The inputs and then the products, for a table of raw features, which are first rounded to float32."""
+        codes = self.encoding.codes(X)
+        return np.concatenate([self.terms(rows) for rows in in_batches(codes, len(self.indices))])
+
     def terms(self, codes: np.ndarray) -> np.ndarray:
-        """The inputs and then the products, for rows of `encoding.codes`. Features are first rounded to float32."""
+        """Like `transform`, but takes `encoding.codes(X)`."""
         with np.errstate(over="ignore"):
             features = codes[:, self.positions].astype(np.float32).astype(np.float64)
         (shifts, offsets), kinds = self.scaling(), self.kinds

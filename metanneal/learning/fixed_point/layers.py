@@ -19,8 +19,8 @@ class FixedLayer:
     biases: np.ndarray = attrs.field(converter=integers)
     activation: str = "identity"
     """"identity", "relu" or "step"."""
-    bias_shift: int = 0
-    shift: int = 0
+    bias_shift: int = attrs.field(default=0, kw_only=True)
+    shift: int = attrs.field(default=0, kw_only=True)
 
     def forward(self, inputs: np.ndarray, one: int) -> np.ndarray:
         # Doubles hold these sums exactly, and NumPy multiplies them many times faster than integers.

@@ -8,14 +8,26 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.learning.encoding import Numeric
-from metanneal.learning.fixed_point.inputs import MAX_SHIFT, MULTIPLIER_BITS, NUMBER, SATURATION, FixedInputs
-from metanneal.learning.fixed_point.layers import MAX_EXPONENT, MIN_EXPONENT, FixedLayer, FixedOutputs
+from metanneal.learning.fixed_point.inputs import (
+    MAX_SHIFT,
+    MULTIPLIER_BITS,
+    NUMBER,
+    SATURATION,
+    FixedInputs,
+    in_batches,
+)
+from metanneal.learning.fixed_point.layers import (
+    FIXED_ACTIVATIONS,
+    MAX_EXPONENT,
+    MIN_EXPONENT,
+    FixedLayer,
+    FixedOutputs,
+)
 from metanneal.learning.fixed_point.packing import MAX_FIELD, Packed, packed
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
 INT32_MAX = 2**31 - 1
-_MAX_BATCH_VALUES = 2**20
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -39,9 +51,13 @@ class FixedPointNetwork(Network):
         target: np.ndarray | FixedOutputs,
         score_scale: float = 1.0,
     ) -> Self:
-        """`target` is the class labels, or a regression's scaling. Raise `InputError` if a sum could overflow."""
+        """`target` is the class labels, or a regression's scaling. Raise `InputError` if a sum could overflow.
+
+        A classifier's log odds are its last layer's integers times `score_scale`.
+        """
         scaling = target if isinstance(target, FixedOutputs) else None
         _check_inputs(inputs)
+        _check_layers(inputs, layers, target)
         _check_sums(inputs, layers, scaling)
         outputs = [] if scaling is None else zip(scaling.centers, 2.0**scaling.exponents, strict=True)
         return cls(
@@ -63,14 +79,14 @@ class FixedPointNetwork(Network):
         """The size of all the constants in its C export."""
         return self.packed().n_bytes
 
-    def packed(self, is_aligned: bool = False) -> Packed:
+    def packed(self, *, is_aligned: bool = False) -> Packed:
         return packed(self.inputs, self.fixed_layers, self.fixed_outputs, is_aligned)
 
     def integer_scores(self, codes: np.ndarray) -> np.ndarray:
         """The last layer's integers, for rows of `encoding.codes`."""
         widest = max(max(layer.weights.shape) for layer in self.fixed_layers)
         results = []
-        for block in np.array_split(codes, len(codes) * widest // _MAX_BATCH_VALUES + 1):
+        for block in in_batches(codes, widest):
             values = self.inputs.terms(block)
             for layer in self.fixed_layers:
                 values = layer.forward(values, self.inputs.one)
@@ -102,6 +118,22 @@ def _check_inputs(inputs: FixedInputs) -> None:
     if inputs.multipliers is not None:
         is_valid = 0 < inputs.multipliers.min() <= inputs.multipliers.max() <= 2**MULTIPLIER_BITS
         _check(is_valid and inputs.limit << MULTIPLIER_BITS <= INT32_MAX, "a multiplier is out of range")
+
+
+def _check_layers(
+    inputs: FixedInputs, layers: Sequence[FixedLayer], target: np.ndarray | FixedOutputs
+) -> None:
+    width = len(inputs.indices) + len(inputs.pairs)
+    for number, layer in enumerate(layers, 1):
+        _check(layer.activation in FIXED_ACTIVATIONS, f"layer {number} is not identity, relu or step")
+        shape = width, len(layer.biases)
+        _check(layer.weights.shape == shape, f"the weights of layer {number} do not have the shape {shape}")
+        width = len(layer.biases)
+    _check(layers and layers[-1].activation == "identity", "it does not end with an identity layer")
+    is_matched = (
+        len(target.centers) == width if isinstance(target, FixedOutputs) else len(target) == max(width, 2)
+    )
+    _check(is_matched, "its last layer does not have a unit for each class or output")
 
 
 def _check_sums(inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None) -> None:

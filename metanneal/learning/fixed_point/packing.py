@@ -92,7 +92,7 @@ def packed(
 
 
 def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
-    kinds, codes, gaps = inputs.kinds, inputs.codes, np.diff(inputs.positions, prepend=-1)
+    kinds, codes, gaps = inputs.kinds, inputs.category_codes, np.diff(inputs.positions, prepend=-1)
     present, shifts = np.unique(kinds), inputs.shifts[kinds == NUMBER]
     least_shift = shifts.min() if len(shifts) else 0
     result.fields |= {

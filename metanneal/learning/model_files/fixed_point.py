@@ -60,15 +60,17 @@ def _inputs(fields: Fields, encoding: Encoding) -> FixedInputs:
     )
     has_multipliers = "multipliers" in fields
     return FixedInputs(
-        encoding,
-        fields.whole_vector("indices", count, 0, available - 1),
-        fields.whole_vector("shifts", count, -128, 127),
-        fields.whole_vector("offsets", count, -MAX_FIELD, MAX_FIELD),
-        fields.whole("unit_bits", 14),
-        fields.whole("offset_shift", 29, least=0),
-        fields.whole("range_bits", 28),
-        fields.whole_matrix("pairs", products, 2, 0, count - 1),
-        fields.whole_vector("multipliers", count, 1, 2**MULTIPLIER_BITS) if has_multipliers else None,
+        encoding=encoding,
+        indices=fields.whole_vector("indices", count, 0, available - 1),
+        shifts=fields.whole_vector("shifts", count, -128, 127),
+        offsets=fields.whole_vector("offsets", count, -MAX_FIELD, MAX_FIELD),
+        unit_bits=fields.whole("unit_bits", 14),
+        offset_shift=fields.whole("offset_shift", 29, least=0),
+        range_bits=fields.whole("range_bits", 28),
+        pairs=fields.whole_matrix("pairs", products, 2, 0, count - 1),
+        multipliers=fields.whole_vector("multipliers", count, 1, 2**MULTIPLIER_BITS)
+        if has_multipliers
+        else None,
     )
 
 
@@ -79,8 +81,8 @@ def _layer(fields: Fields, inputs: int) -> FixedLayer:
         fields.whole_matrix("weights", inputs, units, -MAX_FIELD, MAX_FIELD),
         fields.whole_vector("biases", units, -MAX_FIELD, MAX_FIELD),
         fields.choice("activation", FIXED_ACTIVATIONS),
-        fields.whole("bias_shift", 30, least=0),
-        fields.whole("shift", 31, least=0),
+        bias_shift=fields.whole("bias_shift", 30, least=0),
+        shift=fields.whole("shift", 31, least=0),
     )
 
 

@@ -12,7 +12,8 @@ from metanneal.parts import compiled
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import EXTRA_BIAS_BITS, FIRST, NO_INPUT, OUTPUTS, SECOND
 
-NUMBER, FLAG = 0, 1
+NUMBER, FLAG, SIGN = range(3)
+"""The kinds of input: a number, one category of a column, or a column of two categories."""
 _LEAST_SHIFT_BITS = 8
 _FREE_CODE = 400
 # Upper bounds on the bytes of code for each feature, fitted to random networks built for a Cortex-M0 with -Os.

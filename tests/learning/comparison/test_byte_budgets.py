@@ -56,6 +56,13 @@ def test_a_baseline_keeps_to_its_bytes_and_uses_them(name):
         assert large.score(X, y) > small.score(X, y)
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_baseline_fits_fewer_groups_than_it_has_folds(count):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = ma.use("pruned_tree").fit(X, X[:, 0] > 0, groups=np.arange(60) % count)
+    assert model.score(X, X[:, 0] > 0) == 1
+
+
 def test_an_empty_list_of_budgets_is_refused():
     with pytest.raises(InputError, match="max_bytes is empty"):
         ma.compare(*load_dataset("iris"), max_bytes=[])

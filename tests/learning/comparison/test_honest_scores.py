@@ -110,7 +110,7 @@ def test_the_advice_names_a_model_that_can_be_saved():
     X = np.random.default_rng(0).normal(size=(300, 2))
     advice = ma.compare(X, X[:, 0] * X[:, 1] > 0, ["tree", "linear_model"]).advice
     assert advice.startswith("Pick linear_model")
-    assert "tree cannot" in advice
+    assert "This leaves out tree, which scores 0.9" in advice
 
 
 def test_the_commands_take_a_group_or_a_time(cli, tmp_path):

@@ -30,15 +30,15 @@ def random_network(seed):
     count = len(indices := indices if len(indices) else [7])
     shifts = rng.integers(-2, 8, count) * (seed % 3 > 0) + 5 if seed % 5 else rng.integers(-30, 30, count)
     inputs = FixedInputs(
-        ENCODING,
-        indices,
-        shifts,
-        rng.integers(-4, 5, count) * (seed % 4 > 0),
-        7,
-        6,
-        10,
-        rng.integers(count, size=(rng.choice([0, 3]), 2)),
-        rng.integers(1, 8193, count) if seed % 4 == 1 else None,
+        encoding=ENCODING,
+        indices=indices,
+        shifts=shifts,
+        offsets=rng.integers(-4, 5, count) * (seed % 4 > 0),
+        unit_bits=7,
+        offset_shift=6,
+        range_bits=10,
+        pairs=rng.integers(count, size=(rng.choice([0, 3]), 2)),
+        multipliers=rng.integers(1, 8193, count) if seed % 4 == 1 else None,
     )
     widths, layers = [len(inputs.bounds()), *rng.integers(1, 6, rng.integers(3)), rng.choice([1, 1, 3])], []
     for depth in range(1, len(widths)):
@@ -49,7 +49,13 @@ def random_network(seed):
             rng.integers(-20, 20, units),
         )
         layers.append(
-            FixedLayer(weights, biases, str(activation), int(rng.integers(6)), int(largest).bit_length() - 2)
+            FixedLayer(
+                weights,
+                biases,
+                str(activation),
+                bias_shift=int(rng.integers(6)),
+                shift=int(largest).bit_length() - 2,
+            )
         )
     if seed % 2:
         return FixedPointNetwork.of(inputs, layers, np.arange(max(widths[-1], 2)), 0.01)

@@ -17,6 +17,15 @@ from metanneal.errors import InputError
 from metanneal.learning import Encoding, FixedInputs, FixedLayer, FixedPointNetwork, Layer, Network, Numeric
 
 STORED = Path(__file__).parents[1] / "model_files" / "version_2"
+ONE_INPUT = FixedInputs(
+    encoding=Encoding((Numeric("x"),)),
+    indices=[0],
+    shifts=[0],
+    offsets=[0],
+    unit_bits=7,
+    offset_shift=0,
+    range_bits=10,
+)
 
 
 def as_float32(features):
@@ -115,7 +124,9 @@ def test_the_real_layers_are_the_same_function_but_for_rounding(random_fixed, fe
     network = random_fixed(13)
     inputs = attrs.evolve(network.inputs, shifts=network.inputs.shifts * 0 + 5, pairs=[[0, 1], [1, 1]])
     rng = np.random.default_rng(0)
-    hidden = FixedLayer(rng.integers(-8, 8, (len(inputs.bounds()), 4)), [5, -3, 0, 9], "relu", 6, 1)
+    hidden = FixedLayer(
+        rng.integers(-8, 8, (len(inputs.bounds()), 4)), [5, -3, 0, 9], "relu", bias_shift=6, shift=1
+    )
     network = FixedPointNetwork.of(
         inputs, [hidden, FixedLayer([[3], [-2], [1], [4]], [7], bias_shift=8)], np.arange(2), 0.1
     )
@@ -123,11 +134,24 @@ def test_the_real_layers_are_the_same_function_but_for_rounding(random_fixed, fe
     assert np.abs(network.forward(network.encoding.inputs(features[:100])) - exact).max() < 0.03 * exact.std()
 
 
+@pytest.mark.parametrize(
+    ("layers", "message"),
+    [
+        ([FixedLayer([[1]], [0], "tanh"), FixedLayer([[1]], [0])], "layer 1 is not identity, relu or step"),
+        ([FixedLayer([[1], [2]], [0])], r"shape \(1, 1\)"),
+        ([FixedLayer([[1]], [0], "relu")], "end with an identity layer"),
+        ([FixedLayer([[1, 2, 3]], [0, 0, 0])], "a unit for each class"),
+    ],
+)
+def test_layers_that_do_not_fit_together_are_refused(layers, message):
+    with pytest.raises(InputError, match=message):
+        FixedPointNetwork.of(ONE_INPUT, layers, np.arange(2))
+
+
 def test_a_network_that_could_overflow_is_refused(tmp_path):
-    inputs = FixedInputs(Encoding((Numeric("x"),)), [0], [0], [0], 7, 0, 10)
-    network = FixedPointNetwork.of(inputs, [FixedLayer([[2**21 - 1]], [1023])], np.arange(2))
+    network = FixedPointNetwork.of(ONE_INPUT, [FixedLayer([[2**21 - 1]], [1023])], np.arange(2))
     with pytest.raises(InputError, match="could overflow 32 bits"):
-        FixedPointNetwork.of(inputs, [FixedLayer([[2**21 - 1]], [1024])], np.arange(2))
+        FixedPointNetwork.of(ONE_INPUT, [FixedLayer([[2**21 - 1]], [1024])], np.arange(2))
     ma.save(network, tmp_path / "model.json")
     document = json.loads((tmp_path / "model.json").read_text())
     document["fixed_layers"][0]["bias_shift"] = 1

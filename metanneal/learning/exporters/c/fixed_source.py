@@ -13,7 +13,8 @@ from metanneal.learning.network import Network
 def fixed_body(original: Network) -> dict[str, Any]:
     """A network that was fitted to a size is packed. One that is converted here is laid out for speed."""
     network = to_fixed_point(original)
-    inputs, layers, packed = network.inputs, network.fixed_layers, network.packed(network is not original)
+    inputs, layers = network.inputs, network.fixed_layers
+    packed = network.packed(is_aligned=network is not original)
     bounds, sum_bounds = inputs.bounds(), []
     for layer in layers:
         sum_bounds.append(max(layer.sum_bounds(bounds)))
