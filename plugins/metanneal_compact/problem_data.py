@@ -12,6 +12,7 @@ from metanneal.parts import simd
 from metanneal_compact.candidates import MAX_OFFSET_BITS, MAX_SPREADS_FROM_0, UNIT_BITS, Candidates
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.edits import PROBES
+from metanneal_compact.kernels.forward import new_forward
 from metanneal_compact.kernels.losses import Loss
 from metanneal_compact.kernels.refit import Refit, new_refit
 from metanneal_compact.kernels.size import Sizes
@@ -99,6 +100,20 @@ class ProblemData:
         """Return these data with another weight for each row."""
         return attrs.evolve(self, loss=self.loss._replace(weights=in_blocks(weights[:, None])[:, 0]))
 
+    def with_rows(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
+        """Return these data with other rows to train on, of which the first are the table's."""
+        loss = self.loss._replace(targets=in_blocks(targets))
+        return attrs.evolve(self, inputs=in_blocks(inputs), loss=loss).with_weights(weights)
+
+    def predictions(self, state: np.ndarray, inputs: np.ndarray, rows: int) -> np.ndarray:
+        """A network's probabilities, or a regression's outputs, for inputs that are in blocks."""
+        forward, blocks = new_forward(inputs, state, 1), []
+        for block in range(len(inputs)):
+            forward.run(state, block, 0)
+            blocks.append(forward.outputs[0] * layout.gain_of(state))
+        scores = from_blocks(np.array(blocks, np.float64), rows)
+        return scores if self.scaling else probabilities(scores)
+
     def empty_state(self, inputs: Any, units: int, hidden_bits: int, output_bits: int) -> np.ndarray:
         """A network of these candidate inputs whose weights are all 0."""
         width = max(len(self.spreads) + MAX_PRODUCTS + PROBES, MAX_UNITS) + 1
@@ -128,6 +143,14 @@ class ProblemData:
 
     def refit(self, ridge: float) -> Refit:
         return new_refit(self.inputs, self.loss, ridge, self.empty_state([0], 0, 8, 8))
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    """From the log odds of the second of two classes, or of each of more."""
+    if scores.shape[1] == 1:
+        return (1 + np.tanh(scores / 2)) / 2
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def in_blocks(values: np.ndarray) -> np.ndarray:

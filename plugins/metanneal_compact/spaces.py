@@ -9,6 +9,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.learning import FixedPointNetwork, TrainingSet
 from metanneal.parts import Space, as_state, check_number, check_whole, clock
+from metanneal_compact.distillation import distilled, is_worth_distilling
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.cached_loss import CachedLoss, Change, add_change
 from metanneal_compact.kernels.forward import new_forward
@@ -17,7 +18,7 @@ from metanneal_compact.kernels.restructure import REFIT_ITERATIONS
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
 from metanneal_compact.start import check_budget, first_state
-from metanneal_compact.validation import choose_ridge
+from metanneal_compact.validation import choose_ridge, held_out
 
 BYTE_COST = 0.1
 """The default charge for a byte, in nats of training loss."""
@@ -80,7 +81,9 @@ class Networks(Space):
         """How many weight moves and structure moves a default run makes. Each kind has a limit on its work."""
         data = self.data
         blocks, inputs, length = data.inputs.shape
-        weights = min(data.sizes.max_bits / 4, (inputs + data.outputs) * min(MAX_UNITS, 4 + data.rows / 50))
+        weights = min(
+            data.sizes.max_bits / 4, (inputs + data.outputs) * min(MAX_UNITS, 4 + blocks * length / 50)
+        )
         # With many inputs, choosing the ridge and the start has already taken much of the time.
         growth = max(data.rows / 3000, 1) ** 0.5 / (1 + (inputs / 400) ** 2)
         weight_move = (blocks * length + 200) * (data.outputs + 3)
@@ -139,6 +142,7 @@ def networks(
     """The fixed-point networks for a table whose constants fit in max_bytes.
 
     By default the `ridge` is chosen by cross-validation, in which the rows of each of `groups` stay together.
+    On a table that is small for `max_bytes`, the networks then imitate larger models. With a `ridge` they do not.
     """
     deadline, max_bytes = clock() + _seconds, min(check_whole("max_bytes", max_bytes), _MAX_BYTES)
     ridge = None if ridge is None else check_number("ridge", ridge, at_least=0)
@@ -156,7 +160,15 @@ def networks(
     check_budget(data)
     if ridge is not None and table.classes is not None:
         return Networks(data, ridge)
-    chosen, variance = choose_ridge(data, groups, np.random.default_rng(0), deadline)
+    rng = np.random.default_rng(0)
+    chosen, variance = choose_ridge(data, groups, rng, deadline)
+    if (
+        ridge is None
+        and is_worth_distilling(data)
+        and (held := held_out(data.rows, groups))
+        and clock() < deadline
+    ):
+        data, chosen = distilled(data, held, chosen, rng, deadline)
     # Dividing by the noise's variance puts a regression's loss in nats, as a classifier's is.
-    weighted = data.with_weights(table.weights[: data.rows] / variance)
+    weighted = attrs.evolve(data, loss=data.loss._replace(weights=data.loss.weights / np.float32(variance)))
     return Networks(weighted, (chosen if ridge is None else ridge) / variance)

@@ -1,20 +1,24 @@
 """The first state: the best of a few shapes that fit, each trained on the most useful inputs and rounded."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import clock
 from metanneal_compact.kernels import layout
-from metanneal_compact.kernels.layout import FIRST, HEADER, MAX_BITS, MIN_BITS, TERMS
-from metanneal_compact.problem_data import ProblemData
+from metanneal_compact.kernels.layout import FIRST, HEADER, MAX_BITS, MIN_BITS, NO_INPUT, SECOND, TERMS
+from metanneal_compact.kernels.size import NUMBER
+from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _BITS = (2, 3, 4, 6)
 _ITERATIONS, _ROUNDING, _RATE = 250, 150, 0.1
 _RANKING_UNITS, _RANKING_ITERATIONS, _KEPT_SHARE = 8, 40, 0.85
+_FINALISTS, _FINAL_EFFORT, _FINAL_WORK = 3, 6, 8000
+"""The best few shapes are trained again, for this many times longer, but at most `_FINAL_WORK` / their weights."""
 _PATIENCE = 3
 """Wider networks are tried until this many in a row are no better."""
 
@@ -32,6 +36,19 @@ def _smallest_sizes(data: ProblemData) -> list[int]:
     return [data.sizes.bits(data.empty_state([at], 0, MIN_BITS, MIN_BITS)) for at in range(len(data.spreads))]
 
 
+class _Shape(NamedTuple):
+    terms: np.ndarray
+    """(terms, 2): an input and `NO_INPUT`, or the two factors of a product."""
+    units: int
+    bits: tuple[int, int]
+
+
+class _Trial(NamedTuple):
+    cost: float
+    state: np.ndarray
+    shape: _Shape
+
+
 def first_state(
     data: ProblemData,
     ridge: float,
@@ -40,38 +57,57 @@ def first_state(
     deadline: float,
 ) -> np.ndarray:
     refit, ranking = data.refit(ridge), _ranking(data, ridge, rng, deadline)
+    best: list[_Trial] = []
 
-    def trained(inputs: np.ndarray, units: int, bits: tuple[int, int]) -> tuple[float, np.ndarray]:
-        state = data.random_state(inputs, units, bits, rng)
-        refit.run(state, _ITERATIONS, _RATE, _ROUNDING, 0, 0)
-        return cost(state), state
+    def train(shape: _Shape, effort: int = 1) -> float:
+        state = data.random_state(shape.terms[:, 0], shape.units, shape.bits, rng)
+        state[SECOND, 1 : len(shape.terms) + 1] = shape.terms[:, 1]
+        refit.run(state, effort * _ITERATIONS, _RATE / effort**0.25, effort * _ROUNDING, 0, 0)
+        trial = _Trial(cost(state), state, shape)
+        best[:] = sorted([*best, trial], key=lambda each: each.cost)[:_FINALISTS]
+        return trial.cost
 
-    best, misses = trained(np.argmin(_smallest_sizes(data), keepdims=True), 0, (MIN_BITS, MIN_BITS)), 0
-    previous = math.inf
-    for units in _WIDTHS:
-        trials = [trained(inputs, units, bits) for inputs, bits in _shapes(data, ranking, units)]
-        best = min([best, *trials], key=lambda trial: trial[0])
-        lowest = min((trial[0] for trial in trials), default=math.inf)
-        misses = 0 if lowest < previous else misses + 1
-        previous = min(previous, lowest) if units else previous
-        if misses == _PATIENCE or clock() > deadline:
-            break
-    return best[1]
+    def try_widths(terms: np.ndarray, widths: Sequence[int]) -> None:
+        misses, previous = 0, math.inf
+        for units in widths:
+            lowest = min(map(train, _shapes(data, terms, units)), default=math.inf)
+            misses = 0 if lowest < previous else misses + 1
+            previous = min(previous, lowest) if units else previous
+            if misses == _PATIENCE or clock() > deadline:
+                break
+
+    train(_Shape(np.array([[np.argmin(_smallest_sizes(data)), NO_INPUT]]), 0, (MIN_BITS, MIN_BITS)))
+    try_widths(np.column_stack((ranking, np.full(len(ranking), NO_INPUT))), _WIDTHS)
+    with_squares, at = _with_squares(data, ranking), _WIDTHS.index(best[0].shape.units)
+    if len(with_squares) > len(ranking) and clock() < deadline:
+        try_widths(with_squares, _WIDTHS[max(at - 2, 0) : at + 1])
+    for shape in [trial.shape for trial in best]:
+        weights = (len(shape.terms) + data.outputs) * (shape.units or data.outputs)
+        if (effort := min(_FINAL_EFFORT, _FINAL_WORK // weights)) > 1 and clock() < deadline:
+            train(shape, effort)
+    return best[0].state
 
 
-def _shapes(data: ProblemData, ranking: np.ndarray, units: int) -> list[tuple[np.ndarray, tuple[int, int]]]:
-    """For each of a few bit widths, the most inputs that fit. More bits are preferred where they cost no input."""
+def _with_squares(data: ProblemData, ranking: np.ndarray) -> np.ndarray:
+    """The ranked inputs, with the square of each of the first numbers after it."""
+    squared = set(ranking[data.sizes.kinds[ranking] == NUMBER][:MAX_PRODUCTS])
+    return np.array([(at, second) for at in ranking for second in (NO_INPUT, at)[: 1 + (at in squared)]])
+
+
+def _shapes(data: ProblemData, terms: np.ndarray, units: int) -> list[_Shape]:
+    """For each of a few bit widths, the most terms that fit. More bits are preferred where they cost no term."""
     shapes = {}
     for hidden_bits in (*_BITS, MAX_BITS) if data.scaling else _BITS:
         bits = hidden_bits, max(hidden_bits, 4 if data.outputs == 1 else 3) if units else hidden_bits
-        if count := _most_inputs(data, ranking, units, bits):
-            shapes[count] = ranking[:count], bits
+        if count := _most_terms(data, _Shape(terms, units, bits)):
+            shapes[count] = _Shape(terms[:count], units, bits)
     return list(shapes.values())
 
 
-def _most_inputs(data: ProblemData, ranking: np.ndarray, units: int, bits: tuple[int, int]) -> int:
+def _most_terms(data: ProblemData, shape: _Shape) -> int:
     """The size does not always grow with the inputs: with all columns, none needs its number stored."""
-    state = data.empty_state(ranking, units, *bits)
+    state = data.empty_state(shape.terms[:, 0], shape.units, *shape.bits)
+    state[SECOND, 1 : len(shape.terms) + 1] = shape.terms[:, 1]
     while layout.term_count(state) and data.sizes.bits(state) > data.sizes.max_bits:
         state[HEADER, TERMS] -= 1
     return layout.term_count(state)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import clock
-from metanneal_compact.kernels import layout
 from metanneal_compact.problem_data import ProblemData, from_blocks
 
 _RIDGES = 20.0 / 2.5 ** np.arange(11)
@@ -38,7 +37,7 @@ def choose_ridge(
     data: ProblemData, groups: np.ndarray | None, rng: np.random.Generator, deadline: float
 ) -> Regularisation:
     """Average the ridges by their posterior, since the best on a few rows is often best by chance."""
-    folds, inputs = _held_out(data.rows, groups), np.arange(len(data.spreads))
+    folds, inputs = held_out(data.rows, groups), np.arange(len(data.spreads))
     weights, targets = data.table.weights[: data.rows], from_blocks(data.loss.targets, data.rows)
     if not folds:
         return Regularisation(_PRIOR_RIDGE, 1.0)
@@ -48,10 +47,11 @@ def choose_ridge(
     is_held, held_weights = np.array(folds), np.concatenate([weights[held] for held in folds])
     constant_errors = np.square(targets - np.average(targets, 0, weights)).mean(axis=1) * weights
     for ridge in _RIDGES:
-        residuals = [
-            _predictions(fold, start.copy(), ridge * (1 - held.mean())) - targets
-            for fold, start, held in zip(training, starts, folds, strict=True)
-        ]
+        residuals = []
+        for fold, start, held in zip(training, starts, folds, strict=True):
+            state = start.copy()
+            fold.refit(ridge * (1 - held.mean())).run(state, _ITERATIONS, _RATE, 0, 0, 0)
+            residuals.append(data.predictions(state, data.inputs, data.rows) - targets)
         row_errors = np.square(residuals).mean(axis=2) * weights
         errors.append(row_errors[is_held].sum())
         training_errors.append(row_errors[~is_held].sum())
@@ -73,26 +73,9 @@ def choose_ridge(
     return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
 
 
-def _held_out(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
+def held_out(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
     """A mask for each fold. The rows are in a pseudo-random order already, and a group stays in one fold."""
     members = np.arange(rows) if groups is None else np.unique(groups[:rows], return_inverse=True)[1]
     count = min(_FOLDS, int(members.max()) + 1)
     folds = [members % count == fold for fold in range(count)] if count > 1 else []
     return folds[: math.ceil(_ENOUGH_ROWS * count / rows)]
-
-
-def _predictions(data: ProblemData, state: np.ndarray, ridge: float) -> np.ndarray:
-    """Train `state`, and return its probabilities or outputs on every row."""
-    refit = data.refit(ridge)
-    refit.run(state, _ITERATIONS, _RATE, 0, 0, 0)
-    forward, blocks = refit.gradient.forward, []
-    for block in range(len(data.inputs)):
-        forward.run(state, block, 0)
-        blocks.append(forward.outputs[0] * layout.gain_of(state))
-    scores = from_blocks(np.array(blocks, np.float64), data.rows)
-    if data.scaling:
-        return scores
-    if data.outputs == 1:
-        return (1 + np.tanh(scores / 2)) / 2
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -17,7 +17,7 @@ from metanneal_compact import CompactClassifier, CompactRegressor
 WINE = load_dataset("wine")
 
 
-@parametrize_with_checks([CompactClassifier(24, steps=20, ridge=1), CompactRegressor(24, steps=20)])
+@parametrize_with_checks([CompactClassifier(24, steps=20, ridge=1), CompactRegressor(24, steps=20, ridge=1)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -40,6 +40,26 @@ def test_ten_digits_are_told_apart_in_64_bytes(digits, compiler):
 def test_the_ridge_falls_far_enough_for_rings_that_no_strong_ridge_can_fit():
     X, y = load_dataset("circles")
     assert CompactClassifier(32, steps=500, random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+def test_spare_bytes_on_few_rows_of_many_columns_are_not_spent_on_their_noise():
+    X, y = load_dataset("digits")
+    odd = y.astype(int) % 2
+    imitating, alone = (
+        CompactClassifier(steps=2000, ridge=ridge, random_state=0).fit(X[:1500:10], odd[:1500:10])
+        for ridge in ("auto", 1)
+    )
+    assert imitating.n_bytes_ <= 256
+    assert imitating.score(X, odd) > alone.score(X, odd) + 0.02
+
+
+def test_a_distilled_fit_is_the_same_for_weighted_and_repeated_rows():
+    rng = np.random.default_rng(0)
+    X, counts = rng.normal(size=(30, 2)), rng.integers(3, size=30)
+    y, model = X @ [[1, 0], [2, -1]], CompactRegressor(32, steps=0, random_state=0)
+    weighted = model.fit(X, y, counts).predict(X)
+    np.testing.assert_array_equal(model.fit(X.repeat(counts, 0), y.repeat(counts, 0)).predict(X), weighted)
+    assert model.score(X, y) > 0.95
 
 
 def test_products_are_used_where_they_pay():

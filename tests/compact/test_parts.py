@@ -9,7 +9,8 @@ import metanneal as ma
 from metanneal.errors import InputError
 from metanneal_compact.kernels import layout
 from metanneal_compact.moves import moves_of
-from metanneal_compact.validation import _held_out
+from metanneal_compact.problem_data import from_blocks
+from metanneal_compact.validation import held_out
 
 COST = "compact.penalised_loss"
 
@@ -34,7 +35,7 @@ TARGETS = {
 @pytest.fixture(scope="module", params=TARGETS)
 def case(request):
     task = "regression" if request.param == "regression" else "classification"
-    space = ma.use("compact.networks", X=X, y=TARGETS[request.param], max_bytes=120, task=task)
+    space = ma.use("compact.networks", X=X, y=TARGETS[request.param], max_bytes=120, task=task, ridge=2)
     return space, space.start(np.random.default_rng(0)), TARGETS[request.param]
 
 
@@ -84,7 +85,7 @@ def test_the_loss_is_that_of_the_integer_network(case):
 
 
 def test_the_weight_search_keeps_the_structure_and_the_topology_search_keeps_hidden_weights():
-    space = ma.use("compact.networks", X=X, y=TARGETS["two classes"], max_bytes=120)
+    space = ma.use("compact.networks", X=X, y=TARGETS["two classes"], max_bytes=120, ridge=1)
     start = space.start(np.random.default_rng(0))
     assert layout.unit_count(start) > 2
     last = visited(space, start, "weights", 200)[-1]
@@ -114,9 +115,20 @@ def test_a_state_from_outside_is_checked(case, row, column, value):
         space.validate(state)
 
 
+def test_added_rows_have_valid_categories_and_probabilities():
+    data = ma.use("compact.networks", X=X[:60], y=TARGETS["four classes"][:60], max_bytes=120).data
+    inputs, targets = (from_blocks(each, 4096) for each in (data.inputs, data.loss.targets))
+    assert len(np.unique(inputs, axis=0)) > 4000
+    assert (np.sort(inputs[:, 5:9]) == [0, 0, 0, 1]).all()
+    assert set(inputs[:, 9]) == {-1, 1}
+    assert targets.min() >= 0
+    np.testing.assert_allclose(targets.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_array_equal(targets[:60].argmax(axis=1), data.table.targets)
+
+
 def test_a_group_stays_in_one_fold():
     groups = np.random.default_rng(0).integers(12, size=200)
-    folds = _held_out(200, groups)
+    folds = held_out(200, groups)
     assert (np.sum(folds, axis=0) == 1).all()
     assert not any(set(groups[held]) & set(groups[~held]) for held in folds)
-    assert _held_out(200, np.zeros(200)) == []
+    assert held_out(200, np.zeros(200)) == []
