@@ -15,8 +15,8 @@ from metanneal_compact.problem_data import ProblemData, from_blocks
 
 _MAX_TABLE_ROWS, _MIN_BITS_PER_ROW = 2048, 3
 """With more rows, or fewer bits, a network overfits little and does better on the real targets."""
-_MAX_OUTPUTS = 64
-"""A forest stores every output in every node."""
+_MAX_CELLS, _MAX_OUTPUTS = 2**17, 64
+"""Beyond these the teachers take too much time or memory."""
 _ROWS = 4096
 _TEACHER_UNITS = (0, 16)
 _NOISE, _SWAPPED_SHARE = 0.15, 0.12
@@ -29,10 +29,8 @@ _WEIGHT, _RIDGE_SHARE = 24.0, 0.5
 
 
 def is_worth_distilling(data: ProblemData) -> bool:
-    return (
-        data.rows <= min(_MAX_TABLE_ROWS, data.sizes.max_bits / _MIN_BITS_PER_ROW)
-        and data.outputs <= _MAX_OUTPUTS
-    )
+    most_rows = min(_MAX_TABLE_ROWS, data.sizes.max_bits / _MIN_BITS_PER_ROW, _MAX_CELLS / len(data.spreads))
+    return data.rows <= most_rows and data.outputs <= _MAX_OUTPUTS
 
 
 def distilled(
@@ -44,7 +42,11 @@ def distilled(
     sources = np.arange(_ROWS - data.rows) % data.rows
     # Threads would change the rounding of the linear algebra, and with it the network that a seed gives.
     with threadpool_limits(1, "blas"):
-        fitted = [teachers.real_networks(data, folds, units, ridge, rng) for units in _TEACHER_UNITS]
+        fitted = [
+            each
+            for units in _TEACHER_UNITS
+            for each in teachers.real_networks(data, folds, units, ridge, rng)
+        ]
         if clock() < deadline:
             fitted.append(teachers.kernel_ridges(folds, is_regression))
         if clock() < deadline:

@@ -141,6 +141,19 @@ class ProblemData:
             state[row, :length] = rng.normal(0, 0.7 / math.sqrt(length), length)
         return state
 
+    def keep_strongest(self, state: np.ndarray, count: int) -> np.ndarray:
+        """Cut a network without products down to `count` inputs. Return the others, the strongest first."""
+        terms, rows = layout.term_count(state), range(layout.first_layer(state), layout.end_row(state))
+        inputs, weights = state[layout.FIRST, 1 : terms + 1].astype(np.int64), state[rows, 1 : terms + 1]
+        outgoing = np.array([layout.outgoing_norm(state, row) for row in rows])
+        order = np.argsort(-(outgoing**2 @ weights**2) * self.spreads[inputs] ** 2, kind="stable")
+        state[layout.FIRST, 1 : count + 1], state[rows, 1 : count + 1] = (
+            inputs[order[:count]],
+            weights[:, order[:count]],
+        )
+        state[layout.HEADER, layout.TERMS] = count
+        return inputs[order[count:]]
+
     def refit(self, ridge: float) -> Refit:
         return new_refit(self.inputs, self.loss, ridge, self.empty_state([0], 0, 8, 8))
 

@@ -9,7 +9,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import clock
 from metanneal_compact.kernels import layout
-from metanneal_compact.kernels.layout import FIRST, HEADER, MAX_BITS, MIN_BITS, NO_INPUT, SECOND, TERMS
+from metanneal_compact.kernels.layout import HEADER, MAX_BITS, MIN_BITS, NO_INPUT, SECOND, TERMS
 from metanneal_compact.kernels.size import NUMBER
 from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData
 
@@ -115,18 +115,12 @@ def _most_terms(data: ProblemData, shape: _Shape) -> int:
 
 def _ranking(data: ProblemData, ridge: float, rng: np.random.Generator, deadline: float) -> np.ndarray:
     """The inputs, most useful first, found by dropping the weakest from a network and training it again."""
-    refit, kept, dropped = data.refit(ridge), np.arange(len(data.spreads)), []
-    state = data.random_state(kept, _RANKING_UNITS, (MAX_BITS, MAX_BITS), rng)
+    refit, count, dropped = data.refit(ridge), len(data.spreads), []
+    state = data.random_state(np.arange(count), _RANKING_UNITS, (MAX_BITS, MAX_BITS), rng)
     refit.run(state, _ITERATIONS, _RATE, 0, 0, 0)
-    hidden = state[layout.first_unit(state) : layout.end_row(state), 1:]
-    outgoing = state[layout.OUTPUTS : layout.first_unit(state), 1 : _RANKING_UNITS + 1]
-    while len(kept):
-        importances = ((hidden[:, : len(kept)] ** 2).T @ (outgoing**2).sum(axis=0)) * data.spreads[kept] ** 2
-        order = np.argsort(-importances, kind="stable")
-        count = int(_KEPT_SHARE * len(kept)) if clock() < deadline else 0
-        dropped.append(kept[order[count:]])
-        kept, hidden[:, :count] = kept[order[:count]], hidden[:, order[:count]]
-        state[FIRST, 1 : count + 1], state[HEADER, TERMS] = kept, count
+    while count:
+        count = int(_KEPT_SHARE * count) if clock() < deadline else 0
+        dropped.append(data.keep_strongest(state, count))
         if count > 1:
             refit.run(state, _RANKING_ITERATIONS, _RATE / 2, 0, len(dropped) * _RANKING_ITERATIONS, 0)
     return np.concatenate(dropped[::-1])

@@ -3,6 +3,7 @@
 Each is fitted once for each fold, without that fold's rows.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ Predictor = Callable[[np.ndarray], np.ndarray]
 """From rows of inputs to probabilities, or to a regression's outputs."""
 
 _ITERATIONS, _RATE, _RIDGE_SHARE = 400, 0.08, 0.55
+_KEPT_SHARES = (0.6, 0.35, 0.2, 0.1)
 _TREES = 80
 _CENTERS = 500
 _KERNEL_WIDTHS, _KERNEL_RIDGES = (0.5, 2.0), (0.02, 0.1, 0.5, 2.0)
@@ -53,16 +55,26 @@ def _mean_of(predictors: list[Predictor], folds: Folds) -> Teacher:
 
 def real_networks(
     data: ProblemData, folds: Folds, units: int, ridge: float, rng: np.random.Generator
-) -> Teacher:
-    """Networks of real weights that read every input. With no units they are linear models."""
+) -> list[Teacher]:
+    """Networks of real weights: first of every input, and then of fewer and fewer. With no units they are linear."""
+    inputs = len(data.spreads)
+    counts = sorted({math.ceil(share * inputs) for share in _KEPT_SHARES} - {inputs}, reverse=True)
 
-    def fitted(held: np.ndarray) -> Predictor:
-        state = data.random_state(np.arange(len(data.spreads)), units, (8, 8), rng)
-        refit = data.with_weights(folds.weights * ~held).refit(_RIDGE_SHARE * ridge)
-        refit.run(state, _ITERATIONS, _RATE, 0, 0, 0)
+    def predictor(state: np.ndarray) -> Predictor:
         return lambda rows: data.predictions(state, in_blocks(rows), len(rows))
 
-    return _mean_of([fitted(held) for held in folds.held], folds)
+    def fitted(held: np.ndarray) -> list[Predictor]:
+        state = data.random_state(np.arange(inputs), units, (8, 8), rng)
+        refit = data.with_weights(folds.weights * ~held).refit(_RIDGE_SHARE * ridge)
+        refit.run(state, _ITERATIONS, _RATE, 0, 0, 0)
+        predictors = [predictor(state.copy())]
+        for count in counts:
+            data.keep_strongest(state, count)
+            refit.run(state, _ITERATIONS // 2, _RATE, 0, 0, 0)
+            predictors.append(predictor(state.copy()))
+        return predictors
+
+    return [_mean_of(list(each), folds) for each in zip(*map(fitted, folds.held), strict=True)]
 
 
 def forests(folds: Folds, rng: np.random.Generator) -> Teacher:
