@@ -45,7 +45,7 @@ class SizedBaseline(BaseEstimator):
     max_bytes: int = 256
     random_state: Any = None
 
-    _family: ClassVar[Callable[["SizedTable"], Candidates]]
+    _family: ClassVar["staticmethod[[SizedTable], Candidates]"]
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         X, y = np.asarray(X, np.float64), np.asarray(y)
@@ -68,7 +68,7 @@ class SizedBaseline(BaseEstimator):
     def _candidates(self, X: np.ndarray, y: np.ndarray, rows: Any) -> list[Callable[[], Candidate]]:
         """Functions that each fit one shape to `rows`. The last is a constant, which fits any budget."""
         table = SizedTable.of(X, y, rows, is_classifier(self), int(self.max_bytes), self.random_state)
-        return [*type(self)._family(table), functools.partial(_constant, table)]
+        return [*self._family(table), functools.partial(_constant, table)]
 
 
 def _splits(X: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:

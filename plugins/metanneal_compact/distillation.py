@@ -17,9 +17,9 @@ _MAX_TABLE_ROWS, _MIN_BITS_PER_ROW = 2048, 3
 """With more rows, or fewer bits, a network overfits little and does better on the real targets."""
 _MAX_CELLS, _MAX_OUTPUTS = 2**17, 64
 """Beyond these the teachers take too much time or memory."""
-_ROWS = 4096
+_ROWS = 8192
 _TEACHER_UNITS = (0, 16)
-_NOISE, _SWAPPED_SHARE = 0.15, 0.12
+_NOISE, _SWAPPED_SHARE = 0.13, 0.1
 _EVEN_BLEND = 3.0
 """How strongly the blend is drawn to equal shares, in squared errors of one row."""
 _REAL_SHARE = 0.1
@@ -42,33 +42,28 @@ def distilled(
     sources = np.arange(_ROWS - data.rows) % data.rows
     # Threads would change the rounding of the linear algebra, and with it the network that a seed gives.
     with threadpool_limits(1, "blas"):
-        fitted = [
-            each
-            for units in _TEACHER_UNITS
-            for each in teachers.real_networks(data, folds, units, ridge, rng)
-        ]
+        fitted = []
+        for units in _TEACHER_UNITS:
+            fitted += teachers.real_networks(data, folds, units, ridge, rng)
         if clock() < deadline:
             fitted.append(teachers.kernel_ridges(folds, is_regression))
         if clock() < deadline:
             fitted.append(teachers.forests(folds, rng))
-        added, shares = (
-            _perturbed(data, inputs, sources, rng),
-            _shares([each.errors for each in fitted], is_regression),
-        )
+        added = _perturbed(data, inputs, sources, rng)
+        shares = _shares([each.errors for each in fitted], is_regression)
         blend = sum(share * each.predict(added) for share, each in zip(shares, fitted, strict=True) if share)
-    weights = np.append(
-        _REAL_SHARE * folds.weights, (1 - _REAL_SHARE) * (folds.weights / np.bincount(sources))[sources]
-    )
-    return data.with_rows(
-        np.vstack((inputs, added)), np.vstack((targets, blend)), _WEIGHT * weights
-    ), _RIDGE_SHARE * ridge
+    added_weights = (folds.weights / np.bincount(sources))[sources]
+    weights = _WEIGHT * np.append(_REAL_SHARE * folds.weights, (1 - _REAL_SHARE) * added_weights)
+    enlarged = data.with_rows(np.vstack((inputs, added)), np.vstack((targets, blend)), weights)
+    return enlarged, _RIDGE_SHARE * ridge
 
 
 def _shares(errors: list[np.ndarray], is_regression: bool) -> np.ndarray:
     """The blend with the least squared error on the held-out rows."""
     from scipy.optimize import nnls
 
-    count, scale = len(errors), np.mean(np.square(errors), axis=1).min() + 1e-9 if is_regression else 1.0
+    count = len(errors)
+    scale = np.mean(np.square(errors), axis=1).min() + 1e-9 if is_regression else 1.0
     # The last equation keeps the shares from all being 0.
     equations = np.vstack(
         (np.transpose(errors) / np.sqrt(scale), np.sqrt(_EVEN_BLEND) * np.eye(count), np.ones(count))

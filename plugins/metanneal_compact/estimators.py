@@ -109,7 +109,8 @@ class CompactClassifier(_Compact, NetworkClassifier):
         seconds: The time for the whole fit. Without `steps`, the fit takes all of it.
         random_state: A seed.
         cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise. It sets the output biases.
-        ridge: The strength of the penalty on the weights; by default chosen by cross-validation.
+        ridge: The strength of the penalty on the weights; by default chosen by cross-validation. Giving one
+            also turns off the imitation of larger models on a small table.
         byte_cost: How much a byte must lower the training loss, in nats, to be spent.
         schedule: How the temperature falls.
         categorical_features: Names, positions or a mask; by default taken from a data frame's dtypes.

@@ -17,7 +17,7 @@ _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _BITS = (2, 3, 4, 6)
 _ITERATIONS, _ROUNDING, _RATE = 250, 150, 0.1
 _RANKING_UNITS, _RANKING_ITERATIONS, _KEPT_SHARE = 8, 40, 0.85
-_FINALISTS, _FINAL_EFFORT, _FINAL_WORK = 3, 6, 8000
+_FINALISTS, _FINAL_EFFORT, _FINAL_WORK = 3, 12, 10_000
 """The best few shapes are trained again, for this many times longer, but at most `_FINAL_WORK` / their weights."""
 _PATIENCE = 3
 """Wider networks are tried until this many in a row are no better."""

@@ -48,9 +48,8 @@ class Teacher(NamedTuple):
 
 def _mean_of(predictors: list[Predictor], folds: Folds) -> Teacher:
     held_out = [predict(folds.inputs[held]) for predict, held in zip(predictors, folds.held, strict=True)]
-    return Teacher(
-        lambda rows: np.mean([predict(rows) for predict in predictors], axis=0), folds.errors(held_out)
-    )
+    errors = folds.errors(held_out)
+    return Teacher(lambda rows: np.mean([predict(rows) for predict in predictors], axis=0), errors)
 
 
 def real_networks(

@@ -117,8 +117,8 @@ def test_a_state_from_outside_is_checked(case, row, column, value):
 
 def test_added_rows_have_valid_categories_and_probabilities():
     data = ma.use("compact.networks", X=X[:60], y=TARGETS["four classes"][:60], max_bytes=120).data
-    inputs, targets = (from_blocks(each, 4096) for each in (data.inputs, data.loss.targets))
-    assert len(np.unique(inputs, axis=0)) > 4000
+    inputs, targets = (from_blocks(each, 8192) for each in (data.inputs, data.loss.targets))
+    assert len(np.unique(inputs, axis=0)) > 8000
     assert (np.sort(inputs[:, 5:9]) == [0, 0, 0, 1]).all()
     assert set(inputs[:, 9]) == {-1, 1}
     assert targets.min() >= 0
