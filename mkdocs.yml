@@ -7,7 +7,17 @@ nav:
   - Tables: [tables.md, choosing-a-model.md, compact.md, export.md, model-files.md]
   - Methods: [synaptic.md, constructive.md]
   - Extending: [plugin-tutorial.md, parts.md, models.md]
-  - Look-up: [reference.md, benchmarks.md, architecture.md]
+  - Benchmarks:
+      - benchmarks.md
+      - benchmarks/models.md
+      - benchmarks/routes-and-schedules.md
+      - benchmarks/graphs.md
+      - benchmarks/continuous.md
+      - benchmarks/networks.md
+      - benchmarks/compact.md
+      - benchmarks/publications.md
+      - benchmarks/engine.md
+  - Look-up: [reference.md, architecture.md]
 plugins:
   - search
   - mkdocstrings:

@@ -6,7 +6,7 @@ from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
 from metanneal.parts.functions import function_kernel
 from metanneal.parts.lines import Lines, lines_of
-from metanneal.parts.products import add_dots, combine
+from metanneal.parts.products import add_matvec, vecmat
 from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
 from metanneal.parts.random import Random
 from metanneal.parts.rows import Rows
@@ -30,12 +30,11 @@ __all__ = [
     "Space",
     "SymmetricVisiting",
     "Visiting",
-    "add_dots",
+    "add_matvec",
     "as_state",
     "check_number",
     "check_whole",
     "clock",
-    "combine",
     "compiled",
     "copy_state",
     "function_kernel",
@@ -46,6 +45,7 @@ __all__ = [
     "resolve",
     "simd",
     "unsigned",
+    "vecmat",
     "when_compiled",
     "whole",
 ]

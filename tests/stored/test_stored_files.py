@@ -3,39 +3,59 @@
 import json
 import pickle
 import shutil
+import warnings
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_models import REPRODUCE, comparison, estimators, table
-from sample_problems import PROBLEMS, hidden_layer, stored_settings, weights
+from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table
+from sample_problems import (
+    PROBLEMS,
+    PROBLEMS_SINCE_0_2,
+    compact_network,
+    hidden_layer,
+    stored_settings,
+    weights,
+)
 from sklearn.base import clone, is_classifier
 
 import metanneal as ma
 from metanneal.errors import MetannealWarning
 
-RELEASE = Path(__file__).with_name("0.1.0")
-OTHER_PROCESSOR = Path(__file__).with_name("other_processor")
-EXPECTED = json.loads((RELEASE / "expected.json").read_text())
-SCALES_ITS_DATA = (weights, hidden_layer)
+STORED = Path(__file__).parent
+RELEASES = ["0.1.0", "0.2.0"]
+ESTIMATORS = estimators() | estimators_since_0_2()
+MODELS = [*(("0.1.0", name) for name in estimators()), *(("0.2.0", name) for name in ESTIMATORS)]
+CHECKPOINTS = [
+    *(("0.1.0", path, build) for path in ("0.1.0/{}.npz", "other_processor/{}-1.npz") for build in PROBLEMS),
+    *(("0.2.0", "0.2.0/{}.npz", build) for build in PROBLEMS + PROBLEMS_SINCE_0_2),
+]
+SCALES_ITS_DATA = (weights, hidden_layer, compact_network)
 """Another processor may round the scaled table differently, which changes the space's digest."""
 
 
-@pytest.mark.parametrize("build", PROBLEMS)
-@pytest.mark.parametrize(
-    "pattern", [RELEASE / "{}.npz", OTHER_PROCESSOR / "{}-1.npz"], ids=["release", "other"]
-)
-def test_a_run_checkpoint_resumes(build, pattern, tmp_path):
-    path = shutil.copy(pattern.with_name(pattern.name.format(build.__name__)), tmp_path)
+def expected(release):
+    return json.loads((STORED / release / "expected.json").read_text())
+
+
+@pytest.mark.parametrize(("release", "pattern", "build"), CHECKPOINTS)
+def test_a_run_checkpoint_resumes(release, pattern, build, tmp_path):
+    path = shutil.copy(STORED / pattern.format(build.__name__), tmp_path)
     with np.load(path) as arrays:
         chains = json.loads(arrays["header"].tobytes())["chains"]
         costs = [arrays[f"{number}/trace"][:, 2] for number in range(len(chains))]
-    # `check` would count as another setting, so drift, which is an error here, tests the rebuilt caches.
-    with pytest.warns(MetannealWarning, match=r"metanneal 0\.1\.0") as warned:
+    # `check` would count as another setting, so drift tests the rebuilt caches: it would be a second warning.
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", MetannealWarning)
         result = ma.anneal(build(), 120, checkpoint=path, **stored_settings(build))
-    [message] = (str(each.message) for each in warned)
-    doubted = message.partition("have not changed its ")[2]
-    assert doubted in ("", "space.") if build in SCALES_ITS_DATA else not doubted
+    messages = [str(each.message) for each in warned if each.category is MetannealWarning]
+    if release != version("metanneal") or (messages and build in SCALES_ITS_DATA):
+        message = messages.pop(0)
+        assert f"metanneal {release}" in message or release == version("metanneal")
+        doubted = message.partition("have not changed its ")[2]
+        assert doubted in ("", "space.") if build in SCALES_ITS_DATA else not doubted
+    assert not messages
     for chain, stored, before in zip(result.chains, chains, costs, strict=True):
         assert (chain.resumed_at, chain.steps) == (60, 120)
         np.testing.assert_array_equal(chain.trace.cost[:60], before)
@@ -43,40 +63,43 @@ def test_a_run_checkpoint_resumes(build, pattern, tmp_path):
         assert chain.cost == pytest.approx(ma.anneal(build(), 0, start=chain.state).cost, rel=1e-4)
 
 
-def assert_predicts_as_stored(model, name):
+def assert_predicts_as_stored(model, release, name):
     predicted = model.predict(table()[0])
     if is_classifier(model):
-        assert predicted.tolist() == EXPECTED[name]
+        assert predicted.tolist() == expected(release)[name]
     else:
-        np.testing.assert_allclose(predicted, EXPECTED[name], rtol=1e-9)
+        np.testing.assert_allclose(predicted, expected(release)[name], rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", estimators())
-def test_a_model_file_predicts_the_same(name):
-    assert_predicts_as_stored(ma.load(RELEASE / f"{name}.model.json"), name)
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_model_file_predicts_the_same(release, name):
+    assert_predicts_as_stored(ma.load(STORED / release / f"{name}.model.json"), release, name)
 
 
-@pytest.mark.parametrize("name", estimators())
-def test_a_pickled_estimator_is_whole(name, tmp_path):
-    model = pickle.loads((RELEASE / f"{name}.pickle").read_bytes())
-    assert_predicts_as_stored(model, name)
-    assert repr(clone(model)) == repr(estimators()[name])
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_pickled_estimator_is_whole(release, name, tmp_path):
+    model = pickle.loads((STORED / release / f"{name}.pickle").read_bytes())
+    assert_predicts_as_stored(model, release, name)
+    assert repr(clone(model)) == repr(ESTIMATORS[name])
     assert f"after {model.result_.steps:,} steps" in model.result_.summary()
     assert pickle.loads(pickle.dumps(model)).result_.trace.step[-1] == model.result_.trace.step[-1]
     ma.save(model, tmp_path / "model.json")
-    assert_predicts_as_stored(ma.load(tmp_path / "model.json"), name)
+    assert_predicts_as_stored(ma.load(tmp_path / "model.json"), release, name)
 
 
-def test_a_compare_checkpoint_keeps_its_finished_folds(tmp_path):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_compare_checkpoint_keeps_its_finished_folds(release, tmp_path):
     # The times of the fits are part of the result, so a fold that ran again would differ.
-    resumed = comparison(shutil.copy(RELEASE / "compare.json", tmp_path))
-    found = json.loads(json.dumps(resumed.to_dict()))
-    assert {key: found[key] for key in EXPECTED["compare"]} == EXPECTED["compare"]
+    resumed = comparison(shutil.copy(STORED / release / "compare.json", tmp_path))
+    found, stored = json.loads(json.dumps(resumed.to_dict())), expected(release)["compare"]
+    assert {key: found[key] for key in stored} == stored
 
 
-def test_a_reproduce_checkpoint_keeps_its_finished_runs(cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_reproduce_checkpoint_keeps_its_finished_runs(release, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("joblib.delayed", lambda function: pytest.fail("A finished run was started again."))
-    assert cli(*REPRODUCE, "--checkpoint", shutil.copy(RELEASE / "reproduce.json", tmp_path)).status == 0
+    path = shutil.copy(STORED / release / "reproduce.json", tmp_path)
+    assert cli(*REPRODUCE, "--checkpoint", path).status == 0
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pickle
 from importlib.metadata import version
 from pathlib import Path
 
-from sample_models import REPRODUCE, comparison, estimators, table
-from sample_problems import PROBLEMS, start_of_run, stored_settings
+from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table
+from sample_problems import PROBLEMS, PROBLEMS_SINCE_0_2, start_of_run, stored_settings
 from sklearn.base import is_classifier
 
 import metanneal as ma
@@ -18,12 +18,12 @@ import metanneal.cli
 
 folder = Path(__file__).with_name(version("metanneal"))
 folder.mkdir()
-for build in PROBLEMS:
+for build in PROBLEMS + PROBLEMS_SINCE_0_2:
     start_of_run(build, folder / f"{build.__name__}.npz", **stored_settings(build))
 
 X, labels, amounts = table()
 expected = {}
-for name, estimator in estimators().items():
+for name, estimator in (estimators() | estimators_since_0_2()).items():
     estimator.fit(X, labels if is_classifier(estimator) else amounts)
     ma.save(estimator, folder / f"{name}.model.json")
     (folder / f"{name}.pickle").write_bytes(pickle.dumps(estimator))

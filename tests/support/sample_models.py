@@ -5,6 +5,7 @@ import pandas as pd
 from sample_problems import numbers
 
 import metanneal as ma
+from metanneal_compact import CompactClassifier, CompactRegressor
 from metanneal_constructive import ConstructiveAnnealingClassifier
 from metanneal_synaptic import SynapticAnnealingClassifier, SynapticAnnealingRegressor
 
@@ -32,6 +33,13 @@ def estimators():
         "regressor": SynapticAnnealingRegressor(**synaptic),
         "constructive": ConstructiveAnnealingClassifier(max_units=4, random_state=0),
         "constructive_published": ConstructiveAnnealingClassifier.published(steps=300, random_state=0),
+    }
+
+
+def estimators_since_0_2():
+    return {
+        "compact": CompactClassifier(max_bytes=24, steps=500, random_state=0),
+        "compact_regressor": CompactRegressor(max_bytes=32, steps=500, random_state=0),
     }
 
 

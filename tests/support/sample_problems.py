@@ -4,6 +4,7 @@ import numpy as np
 
 import metanneal as ma
 from metanneal_graphs import coloring, max_cut, tsp
+from metanneal_modeling import Model
 
 
 def numbers(rows, columns):
@@ -61,7 +62,45 @@ def words():
     )
 
 
+def replicas():
+    return max_cut(graph()[:6, :6])
+
+
+def open_route():
+    return tsp(distances=numbers(12, 12) + 1, start=3)
+
+
+def assignment():
+    m, cost = Model(), numbers(4, 12)
+    agent = m.choices(12, 4)
+    m.minimize(m.constant(cost)[agent, np.arange(12)].sum())
+    m.require(np.bincount(agent, minlength=4) <= 12, name="load")
+    return m.problem()
+
+
+def routes():
+    m = Model()
+    lists = m.lists(range(1, 9), 3)
+    m.minimize(lists.length(numbers(9, 9) + 1.0, depot=0).sum())
+    m.require(lists.sum(np.arange(9)) <= 36, name="capacity")
+    return m.problem()
+
+
+def job_shop():
+    m, (durations, machines) = Model(), numbers(2, 9)
+    start = m.schedule(durations + 1, [[0, 1], [1, 2], [3, 4], [6, 8]], machines % 3)
+    m.minimize((start + durations + 1).max())
+    return m.problem()
+
+
+def compact_network():
+    X = numbers(40, 3)
+    space = ma.use("compact.networks", X=X, y=X[:, 0] > X[:, 1], max_bytes=16, ridge=1)
+    return ma.Problem(space=space, cost="compact.penalised_loss")
+
+
 PROBLEMS = [bits, words, box, tour, cut, colors, weights, hidden_layer]
+PROBLEMS_SINCE_0_2 = [replicas, open_route, assignment, routes, job_shop, compact_network]
 
 
 def start_of_run(build, path, **more):

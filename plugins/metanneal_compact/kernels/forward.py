@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import combine, compiled, simd
+from metanneal.parts import compiled, simd, vecmat
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import FIRST, NO_INPUT, OUTPUTS, SECOND
 from metanneal_compact.kernels.losses import larger
@@ -34,12 +34,12 @@ class Forward(NamedTuple):
             for at in range(0, terms.shape[1], simd.WIDTH):
                 simd.store(terms, term, at, self.term_value(state, term, block, at))
         for unit in range(1, units + 1):
-            combine(terms[:count], state[layout.first_unit(state) + unit - 1], sums[unit])
+            vecmat(terms[:count], state[layout.first_unit(state) + unit - 1], sums[unit])
             for at in range(0, terms.shape[1], simd.WIDTH):
                 simd.store(hidden, unit, at, larger(simd.load(sums, unit, at), 0.0))
         sources = hidden[: units + 1] if units else terms[:count]
         for output in range(layout.output_count(state)):
-            combine(sources, state[OUTPUTS + output], self.outputs[slot, output])
+            vecmat(sources, state[OUTPUTS + output], self.outputs[slot, output])
 
 
 def new_forward(inputs: np.ndarray, state: np.ndarray, slots: int) -> Forward:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import add_dots, combine, not_inlined, simd
+from metanneal.parts import add_matvec, not_inlined, simd, vecmat
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.forward import Forward
 from metanneal_compact.kernels.layout import OUTPUTS
@@ -38,17 +38,17 @@ class Gradient(NamedTuple):
         )
         self.loss.to_slopes(block, slopes, layout.gain_of(state))
         for output in range(len(slopes)):
-            add_dots(hidden[: units + 1] if units else terms, slopes[output], self.values[OUTPUTS + output])
+            add_matvec(hidden[: units + 1] if units else terms, slopes[output], self.values[OUTPUTS + output])
         sums = forward.sums[0]
         for unit in range(1, units + 1):
             for output in range(len(slopes)):
                 self.outgoing[output] = state[OUTPUTS + output, unit]
-            combine(slopes, self.outgoing, sums[0])
+            vecmat(slopes, self.outgoing, sums[0])
             for at in range(0, sums.shape[1], simd.WIDTH):
                 simd.store(
                     sums, 0, at, simd.if_above(simd.load(sums, unit, at), 0.0, simd.load(sums, 0, at), 0.0)
                 )
-            add_dots(terms, sums[0], self.values[layout.first_unit(state) + unit - 1])
+            add_matvec(terms, sums[0], self.values[layout.first_unit(state) + unit - 1])
 
     def add_penalty(self, state: np.ndarray, share: float) -> None:
         strength = share * self.ridge * layout.gain_of(state)

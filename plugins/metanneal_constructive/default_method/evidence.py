@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from metanneal.parts import add_dots, compiled, reorder_sums
+from metanneal.parts import add_matvec, compiled, reorder_sums
 from metanneal_constructive.default_method.lbfgs import unpack
 from metanneal_constructive.default_method.samples import SIGN, WEIGHT
 from metanneal_constructive.default_method.surrogate import (
@@ -66,7 +66,7 @@ def _add_curvature(
         values = lines[line]
         for row in range(len(error)):
             scratch[row] = row_curvature[row] * values[row]
-        add_dots(lines[: line + 1], scratch, matrix[line])
+        add_matvec(lines[: line + 1], scratch, matrix[line])
 
 
 @compiled

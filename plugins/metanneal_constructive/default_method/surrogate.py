@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.parts import add_dots, combine, compiled, reorder_sums
+from metanneal.parts import add_matvec, compiled, reorder_sums, vecmat
 from metanneal_constructive.default_method.samples import SIGN, WEIGHT
 
 # The lines of a workspace. ERROR is the probability of the wrong class.
@@ -62,7 +62,7 @@ def forward(block: np.ndarray, bounds: np.ndarray, values: np.ndarray, work: np.
             work[UNITS + 2 * unit + 1],
             np.float32(values[bounds[-1] + unit]),
         )
-        combine(block[bounds[unit] : bounds[unit + 1]], values[bounds[unit] :], outputs)
+        vecmat(block[bounds[unit] : bounds[unit + 1]], values[bounds[unit] :], outputs)
         for row in range(len(odds)):
             softnesses[row] = softness = _ONE / np.sqrt(_ONE + outputs[row] * outputs[row])
             outputs[row] = output = outputs[row] * softness
@@ -137,5 +137,5 @@ def objective(
                 vote_gradient += slope[row] * discount[row] * (outputs[row] - through_discount)
                 scratch[row] = slope[row] * sensitivity(work, unit, vote, row)
             gradient[bounds[-1] + unit] += vote_gradient
-            add_dots(block[bounds[unit] : bounds[unit + 1]], scratch, gradient[bounds[unit] :])
+            add_matvec(block[bounds[unit] : bounds[unit + 1]], scratch, gradient[bounds[unit] :])
     return total

@@ -7,7 +7,7 @@ the line between them.
 import numpy as np
 
 from metanneal.learning import TrainingSet
-from metanneal.parts import add_dots, compiled
+from metanneal.parts import add_matvec, compiled
 from metanneal_constructive.linalg import factorise, solve
 from metanneal_constructive.state.layout import positions_of, terms_of, weights_of
 
@@ -59,7 +59,7 @@ def solve_weights(unit: np.ndarray, ends: np.ndarray, group: np.ndarray) -> None
             slope = _SLOPE_WEIGHT * (high[first] * high[second] - low[first] * low[second])
             equations[term, point], equations[term, points + point] = left * right, slope
             weights[term] += _SLOPE_WEIGHT * slope
-        add_dots(equations[: term + 1], equations[term], matrix[term])
+        add_matvec(equations[: term + 1], equations[term], matrix[term])
         matrix[term, term] += _RIDGE + 1e-13 * matrix[term, term]
     factorise(matrix, size, _RIDGE)
     solve(matrix, size, weights)
