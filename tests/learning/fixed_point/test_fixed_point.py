@@ -85,6 +85,8 @@ def test_python_c_and_onnx_compute_the_manuals_integers(random_fixed, features, 
         "CC", f"{compiler} -Wconversion -Wshadow -fsanitize=undefined -fsanitize-undefined-trap-on-error"
     )
     np.testing.assert_array_equal(run(network, features), network.answers(features))
+    # Random centres and scales are not those of counts, but the arithmetic must hold for them too.
+    monkeypatch.setattr("metanneal.learning.exporters.c._check_fits_int16", lambda network: None)
     counts = as_counts(features)
     np.testing.assert_array_equal(run(network, counts, inputs="int16"), network.answers(counts))
     np.testing.assert_allclose(run(network, features, "onnx"), network.answers(features), rtol=2e-7)
