@@ -10,6 +10,7 @@ import pytest
 import scipy.stats
 
 import metanneal as ma
+from metanneal.compiler import entry
 from metanneal.errors import MetannealWarning
 from metanneal_graphs import max_cut, qubo
 
@@ -120,6 +121,15 @@ def test_the_result_is_no_worse_than_any_replica(budget, scale):
     assert result.cost <= cut_costs(matrix, result.replicas).min() + 1e-3
     assert result.steps == budget.get("steps", result.steps)
     assert 0 < result.moves[0].accepted < result.steps / 2
+
+
+def test_nothing_is_left_to_compile_when_the_time_has_run_out(monkeypatch):
+    events, compile_for = [], entry.compile_for
+    monkeypatch.setattr(entry, "compile_for", lambda *args: events.append("compile") or compile_for(*args))
+    result = ma.anneal(max_cut(spin_glass()), seconds=0.1, callback=lambda event: events.append("run"))
+    assert result.replicas is not None
+    assert events[0] == "compile"
+    assert events == sorted(events)
 
 
 def test_resampling_lowers_the_replicas_costs():

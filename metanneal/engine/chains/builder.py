@@ -104,8 +104,7 @@ class Kernels:
         """Look at the replicas of a run that has ended between two reviews."""
         step = int(self.now.step)
         if self.replicas and not self.replicas.were_reviewed_at(step):
-            review = self._review if self.why_interpreted else bind(self._review, {}, self.state, step)
-            self.counters.cost = review(self.state, step)
+            self.counters.cost = self._review(self.state, step)
 
     def apply_method(self, kind: str) -> Any:
         replace = _Replace(getattr(self.space, "refresh", ignore_state)).apply if kind == "replace" else None
@@ -187,6 +186,8 @@ class Kernels:
                     self.calibrate = self.run
                 elif self.schedule.needs_calibration():
                     self.calibrate = bind(self.calibrate, seen, np.empty(0, np.int64), rows, rows)
+                if self.replicas:
+                    self._review = bind(self._review, seen, self.state, 0)
                 self.measure = bind(self.measure, seen, self.state)
             except CannotCompileError as failure:
                 warnings.warn(f"Running interpreted, because {failure}", MetannealWarning, stacklevel=2)
