@@ -66,6 +66,7 @@ class Kernels:
     """The loop before cooling begins, which never uses replicas."""
     measure: Any
     """A full evaluation."""
+    _review: Any
 
     def __init__(self, problem: Problem, settings: Settings, generator: np.random.Generator) -> None:
         self.problem, self.settings, self.generator = problem, settings, generator
