@@ -124,5 +124,13 @@ def lists_variable(
     moving = np.append(distinct, np.arange(numbers, size))
     low[moving], high[moving] = 0, size - 1
     return ListsVariable(
-        name, "lists", first, (size,), low, high, items=distinct, is_optional=bool(optional), points=points
+        name=name,
+        kind="lists",
+        first=first,
+        shape=(size,),
+        low=low,
+        high=high,
+        items=distinct,
+        is_optional=bool(optional),
+        points=points,
     )

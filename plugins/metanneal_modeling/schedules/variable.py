@@ -92,13 +92,13 @@ def schedule_variable(
     timing = Timing(
         checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real
     )
-    bounds = np.array(0), np.array(size - 1)
     return ScheduleVariable(
-        name,
-        "schedule",
-        first,
-        shape,
-        *bounds,
+        name=name,
+        kind="schedule",
+        first=first,
+        shape=shape,
+        low=np.array(0),
+        high=np.array(size - 1),
         timing=timing,
         durations=durations,
         machines=machines,
