@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table
+from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table, with_close_p_values
 from sample_problems import (
     PROBLEMS,
     PROBLEMS_SINCE_0_2,
@@ -92,7 +92,7 @@ def test_a_compare_checkpoint_keeps_its_finished_folds(release, tmp_path):
     # The times of the fits are part of the result, so a fold that ran again would differ.
     resumed = comparison(shutil.copy(STORED / release / "compare.json", tmp_path))
     found, stored = json.loads(json.dumps(resumed.to_dict())), expected(release)["compare"]
-    assert {key: found[key] for key in stored} == stored
+    assert {key: found[key] for key in stored} == stored | {"models": with_close_p_values(stored["models"])}
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sample_problems import numbers
 
 import metanneal as ma
@@ -53,6 +54,11 @@ def comparison(checkpoint):
     splits = [(rows[rows % 2 != fold], rows[rows % 2 == fold]) for fold in range(2)]
     # Numbers only, since pandas has changed the type of text columns between its versions.
     return ma.compare(X[["width", "depth"]].to_numpy(), labels, models, cv=splits, checkpoint=checkpoint)
+
+
+def with_close_p_values(models):
+    """A p-value is computed when it is asked for, and its last digit depends on SciPy's version."""
+    return [model | {"p_value": pytest.approx(model["p_value"], rel=1e-12)} for model in models]
 
 
 REPRODUCE = ["reproduce", "synaptic.distributions", "--quick", "--json"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_models import table
+from sample_models import table, with_close_p_values
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -20,7 +20,7 @@ from metanneal_constructive import ConstructiveAnnealingClassifier as Constructi
 from metanneal_synaptic import SynapticAnnealingClassifier as Synaptic
 
 RELEASE = Path(__file__).parents[2] / "stored" / "0.1.0"
-STORED_MODELS = json.loads((RELEASE / "expected.json").read_text())["compare"]["models"]
+STORED_MODELS = with_close_p_values(json.loads((RELEASE / "expected.json").read_text())["compare"]["models"])
 FRAME, LABELS, AMOUNTS = table()
 ROWS = np.arange(len(FRAME))
 SPLITS = [(ROWS[fold != ROWS % 2], ROWS[fold == ROWS % 2]) for fold in range(2)]
