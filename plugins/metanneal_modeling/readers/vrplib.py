@@ -1,6 +1,7 @@
 """VRPLIB. The vrplib library parses it, but ignores node numbers and names no line, so each is checked first."""
 
 import re
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -163,14 +164,16 @@ class _Checker:
             raise self.lines.error(
                 f"a matrix may have {MAX_MATRIX_NODES:,} nodes, but DIMENSION is {size:,}."
             )
-        expected = size * size if form == "FULL_MATRIX" else size * (size - 1) // 2
+        row_lengths = [size] * size if form == "FULL_MATRIX" else range(1, size)
+        expected = sum(row_lengths)
         entries: list[str] = []
         while len(entries) < expected:
             words = self._words(section, len(entries), expected, "numbers")
             entries += [self._number(word, "a distance", 0) for word in words]
         if len(entries) > expected:
             raise self.lines.error(f"{form} has {expected:,} numbers for {size:,} nodes, but here are more.")
-        return [" ".join(entries[first : first + size]) for first in range(0, expected, size)]
+        numbers = iter(entries)  # Older versions of the library need each row on a line of its own.
+        return [" ".join(islice(numbers, length)) for length in row_lengths]
 
     def _depot(self, section: str, size: int) -> list[str]:
         depots: list[int] = []
