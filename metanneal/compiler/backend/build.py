@@ -107,7 +107,7 @@ def _unpacker(layouts: list[Layout | None]) -> Any:
     @intrinsic
     def unpack(typing_context: Any, raw: Any) -> Any:
         # Typing happens only when the cache had nothing.
-        log.info("Compiling, which takes up to a minute. Later runs load the result from a cache.")
+        log.info("Compiling, which takes about a minute. Later runs load the result from a cache.")
         unpacked = types.BaseTuple.from_types(
             [
                 lowering.type_of(layout) if layout else given
