@@ -1,13 +1,18 @@
 import re
 import runpy
+import shlex
 import sys
 import types
 from pathlib import Path
 
 import pytest
 
+from metanneal import cli
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RELEASED = sorted(ROOT.glob("tests/stored/*/manual/*.txt"))
+"""The examples of each release's manual. They stand for users' programs, so they are never edited."""
 
 
 @pytest.fixture(autouse=True)
@@ -16,14 +21,35 @@ def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("metanneal.registry.plugins._registered", {})
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
+def blocks_of(page, language):
+    return tuple(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+
+
+# A released page whose examples are still today's runs only once.
+PROGRAMS = {blocks_of(page, "python"): page for page in RELEASED + PAGES if blocks_of(page, "python")}
+COMMANDS = {
+    tuple(shlex.split(command))
+    for page in RELEASED + PAGES
+    for block in blocks_of(page, "sh")
+    for command in re.findall(r"(?:^|&& )metanneal (.*)", block.replace("\\\n", ""), re.MULTILINE)
+}
+
+
+@pytest.mark.parametrize("page", PROGRAMS.values(), ids=lambda page: page.name)
 def test_a_pages_examples_run(page, monkeypatch):
     module = types.ModuleType("page")
     monkeypatch.setitem(sys.modules, "page", module)
-    for block in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+    for block in blocks_of(page, "python"):
         exec(compile(block, page.name, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("words", sorted(COMMANDS), ids=" ".join)
+def test_a_pages_command_line_is_accepted(words):
+    for word in words:
+        if re.fullmatch(r"\w+\.[a-z]+|G22", word):
+            Path(word).touch()
+    context = cli.metanneal.get_command(None, words[0]).make_context(words[0], list(words[1:]))
+    assert not context.args
 
 
 def anchors_in(text):

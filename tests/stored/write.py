@@ -6,6 +6,7 @@ The files stand for users' own, so they are never written again.
 
 import json
 import pickle
+import re
 from importlib.metadata import version
 from pathlib import Path
 
@@ -31,3 +32,9 @@ for name, estimator in (estimators() | estimators_since_0_2()).items():
 expected["compare"] = comparison(folder / "compare.json").to_dict()
 metanneal.cli.run([*REPRODUCE, "--checkpoint", str(folder / "reproduce.json")])
 (folder / "expected.json").write_text(json.dumps(expected))
+
+root = Path(__file__).parents[2]
+(folder / "manual").mkdir()
+for page in (root / "README.md", *root.glob("docs/**/*.md")):
+    if examples := re.findall(r"^```(?:python|sh)\n.*?^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        (folder / "manual" / f"{page.stem.lower()}.txt").write_text("\n\n".join(examples) + "\n")
