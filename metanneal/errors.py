@@ -1,7 +1,8 @@
 """The exceptions and warnings that metanneal raises, and helpers for their messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 __all__ = [
     "InputError",
@@ -63,3 +64,15 @@ def suggest(word: object, known: Iterable[str]) -> str:
 
 def unreadable(path: object, error: OSError) -> InputError:
     return InputError(f"Could not read {path}: {error.strerror}. Check the path and its permissions.")
+
+
+@contextmanager
+def default_float_errors() -> Iterator[None]:
+    """NumPy's default handling of floating-point errors, as a context or a decorator.
+
+    The setting is global, and some libraries make even a harmless underflow raise when they are imported.
+    """
+    import numpy as np
+
+    with np.errstate(all="warn", under="ignore"):
+        yield
