@@ -3,11 +3,24 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
 from metanneal.errors import InputError, InputTypeError, MetannealError, MetannealWarning, UnwritableFileError
+from metanneal.files import sole_writer
+
+
+def claimed(path: Any) -> AbstractContextManager[None]:
+    """Keeps other runs off a checkpoint, if there is one. Enter it before the file is read."""
+    return nullcontext() if path is None else sole_writer(_checked_path(path))
+
+
+def _checked_path(path: Any) -> Path:
+    try:
+        return Path(path)
+    except TypeError:
+        raise InputTypeError(f"checkpoint must be a file's path, not {path!r:.60}.") from None
 
 
 class CheckpointFile:
@@ -18,10 +31,7 @@ class CheckpointFile:
     """The version that is written, which is the newest that can be read."""
 
     def __init__(self, path: Any) -> None:
-        try:
-            self.path = Path(path)
-        except TypeError:
-            raise InputTypeError(f"checkpoint must be a file's path, not {path!r:.60}.") from None
+        self.path = _checked_path(path)
         self._last_write_failed = False
 
     def exists(self) -> bool:

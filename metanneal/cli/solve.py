@@ -8,6 +8,7 @@ import click
 
 from metanneal.cli import options
 from metanneal.errors import InputError
+from metanneal.files import check_output
 
 _MAX_ANSWER_LENGTH = 2000
 
@@ -55,6 +56,7 @@ def solve(
         from metanneal.engine.plots import format_of
 
         format_of(plot)
+        check_output(plot, "a plot")
     problem = build(_reader(file, reader), {"source": file})
     try:
         with options.cluster(scheduler):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, default_float_errors
 from metanneal.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
@@ -21,6 +21,7 @@ class Picture(Figure):
         return picture(self, "png")
 
 
+@default_float_errors()
 def picture(figure: Figure, form: str, dpi: int = 150) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=form, dpi=dpi)
@@ -34,6 +35,7 @@ def format_of(path: Any) -> str:
     return form
 
 
+@default_float_errors()
 def plot(result: Any, drawing: Any, path: Any) -> Figure:
     figure = Picture((11, 5.5) if drawing else (7, 5.5), layout="constrained")
     grid = figure.add_gridspec(3, 2 if drawing else 1)

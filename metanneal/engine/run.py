@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from metanneal.checkpoint_file import claimed
 from metanneal.engine.chains.coordinator import Coordinator
 from metanneal.engine.chains.executors import executor_for
 from metanneal.engine.checkpoint.file import Checkpoint
@@ -13,10 +14,11 @@ from metanneal.engine.progress import progress_bar
 from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings, checked_jobs
 from metanneal.engine.temperature.tempering import DEFAULT_REPLICAS
-from metanneal.errors import InputTypeError
+from metanneal.errors import InputTypeError, default_float_errors
 from metanneal.parts import check_number
 
 
+@default_float_errors()
 def anneal(
     problem: Problem,
     steps: int | None = None,
@@ -72,24 +74,31 @@ def anneal(
         raise InputTypeError(f"callback must be a function of one event, not {callback!r:.60}.")
     n_jobs = checked_jobs(n_jobs)
     checkpoint_seconds = check_number("checkpoint_seconds", checkpoint_seconds, at_least=0)
-    file = None if checkpoint is None else Checkpoint(checkpoint)
-    settings = Settings(
-        steps=steps,
-        seconds=seconds,
-        target=target,
-        patience=patience,
-        schedule=schedule,
-        acceptance=acceptance,
-        adapt=bool(adapt),
-        chains=DEFAULT_REPLICAS if tempering and chains == 1 else chains,
-        tempering=bool(tempering),
-        seed=file.header.get("seed") if file and seed is None else seed,
-        check=bool(check),
-        trace=trace,
-        start=start,
-    )
-    coordinator = Coordinator(problem, settings, callback)
-    manager = file and CheckpointManager(file, checkpoint_seconds, coordinator)
+    with claimed(checkpoint):
+        file = None if checkpoint is None else Checkpoint(checkpoint)
+        settings = Settings(
+            steps=steps,
+            seconds=seconds,
+            target=target,
+            patience=patience,
+            schedule=schedule,
+            acceptance=acceptance,
+            adapt=bool(adapt),
+            chains=DEFAULT_REPLICAS if tempering and chains == 1 else chains,
+            tempering=bool(tempering),
+            seed=file.header.get("seed") if file and seed is None else seed,
+            check=bool(check),
+            trace=trace,
+            start=start,
+        )
+        coordinator = Coordinator(problem, settings, callback)
+        manager = file and CheckpointManager(file, checkpoint_seconds, coordinator)
+        return _run(coordinator, manager, n_jobs, progress)
+
+
+def _run(
+    coordinator: Coordinator, manager: CheckpointManager | None, n_jobs: int | None, progress: bool
+) -> Result:
     try:
         (manager or coordinator).begin()
         with (

@@ -100,7 +100,7 @@ def test_a_full_disk_costs_only_the_cache(monkeypatch):
     def no_room(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("metanneal.compiler.backend.cache_file.write_atomically", no_room)
+    monkeypatch.setattr("metanneal.compiler.backend.cache_file.replacing", no_room)
     never_cached = time.time()
     assert compiled(lambda scale: scale * never_cached)(2.0) == 2 * never_cached
 

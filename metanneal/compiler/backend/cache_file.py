@@ -9,7 +9,7 @@ from typing import Any
 import numba
 from numba.core.serialize import dumps
 
-from metanneal.files import write_atomically
+from metanneal.files import replacing
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -29,8 +29,8 @@ class CheckedCacheFile:
 
     def save(self, key: Any, data: Any) -> None:
         content = dumps(data)
-        with suppress(OSError):
-            write_atomically(self._path(key), hashlib.sha256(content).digest() + content)
+        with suppress(OSError), replacing(self._path(key)) as file:
+            file.write(hashlib.sha256(content).digest() + content)
 
     def _path(self, key: Any) -> Path:
         """The key names the signature and the processor."""

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -75,6 +76,27 @@ def test_killed_at_random_moments(unbroken, assert_same_run, tmp_path):
     assert first_step > 6000
     assert sorted(os.listdir(tmp_path)) == ["run", "run.result"]
     assert_same_run(result, unbroken)
+
+
+def test_a_second_process_is_refused_a_checkpoint_in_use(tmp_path):
+    holder = "import sys, metanneal as ma; from metanneal.checkpoint_file import claimed\n"
+    holder += "with claimed(sys.argv[1]): print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", holder, tmp_path / "run"], **pipes) as process:
+        process.stdout.readline()
+        with pytest.raises(ma.MetannealError, match="in use by another run"):
+            ma.anneal(bits(), 200, checkpoint=tmp_path / "run")
+        process.kill()
+    assert ma.anneal(bits(), 200, checkpoint=tmp_path / "run").steps == 200
+
+
+def test_a_second_thread_is_refused_and_the_first_run_goes_on(assert_same_run, tmp_path):
+    def second_run(event):
+        with ThreadPoolExecutor() as pool, pytest.raises(ma.MetannealError, match="in use by another run"):
+            pool.submit(ma.anneal, bits(), 20, checkpoint=tmp_path / "." / "run").result()
+
+    first = ma.anneal(bits(), 20, seed=0, checkpoint=tmp_path / "run", callback=second_run)
+    assert_same_run(ma.anneal(bits(), 20, checkpoint=tmp_path / "run"), first)
 
 
 @pytest.mark.parametrize("build", PROBLEMS)
