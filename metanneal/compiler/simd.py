@@ -2,7 +2,7 @@
 
 When LLVM vectorises a short loop itself, its checks and remainder loops cost more than the work.
 Vectors support `+ - *`, and those of floats `/`, also with a number. Integers are signed and wrap
-around, and of two widths the result has the wider.
+around. Of two types the result has the wider, and floats count as wider than integers.
 Each function's Python body runs when nothing is compiled.
 """
 
@@ -42,7 +42,7 @@ def load_wide(matrix: np.ndarray, line: int, at: int) -> Vector:
 
 @_intrinsic
 def store(matrix: np.ndarray, line: int, at: int, values: Vector) -> None:
-    """The reverse of `load` and `load_wide`."""
+    """The reverse of `load` and `load_wide`. Floats that go into an integer matrix are truncated, and must fit."""
     matrix[line, at : at + len(values)] = values
 
 
@@ -84,6 +84,31 @@ def total(values: Vector) -> float:
 def add_to(totals: np.ndarray, values: Vector) -> None:
     """Add each lane to its own element of a float64 array."""
     totals[: len(values)] += values
+
+
+@_intrinsic
+def log(values: Vector) -> Vector:
+    """The natural logarithms of positive float32 values, to within 2e-6 and the result's own rounding."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+@_intrinsic
+def uniform_wide(streams: np.ndarray) -> Vector:
+    """`WIDE` independent float32 draws from (0, 1], of 31 random bits each. `streams` comes from `random_streams`."""
+    first, second = streams
+    halves = (first + second).view(np.uint32)
+    mixed = first ^ second
+    streams[0] = (first << 24 | first >> 40) ^ mixed ^ mixed << 16
+    streams[1] = mixed << 37 | mixed >> 27
+    return (halves >> 1).astype(np.float32) * np.float32(2**-31) + np.float32(2**-32)
+
+
+def random_streams(rng: np.random.Generator) -> np.ndarray:
+    """The states of one xoroshiro128+ generator for every two lanes."""
+    streams = aligned_zeros(2, WIDE // 2, np.uint64)
+    streams[:] = rng.integers(1, 2**64, streams.shape, np.uint64)
+    return streams
 
 
 def aligned_zeros(lines: int, length: int, dtype: Any = np.float32) -> np.ndarray:

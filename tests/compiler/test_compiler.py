@@ -124,6 +124,27 @@ def test_vectors_agree_with_numpy(function):
     np.testing.assert_allclose(matrix[1, 16:], expected, rtol=1e-5)
 
 
+def draws_and_logs(streams, draws, logs):
+    for line in range(len(draws)):
+        simd.store(draws, line, 0, simd.uniform_wide(streams))
+        simd.store(logs, line, 0, simd.log(simd.load_wide(logs, line, 0)))
+
+
+@pytest.mark.parametrize("function", [draws_and_logs, compiled(draws_and_logs)])
+def test_wide_draws_follow_xoroshiro_and_logarithms_follow_numpy(function):
+    streams, draws = simd.random_streams(np.random.default_rng(0)), np.zeros((200, simd.WIDE))
+    values = np.geomspace(2.0**-32, 2.0**32, draws.size, dtype=np.float32).reshape(draws.shape)
+    (first, second), logs = streams[:, 5].tolist(), values.copy()
+    function(streams, draws, logs)
+    np.testing.assert_allclose(logs, np.log(values, dtype=float), rtol=2e-7, atol=2e-6)
+    for pair in draws[:, 10:12]:
+        high, low = divmod((first + second) % 2**64, 2**32)
+        np.testing.assert_allclose(pair, (np.array([low, high]) + 0.5) / 2**32, rtol=2e-7, atol=2**-32)
+        second ^= first
+        first = ((first << 24 | first >> 40) ^ second ^ second << 16) % 2**64
+        second = (second << 37 | second >> 27) % 2**64
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -1,6 +1,8 @@
 """The numba type, operators and intrinsics behind `compiler.simd`."""
 
+import math
 import operator
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -25,14 +27,27 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _SINGLES = _VectorType(types.float32, WIDTH)
+_LOG_SERIES = 1.0000128, -0.49985051, 0.33225872, -0.25472467, 0.22330078, -0.14319848
+"""The minimax polynomial for log(1 + x), from the first power on, while 1 + x is between √½ and √2."""
+_ROOT_OF_HALF_BITS = int.from_bytes(struct.pack("<f", math.sqrt(0.5)), "little")
+_MANTISSA_BITS = 23
 
 
 def _vector_among(*given: Any) -> _VectorType | None:
-    """The type of the vectors among these, or None. Only integers may differ, and then the widest counts."""
+    """The type of the vectors among these, or None. Where they differ, the widest counts."""
     vectors = {each for each in given if isinstance(each, _VectorType)}
-    if len({each.lanes for each in vectors}) == 1 and not any(each.is_float for each in vectors):
-        return max(vectors, key=lambda each: each.lane.bitwidth)
-    return vectors.pop() if len(vectors) == 1 else None
+    if len({each.lanes for each in vectors}) != 1:
+        return None
+    return max(vectors, key=lambda each: (each.is_float, each.lane.bitwidth))
+
+
+def _converted(builder: Any, value: Any, given: _VectorType, wanted: _VectorType, llvm_type: Any) -> Any:
+    is_wider = wanted.lane.bitwidth > given.lane.bitwidth
+    if given.is_float != wanted.is_float:
+        return (builder.fptosi if given.is_float else builder.sitofp)(value, llvm_type)
+    if given.is_float:
+        return (builder.fpext if is_wider else builder.fptrunc)(value, llvm_type)
+    return (builder.sext if is_wider else builder.trunc)(value, llvm_type)
 
 
 def _as_vectors(context: Any, builder: Any, vector: _VectorType, given_types: Any, args: Any) -> list[Any]:
@@ -40,7 +55,7 @@ def _as_vectors(context: Any, builder: Any, vector: _VectorType, given_types: An
     vectors = []
     for given, value in zip(given_types, args, strict=True):
         if given != vector and isinstance(given, _VectorType):
-            value = builder.sext(value, context.get_value_type(vector))
+            value = _converted(builder, value, given, vector, context.get_value_type(vector))
         elif given != vector:
             single = context.cast(builder, value, given, vector.lane)
             first = builder.insert_element(context.get_value_type(vector)(None), single, ir.IntType(32)(0))
@@ -99,10 +114,12 @@ def load_wide(typing_context: Any, matrix: Any, line: Any, at: Any) -> Any:
 @intrinsic
 def store(typing_context: Any, matrix: Any, line: Any, at: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[3], _address(context, builder, signature, args, values), align=1)
+        stored = _VectorType(matrix.dtype, values.lanes)
+        (lanes,) = _as_vectors(context, builder, stored, [values], args[3:])
+        builder.store(lanes, _address(context, builder, signature, args, stored), align=1)
         return context.get_dummy_value()
 
-    return (types.none(matrix, line, at, values), emit) if values.lane == matrix.dtype else None
+    return types.none(matrix, line, at, values), emit
 
 
 def _emit_filled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -153,9 +170,9 @@ def add_to(typing_context: Any, totals: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         doubles = ir.VectorType(ir.DoubleType(), values.lanes)
         at = builder.bitcast(context.make_array(totals)(context, builder, args[0]).data, doubles.as_pointer())
-        widened = args[1]
-        if values.lane != types.float64:
-            widened = (builder.fpext if values.is_float else builder.sitofp)(widened, doubles)
+        (widened,) = _as_vectors(
+            context, builder, _VectorType(types.float64, values.lanes), [values], args[1:]
+        )
         builder.store(builder.fadd(builder.load(at, align=8), widened), at, align=8)
         return context.get_dummy_value()
 
@@ -173,3 +190,56 @@ def total(typing_context: Any, values: Any) -> Any:
         return builder.fpext(single, ir.DoubleType())
 
     return types.float64(_SINGLES), emit
+
+
+def _constant(like: Any, value: float) -> Any:
+    return like.type([like.type.element(value)] * like.type.count)
+
+
+def _multiply_add(builder: Any, left: Any, right: Any, added: Any) -> Any:
+    return builder.fadd(builder.fmul(left, right, flags=["contract"]), added, flags=["contract"])
+
+
+@intrinsic
+def log(typing_context: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (singles,) = args
+        bits = builder.bitcast(singles, ir.VectorType(ir.IntType(32), values.lanes))
+        # The value is 2**exponent times a mantissa between √½ and √2.
+        exponent = builder.sub(bits, _constant(bits, _ROOT_OF_HALF_BITS))
+        exponent = builder.and_(exponent, _constant(bits, -1 << _MANTISSA_BITS))
+        mantissa = builder.bitcast(builder.sub(bits, exponent), singles.type)
+        excess, series = builder.fsub(mantissa, _constant(singles, 1.0)), _constant(singles, _LOG_SERIES[-1])
+        for coefficient in _LOG_SERIES[-2::-1]:
+            series = _multiply_add(builder, series, excess, _constant(singles, coefficient))
+        octave = _constant(singles, math.log(2) / 2**_MANTISSA_BITS)
+        return _multiply_add(
+            builder, series, excess, builder.fmul(builder.sitofp(exponent, singles.type), octave)
+        )
+
+    return (values(values), emit) if values.lane == types.float32 else None
+
+
+@intrinsic
+def uniform_wide(typing_context: Any, streams: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def rotated(words: Any, by: int) -> Any:
+            return builder.or_(
+                builder.shl(words, _constant(words, by)), builder.lshr(words, _constant(words, 64 - by))
+            )
+
+        data = context.make_array(streams)(context, builder, args[0]).data
+        first_row = builder.bitcast(data, ir.VectorType(ir.IntType(64), WIDE // 2).as_pointer())
+        second_row = builder.gep(first_row, [ir.IntType(32)(1)])
+        first, second = builder.load(first_row, align=8), builder.load(second_row, align=8)
+        mixed = builder.xor(first, second)
+        spread = builder.xor(mixed, builder.shl(mixed, _constant(mixed, 16)))
+        builder.store(builder.xor(rotated(first, 24), spread), first_row, align=8)
+        builder.store(rotated(mixed, 37), second_row, align=8)
+        halves = builder.bitcast(builder.add(first, second), ir.VectorType(ir.IntType(32), WIDE))
+        whole = builder.sitofp(
+            builder.lshr(halves, _constant(halves, 1)), ir.VectorType(ir.FloatType(), WIDE)
+        )
+        return _multiply_add(builder, whole, _constant(whole, 2.0**-31), _constant(whole, 2.0**-32))
+
+    return (_VectorType(types.float32, WIDE)(streams), emit) if streams.dtype == types.uint64 else None

@@ -34,6 +34,17 @@ _DENSE_FROM = 0.25
 """From this density on, storing the zeros too is faster, since full rows vectorise."""
 
 
+def add_couplings(couplings: Adjacency, node: int, shift: float, field: np.ndarray) -> None:
+    """Update the neighbours' local fields after the bit has changed by `shift`."""
+    first, end = couplings.starts[unsigned(node)], couplings.starts[unsigned(node + 1)]
+    if end - first == len(field):
+        for other in range(len(field)):
+            field[other] += shift * couplings.weights[unsigned(first + other)]
+    else:
+        for edge in range(first, end):
+            field[couplings.neighbours[unsigned(edge)]] += shift * couplings.weights[unsigned(edge)]
+
+
 class _QuadraticKernel(NamedTuple):
     """The sum of linear[i] x[i], and of weight x[i] x[j] over the couplings."""
 
@@ -58,22 +69,18 @@ class _QuadraticKernel(NamedTuple):
 
     @compiled
     def refresh(self, state: np.ndarray) -> float:
-        for node in range(len(state)):
-            self.field[node] = self.linear[node]
-        for node in range(len(state)):
-            if state[node]:
-                self.update_neighbours(node, 1.0)
+        self.sum_fields(state, self.field)
         return self.evaluate(state)
 
+    def sum_fields(self, state: np.ndarray, field: np.ndarray) -> None:
+        for node in range(len(state)):
+            field[node] = self.linear[node]
+        for node in range(len(state)):
+            if state[node]:
+                add_couplings(self.couplings, node, 1.0, field)
+
     def update_neighbours(self, node: int, shift: float) -> None:
-        couplings, field = self.couplings, self.field
-        first, end = couplings.starts[unsigned(node)], couplings.starts[unsigned(node + 1)]
-        if end - first == len(field):
-            for other in range(len(field)):
-                field[other] += shift * couplings.weights[unsigned(first + other)]
-        else:
-            for edge in range(first, end):
-                field[couplings.neighbours[unsigned(edge)]] += shift * couplings.weights[unsigned(edge)]
+        add_couplings(self.couplings, node, shift, self.field)
 
     def delta_flip(self, state: np.ndarray, node: int) -> float:
         return (1 - 2 * state[unsigned(node)]) * self.field[unsigned(node)]

@@ -1,5 +1,6 @@
 """A QUBO's coefficients in the narrowest number type that holds every local field."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +33,13 @@ class LaneTerms(NamedTuple):
     is_exact: int
 
 
-def lane_terms(linear: np.ndarray, couplings: Adjacency) -> LaneTerms:
+def lane_terms(linear: np.ndarray, couplings: Adjacency, resolution: float = math.inf) -> LaneTerms:
+    """Fields that cannot be exact are held to a hundredth of a small coefficient, and to `resolution`."""
     starts, neighbours, weights = couplings
     middle = linear + sum_by_node(couplings, weights) / 2
     largest_field = float((np.abs(middle) + sum_by_node(couplings, np.abs(weights)) / 2).max())
     dtype, unit, is_exact = _lane_type(
-        np.abs(np.concatenate((linear, _distinct_if_few(weights)))), largest_field
+        np.abs(np.concatenate((linear, _distinct_if_few(weights)))), largest_field, resolution
     )
 
     def converted(values: np.ndarray) -> np.ndarray:
@@ -54,7 +56,7 @@ def _distinct_if_few(weights: np.ndarray) -> np.ndarray:
     return weights[:1] if (np.abs(weights) == np.abs(weights[:1])).all() else weights
 
 
-def _lane_type(sizes: np.ndarray, largest_field: float) -> tuple[type, float, bool]:
+def _lane_type(sizes: np.ndarray, largest_field: float, resolution: float) -> tuple[type, float, bool]:
     """The type, the unit, and whether every field is a whole number of units that the type holds exactly."""
     sizes = sizes[sizes > 0]
     unit = _common_factor(sizes)
@@ -62,7 +64,7 @@ def _lane_type(sizes: np.ndarray, largest_field: float) -> tuple[type, float, bo
         steps = round(largest_field / unit)
         return np.int8 if steps < 2**7 else np.int16 if steps < 2**15 else np.float32, unit, True
     finest = unit or np.quantile(sizes, 0.1, method="lower") / _STEPS_IN_A_SMALL_COEFFICIENT
-    dtype = np.float32 if largest_field < _FLOAT32_STEPS * finest else np.float64
+    dtype = np.float32 if largest_field < _FLOAT32_STEPS * min(finest, resolution) else np.float64
     return dtype, float(2.0 ** np.floor(np.log2(largest_field))), False
 
 

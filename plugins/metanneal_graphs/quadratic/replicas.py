@@ -1,103 +1,70 @@
 """Single flips in many replicas at once. A bit's replicas fill one vector, and flip without a branch."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import Random, not_inlined, simd, unsigned
+from metanneal.parts import Random, simd, unsigned
 from metanneal_graphs.cooling import sweeping_steps
 from metanneal_graphs.quadratic.fields import FieldSums, new_fields
 from metanneal_graphs.quadratic.lanes import LaneTerms
+from metanneal_graphs.quadratic.thresholds import (
+    REFUSED_TIES,
+    SharedThresholds,
+    Thresholds,
+    new_thresholds,
+    shared_thresholds,
+)
 
 _DEFAULT_SWEEPS = 2000
-_POOL = 2**16
-_WINDOW_BITS = 11
-_LIMITS = 2**_WINDOW_BITS + simd.WIDE
-_STEPS_PER_WINDOW = 1024
-_LAZY_EVERY = 128
-"""One proposal in this many is refused, whatever it costs. Otherwise flips of zero cost repeat in a fixed cycle."""
-_NEXT, _OFFSET_STREAM, _STEPS_LEFT = range(3)
-
-
-@functools.cache
-def threshold_pool(is_gibbs: bool) -> np.ndarray:
-    """The largest rises accepted at temperature 1: evenly spaced quantiles of their distribution, shuffled."""
-    count = _POOL if is_gibbs else _POOL - _POOL // _LAZY_EVERY
-    draws = (np.arange(count) + 0.5) / count
-    pool = np.full(_POOL, -np.inf, np.float32)
-    pool[:count] = np.log(1 / draws - 1) if is_gibbs else -np.log(draws)
-    np.random.default_rng(0).shuffle(pool)
-    pool = np.concatenate((pool, pool[:_LIMITS]))
-    pool.flags.writeable = False
-    return pool
-
-
-class Thresholds(NamedTuple):
-    """Each step reads its lanes' thresholds side by side, at a random offset in a window of the pool."""
-
-    pool: np.ndarray
-    limits: np.ndarray
-    """The window at the current temperature, in the lanes' own type."""
-    temperature: np.ndarray
-    unit: float
-    largest: np.float32
-    is_whole: bool
-
-    def is_outdated(self, temperature: float) -> bool:
-        return abs(temperature - self.temperature[0]) > 0.01 * temperature
-
-    @not_inlined
-    def renew(self, temperature: float, first: int) -> None:
-        self.temperature[0] = temperature
-        scale, largest = np.float32(min(max(temperature / self.unit, 1e-30), 1e30)), self.largest
-        pool, limits = self.pool, self.limits
-        for index in range(_LIMITS):
-            limit = min(max(pool[unsigned(first + index)] * scale, -largest - np.float32(1)), largest)
-            if self.is_whole:
-                limits[0, index] = np.int32(np.floor(limit))
-            else:
-                limits[0, index] = limit
 
 
 class Replicas(NamedTuple):
+    """The kernel that the engine asks for: some states, and the step that changes them."""
+
+    held: Any
+    step: Any
+    scores_exactly: int
+    default_steps: int
+
+    def score(self, costs: np.ndarray) -> None:
+        self.held.score(costs)
+
+    def read(self, replica: int, state: np.ndarray) -> None:
+        self.held.read(replica, state)
+
+    def copy(self, ranking: np.ndarray, count: int) -> None:
+        self.held.copy(ranking, count)
+
+    def fill(self, states: np.ndarray) -> None:
+        """Give all replicas one state, or a row of `states` each."""
+        self.held.fill(np.broadcast_to(states, self.states().shape))
+
+    def states(self) -> np.ndarray:
+        return self.held.states()
+
+
+class LaneStates(NamedTuple):
     bits: np.ndarray
     """A row of bytes for each bit, with 0 or -1 for each replica."""
     terms: LaneTerms
     sums: FieldSums
     fields: Any
-    scores_exactly: int
-    default_steps: int
-    order: np.ndarray
-    cursor: np.ndarray
-    thresholds: Thresholds
+    has_copies: np.ndarray
 
-    def step(self, temperature: float, rng: Random) -> bool:
-        cursor, bits, thresholds = self.cursor, self.bits, self.thresholds
-        if cursor[_STEPS_LEFT] == 0 or thresholds.is_outdated(temperature):
-            thresholds.renew(temperature, rng.below(_POOL))
-            cursor[_OFFSET_STREAM], cursor[_STEPS_LEFT] = rng.below(2**32), _STEPS_PER_WINDOW
-        at = cursor[_NEXT]
-        cursor[_NEXT] = at + 1 if at + 1 < len(self.order) else 0
-        cursor[_STEPS_LEFT] -= 1
-        # The high bits of a linear congruential stream, which costs a third of `rng`.
-        cursor[_OFFSET_STREAM] = stream = (cursor[_OFFSET_STREAM] * 1664525 + 1013904223) & 0xFFFFFFFF
-        limits = simd.load_wide(thresholds.limits, 0, stream >> (32 - _WINDOW_BITS))
-
-        node: Any = np.int64(self.order[unsigned(at)])
-        first_bit, own = bits[unsigned(node), 0], simd.load_wide(bits, node, 0)
+    def rise(self, node: int, own: simd.Vector) -> simd.Vector:
+        """What flipping the bit would cost in each lane. `own` is its row."""
         field = self.fields.of(node)
-        rise = simd.add_where(field, own, 0 - field - field)
-        after = simd.if_above(rise, limits, own, -1 - own)
-        simd.store(bits, node, 0, after)
+        return simd.add_where(field, own, 0 - field - field)
+
+    def change(self, node: int, own: simd.Vector, after: simd.Vector) -> None:
+        simd.store(self.bits, node, 0, after)
         self.fields.follow(node, own - after)
-        return bits[unsigned(node), 0] != first_bit
 
     def score(self, costs: np.ndarray) -> None:
         for replica in range(len(costs)):
             costs[replica] = 0.0
-        for at in range(len(self.order)):
-            node: Any = np.int64(self.order[at])
+        for node in range(len(self.bits)):
             field = self.sums.field(node, self.terms.lower_ends[node])
             simd.add_to(costs, simd.if_above(0, simd.load_wide(self.bits, node, 0), field, 0))
         for replica in range(len(costs)):
@@ -110,43 +77,55 @@ class Replicas(NamedTuple):
     def copy(self, ranking: np.ndarray, count: int) -> None:
         bits, last = self.bits, len(ranking) - 1
         self.fields.discard()
+        self.has_copies[0] = True
         for node in range(len(bits)):
             for rank in range(count):
                 bits[node, unsigned(ranking[unsigned(last - rank)])] = bits[node, unsigned(ranking[rank])]
 
     def fill(self, states: np.ndarray) -> None:
-        """Give all replicas one state, or the first few a row of `states` each."""
         self.fields.discard()
-        self.bits[:, : len(states) if states.ndim == 2 else None] = -np.atleast_2d(states).T.astype(np.int8)
+        self.bits[:] = -states.T.astype(np.int8)
 
     def states(self) -> np.ndarray:
         return -self.bits.T
 
 
-def random_replicas(
-    terms: LaneTerms, order: np.ndarray, rng: np.random.Generator, is_gibbs: bool = False
-) -> Replicas:
-    dtype, size = terms.linear.dtype, len(terms.linear)
-    is_whole, bits = dtype.kind == "i", simd.aligned_zeros(size, simd.WIDE, np.int8)
-    sums, fields = new_fields(bits, terms)
-    thresholds = Thresholds(
-        pool=threshold_pool(is_gibbs),
-        limits=simd.aligned_zeros(1, _LIMITS, dtype),
-        temperature=np.zeros(1),
-        unit=terms.unit,
-        largest=np.float32(np.iinfo(dtype).max if is_whole else 1e30),
-        is_whole=is_whole,
+class _Flips(NamedTuple):
+    """Each step proposes the next bit of `order` in every lane."""
+
+    lanes: LaneStates
+    order: np.ndarray
+    cursor: np.ndarray
+    fresh: Thresholds
+    shared: SharedThresholds
+
+    def step(self, temperature: float, rng: Random) -> bool:
+        lanes, at = self.lanes, self.cursor[0]
+        self.cursor[0] = at + 1 if at + 1 < len(self.order) else 0
+        node: Any = np.int64(self.order[unsigned(at)])
+        first_bit, own = lanes.bits[unsigned(node), 0], simd.load_wide(lanes.bits, node, 0)
+        rise, flipped = lanes.rise(node, own), -1 - own
+        if lanes.has_copies[0]:  # Resampled replicas have no independence to lose.
+            after = simd.if_above(rise, self.shared.draw(temperature, rng), own, flipped)
+        else:
+            draws = self.fresh.exponentials()
+            if_uphill = simd.if_above(rise, draws * self.fresh.scale(temperature), own, flipped)
+            if_tied = simd.if_above(draws, REFUSED_TIES, flipped, own)
+            after = simd.if_above(rise, 0, if_uphill, simd.if_above(0, rise, flipped, if_tied))
+        lanes.change(node, own, after)
+        return lanes.bits[unsigned(node), 0] != first_bit
+
+
+def random_lanes(terms: LaneTerms, rng: np.random.Generator) -> LaneStates:
+    size = len(terms.linear)
+    bits = simd.aligned_zeros(size, simd.WIDE, np.int8)
+    bits -= np.unpackbits(rng.integers(256, size=(size, simd.WIDE // 8), dtype=np.uint8), axis=1).view(
+        np.int8
     )
-    replicas = Replicas(
-        bits=bits,
-        terms=terms,
-        sums=sums,
-        fields=fields,
-        scores_exactly=terms.is_exact,
-        default_steps=sweeping_steps(size, _DEFAULT_SWEEPS),
-        order=order,
-        cursor=np.zeros(3, np.int64),
-        thresholds=thresholds,
-    )
-    replicas.fill(np.unpackbits(rng.integers(256, size=(size, simd.WIDE // 8), dtype=np.uint8), axis=1).T)
-    return replicas
+    return LaneStates(bits, terms, *new_fields(bits, terms), np.zeros(1, np.bool_))
+
+
+def random_replicas(terms: LaneTerms, order: np.ndarray, rng: np.random.Generator) -> Replicas:
+    lanes, fresh = random_lanes(terms, rng), new_thresholds(terms, rng)
+    flips = _Flips(lanes, order, np.zeros(1, np.int64), fresh, shared_thresholds(fresh, terms.linear.dtype))
+    return Replicas(lanes, flips.step, terms.is_exact, sweeping_steps(len(order), _DEFAULT_SWEEPS))

@@ -11,7 +11,7 @@ from metanneal_graphs.quadratic.costs import Quadratic
 from metanneal_graphs.quadratic.replicas import random_replicas
 from metanneal_graphs.spaces import check_size
 
-_BLOCK = 4096
+BLOCK = 4096
 """Nodes are reordered only within blocks of this many, which fit the processor's cache."""
 _LONGEST_RUN = 512
 _FEWEST_SWEEPS = 16
@@ -69,7 +69,7 @@ class Sweep(Move):
     def replicas(self, cost: Cost, steps: int | None, rng: np.random.Generator) -> Any:
         if not isinstance(cost, Quadratic) or not self._replicas_pay(cost, steps):
             return None
-        return random_replicas(cost.lane_terms, self.every_bit(), rng)
+        return random_replicas(cost.lane_terms, self._by_degree(np.arange(len(self.degrees))), rng)
 
     def _replicas_pay(self, cost: Quadratic, steps: int | None) -> bool:
         """Replicas mostly sum a field at every step, and a single chain updates its neighbours only at a flip."""
@@ -80,8 +80,5 @@ class Sweep(Move):
         most_couplings = max(_HIGHEST_DEGREE * size, 2**16 if steps else 2**19)
         return couplings <= most_couplings and 0.75 * size <= len(self.nodes) and size <= _MOST_BITS
 
-    def every_bit(self) -> np.ndarray:
-        return self._by_degree(np.arange(len(self.degrees)))
-
     def _by_degree(self, nodes: np.ndarray) -> np.ndarray:
-        return nodes[np.lexsort((-self.degrees[nodes], nodes // _BLOCK))].astype(np.uint32)
+        return nodes[np.lexsort((-self.degrees[nodes], nodes // BLOCK))].astype(np.uint32)
