@@ -9,7 +9,7 @@ from typing import Any
 import dimod
 import numpy as np
 
-from metanneal.errors import MetannealWarning
+from metanneal.errors import MetannealWarning, default_float_errors
 from metanneal_graphs.sampler.betas import SCHEDULE_TYPES, chosen_betas, default_beta_range
 from metanneal_graphs.sampler.model import Model
 from metanneal_graphs.sampler.options import check_options, whole_option
@@ -32,6 +32,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):
         self.parameters = {name: ["beta_schedule_options"] * (name == "beta_schedule_type") for name in names}
         self.properties = {"beta_schedule_options": SCHEDULE_TYPES}
 
+    @default_float_errors()
     def sample(
         self,
         bqm: Any,
