@@ -2,7 +2,6 @@ import itertools
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import attrs
 import networkx as nx
@@ -58,25 +57,26 @@ def test_each_lane_reaches_the_boltzmann_distribution_on_its_own(name):
     assert between.std() < 1.1 / np.sqrt(300)
 
 
-def test_replicas_that_were_not_resampled_are_independent():
-    problem, warm = qubo(np.eye(1000)), ma.use("constant", temperature=0.5)
-    runs = np.array([ma.anneal(problem, 16_000, schedule=warm, seed=seed).replicas for seed in range(200)])
-    costs = runs.sum(axis=2)
+@pytest.mark.parametrize(("first", "adapt"), [(0.5, True), (0.5001, False)])
+def test_replicas_that_are_not_resampled_are_independent(first, adapt):
+    problem, warm = qubo(np.eye(1000)), ma.use("geometric", start=first, end=0.5)
+    runs = [ma.anneal(problem, 16_000, schedule=warm, adapt=adapt, seed=seed) for seed in range(200)]
+    costs = np.array([run.replicas.sum(axis=1) for run in runs])
     assert 0.7 < costs.mean(axis=1).var() / (costs.var() / 64) < 1.3
     assert costs.mean() == pytest.approx(1000 / (1 + np.exp(2)), abs=0.4)
 
 
 @pytest.mark.parametrize("weights", [1, np.sqrt(np.arange(1, 1001))], ids=["whole", "real"])
-def test_no_downhill_flip_is_refused_before_or_after_resampling(weights):
+@pytest.mark.parametrize("is_resampled", [False, True])
+def test_no_downhill_flip_is_refused(weights, is_resampled):
     problem = qubo(np.eye(1000) * weights)
     kernel = problem.moves[0].replicas(problem.cost, None, np.random.default_rng(0))
-    rng = SimpleNamespace(below=lambda count: 0)
-    for _ in range(2):
-        kernel.fill(np.ones(1000))
-        for _ in range(1000):
-            kernel.step(0.01, rng)
-        assert not kernel.states().any()
-        kernel.copy(np.arange(64), 1)
+    if is_resampled:
+        kernel.expect_resampling()
+    kernel.fill(np.ones(1000))
+    for temperature in np.linspace(0.02, 0.01, 1000).tolist():
+        kernel.step(temperature, None)
+    assert not kernel.states().any()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import scipy.stats
 
 import metanneal_graphs
 from metanneal import MetannealError
-from metanneal.errors import MetannealWarning
 
 dimod = pytest.importorskip("dimod")
 Sampler = metanneal_graphs.Sampler
@@ -61,12 +60,24 @@ def test_flips_are_accepted_with_the_rules_own_probability(rule, reads, unit):
     assert ((least <= flips) & (flips <= most)).all()
 
 
-@pytest.mark.parametrize(("is_random", "sweeps"), [(False, 5), (True, 1)])
-def test_reads_are_independent(is_random, sweeps):
+@pytest.mark.parametrize("beta", [3.1, 4.5])
+def test_rare_flips_of_whole_rises_have_their_probability(beta):
+    bqm = free_spins(np.repeat([0.5, 1, 1.5], 3000))
+    samples = Sampler().sample(bqm, (beta, beta), 1280, 1, seed=0, **all_spins(9000, -1)).record.sample
+    flips = (samples == 1).reshape(1280, 3, 3000).sum(axis=(0, 2))
+    least, most = scipy.stats.binom.interval(1 - 1e-5, 1280 * 3000, np.exp(-beta * np.arange(1, 4)))
+    assert ((least <= flips) & (flips <= most)).all()
+
+
+@pytest.mark.parametrize(("is_random", "beta", "sweeps"), [(False, 1, 5), (False, 1.6, 5), (True, 1, 1)])
+def test_reads_are_independent(is_random, beta, sweeps):
     """They share a start, so that sharing an order of visits would show too."""
     bqm, options = free_spins(np.ones(300)), all_spins(300, 1) | {"randomize_order": is_random}
     spins = np.array(
-        [Sampler().sample(bqm, (1, 1), 64, sweeps, seed=seed, **options).record.sample for seed in range(300)]
+        [
+            Sampler().sample(bqm, (beta, beta), 64, sweeps, seed=seed, **options).record.sample
+            for seed in range(300)
+        ]
     )
     energies = spins.sum(axis=2)
     assert 0.7 < energies.mean(axis=1).var() / (energies.var() / 64) < 1.3
@@ -116,9 +127,13 @@ def test_each_sweep_of_a_long_schedule_has_its_own_temperature(last, reads):
     assert (samples.record.sample == -((-1) ** last)).all()
 
 
-def test_the_default_temperatures_resolve_an_objective_beside_large_penalties():
-    pairs = {(node, node + 1): 10_000 for node in range(0, 100, 2)}
-    samples = Sampler().sample_qubo(pairs | {(node, node): -1 for node in range(100)}, num_reads=64, seed=0)
+@pytest.mark.parametrize("penalty", [1e4, 1e30])
+@pytest.mark.parametrize("is_random", [False, True])
+def test_the_default_temperatures_resolve_an_objective_beside_large_penalties(penalty, is_random):
+    terms = {(node, node + 1): penalty for node in range(0, 100, 2)} | {
+        (node, node): -1 for node in range(100)
+    }
+    samples = Sampler().sample_qubo(terms, num_reads=64, randomize_order=is_random, seed=0)
     assert (samples.record.energy == -50).mean() > 0.9
 
 
@@ -144,9 +159,9 @@ def test_without_a_seed_numpys_global_one_counts():
     assert read(0) == read(0) != read(1)
 
 
-def test_an_interrupt_function_that_fails_loses_no_reads():
-    with pytest.warns(MetannealWarning, match="ZeroDivisionError"):
-        assert len(Sampler().sample(model(), num_reads=5, interrupt_function=lambda: 1 / 0)) == 1
+def test_an_interrupt_function_that_fails_loses_no_reads(caplog):
+    assert len(Sampler().sample(model(), num_reads=5, interrupt_function=lambda: 1 / 0)) == 1
+    assert "ZeroDivisionError" in caplog.text
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1, 1e30])

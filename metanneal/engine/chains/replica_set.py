@@ -60,6 +60,8 @@ def replica_set(
     )
     if kernel is None:
         return None
+    if settings.adapt and hasattr(kernel, "expect_resampling"):
+        kernel.expect_resampling()
     if settings.start is not None or problem.start is not None:
         kernel.fill(setup.state)
     budget = kernel.default_steps if is_default else settings.steps

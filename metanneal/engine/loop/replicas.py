@@ -15,6 +15,8 @@ _RESAMPLES_AFTER = 0.1
 _RESAMPLES_EVERY = 0.04
 """Shares of the budget."""
 _REPLACED_SHARE = 0.4
+_ROUNDING = 1e-9
+"""A level schedule's temperatures may differ by this share."""
 
 NEXT_REVIEW, REVIEWED_AT = range(2)
 _TEMPERATURE, _PROGRESS = range(2)
@@ -38,7 +40,7 @@ class Resampling(NamedTuple):
         latest = self.latest
         if not self.is_enabled or progress < latest[_PROGRESS] + _RESAMPLES_EVERY:
             return
-        if progress >= _RESAMPLES_AFTER and temperature < latest[_TEMPERATURE]:
+        if progress >= _RESAMPLES_AFTER and temperature < (1 - _ROUNDING) * latest[_TEMPERATURE]:
             count = len(costs)
             for replica in range(count):
                 rank = 0

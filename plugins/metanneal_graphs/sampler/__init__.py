@@ -1,15 +1,15 @@
 """A dimod sampler that takes the place of dwave-samplers' `SimulatedAnnealingSampler`."""
 
 import inspect
+import logging
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import dimod
 import numpy as np
 
-from metanneal.errors import MetannealWarning, default_float_errors
+from metanneal.errors import default_float_errors
 from metanneal_graphs.sampler.betas import SCHEDULE_TYPES, chosen_betas, default_beta_range
 from metanneal_graphs.sampler.model import Model
 from metanneal_graphs.sampler.options import check_options, whole_option
@@ -61,7 +61,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):
             beta_schedule_type: "geometric", "linear" or "custom".
             seed: The same seed gives the same reads. By default it is drawn from NumPy's global generator.
             interrupt_function: Called after each read. A true return value ends the sampling, as does an
-                exception, with a warning.
+                exception, which is logged.
             beta_schedule: The inverse temperatures of a custom schedule.
             initial_states: Samples to start from, in any form that dimod takes.
             initial_states_generator: Where those are too few: "random", "tile" or "none".
@@ -82,7 +82,7 @@ class Sampler(dimod.Sampler, dimod.Initialized):
         model, count = Model(bqm, labels), num_reads or len(starts) or 1
         cost = model.as_qubo() if labels else None
         if beta_range is None and beta_schedule_type != "custom":
-            beta_range = default_beta_range(cost) if cost else [0.1, 1.0]
+            beta_range = default_beta_range(cost, model.is_spin) if cost else [0.1, 1.0]
         schedule = chosen_betas(
             beta_schedule_type, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta
         )
@@ -121,10 +121,7 @@ def _until(
 def _interrupts(interrupt_function: Callable[[], bool]) -> bool:
     try:
         return bool(interrupt_function())
-    except Exception as error:
-        warnings.warn(
-            f"interrupt_function raised {error!r:.200}, which ended the sampling.",
-            MetannealWarning,
-            stacklevel=2,
-        )
+    except Exception:
+        # Not a warning, which a filter could turn into an error that loses the reads.
+        logging.getLogger(__name__).exception("interrupt_function failed, which ended the sampling.")
         return True

@@ -47,7 +47,7 @@ class Betas(Schedule):
         return 1 / np.maximum(self.betas[index], _LEAST_BETA)
 
 
-def default_beta_range(cost: Qubo) -> list[float]:
+def default_beta_range(cost: Qubo, was_spin: bool) -> list[float]:
     """From twice the largest field of a random state, down to where one read in a hundred has a spin excited."""
     linear, couplings = cost.terms
     # In terms of spins, whose flip costs twice the field.
@@ -56,8 +56,9 @@ def default_beta_range(cost: Qubo) -> list[float]:
     fields = np.hypot(biases, norm_by_node(couplings))
     if not fields.any():
         return [0.1, 1.0]
-    # The linear biases of the spin model and of the binary one, without what is only a rounding error.
-    linears = [np.abs(each[np.abs(each) > 1e-12 * fields]) for each in (biases, linear / 2)]
+    # The linear biases of the spin model and of the binary one, without the rounding errors of converting them.
+    noises = (biases, 1e-12 * fields), (linear / 2, 1e-12 * fields * was_spin)
+    linears = [np.abs(each[np.abs(each) > noise]) for each, noise in noises]
     sizes = np.concatenate((linears[0], np.abs(couplings.weights)))
     smallest = max(sizes[sizes > 0].min(), _SMALLEST_SHARE * fields[fields > 0].min())
     common = [np.quantile(each, _COMMON_SHARE, method="lower") for each in linears if len(each)]

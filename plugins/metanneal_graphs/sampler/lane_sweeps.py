@@ -1,39 +1,55 @@
 """Sweeps of 64 reads at once, which visit the variables in turn."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from metanneal.parts import Random, compiled, simd
+from metanneal.parts import Random, compiled, simd, unsigned
 from metanneal_graphs.graph import Adjacency
 from metanneal_graphs.quadratic.lanes import LaneTerms
 from metanneal_graphs.quadratic.replicas import LaneStates, Replicas, random_lanes
 from metanneal_graphs.quadratic.sweep import BLOCK
-from metanneal_graphs.quadratic.thresholds import Thresholds, new_thresholds
+from metanneal_graphs.quadratic.thresholds import (
+    SPARSE_STEPS,
+    SparseThresholds,
+    Thresholds,
+    new_thresholds,
+    sparse_thresholds,
+)
 
 
 class _LaneSweeps(NamedTuple):
     lanes: LaneStates
     order: np.ndarray
     thresholds: Thresholds
+    sparse: SparseThresholds
     is_gibbs: int
 
     def step(self, temperature: float, rng: Random) -> bool:
-        lanes, thresholds = self.lanes, self.thresholds
+        if not self.is_gibbs and self.sparse.pay_at(temperature):
+            self.sweep_cold(temperature)
+        else:
+            self.sweep(temperature)
+        return True
+
+    def sweep(self, temperature: float) -> None:
+        thresholds = self.thresholds
         scale = thresholds.scale(temperature) * (1.0 if temperature else 0.0)
         shift = 0.0 if temperature else -thresholds.tiny  # At temperature 0, a flip must lower the energy.
         for at in range(len(self.order)):
-            node: Any = np.int64(self.order[at])
-            own = simd.load_wide(lanes.bits, node, 0)
-            rise = lanes.rise(node, own)
             draws = thresholds.logistics() if self.is_gibbs else thresholds.exponentials()
-            lanes.change(node, own, simd.if_above(rise, draws * scale + shift, own, -1 - own))
-        return True
+            self.lanes.flip(self.order[at], draws * scale + shift)
+
+    def sweep_cold(self, temperature: float) -> None:
+        for first in range(0, len(self.order), SPARSE_STEPS):
+            self.sparse.renew(temperature)
+            for row in range(min(SPARSE_STEPS, len(self.order) - first)):
+                self.lanes.flip(self.order[unsigned(first + row)], simd.load_wide(self.sparse.rows, row, 0))
 
 
 def lane_sweeps(terms: LaneTerms, order: np.ndarray, is_gibbs: bool, rng: np.random.Generator) -> Replicas:
-    lanes = random_lanes(terms, rng)
-    sweeps = _LaneSweeps(lanes, order, new_thresholds(terms, rng), int(is_gibbs))
+    lanes, thresholds = random_lanes(terms, rng), new_thresholds(terms, rng)
+    sweeps = _LaneSweeps(lanes, order, thresholds, sparse_thresholds(thresholds, terms), int(is_gibbs))
     return Replicas(lanes, sweeps.step, terms.is_exact, 1)
 
 
@@ -45,7 +61,7 @@ def equivalent_order(couplings: Adjacency) -> np.ndarray:
     degrees = np.diff(couplings.starts)
     depths = np.zeros(len(degrees), np.int64)
     _find_depths(couplings, depths)
-    return np.lexsort((degrees, depths, np.arange(len(degrees)) // BLOCK)).astype(np.uint32)
+    return np.lexsort((degrees, depths, np.arange(len(degrees)) // BLOCK))
 
 
 @compiled

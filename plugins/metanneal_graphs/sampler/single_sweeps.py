@@ -9,6 +9,8 @@ from metanneal.parts import Random, unsigned
 from metanneal_graphs.quadratic.costs import Qubo, add_couplings
 from metanneal_graphs.quadratic.replicas import Replicas
 
+_DRIFT = 1e-13
+"""Roughly how far a field strays in a run, as a share of the largest weight."""
 _NEVER_ACCEPTED = 37.0
 """Times the temperature. The chance of a larger rise is below the resolution of a uniform draw."""
 
@@ -50,10 +52,12 @@ class _SingleSweeps(NamedTuple):
     rows: _RowStates
     is_gibbs: int
     is_random: int
+    sums_afresh: int
+    """Whether each sweep does, because huge weights leave rounding errors in the fields that they pass through."""
 
     def step(self, temperature: float, rng: Random) -> bool:
         rows, size = self.rows, self.rows.bits.shape[1]
-        if rows.are_fields_stale[0]:
+        if rows.are_fields_stale[0] or self.sums_afresh:
             rows.sum_fields()
         beta, too_high = 1 / temperature if temperature else math.inf, _NEVER_ACCEPTED * temperature
         for read in range(len(rows.bits)):
@@ -79,8 +83,9 @@ class _SingleSweeps(NamedTuple):
 
 
 def single_sweeps(
-    cost: Qubo, count: int, is_gibbs: bool, is_random: bool, rng: np.random.Generator
+    cost: Qubo, count: int, resolution: float, is_gibbs: bool, is_random: bool, rng: np.random.Generator
 ) -> Replicas:
     bits = rng.integers(2, size=(count, cost.edges.size), dtype=np.int8)
     rows = _RowStates(bits, np.zeros(bits.shape), np.ones(1, np.bool_), cost.local_fields())
-    return Replicas(rows, _SingleSweeps(rows, int(is_gibbs), int(is_random)).step, 1, 1)
+    drifts = np.abs(cost.terms[1].weights).max(initial=0) * _DRIFT > resolution
+    return Replicas(rows, _SingleSweeps(rows, int(is_gibbs), int(is_random), int(drifts)).step, 1, 1)
