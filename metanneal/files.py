@@ -20,10 +20,10 @@ _NAME_KEPT = 50
 Kind = Literal["a model file", "a C export", "an ONNX export", "a table of predictions", "a report", "a plot"]
 _OPENINGS: dict[Kind, bytes] = {
     "a model file": rb'\s*\{.*"format"\s*:\s*"metanneal model"',
-    "a C export": rb"/\* [^\n]*exported by metanneal",
+    "a C export": rb"(#ifndef \w+\s+#define \w+\s+)?/\* [^\n]*exported by metanneal",
     "an ONNX export": rb"\x08.\x12\x09metanneal",
     "a table of predictions": (
-        rb'prediction(_\d+)?(,(prediction|probability)_[^,\n]*+|,"probability_([^"]|"")*+")*+(\r?\n|\Z)'
+        rb'prediction(_\d+)?(,(prediction|probability)_[^,\n]*+|,"probability_([^"]|"")*+")*+(,guess)?(\r?\n|\Z)'
     ),
     "a report": rb"<!DOCTYPE html>.{,200}default-src 'none'; img-src data:; style-src 'unsafe-inline'",
     "a plot": rb"(\x89PNG|<\?xml).{,1000}Matplotlib|%PDF-1\.\d\n%\xac\xdc \xab\xba",

@@ -5,6 +5,7 @@ import click
 
 from metanneal.cli import options
 from metanneal.errors import InputError
+from metanneal.files import check_output
 
 
 @click.command(short_help="Describe a saved model as formulas and rules.")
@@ -19,23 +20,22 @@ def explain(
 ) -> None:
     """Print MODEL's size, the features that it uses, and its units as inequalities over those features."""
     options.check_not_an_input(plot, model, data)
+    check_output(plot, "a plot")
     if target is not None and data is None:
         raise click.UsageError("--target names a column of the --data file. Pass --data too.")
     from metanneal.learning import explanation
     from metanneal.learning.model_files import read_network
 
-    network, X, result = read_network(model), None, None
+    network, X, result, notes = read_network(model), None, None, list[str]()
     if data is not None:
-        from metanneal.learning.tables import read_dataset, read_features
+        from metanneal.learning.tables import read_features
 
         X, notes = read_features(data, reading, network.encoding)
         options.print_notes(notes)
         try:
-            y = read_dataset(data, reading, target).y if plot or target else None
-            if y is not None and y.name in X:
-                raise InputError(f"{y.name!r} is one of the model's features. Name its target instead.")
-            if y is not None:
-                result = explanation.explain(network, X, y)
+            if plot or target:
+                y = _target(data, reading, target, network)
+                result = explanation.explain(network, X[y.notna()], y.dropna())
         except InputError:
             if target is not None:  # Without --target, the file need not have a target column.
                 raise
@@ -44,5 +44,17 @@ def explain(
         result.plot(plot)
         options.print_notes([f"Wrote {plot}."])
     if as_json:
-        return options.print_json(result.to_dict())
+        return options.print_json(result.to_dict() | {"notes": notes})
     click.echo(result)
+
+
+def _target(data: str, reading: Any, name: str | None, network: Any) -> Any:
+    """A value for every row of the features, which is missing where the file has none."""
+    from metanneal.learning.tables import read_dataset, read_known_target
+
+    if name is None:
+        name = read_dataset(data, reading).y.name
+    y = read_known_target(data, reading, name, network)
+    if any(y.name == column.name for column in network.encoding.columns):
+        raise InputError(f"{y.name!r} is one of the model's features. Name its target instead.")
+    return y

@@ -1,5 +1,6 @@
 import csv
 import io
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import click
 
 from metanneal.cli import options
-from metanneal.errors import InputError
-from metanneal.files import write_atomically
+from metanneal.errors import InputError, plural
+from metanneal.files import check_output, write_atomically
 
 _LISTED_CLASSES = 10
+_LISTED_COLUMNS = 3
 
 
 @click.command(short_help="Apply a saved model to a table.")
@@ -32,6 +34,7 @@ def predict(
 ) -> None:
     """Print a CSV with MODEL's prediction for each row of DATA. Columns are found by name, in any order."""
     options.check_not_an_input(output, model, data)
+    check_output(output, "a table of predictions")
     from metanneal.learning.model_files import read_network
     from metanneal.learning.tables import read_features, read_known_target
 
@@ -39,17 +42,21 @@ def predict(
         raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
     network = read_network(model)
     X, notes = read_features(data, reading, network.encoding)
+    columns, (guesses, remarks) = _columns(network, X, probabilities), _guesses(network, X)
+    notes += remarks
     options.print_notes(notes)
-    columns = _columns(network, X, probabilities)
     scores = {}
     if target is not None:
         if "prediction" not in columns:
             raise InputError("--target scores one column, but this model has several outputs. Leave it out.")
         truth = read_known_target(data, reading, target, network)
         scores = _scores(truth, columns["prediction"], network.classes is None)
-        options.print_notes([_sentence(scores)])
+        notes.append(_sentence(scores))
+        options.print_notes(notes[-1:])
     if as_json:
-        return options.print_json(columns | scores)
+        return options.print_json(columns | {"guess": guesses} | scores | {"notes": notes})
+    if guesses and any(guesses):
+        columns["guess"] = list(map(int, guesses))
     if network.classes is not None and isinstance(network.classes[0], str):
         columns["prediction"] = list(map(_as_spreadsheet_text, columns["prediction"]))
     table = io.StringIO()
@@ -76,6 +83,29 @@ def _columns(network: Any, X: Any, probabilities: bool) -> dict[str, list[Any]]:
         by_class = zip(network.predict_proba(X).T.tolist(), network.classes, strict=True)
         columns |= {f"probability_{label}": each for each, label in by_class}
     return columns
+
+
+def _guesses(network: Any, X: Any) -> tuple[list[bool] | None, list[str]]:
+    """Whether each row is a guess, or None if the model cannot tell; and notes that say why."""
+    if not network.knows_training_data:
+        return None, [
+            "The model holds no record of its training data, so guesses are not marked. Fit it again."
+        ]
+    features = network.encoding.features(X)
+    marks = network.unlike_training(features)
+    guesses, counts, causes = marks.any(axis=1), marks.sum(axis=0), []
+    for at in (-counts).argsort(kind="stable")[: min(_LISTED_COLUMNS, (counts > 0).sum())]:
+        column, row = network.encoding.columns[at], marks[:, at].argmax()
+        value = features[row, at]
+        if math.isnan(value):
+            what = "missing, which it was not in training"
+        elif hasattr(column, "categories"):
+            what = "a new category"
+        else:
+            what = f"{value:.7g}, where training had {column.seen.least:.7g} to {column.seen.most:.7g}"
+        causes.append(f"In data row {row + 1}, {column.name!r} is {what}.")
+    summary = f"Guesses, marked in the column 'guess': {guesses.sum():,} of {plural(len(guesses), 'row')}."
+    return guesses.tolist(), [" ".join([summary, *causes])] if causes else []
 
 
 def _scores(truth: Any, predicted: list[Any], is_regression: bool) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Reads the columns of a data frame, an array or nested lists as NumPy arrays."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal.learning.categories import category_name
 from metanneal.learning.limits import MAX_COLUMNS, check_limit
+from metanneal.learning.markers import declared_markers
+
+_EXACT_WHOLE_NUMBERS = 2**53
 
 
 def is_frame(table: Any) -> bool:
@@ -29,9 +32,15 @@ def as_pandas(table: Any) -> Any:
         return table
 
     def converted(column: Any) -> Any:
-        if column.dtype.is_numeric():
-            return column.cast(narwhals.Float64).to_numpy()
-        return column.to_numpy() if column.dtype.is_temporal() else pd.Series(column.to_list(), dtype=object)
+        if not column.dtype.is_numeric():
+            return (
+                column.to_numpy() if column.dtype.is_temporal() else pd.Series(column.to_list(), dtype=object)
+            )
+        floats = column.cast(narwhals.Float64).to_numpy()
+        if column.dtype.is_integer() and (np.abs(floats) >= _EXACT_WHOLE_NUMBERS).any():
+            # As floats, neighbouring identifiers would be one category.
+            return pd.array(column.to_list(), "UInt64" if np.nanmin(floats) >= 0 else "Int64")
+        return floats
 
     return pd.DataFrame({name: converted(frame[name]) for name in frame.columns})
 
@@ -49,6 +58,8 @@ class Columns:
 
     def __init__(self, table: Any) -> None:
         table = as_pandas(table)
+        self.markers = declared_markers(table)
+        self.units: Mapping[str, str] = table.attrs.get("units", {}) if is_frame(table) else {}
         self._table: Any = table if is_frame(table) else _as_matrix(table)
         dtypes = list(table.dtypes) if is_frame(table) else []
         self._kinds = [dtype.kind for dtype in dtypes]
@@ -104,8 +115,12 @@ class Columns:
         """The distinct values' names, and each row's index among them, or -1 where it is missing."""
         import pandas as pd
 
+        # A nullable column of integers would reach NumPy as floats, which merge large ones.
+        is_integer = is_frame(self._table) and self._kinds[position] in "iu"
         try:
-            indices, distinct = pd.factorize(self.values(position))
+            indices, distinct = pd.factorize(
+                self._table.iloc[:, position] if is_integer else self.values(position)
+            )
         except TypeError as error:
             raise InputTypeError(
                 f"The column {self.name(position)!r} holds an unsupported value: {error}. "
@@ -154,7 +169,7 @@ class Columns:
 
     def _holds_text(self, position: int) -> bool:
         if self._kinds:
-            return self._kinds[position] in "bOSU"
+            return self._kinds[position] in "bOSU" and not self._holds_decimals(position)
         try:
             _as_floats(self.values(position))
         except ValueError:
@@ -162,6 +177,12 @@ class Columns:
         except TypeError:  # Reported when the column is read.
             pass
         return False
+
+    def _holds_decimals(self, position: int) -> bool:
+        import pandas as pd
+
+        column = self._table.iloc[:, position]
+        return column.dtype != "category" and pd.api.types.infer_dtype(column.to_numpy()) == "decimal"
 
 
 def _as_floats(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, default_float_errors, plural
+from metanneal.learning.connections import live_parts
 from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
 
@@ -39,12 +40,56 @@ class Network:
         """The number of non-zero weights and thresholds."""
         return sum(int(np.count_nonzero(each)) for layer in self.layers for each in layer.parameters())
 
+    @property
+    def used_columns(self) -> np.ndarray:
+        """Whether each raw column has a path to an output."""
+        positions = self.encoding.input_columns[live_parts(self.layers)[0]]
+        return np.isin(np.arange(len(self.encoding.columns)), positions)
+
+    @property
+    def knows_training_data(self) -> bool:
+        return all(column.seen is not None for column in self.encoding.columns)
+
+    def is_guess(self, X: Any) -> np.ndarray:
+        """For each row, whether it lies far outside the training data, or lacks a value that they never lacked."""
+        return np.asarray(self.unlike_training(self.encoding.features(X)).any(axis=1))
+
+    def unlike_training(self, features: np.ndarray) -> np.ndarray:
+        """Mark the cells of `encoding.features(X)` that make a prediction a guess."""
+        if not self.knows_training_data:
+            raise InputError(
+                "This model holds no record of its training data, so it cannot tell which rows are guesses. "
+                "Fit it again with this version of metanneal."
+            )
+        marks = np.zeros(features.shape, bool)
+        for at in np.flatnonzero(self.used_columns):
+            marks[:, at] = self.encoding.columns[at].is_unlike_training(features[:, at])
+        return marks
+
+    def glitch_notes(self) -> list[str]:
+        """Sentences on the values that training did not take as they were."""
+        notes = []
+        for column in self.encoding.columns:
+            if isinstance(column, Numeric) and column.seen and column.seen.glitches:
+                notes.append(
+                    f"Training treated {plural(column.seen.glitches, 'value')} of {column.name!r} as missing: "
+                    f"far outside {column.seen.least:.6g} to {column.seen.most:.6g}, with no effect on the target."
+                )
+        for seen in (output.seen for output in self.outputs):
+            if seen and seen.glitches:
+                notes.append(
+                    f"Training left out {plural(seen.glitches, 'row')} with a target far outside "
+                    f"{seen.least:.6g} to {seen.most:.6g} that no feature accounts for."
+                )
+        return notes
+
     def forward(self, inputs: np.ndarray) -> np.ndarray:
         """The last layer's values for inputs that are already encoded."""
         for layer in self.layers:
             inputs = layer.forward(inputs)
         return inputs
 
+    @default_float_errors()
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each class; for two classes, the second's score minus the first's."""
         scores = self._scores(self.encoding.codes(X))
@@ -61,6 +106,7 @@ class Network:
             return self.classes[answers[:, 0]]
         return answers[:, 0] if len(self.outputs) == 1 else answers
 
+    @default_float_errors()
     def answers(self, codes: np.ndarray) -> np.ndarray:
         """Predictions in an exported model's form: for each row, the class's index or a regression's outputs."""
         if self.classes is not None:
@@ -68,6 +114,7 @@ class Network:
         values = self._last_layer(codes) * [each.scale for each in self.outputs]
         return values + np.array([each.center for each in self.outputs])
 
+    @default_float_errors()
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, with a row for each row of `X` and a column for each of `classes`."""
         scores = self._scores(self.encoding.codes(X))

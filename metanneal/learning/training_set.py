@@ -12,6 +12,9 @@ from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
 from metanneal.learning.limits import MAX_CLASSES, MAX_ROWS, check_limit
 from metanneal.learning.network import Network
+from metanneal.learning.outliers.evidence import Evidence
+from metanneal.learning.outliers.features import robustly_scaled
+from metanneal.learning.outliers.targets import scaled_targets
 
 TASKS = ("classification", "regression")
 
@@ -35,6 +38,8 @@ class TrainingSet:
     """How each output of a regression was scaled."""
     origins: np.ndarray
     """For each original row of non-zero weight, the index of its training row."""
+    glitches: np.ndarray
+    """(rows, raw columns): the cells that `inputs` treats as missing. A row whose target is a glitch weighs 0."""
 
     @classmethod
     def from_table(
@@ -65,17 +70,25 @@ class TrainingSet:
             (np.arange(len(y)),) * 2 if keep_order else _unique_rows(np.column_stack((codes, targets)))
         )
         codes, targets, weights = codes[rows], targets[rows], np.bincount(origins, weights)
-        encoding = encoding.scaled_to(codes, weights, scaling)
         outputs: tuple[Numeric, ...] = ()
         if classes is None:
-            outputs = tuple(
-                Numeric(f"y{at}").scaled_to(each, weights, scaling) for at, each in enumerate(targets.T)
-            )
-            targets = Encoding(outputs).inputs(targets)
-        inputs = encoding.inputs(codes)
+            outputs, targets, weights = scaled_targets(encoding, codes, targets, weights, scaling)
+        encoding, glitches = robustly_scaled(encoding, codes, targets, weights, scaling)
+        inputs = encoding.inputs(np.where(glitches, np.nan, codes))
         if not inputs.shape[1]:
             raise InputError("Every feature column is empty. Pass at least one column that has values.")
-        return cls(encoding, inputs, targets, weights, classes, outputs, origins)
+        return cls(encoding, inputs, targets, weights, classes, outputs, origins, glitches)
+
+    def needed_reach(self, fences: np.ndarray) -> np.ndarray:
+        """For each input, how far from its fill value it bears on the target, or its fence if no further.
+
+        Both are in the inputs' units. It is for a model that must clip its inputs.
+        """
+        values = self.inputs - self.encoding.inputs(np.full((1, len(self.encoding.columns)), np.nan))
+        evidence, is_beyond = Evidence(values, fences, self.targets), (np.abs(values) > fences).any(axis=0)
+        return np.array(
+            [evidence.needed_reach(at) if is_beyond[at] else fences[at] for at in range(len(fences))]
+        )
 
     def counted(self, most: float) -> "TrainingSet":
         """Return this set with its weights rescaled, if necessary, so that their mean is between 1 and `most`.

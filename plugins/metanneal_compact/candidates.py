@@ -1,23 +1,29 @@
 """The inputs that a network may use: how each becomes an integer, and what must be stored for it."""
 
-import warnings
+from collections import Counter
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, MetannealWarning
-from metanneal.learning import Categorical, Encoding, FixedInputs, TrainingSet
+from metanneal.errors import InputError
+from metanneal.learning import Categorical, Encoding, FixedInputs, Numeric, TrainingSet
 from metanneal_compact.kernels.size import FLAG, NUMBER, SIGN, Sizes
 
 UNIT_BITS = 7
 """A standard deviation of a column is about 2**7 in integers. Its offset has steps of half that."""
-RANGE_BITS = UNIT_BITS + 3
+_LEAST_RANGE_BITS, _MOST_RANGE_BITS = UNIT_BITS + 3, UNIT_BITS + 5
+"""A wider range would cost the hidden units too many of their 32 bits, so a longer tail gets coarser steps."""
+_HEADROOM = 1.25
 MAX_OFFSET_BITS = 22
 MAX_SPREADS_FROM_0 = 2**20
 """Further from 0, a float32 has steps of over a tenth of the values' standard deviation."""
+_MAX_ROUNDING = 1 / 16
+"""The same limit, as the error of a float32 in standard deviations."""
 _MAX_SHIFT = 96
 _MAX_INPUTS = 512
+_MARKER_CODE, _MARKER_RUN_CODE, _MASK_COLUMNS = 32, 16, 32
+"""Upper bounds on the bytes of code for a marker, and for each run of its columns where no mask can list them."""
 
 
 @attrs.frozen(eq=False)
@@ -28,37 +34,34 @@ class Candidates:
     indices: np.ndarray
     shifts: np.ndarray
     offsets: np.ndarray
+    range_bits: int
 
     @classmethod
     def of(cls, table: TrainingSet, targets: np.ndarray) -> Self:
         """`targets` has a row of outputs for each of the table's first rows."""
         encoding, rows = table.encoding, len(targets)
         indices = _most_relevant(table.inputs[:rows], targets, table.weights[:rows])
-        columns = [encoding.columns[position] for position in encoding.input_columns[indices]]
+        owners = [encoding.columns[position] for position in encoding.input_columns]
         fills, scales = (
-            np.array([getattr(each, name, 1.0) for each in columns]) for name in ("fill", "scale")
+            np.array([getattr(each, name, 1.0) for each in owners]) for name in ("fill", "scale")
         )
         room = MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1]
         shifts = np.minimum(UNIT_BITS - np.round(np.log2(scales)), room).astype(np.int64)
-        varies = np.asarray(table.inputs.any(axis=0))[indices]
-        for column, shift, fill, scale, is_varying in zip(
-            columns, shifts, fills, scales, varies, strict=True
-        ):
-            if abs(shift) > _MAX_SHIFT:
-                raise InputError(
-                    f"The values of the column {column.name!r} are too {'large' if shift < 0 else 'small'} for "
-                    "fixed point. Change its unit, or leave it out."
-                )
-            if is_varying and abs(fill) > MAX_SPREADS_FROM_0 * scale:
-                warnings.warn(
-                    f"The column {column.name!r} lies near {fill:.6g} and spreads over only {scale:.3g}, which "
-                    "the 32-bit floats that the model takes barely resolve. Subtract an offset from it.",
-                    MetannealWarning,
-                    stacklevel=2,
-                )
-        return cls(
-            encoding, indices, shifts, np.round(fills * 2.0 ** (shifts - UNIT_BITS + 1)).astype(np.int64)
-        )
+        for at in indices:
+            _check_column(owners[at], shifts[at])
+        fences = 2.0 ** (_LEAST_RANGE_BITS - shifts.clip(-_MAX_SHIFT, _MAX_SHIFT)) / scales
+        shortfalls = (table.needed_reach(fences) / fences)[indices]
+        extra_bits = np.where(shortfalls > 1, np.ceil(np.log2(_HEADROOM * shortfalls)), 0).astype(np.int64)
+        range_bits = min(_LEAST_RANGE_BITS + int(extra_bits.max()), _MOST_RANGE_BITS)
+        shifts = shifts[indices] - np.maximum(_LEAST_RANGE_BITS + extra_bits - range_bits, 0)
+        offsets = np.round(fills[indices] * 2.0 ** (shifts - UNIT_BITS + 1)).astype(np.int64)
+        if table.classes is None:
+            reaches = dict(
+                zip(encoding.input_columns[indices].tolist(), 2.0 ** (range_bits - shifts), strict=True)
+            )
+            columns = (_guessing_beyond(each, reaches.get(at)) for at, each in enumerate(encoding.columns))
+            encoding = attrs.evolve(encoding, columns=tuple(columns))
+        return cls(encoding, indices, shifts, offsets, range_bits)
 
     def fixed(self, used: Any = slice(None), pairs: Any = ()) -> FixedInputs:
         """The `used` candidates, and the products of `pairs` of positions among those."""
@@ -69,7 +72,7 @@ class Candidates:
             offsets=self.offsets[used],
             unit_bits=UNIT_BITS,
             offset_shift=UNIT_BITS - 1,
-            range_bits=RANGE_BITS,
+            range_bits=self.range_bits,
             pairs=pairs,
         )
 
@@ -79,7 +82,47 @@ class Candidates:
         kinds = np.array([_kind(self.encoding.columns[position]) for position in positions])
         codes = self.indices - np.searchsorted(input_columns, positions)
         offset_bits = [max(each, ~each).bit_length() + 1 if each else 0 for each in self.offsets.tolist()]
-        return Sizes(positions, kinds, codes, self.shifts, np.array(offset_bits), output_bits, max_bits)
+        return Sizes(
+            positions,
+            kinds,
+            codes,
+            self.shifts,
+            np.array(offset_bits),
+            output_bits,
+            max_bits,
+            self._marker_code(),
+        )
+
+    def _marker_code(self) -> int:
+        columns = self.encoding.columns
+        counts = Counter(marker for column in columns for marker in getattr(column, "markers", ()))
+        runs = sum(min(count, len(columns) - count + 1) for count in counts.values())
+        return _MARKER_CODE * len(counts) + _MARKER_RUN_CODE * runs * (len(columns) > _MASK_COLUMNS)
+
+
+def _check_column(column: Numeric | Categorical, shift: int) -> None:
+    if abs(shift) > _MAX_SHIFT:
+        raise InputError(
+            f"The values of the column {column.name!r} are too {'large' if shift < 0 else 'small'} for "
+            "fixed point. Change its unit, or leave it out."
+        )
+    if not isinstance(column, Numeric) or not column.seen or column.seen.least == column.seen.most:
+        return
+    if max(column.seen.rounding, 2.0**-shift / 2) > _MAX_ROUNDING * column.scale:
+        raise InputError(
+            f"The column {column.name!r} lies near {column.fill:.6g} and spreads over only {column.scale:.3g}, "
+            "which the 32-bit floats that the model takes cannot resolve. Subtract an offset from it, or "
+            "leave it out."
+        )
+
+
+def _guessing_beyond(column: Numeric | Categorical, reach: float | None) -> Numeric | Categorical:
+    """A regression cannot follow a value that it clips, so one that is clipped and new makes a guess."""
+    if reach is None or not isinstance(column, Numeric) or not (seen := column.seen):
+        return column
+    low = max(seen.low, column.fill - reach) if seen.least > column.fill - reach else seen.low
+    high = min(seen.high, column.fill + reach) if seen.most < column.fill + reach else seen.high
+    return attrs.evolve(column, seen=attrs.evolve(seen, low=float(low), high=float(high)))
 
 
 def _kind(column: Any) -> int:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from metanneal.parts import clock
 from metanneal_compact import teachers
-from metanneal_compact.candidates import RANGE_BITS, UNIT_BITS
+from metanneal_compact.candidates import UNIT_BITS
 from metanneal_compact.kernels.size import NUMBER
 from metanneal_compact.problem_data import ProblemData, from_blocks
 
@@ -80,5 +80,5 @@ def _perturbed(
     columns = np.unique(data.sizes.positions, return_inverse=True)[1]
     is_swapped = (rng.random((len(rows), columns.max() + 1)) < _SWAPPED_SHARE)[:, columns]
     noise = _NOISE * rng.standard_normal(rows.shape, np.float32) * (data.sizes.kinds == NUMBER)
-    limit = 2 ** (RANGE_BITS - UNIT_BITS)
+    limit = 2 ** (data.candidates.range_bits - UNIT_BITS)
     return np.where(is_swapped, others, rows + noise * (others - rows)).clip(-limit, limit)

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from metanneal.learning import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
-from metanneal_compact.candidates import RANGE_BITS, UNIT_BITS, Candidates
+from metanneal_compact.candidates import UNIT_BITS, Candidates
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import EXTRA_BIAS_BITS, FIRST, GAIN, HEADER, NO_INPUT, OUTPUTS, SECOND
 from metanneal_compact.problem_data import ProblemData
@@ -20,7 +20,7 @@ def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
     if units:
         bits = layout.row_bits(state, first_unit)
         hidden = _layer(state[first_unit : first_unit + units][:, order], bits, point, "relu")
-        shift = _hidden_shift(state)
+        shift = _hidden_shift(state, inputs.range_bits)
         layers, point = [attrs.evolve(hidden, shift=shift)], point + bits - 1 - shift
         order = np.arange(units + 1)
     bits = layout.row_bits(state, OUTPUTS)
@@ -34,7 +34,8 @@ def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
     shift = max(point - data.scaling.precision, 0)
     exponents = data.scaling.exponents - point + shift
     outputs = FixedOutputs(np.round(data.scaling.centers / 2.0**exponents), exponents)
-    return FixedPointNetwork.of(inputs, [*layers, attrs.evolve(last, shift=min(shift, 31))], outputs)
+    layers.append(attrs.evolve(last, shift=min(shift, 31)))
+    return FixedPointNetwork.of(inputs, layers, outputs).with_targets(data.table.outputs)
 
 
 def _inputs(candidates: Candidates, state: np.ndarray) -> tuple[FixedInputs, np.ndarray]:
@@ -52,10 +53,10 @@ def _layer(rows: np.ndarray, bits: int, point: int, activation: str) -> FixedLay
     return FixedLayer(weights, biases, activation, bias_shift=point - 1)
 
 
-def _hidden_shift(state: np.ndarray) -> int:
+def _hidden_shift(state: np.ndarray, range_bits: int) -> int:
     """A shift at which no weights of this shape could overflow. It follows from the shape, so it is not stored."""
     hidden_bits, output_bits = (layout.row_bits(state, row) for row in (layout.first_unit(state), OUTPUTS))
-    inputs, largest_product = layout.input_count(state), 2 ** (2 * RANGE_BITS - UNIT_BITS - 1) + 1
-    terms = inputs * 2**RANGE_BITS + (layout.term_count(state) - inputs) * largest_product
+    inputs, largest_product = layout.input_count(state), 2 ** (2 * range_bits - UNIT_BITS - 1) + 1
+    terms = inputs * 2**range_bits + (layout.term_count(state) - inputs) * largest_product
     hidden = (terms + 2 ** (UNIT_BITS + EXTRA_BIAS_BITS)) << hidden_bits - 1
     return max(((layout.unit_count(state) + 1) * hidden << output_bits - 1).bit_length() - _SUM_BITS, 0)

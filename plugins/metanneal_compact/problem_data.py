@@ -82,6 +82,7 @@ class ProblemData:
             targets = table.targets[:MAX_ROWS, None] == np.arange(count == 2, count)
         candidates = Candidates.of(table, targets)
         inputs = candidates.fixed().transform(X)[sources[:MAX_ROWS]] / 2**UNIT_BITS
+        inputs[table.glitches[:MAX_ROWS, table.encoding.input_columns[candidates.indices]]] = 0
         means = np.average(inputs, 0, weights)
         spreads = np.sqrt(np.average((inputs - means) ** 2, 0, weights))
         loss = Loss(in_blocks(targets), in_blocks(weights[:, None])[:, 0], int(scaling is not None))

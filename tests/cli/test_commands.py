@@ -147,9 +147,9 @@ def test_fit_and_predict(cli, table):
         printed = pd.read_csv(io.StringIO(cli("predict", "model.json", name, "--probabilities").out))
         assert list(printed) == ["prediction", "probability_=keep()", "probability_toss"]
         assert printed.prediction.tolist() == [label.replace("=", "'=") for label in expected]
-    assert json.loads(cli("predict", "model.json", "new.tsv", "--json").out) == {
-        "prediction": expected.tolist()
-    }
+    assert (
+        json.loads(cli("predict", "model.json", "new.tsv", "--json").out)["prediction"] == expected.tolist()
+    )
     table[["length", "verdict"]].to_csv("short.csv", index=False)
     assert "no column 'colour'" in cli("predict", "model.json", "short.csv").err
 

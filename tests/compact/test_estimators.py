@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score, recall_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metanneal as ma
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal.learning import load_dataset
 from metanneal_compact import CompactClassifier, CompactRegressor
 
@@ -156,7 +156,7 @@ def test_values_that_floats_cannot_hold_are_named():
         CompactRegressor().fit(X * [1, 1e-40], X[:, 0])
     with pytest.raises(InputError, match=r"target varies too little.*Subtract an offset"):
         CompactRegressor().fit(X, X[:, 0] + 1e9)
-    with pytest.warns(MetannealWarning, match=r"'x1'.*Subtract an offset"):
+    with pytest.raises(InputError, match=r"'x1'.*Subtract an offset"):
         CompactRegressor(steps=0).fit(X + np.array([0, 1e9]), X[:, 0])
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, default_float_errors
 from metanneal.learning.categories import category_name
 from metanneal.learning.explanation.footprint import footprint_of
 from metanneal.learning.explanation.result import Explanation
@@ -18,6 +18,7 @@ from metanneal.learning.training_set import checked_targets
 __all__ = ["Explanation", "explain"]
 
 
+@default_float_errors()
 def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
     """Describe a fitted estimator or a `Network`: its size, features, units and how they combine.
 

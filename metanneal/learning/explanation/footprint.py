@@ -16,7 +16,7 @@ _PURPOSES = {
     "weights": ("weights", "bits", "series"),
     "biases": ("biases",),
     "columns": ("positions", "codes"),
-    "input scaling": ("anchors", "gains"),
+    "input scaling": ("anchors", "gains", "limits"),
     "products": ("pairs",),
     "output scaling": ("scales", "centers"),
 }

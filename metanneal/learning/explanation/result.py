@@ -13,7 +13,7 @@ import numpy as np
 
 from metanneal.errors import plural
 from metanneal.files import write_atomically
-from metanneal.learning.encoding import Categorical
+from metanneal.learning.encoding import Categorical, Numeric
 from metanneal.learning.explanation.formulas import display_name, number
 from metanneal.learning.explanation.units import Unit
 from metanneal.learning.explanation.wiring import Wiring
@@ -72,6 +72,7 @@ class Explanation:
             "features": self.features,
             "unused_features": self.unused_features,
             "fills": self._fills(),
+            "clipped_to": self._ranges(),
             "hidden_units": network.n_hidden_units,
             "parameters": self.parameters,
             "bytes": self.bytes,
@@ -115,6 +116,8 @@ class Explanation:
         ]
         if self.unused_features:
             sections.append(("It ignores:", _listed(self.unused_features)))
+        if notes := self._wiring.network.glitch_notes():
+            sections.append(("Its training data had glitches:", notes))
         if not self.outputs:
             return [*sections, ("Its units form a graph, which the drawing shows.", [])]
         is_smooth = any(unit.activation != "step" for unit in self.units)
@@ -150,6 +153,11 @@ class Explanation:
             sections.append(("[column = value] is 1 in a row that holds that value, and else 0.", []))
         if fills := [f"{display_name(name)} {number(fill, 12)}" for name, fill in self._fills().items()]:
             sections.append(("A missing number counts as:", [", ".join(fills)]))
+        if ranges := [
+            f"{display_name(name)} {number(low, 12)} to {number(high, 12)}"
+            for name, (low, high) in self._ranges().items()
+        ]:
+            sections.append(("A number is first clipped to:", [", ".join(ranges)]))
         return sections
 
     def _size_sentence(self) -> str:
@@ -174,9 +182,16 @@ class Explanation:
             f" A prediction takes {plural(multiplications, 'multiplication')}{', besides tanh' * has_tanh}."
         )
 
+    def _numbers(self) -> list[Numeric]:
+        columns = compress(self._wiring.network.encoding.columns, self._wiring.used)
+        return [each for each in columns if isinstance(each, Numeric)]
+
     def _fills(self) -> dict[str, float]:
-        columns = zip(self._wiring.network.encoding.columns, self._wiring.used, strict=True)
-        return {each.name: each.fill for each, used in columns if used and not isinstance(each, Categorical)}
+        return {each.name: each.fill for each in self._numbers()}
+
+    def _ranges(self) -> dict[str, list[float]]:
+        limited = (each for each in self._numbers() if each.limit < np.inf)
+        return {each.name: [each.fill - each.limit, each.fill + each.limit] for each in limited}
 
 
 def _listed(names: list[str]) -> list[str]:

@@ -129,7 +129,7 @@ def _with_row_statistics(hidden: list[Unit], wiring: Wiring, codes: np.ndarray) 
             values |= {Factor("category", column.name, each): own == code for code, each in flags}
         else:
             ((factor,), _) = _inputs(column)[0]
-            values[factor] = np.where(np.isnan(own), column.fill, own) - factor.origin
+            values[factor] = column.filled(own) - factor.origin
     outputs = encoding.inputs(codes)
     for layer, names in zip(wiring.network.layers, wiring.names, strict=True):
         outputs = layer.forward(outputs)

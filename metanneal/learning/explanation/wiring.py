@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.learning.connections import in_products, live_parts
 from metanneal.learning.encoding import Categorical
 from metanneal.learning.layers import GraphLayer, Layer
 from metanneal.learning.network import Network
@@ -24,17 +25,7 @@ class Wiring:
 
     @classmethod
     def of(cls, network: Network) -> "Wiring":
-        live: list[np.ndarray] = []
-        wanted = np.ones(network.layers[-1].width, bool)
-        for layer in reversed(network.layers):
-            if live and isinstance(layer, Layer):
-                wanted &= layer.weights.any(axis=0) | _in_products(layer).any(axis=0)
-            live.append(_live_units(layer, wanted))
-            wanted = (layer.weights[:, live[-1]] != 0).any(axis=1) | _in_products(layer)[:, live[-1]].any(
-                axis=1
-            )
-        used = np.isin(np.arange(len(network.encoding.columns)), network.encoding.input_columns[wanted])
-        return cls(network, _names(network), live[::-1], used)
+        return cls(network, _names(network), live_parts(network.layers)[1], network.used_columns)
 
     def graph(self) -> Any:
         import networkx as nx
@@ -61,29 +52,10 @@ class Wiring:
         return graph
 
 
-def _live_units(layer: Layer | GraphLayer, wanted: np.ndarray) -> np.ndarray:
-    live = np.append(np.zeros(layer.units - layer.width, bool), wanted)
-    if isinstance(layer, GraphLayer):
-        newest = live
-        for _ in range(layer.units if layer.remembers else layer.ticks - 1):
-            newest = layer.links[:, newest].any(axis=1) & ~live
-            live = live | newest
-    return live
-
-
-def _in_products(layer: Layer | GraphLayer) -> np.ndarray:
-    """For each input and unit, the largest weight of the products that the input is in."""
-    largest = np.zeros_like(layer.weights)
-    if isinstance(layer, Layer) and layer.pairs is not None and layer.pair_weights is not None:
-        for inputs in layer.pairs.T:
-            np.maximum.at(largest, inputs, np.abs(layer.pair_weights))
-    return largest
-
-
 def _links(
     layer: Layer | GraphLayer, sources: list[Any], nodes: list[Any], live: np.ndarray
 ) -> Iterator[Any]:
-    blocks = [(sources, layer.weights, False), (sources, _in_products(layer), True)]
+    blocks = [(sources, layer.weights, False), (sources, in_products(layer), True)]
     if isinstance(layer, GraphLayer):
         blocks.append((nodes, layer.links, False))
     for origins, weights, is_product in blocks:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from metanneal.errors import InputError, InputTypeError, MetannealError
+from metanneal.errors import InputError, InputTypeError, MetannealError, default_float_errors
 from metanneal.files import write_atomically
 from metanneal.learning.exporters.verification import Verdict, verified
 from metanneal.learning.model_files import network_of
@@ -16,6 +16,7 @@ __all__ = ["Verdict", "export", "verify"]
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 
 
+@default_float_errors()
 def export(
     model: Any, to: Any, path: str | os.PathLike[str] | None = None, name: str = "model"
 ) -> str | bytes | None:
@@ -31,6 +32,7 @@ def export(
     return None
 
 
+@default_float_errors()
 def verify(model: Any, to: Any, X: Any, name: str = "model") -> Verdict:
     """Run the exported model on the rows of `X`, and compare its answers with Python's."""
     exporter = _exporter(to)

@@ -1,17 +1,19 @@
 """Checks that a network can be exported to C or ONNX, and helpers that make both agree with Python."""
 
-import warnings
+from itertools import compress
 
 import numpy as np
 
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal.learning.encoding import Numeric
 from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
 
-_MAX_RELATIVE_GAP = 1e-3
-"""The largest spacing of 32-bit floats, as a fraction of a column's scale, that gives no warning."""
+_MAX_FEATURE_ROUNDING, _MAX_OUTPUT_ROUNDING = 5e-4, 1 / 16
+"""The most that a 32-bit float may change a value, as a fraction of its column's scale."""
+_EXACT_WHOLE_NUMBERS = 2**24
+_MAX_MAGNITUDE = 1e35
 
 
 def dense_layers(network: Network, format_name: str) -> list[Layer]:
@@ -26,36 +28,53 @@ def dense_layers(network: Network, format_name: str) -> list[Layer]:
 
 
 def check_resolution(network: Network) -> None:
-    """Check that each column's range and resolution suit the 32-bit floats that both formats take."""
-    if isinstance(network, FixedPointNetwork):  # Its own predict rounds the features in the same way.
+    """Check that each column's range and resolution suit the 32-bit floats that both formats take and give."""
+    if isinstance(network, FixedPointNetwork):  # Its own predict rounds in the same way.
         return
-    columns, floats = network.encoding.columns, np.finfo(np.float32)
-    for column in (columns[position] for position in network_columns(network)):
-        if not isinstance(column, Numeric):
-            continue
-        if max(abs(column.fill), column.scale, 1 / column.scale) > 1e35:
+    for column in used_numbers(network):
+        if max(abs(column.fill), column.scale, 1 / column.scale) > _MAX_MAGNITUDE:
             raise InputError(
                 f"The values of the column {column.name!r} are beyond the range of the 32-bit floats that "
                 "an exported model takes. Change the column's unit, and fit again."
             )
-        gap = abs(column.fill) * float(floats.eps)
-        if gap > _MAX_RELATIVE_GAP * column.scale:
-            warnings.warn(
-                f"The column {column.name!r} lies near {column.fill:.6g}, where 32-bit floats are up to "
-                f"{gap:.3g} apart, but spreads over only {column.scale:.3g}. The exported model may differ "
-                "from Python. Subtract an offset from that column, and fit again.",
-                MetannealWarning,
-                stacklevel=4,
-            )
+        if _rounding(column) > _MAX_FEATURE_ROUNDING * column.scale:
+            raise _unresolved(f"The column {column.name!r}", column.fill, column.scale)
+    for output in network.outputs:
+        is_constant = output.seen is not None and output.seen.least == output.seen.most
+        if _half_step(output.center) > _MAX_OUTPUT_ROUNDING * output.scale and not is_constant:
+            raise _unresolved("The target", output.center, output.scale)
 
 
-def network_columns(network: Network) -> np.ndarray:
-    """The positions of the columns that the first layer reads."""
-    first = network.layers[0]
-    is_read = np.count_nonzero(first.weights, axis=1)
-    if isinstance(first, Layer) and first.pairs is not None:
-        is_read[first.pairs.ravel()] = 1
-    return np.unique(network.encoding.input_columns[is_read > 0])
+def _unresolved(subject: str, value: float, scale: float) -> InputError:
+    return InputError(
+        f"{subject} lies near {value:.6g}, where 32-bit floats are up to {2 * _half_step(value):.3g} apart, but "
+        f"spreads over only {scale:.3g}. An exported model would differ from Python. Subtract an offset from "
+        "it, and fit again."
+    )
+
+
+def _half_step(value: float) -> float:
+    return abs(value) * float(np.finfo(np.float32).eps) / 2
+
+
+def _rounding(column: Numeric) -> float:
+    """How much a 32-bit float changes the column's values, apart from those of a long tail."""
+    if column.seen:
+        return min(column.seen.rounding, _half_step(abs(column.fill) + column.scale))
+    return (
+        0.0 if may_be_whole(column) and abs(column.fill) < _EXACT_WHOLE_NUMBERS else _half_step(column.fill)
+    )
+
+
+def may_be_whole(column: Numeric) -> bool:
+    """For a model with no record of its training data. The median of whole numbers may end in a half."""
+    return not 2 * column.fill % 1
+
+
+def used_numbers(network: Network) -> list[Numeric]:
+    return [
+        each for each in compress(network.encoding.columns, network.used_columns) if isinstance(each, Numeric)
+    ]
 
 
 def tanh_saturation() -> float:

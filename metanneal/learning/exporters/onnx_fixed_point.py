@@ -8,9 +8,9 @@ from metanneal.learning.fixed_point import FixedInputs, FixedPointNetwork
 from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS, NUMBER, SIGN
 
 
-def fixed_point_values(graph: Any, network: FixedPointNetwork) -> str:
+def fixed_point_values(graph: Any, network: FixedPointNetwork, readings: str) -> str:
     """Add the nodes up to the last layer's scaled values, and return their name."""
-    values, one = _terms(graph, network.inputs), float(network.inputs.one)
+    values, one = _terms(graph, network.inputs, readings), float(network.inputs.one)
     for layer in network.fixed_layers:
         sums = graph.add("MatMul", values, graph.as_real(layer.weights.astype(np.int32)))
         values = _shifted(graph, graph.add("Add", sums, layer.biases * 2.0**layer.bias_shift), layer.shift)
@@ -25,8 +25,8 @@ def _shifted(graph: Any, values: str, shift: int) -> str:
     return graph.add("Floor", graph.add("Mul", values, 2.0**-shift)) if shift else values
 
 
-def _terms(graph: Any, inputs: FixedInputs) -> str:
-    features = graph.add("Gather", "features", inputs.positions, axis=1)
+def _terms(graph: Any, inputs: FixedInputs, readings: str) -> str:
+    features = graph.add("Gather", readings, inputs.positions, axis=1)
     (shifts, offsets), kinds, limit = inputs.scaling(), inputs.kinds, float(inputs.limit)
     scaled = graph.add("Mul", graph.as_real(features), 2.0**shifts)
     truncated = graph.add("Mul", graph.add("Sign", scaled), graph.add("Floor", graph.add("Abs", scaled)))

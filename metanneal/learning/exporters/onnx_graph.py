@@ -1,6 +1,7 @@
 """Builds a network's ONNX graph, with the operations in the same order as in Python."""
 
 import json
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from metanneal.learning.exporters.onnx_fixed_point import fixed_point_values
 from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
+from metanneal.learning.seen import as_float32
 
 _OPSET = 17
 _IR_VERSION = 8
@@ -53,10 +55,11 @@ class _Graph:
 def model_of(network: Network, name: str, real: type) -> onnx.ModelProto:
     layers, graph = dense_layers(network, "ONNX"), _Graph(real)
     check_resolution(network)
+    readings = _without_markers(graph, network.encoding)
     if isinstance(network, FixedPointNetwork):
-        values = ranks = fixed_point_values(graph, network)
+        values = ranks = fixed_point_values(graph, network, readings)
     else:
-        values, ranks = _real_values(graph, network, layers)
+        values, ranks = _real_values(graph, network, layers, readings)
     if network.classes is None:
         values = graph.add("Mul", values, [float(each.scale) for each in network.outputs])
         values = graph.add("Add", values, [float(each.center) for each in network.outputs])
@@ -72,16 +75,28 @@ def model_of(network: Network, name: str, real: type) -> onnx.ModelProto:
         ir_version=_IR_VERSION,
     )
     listed = [
-        {"name": each.name} | ({} if isinstance(each, Numeric) else {"categories": each.categories})
+        {"name": each.name}
+        | {key: value for key in ("categories", "unit", "markers") if (value := getattr(each, key, None))}
         for each in columns
     ]
     helper.set_model_props(model, {"columns": json.dumps(listed)})
     return model
 
 
-def _real_values(graph: _Graph, network: Network, layers: list[Layer]) -> tuple[str, str]:
+def _without_markers(graph: _Graph, encoding: Encoding) -> str:
+    """Return the name of the features with NaN in place of each marker."""
+    readings, markers = "features", [getattr(column, "markers", ()) for column in encoding.columns]
+    for row in zip_longest(*markers, fillvalue=np.nan):
+        is_marker = graph.add(
+            "Equal", "features", graph.add("Cast", as_float32(np.array(row)), to=TensorProto.FLOAT)
+        )
+        readings = graph.add("Where", is_marker, graph.add("Cast", np.nan, to=TensorProto.FLOAT), readings)
+    return readings
+
+
+def _real_values(graph: _Graph, network: Network, layers: list[Layer], readings: str) -> tuple[str, str]:
     """Return the last layer's values, and the values by which classes are ranked."""
-    values = _encoded(graph, network.encoding)
+    values = _encoded(graph, network.encoding, readings)
     for layer in layers:
         sums = _sums(graph, layer, values)
         values = _activated(graph, layer, sums)
@@ -91,8 +106,8 @@ def _real_values(graph: _Graph, network: Network, layers: list[Layer]) -> tuple[
     return values, graph.add("Clip", sums, -limit, limit)
 
 
-def _encoded(graph: _Graph, encoding: Encoding) -> str:
-    features = graph.add("Gather", "features", encoding.input_columns, axis=1)
+def _encoded(graph: _Graph, encoding: Encoding, readings: str) -> str:
+    features = graph.add("Gather", readings, encoding.input_columns, axis=1)
     raw = graph.as_real(features)
     owners = [encoding.columns[position] for position in encoding.input_columns]
     is_number = [isinstance(owner, Numeric) for owner in owners]
@@ -100,6 +115,9 @@ def _encoded(graph: _Graph, encoding: Encoding) -> str:
     scaled = matches = ""
     if any(is_number):
         scaled = graph.add("Where", graph.add("IsNaN", features), [float(each.fill) for each in numbers], raw)
+        if any(each.limit < np.inf for each in numbers):
+            scaled = graph.add("Max", scaled, [float(each.fill - each.limit) for each in numbers])
+            scaled = graph.add("Min", scaled, [float(each.fill + each.limit) for each in numbers])
         scaled = graph.add("Sub", scaled, [float(each.center) for each in numbers])
         scaled = graph.add("Div", scaled, [float(each.scale) for each in numbers])
         scaled = graph.add("Clip", scaled, -MAX_INPUT, MAX_INPUT)

@@ -6,7 +6,9 @@ import attrs
 import numpy as np
 
 from metanneal.errors import MetannealError
+from metanneal.learning.encoding import Numeric
 from metanneal.learning.network import Network
+from metanneal.learning.seen import as_float32
 
 TOLERANCE = 1e-4
 """A regression's allowed error, as a fraction of its output's scale, in addition to float rounding."""
@@ -47,11 +49,13 @@ class Verdict:
 
 
 def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
-    codes = network.encoding.codes(X)
-    with np.errstate(over="ignore"):
-        features = np.ascontiguousarray(codes, dtype=np.float32)
+    raw, content = network.encoding.features(X), exporter.write(network, name)
+    codes, rounded = network.encoding.codes_of(raw), np.ascontiguousarray(as_float32(raw))
+    # Markers stay, as they would on a device. An unknown category is passed as missing.
+    is_number = [isinstance(column, Numeric) for column in network.encoding.columns]
+    features = np.ascontiguousarray(np.where(is_number, rounded, as_float32(codes)))
     expected = network.answers(codes)
-    answers = np.asarray(exporter.run(exporter.write(network, name), network, name, features))
+    answers = np.asarray(exporter.run(content, network, name, features))
     if answers.size != expected.size:
         raise MetannealError(
             f"The exported model gave {answers.size:,} answers, not {expected.size:,}. "
@@ -60,7 +64,12 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
     answers = answers.reshape(expected.shape)
     tolerance = getattr(exporter, "tolerance", TOLERANCE)
     differs = _differ(network, answers, expected, tolerance)
-    lost = differs & _differ(network, network.answers(features.astype(np.float64)), expected, tolerance)
+    lost = differs & _differ(
+        network, network.answers(as_float32(codes).astype(np.float64)), expected, tolerance
+    )
+    if network.knows_training_data and hasattr(exporter, "run_guesses"):
+        guesses = exporter.run_guesses(content, network, name, rounded)
+        differs |= guesses != network.unlike_training(raw).any(axis=1)
     error = float(np.abs(answers - expected).max()) if network.classes is None else None
     return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)
 

@@ -98,7 +98,9 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
     owners = [network.encoding.columns[position] for position in network.encoding.input_columns[used]]
     columns = [owner if isinstance(owner, Numeric) else Numeric("") for owner in owners]
     gains = np.array([2**unit_bits / column.scale for column in columns])
-    shifts, limit = np.ceil(np.log2(gains)), 2 ** (unit_bits + _RANGE_BITS)
+    limit = 2 ** (unit_bits + _RANGE_BITS)
+    # A column with a limit of its own is stretched until the two limits meet, and its multiplier undoes that.
+    shifts = np.ceil(np.log2(np.maximum(gains, [limit / column.limit for column in columns])))
     offsets = np.array([column.fill for column in columns]) * 2**shifts
     for column, shift, offset in zip(columns, shifts, offsets, strict=True):
         if abs(shift) > MAX_SHIFT or abs(offset) + 2 * limit > SATURATION:
@@ -106,6 +108,7 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
                 f"The column {column.name!r} lies near {column.fill:.6g} and spreads over {column.scale:.3g}, which "
                 "fixed point cannot resolve. Subtract an offset from it or change its unit, and fit again."
             )
+        _check_clipping(column, limit / 2**shift)
     offset_shift = int(np.abs(offsets).max() / MAX_FIELD).bit_length()
     return FixedInputs(
         encoding=network.encoding,
@@ -117,6 +120,16 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
         range_bits=unit_bits + _RANGE_BITS,
         multipliers=np.round(gains / 2**shifts * 2**MULTIPLIER_BITS).astype(np.int64),
     )
+
+
+def _check_clipping(column: Numeric, reach: float) -> None:
+    """`reach` is the distance from the fill value at which fixed point clips."""
+    farthest = max(column.seen.most - column.fill, column.fill - column.seen.least) if column.seen else 0.0
+    if reach != column.limit and (farthest > reach or column.limit < reach):
+        raise InputError(
+            f"Fixed point would clip {column.name!r} at {column.fill:.6g} ± {reach:.6g}, which the model does "
+            "not. Export with arithmetic='integer', or fit a compact model."
+        )
 
 
 def _origin(inputs: FixedInputs) -> np.ndarray:

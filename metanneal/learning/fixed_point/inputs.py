@@ -114,9 +114,12 @@ class FixedInputs:
         """The encoding whose inputs are these, divided by `one`, but for rounding and clipping."""
         columns = list(self.encoding.columns)
         for at, position in enumerate(self.positions.tolist()):
-            if isinstance(columns[position], Numeric):
+            if isinstance(column := columns[position], Numeric):
                 step = 2.0 ** -int(self.shifts[at])
                 center = float(self.offsets[at] << self.offset_shift) * step
                 factor = 1.0 if self.multipliers is None else int(self.multipliers[at]) / 2**MULTIPLIER_BITS
-                columns[position] = Numeric(columns[position].name, center, center, self.one * step / factor)
+                scale = self.one * step / factor
+                columns[position] = attrs.evolve(
+                    column, fill=center, center=center, scale=scale, limit=np.inf
+                )
         return Encoding(tuple(columns), self.encoding.by_name)

@@ -74,6 +74,13 @@ class FixedPointNetwork(Network):
             score_scale=float(score_scale),
         )
 
+    def with_targets(self, targets: Sequence[Numeric]) -> Self:
+        """Take over the unit of each of a regression's outputs, and what training saw of it."""
+        pairs = zip(self.outputs, targets, strict=True)
+        return attrs.evolve(
+            self, outputs=tuple(attrs.evolve(own, unit=each.unit, seen=each.seen) for own, each in pairs)
+        )
+
     @property
     def n_bytes(self) -> int:
         """The size of all the constants in its C export."""

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError, InputTypeError, default_float_errors
 from metanneal.files import write_atomically
 from metanneal.learning.model_files.reading import read_network
 from metanneal.learning.model_files.writing import file_content
@@ -12,11 +12,13 @@ from metanneal.learning.network import Network
 __all__ = ["load", "network_of", "read_network", "save"]
 
 
+@default_float_errors()
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator's network, or a `Network`, to a JSON file."""
     write_atomically(path, file_content(network_of(model)))
 
 
+@default_float_errors()
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model file as a fitted scikit-learn estimator. No code runs, and no plugin is needed."""
     network = read_network(path)

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError, MissingFileError, unreadable
-from metanneal.learning.encoding import Categorical, Encoding, Numeric
+from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
-from metanneal.learning.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from metanneal.learning.limits import MAX_CLASSES, MAX_COLUMNS
+from metanneal.learning.model_files.columns import column_from, numeric_from
 from metanneal.learning.model_files.fields import Fields, FormatError
 from metanneal.learning.model_files.fixed_point import fixed_point_from
 from metanneal.learning.network import Network
 
 FORMAT = "metanneal model"
-VERSION = 2
-"""The newest version. Only a fixed-point network needs it, so any other is still written as version 1."""
+VERSION = 3
+"""The newest version. A network is written in the oldest version that can hold it."""
 LABEL_TYPES: dict[str, type] = {"text": str, "boolean": bool, "integer": int, "float": float}
 MAX_BYTES = 128 * 2**20
 _MAX_LAYERS = 1_000
@@ -70,13 +71,15 @@ def parse(content: bytes) -> Any:
 
 
 def network_from(document: Fields) -> Network:
-    if is_fixed_point := document.whole("version", VERSION) > 1 and "fixed_layers" in document:
-        task = ("fixed_outputs",) if "fixed_outputs" in document else ("classes", "score_scale")
+    version = document.whole("version", VERSION)
+    if is_fixed_point := version > 1 and "fixed_layers" in document:
+        regression = ("fixed_outputs", "outputs") if version > 2 else ("fixed_outputs",)
+        task = regression if "fixed_outputs" in document else ("classes", "score_scale")
         keys = ("fixed_inputs", "fixed_layers", *task)
     else:
         keys = ("layers", *(("outputs",) if "outputs" in document else ("classes", "sharpness")))
     document.allow_only("format", "version", "by_name", "columns", *keys)
-    columns = tuple(map(_column, document.objects("columns", MAX_COLUMNS)))
+    columns = tuple(column_from(each, version) for each in document.objects("columns", MAX_COLUMNS))
     if len({column.name for column in columns}) < len(columns):
         raise document.error("columns", "holds a name twice")
     if sum(len(each.name) * len(getattr(each, "categories", ())) for each in columns) > MAX_BYTES:
@@ -87,7 +90,8 @@ def network_from(document: Fields) -> Network:
         raise document.error("columns", "gives the network no input")
     if is_fixed_point:
         labels = None if "fixed_outputs" in document else _classes(document.object("classes"))
-        return fixed_point_from(document, encoding, labels)
+        fixed = fixed_point_from(document, encoding, labels)
+        return fixed.with_targets(_outputs(document, len(fixed.outputs))) if "outputs" in document else fixed
     for fields in document.objects("layers", _MAX_LAYERS):
         is_graph = fields.choice("type", ("dense", "graph")) == "graph"
         layers.append(_graph_layer(fields, width) if is_graph else _dense_layer(fields, width))
@@ -95,12 +99,7 @@ def network_from(document: Fields) -> Network:
     if sum(getattr(layer, "ticks", 0) for layer in layers) > _MAX_TICKS:
         raise document.error("layers", f"has more than the limit of {_MAX_TICKS:,} ticks in all")
     if "outputs" in document:
-        outputs = tuple(map(_numeric, document.objects("outputs", _MAX_UNITS)))
-        if len(outputs) != width:
-            raise FormatError(
-                f"there are {len(outputs):,} outputs, but the last layer gives {width:,} values"
-            )
-        return Network(encoding, tuple(layers), None, outputs)
+        return Network(encoding, tuple(layers), None, _outputs(document, width))
     classes = _classes(document.object("classes"))
     if len(classes) != max(width, 2):
         raise FormatError(f"there are {len(classes):,} classes, but the last layer gives {width:,} scores")
@@ -109,18 +108,12 @@ def network_from(document: Fields) -> Network:
     return Network(encoding, tuple(layers), classes, (), document.number("sharpness"))
 
 
-def _column(fields: Fields) -> Numeric | Categorical:
-    if "categories" not in fields:
-        return _numeric(fields)
-    fields.allow_only("name", "categories")
-    categories = fields.distinct("categories", {str}, 0, MAX_CATEGORIES)
-    return Categorical(fields.get("name", str), tuple(categories))
-
-
-def _numeric(fields: Fields) -> Numeric:
-    fields.allow_only("name", "fill", "center", "scale")
-    name = fields.get("name", str)
-    return Numeric(name, fields.number("fill"), fields.number("center"), fields.positive("scale"))
+def _outputs(document: Fields, width: int) -> tuple[Numeric, ...]:
+    version = document.get("version")
+    outputs = tuple(numeric_from(each, version) for each in document.objects("outputs", _MAX_UNITS))
+    if len(outputs) != width:
+        raise FormatError(f"there are {len(outputs):,} outputs, but the last layer gives {width:,} values")
+    return outputs
 
 
 def _classes(fields: Fields) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import GraphLayer, Layer
+from metanneal.learning.model_files.columns import KEYS_OF_VERSION_3, column_document
 from metanneal.learning.model_files.fields import Fields, FormatError
 from metanneal.learning.model_files.fixed_point import fixed_point_document
 from metanneal.learning.model_files.reading import FORMAT, LABEL_TYPES, VERSION, network_from, parse
@@ -27,18 +28,24 @@ def file_content(network: Network) -> bytes:
 
 
 def _document(network: Network) -> dict[str, Any]:
+    columns, outputs = (
+        list(map(column_document, each)) for each in (network.encoding.columns, network.outputs)
+    )
+    is_newest = any(key in entry for entry in columns + outputs for key in KEYS_OF_VERSION_3)
+    is_fixed_point = isinstance(network, FixedPointNetwork)
     document = {
         "format": FORMAT,
-        "version": VERSION if isinstance(network, FixedPointNetwork) else 1,
+        "version": VERSION if is_newest else 2 if is_fixed_point else 1,
         "by_name": network.encoding.by_name,
-        "columns": [attrs.asdict(column) for column in network.encoding.columns],
-        **({} if network.classes is None else {"classes": _classes(network.classes)}),
+        "columns": columns,
     }
+    if network.classes is not None:
+        document["classes"] = _classes(network.classes)
+    elif is_newest or not is_fixed_point:
+        document["outputs"] = outputs
     if isinstance(network, FixedPointNetwork):
         return document | fixed_point_document(network)
-    if network.classes is None:
-        document["outputs"] = [attrs.asdict(output) for output in network.outputs]
-    else:
+    if network.classes is not None:
         document["sharpness"] = float(network.sharpness)
     return document | {"layers": [_layer(layer) for layer in network.layers]}
 

@@ -41,6 +41,8 @@ class Sizes(NamedTuple):
     output_bits: int
     """The bits that scale a regression's outputs."""
     max_bits: int
+    marker_code: int
+    """The bytes of code that turn a logger's markers into missing values."""
 
     @compiled
     def bits(self, state: np.ndarray) -> int:
@@ -54,7 +56,8 @@ class Sizes(NamedTuple):
         total = self.output_bits + input_bits + 2 * products * bit_length(max(inputs - 1, 0))
         for row in range(OUTPUTS, layout.end_row(state)):
             total += layout.row_length(state, row) * layout.row_bits(state, row) + EXTRA_BIAS_BITS
-        return total + 8 * max(input_code + self.layer_code(state, products) - _FREE_CODE, 0)
+        code = input_code + self.marker_code + self.layer_code(state, products)
+        return total + 8 * max(code - _FREE_CODE, 0)
 
     def layer_code(self, state: np.ndarray, products: int) -> int:
         units, outputs = layout.unit_count(state), layout.output_count(state)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import metanneal as ma
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal.learning import Categorical, Encoding, Layer, Network, Numeric
 from metanneal.learning.exporters import verify
 
@@ -113,12 +113,10 @@ def test_a_large_centre_with_a_small_spread_loses_nothing_beyond_the_features_ow
     assert verify(one_column(bowl, column=column), "c", X)
 
 
-def test_a_column_that_floats_cannot_resolve_is_named_and_blamed():
-    network = one_column(Layer([[1.0]], [0.0]), column=Numeric("stamp", 1.7e9, 1.7e9, 30.0))
-    with pytest.warns(MetannealWarning, match="'stamp'.*Subtract an offset"):
-        verdict = verify(network, "c", 1.7e9 + np.arange(-90.0, 90.0)[:, None])
-    assert not verdict
-    assert verdict.lost_to_rounding == len(verdict.differing) == 64
+def test_a_row_that_rounding_moves_over_a_boundary_is_blamed_on_that():
+    network = one_column(Layer([[1.0]], [0.0]), column=Numeric("x", 1.0, 1.0, 1.0))
+    verdict = verify(network, "c", [[0.5], [1 + 1e-9], [2.0]])
+    assert (verdict.differing, verdict.lost_to_rounding) == ((1,), 1)
     assert "rounding of features" in str(verdict)
 
 

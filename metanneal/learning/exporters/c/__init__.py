@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, MetannealError, suggest
-from metanneal.learning.encoding import Numeric
-from metanneal.learning.exporters.compatibility import network_columns
+from metanneal.learning.exporters.c.features import INT16_MAX, fits_int16
+from metanneal.learning.exporters.compatibility import may_be_whole, used_numbers
 from metanneal.learning.exporters.verification import TOLERANCE
 from metanneal.learning.network import Network
 
@@ -20,7 +20,8 @@ __all__ = ["CHeader"]
 _ARITHMETICS = ("integer", "float", "fixed")
 _FEATURE_TYPES = {"float": "float", "int16": "int16_t"}
 _CONVERSION_TOLERANCE = 0.01
-_INT16_MISSING = -(2**15)
+_INT16_MISSING = -INT16_MAX - 1
+_TAKES_COUNTS = f"inputs='int16' takes whole numbers from -{INT16_MAX} to {INT16_MAX}"
 _STRICT_FLAGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2")
 
 
@@ -60,10 +61,18 @@ class CHeader:
 
     def run(self, content: str, network: Network, name: str, features: np.ndarray) -> np.ndarray:
         """Compile the header with $CC, or else cc, and run it on every row."""
+        return self._run(content, network, name, features, asks_for_guesses=False)
+
+    def run_guesses(self, content: str, network: Network, name: str, features: np.ndarray) -> np.ndarray:
+        return self._run(content, network, name, features, asks_for_guesses=True) != 0
+
+    def _run(
+        self, content: str, network: Network, name: str, features: np.ndarray, asks_for_guesses: bool
+    ) -> np.ndarray:
         from metanneal.learning.exporters.c.source import driver
 
         compiler = _compiler_command(os.environ.get("CC", ""))
-        main = driver(network, name, _FEATURE_TYPES[self.inputs])
+        main = driver(network, name, _FEATURE_TYPES[self.inputs], asks_for_guesses)
         features = _as_int16(features, network) if self.inputs == "int16" else features
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
@@ -76,30 +85,34 @@ class CHeader:
 
 
 def _check_fits_int16(network: Network) -> None:
-    """The median and the spread in training are all that a network knows of its columns."""
-    for column in (network.encoding.columns[position] for position in network_columns(network)):
-        if not isinstance(column, Numeric):
-            continue
-        # The median of whole numbers may end in a half.
-        if max(abs(column.fill), abs(column.center), column.scale) >= -_INT16_MISSING or 2 * column.fill % 1:
+    for column in used_numbers(network):
+        if seen := column.seen:
+            fits = seen.is_whole and max(-seen.least, seen.most) <= INT16_MAX
+            found = (
+                f", with {'values' if seen.is_whole else 'fractions'} from {seen.least:g} to {seen.most:g}"
+            )
+        else:
+            largest, found = max(abs(column.fill), abs(column.center), column.scale), ""
+            fits = largest <= INT16_MAX and may_be_whole(column)
+        if not fits:
             raise InputError(
-                f"inputs='int16' takes whole numbers from -32767 to 32767, but {column.name!r} lies around "
-                f"{column.fill:g}. Fit on the raw counts or without that column, or export with inputs='float'."
+                f"{_TAKES_COUNTS}, but {column.name!r} lies around {column.fill:g}{found}. Fit on the raw counts "
+                "or without that column, or export with inputs='float'."
             )
 
 
 def _as_int16(features: np.ndarray, network: Network) -> np.ndarray:
-    is_read = np.isin(np.arange(features.shape[1]), network_columns(network))
-    is_present = ~np.isnan(features) & is_read
-    is_wrong = is_present & (features != features.round().clip(_INT16_MISSING + 1, -_INT16_MISSING - 1))
+    fits = fits_int16(features)
+    # A marker that does not fit is passed as missing.
+    is_wrong = ~fits & ~np.isnan(network.encoding.codes_of(features)) & network.used_columns
     if is_wrong.any():
         row, position = np.argwhere(is_wrong)[0]
         name, value = network.encoding.columns[position].name, features[row, position]
         raise InputError(
-            f"inputs='int16' takes whole numbers from -32767 to 32767, but {name!r} is {value:g} in "
-            f"data row {row + 1}. Fit on the raw counts, or export with inputs='float'."
+            f"{_TAKES_COUNTS}, but {name!r} is {value:g} in data row {row + 1}. Fit on the raw counts, or "
+            "export with inputs='float'."
         )
-    return np.where(is_present, features, _INT16_MISSING).astype(np.int16)
+    return np.where(fits, features, _INT16_MISSING).astype(np.int16)
 
 
 def _compiler_command(text: str) -> list[str]:

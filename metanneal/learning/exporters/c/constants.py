@@ -30,6 +30,7 @@ def constants_of(network: Network, program: Program) -> Constants:
         "positions": _indices([each.position for each in program.inputs]),
         "anchors": floats([each.anchor for each in numbers]),
         "gains": floats([each.gain for each in numbers]),
+        "limits": floats([each.limit for each in numbers if each.limit < np.inf]),
         "codes": _indices([each.code for each in program.inputs[len(numbers) :]]),
     }
     masked = frozenset(grid for grid in ("float", "int8") if _mask_saves_space(grid, program.stages))

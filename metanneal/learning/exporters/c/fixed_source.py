@@ -24,6 +24,7 @@ def fixed_body(original: Network) -> dict[str, Any]:
         "body": "fixed.h.jinja",
         "arrays": packed.arrays(),
         "read": set(inputs.positions.tolist()),
+        "stack": 4 * sum(widths),
         "score_scale": network.score_scale,
         "fields": packed.fields,
         "inputs": inputs,

@@ -13,7 +13,7 @@ from metanneal.learning.network import Network
 
 @attrs.frozen
 class Input:
-    """A "number" is (feature - anchor) * gain, and 0 when it is missing.
+    """A "number" is (feature - anchor) * gain, clipped to within `limit` of 0, and 0 when it is missing.
 
     A "flag" is 1 when the feature equals `code`, and else 0. A "sign" is a flag that is -1 when the
     feature is 0.
@@ -24,6 +24,12 @@ class Input:
     code: int = 1
     anchor: float = 0.0
     gain: float = 1.0
+    limit: float = np.inf
+
+    @property
+    def rank(self) -> int:
+        """Inputs that the header treats alike stand together."""
+        return ("number", "sign", "flag").index(self.kind) - (self.limit < np.inf)
 
 
 @attrs.define(eq=False)
@@ -94,9 +100,7 @@ def program_of(network: Network) -> Program:
         _fold_constant_units(stage, following)
     for stage, following in reversed(list(pairwise(stages))):
         stage.keep_units(following.drop_unused_terms())
-    kept = stages[0].drop_unused_terms(
-        np.array([("number", "sign", "flag").index(each.kind) for each in inputs])
-    )
+    kept = stages[0].drop_unused_terms(np.array([each.rank for each in inputs]))
     return Program([inputs[at] for at in kept], stages, gain)
 
 
@@ -120,7 +124,10 @@ def _inputs(encoding: Encoding) -> tuple[list[Input], np.ndarray]:
     for position, column in enumerate(encoding.columns):
         if isinstance(column, Numeric):
             anchor = float(np.float32(np.clip(column.fill, -1e38, 1e38)))
-            inputs.append(Input("number", position, anchor=anchor, gain=min(1 / column.scale, 1e38)))
+            gain = min(1 / column.scale, 1e38)
+            inputs.append(
+                Input("number", position, anchor=anchor, gain=gain, limit=column.limit / column.scale)
+            )
             offsets.append((anchor - column.center) / column.scale)
         elif len(column.categories) == 2:
             inputs.append(Input("sign", position))

@@ -11,8 +11,9 @@ import jinja2
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning.encoding import MAX_INPUT
+from metanneal.learning.encoding import MAX_INPUT, Categorical, Numeric
 from metanneal.learning.exporters.c.constants import constants_of, floats
+from metanneal.learning.exporters.c.features import guess_checks, marker_conditions, remarks
 from metanneal.learning.exporters.c.fixed_source import fixed_body
 from metanneal.learning.exporters.c.program import program_of
 from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
@@ -21,7 +22,7 @@ from metanneal.learning.network import Network
 
 _MAX_STRING_LENGTH = 4095
 """The longest string literal that C99 compilers must accept."""
-_AVR_READS = {"uint8": "byte", "uint16": "word", "uint32": "dword", "float32": "float"}
+_AVR_READS = {1: "byte", 2: "word", 4: "dword"}
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -33,21 +34,30 @@ _TEMPLATES = jinja2.Environment(
 
 
 def header(network: Network, name: str, arithmetic: str, feature_type: str) -> str:
+    check_resolution(network)
     if arithmetic == "fixed" or isinstance(network, FixedPointNetwork):
         body = fixed_body(network)
     else:
         body = _real_body(network, arithmetic)
-    check_resolution(network)
     labels = [] if network.classes is None else [str(label) for label in network.classes]
     if any(len(_utf8(label)) > _MAX_STRING_LENGTH for label in labels):
         raise InputError(
             f"C export does not support a label of over {_MAX_STRING_LENGTH:,} bytes. Shorten it."
         )
+    body["read"] |= set(np.flatnonzero(network.used_columns).tolist())
+    markers = marker_conditions(network, body["read"], feature_type == "float")
     text = _TEMPLATES.get_template("header.h.jinja").render(
         name=name,
         network=network,
         labels=labels,
         feature_type=feature_type,
+        markers=markers,
+        checks=guess_checks(network, feature_type == "float"),
+        largest_table=max((array.nbytes for array in body["arrays"].values()), default=0),
+        feature=lambda at: f"{name}_feature(features, {at})" if markers else f"features[{at}]",
+        remarks=remarks,
+        unit=_unit,
+        storage=_storage,
         quoted=quoted,
         literal=literal,
         declaration=declaration,
@@ -68,6 +78,7 @@ def _real_body(network: Network, arithmetic: str) -> dict[str, Any]:
         last.activation = "identity"
     tables, (max_fraction, max_power) = constants_of(network, program), math.frexp(MAX_INPUT)
     widths = [len(stage.weights) for stage in program.stages] + [last.units]
+    buffers = {"even": max(widths[::2]), "odd": max(widths[1::2])}
     return {
         "body": "real.h.jinja",
         "arrays": tables.arrays,
@@ -77,19 +88,31 @@ def _real_body(network: Network, arithmetic: str) -> dict[str, Any]:
         "stages": program.stages,
         "kinds": [each.kind for each in program.inputs],
         "tables": tables,
-        "reads": _AVR_READS,
         "final_tanh": final_tanh,
         "limit": tanh_saturation() / last.gain if final_tanh and last.units > 1 else None,
-        "buffers": {"even": max(widths[::2]), "odd": max(widths[1::2])},
+        "buffers": buffers,
+        "stack": (4 if arithmetic == "float" else 8) * sum(buffers.values()),
         "max_input": MAX_INPUT,
         "max_digits": round(max_fraction * 2**31),
         "max_power": max_power - 31,
     }
 
 
-def driver(network: Network, name: str, feature_type: str) -> str:
+def driver(network: Network, name: str, feature_type: str, asks_for_guesses: bool) -> str:
     template = _TEMPLATES.get_template("driver.c.jinja")
-    return template.render(name=name, outputs=len(network.outputs), feature_type=feature_type)
+    return template.render(
+        name=name, outputs=len(network.outputs), feature_type=feature_type, asks_for_guesses=asks_for_guesses
+    )
+
+
+def _unit(column: Numeric | Categorical) -> str:
+    unit = getattr(column, "unit", "")
+    return ' in "%" (45 for 45%)' if unit == "%" else f" in {quoted(unit, True)}" if unit else ""
+
+
+def _storage(array: np.ndarray) -> str:
+    """How an AVR reads an element, and its type."""
+    return "float, float" if array.dtype == np.float32 else f"{_AVR_READS[array.itemsize]}, {array.dtype}_t"
 
 
 def quoted(text: str, keep_accents: bool = False) -> str:

@@ -1,0 +1,1 @@
+"""Tells glitches from real values in a heavy tail. docs/unusual-values.md has the rules."""
