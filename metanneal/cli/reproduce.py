@@ -3,8 +3,10 @@ from typing import Any
 
 import click
 
+from metanneal.checkpoint_file import claimed
 from metanneal.cli import options
 from metanneal.errors import InputError, suggest
+from metanneal.files import check_output
 
 _QUICK_NOTICE = "This is a quick run, with fewer steps, folds and seeds. It is not the published protocol."
 
@@ -39,6 +41,7 @@ def reproduce(
     With no EXPERIMENT, list them; --quick or --report alone means all.
     """
     options.check_not_an_input(report, checkpoint)
+    check_output(report, "a report")
     from metanneal.learning import Table
     from metanneal.learning.pages import Section, table_as_text, write_page
     from metanneal.learning.tasks import Journal, run_tasks
@@ -59,7 +62,7 @@ def reproduce(
     }
     tasks = {name: each.tasks() for name, each in chosen.items()}
     every_task = {f"{name}: {key}": task for name in chosen for key, task in tasks[name].items()}
-    with options.cluster(scheduler):
+    with claimed(checkpoint), options.cluster(scheduler):
         journal = (
             Journal(checkpoint, repr((quick, data and str(data.resolve()), seed))) if checkpoint else None
         )

@@ -2,7 +2,7 @@
 
 from metanneal.compiler.backend.host import is_jitted, jit_is_disabled, processor_name
 from metanneal.compiler.decorators import compiled, not_inlined, reorder_sums, when_compiled
-from metanneal.compiler.entry import CompiledApart
+from metanneal.compiler.entry import CompiledApart, refresh_jitted
 from metanneal.compiler.errors import CannotCompileError
 from metanneal.compiler.layout import JitFunction
 from metanneal.compiler.timing import clock
@@ -17,6 +17,7 @@ __all__ = [
     "jit_is_disabled",
     "not_inlined",
     "processor_name",
+    "refresh_jitted",
     "reorder_sums",
     "when_compiled",
 ]

@@ -1,6 +1,7 @@
 """Calls from Python into compiled code: one cached compiled function for each function and layout of arguments."""
 
 import functools
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from metanneal.compiler.backend.host import jit_is_disabled
 from metanneal.compiler.errors import UntestedNumbaError, untested_numba_guard
 from metanneal.compiler.layout import ONE_THREAD, JitFunction, Seen, is_packed, needs_one_thread, pack
 from metanneal.compiler.timing import clock_stopped
+from metanneal.digests import UserCode
 from metanneal.errors import MetannealWarning
 
 
@@ -75,6 +77,17 @@ def call_compiled(function: Callable[..., Any], args: Sequence[Any]) -> Any:
         _warn_once(str(failure))
         return function(*args)
     return entry(*passed)
+
+
+def refresh_jitted(*things: Any) -> None:
+    """See that the user's jitted functions, wherever `things` reach them, use their globals' present values."""
+    if "numba" not in sys.modules or jit_is_disabled():
+        return
+    if callables := UserCode(*things, quick=True).callables:
+        with clock_stopped():
+            from metanneal.compiler.backend import frozen_values
+
+            frozen_values.refresh(callables)
 
 
 @functools.cache

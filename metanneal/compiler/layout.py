@@ -8,7 +8,6 @@ import ctypes
 import functools
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,7 +19,6 @@ import numpy as np
 from metanneal.compiler.errors import CannotCompileError, untested_numba_guard
 from metanneal.compiler.records import Record
 from metanneal.compiler.timing import clock_stopped
-from metanneal.errors import MetannealWarning
 
 ONE_THREAD = threading.RLock()
 """Held during any call that reaches a function which two threads must not be in at once."""
@@ -55,20 +53,11 @@ class JitFunction:
         with clock_stopped():
             from metanneal.compiler.backend import user_functions
 
-            original = dispatcher
             if is_users and _checking_bounds.get():
                 dispatcher = user_functions.with_bounds_checks(dispatcher)
             self._full_signature = user_functions.compile_for(dispatcher, example_args)
         self.signature, self.dispatcher = user_functions.without_defaults(self._full_signature), dispatcher
         self.needs_one_thread = is_users and user_functions.needs_one_thread(dispatcher)
-        if is_users and (changed := user_functions.changed_globals(original)):
-            name = original.__name__
-            warnings.warn(
-                f"{changed[0]} has changed since numba compiled {name}, which still uses its old value. Make it a "
-                f"parameter and pass functools.partial({name}, {changed[0]}=...), or define {name} again.",
-                MetannealWarning,
-                stacklevel=2,
-            )
 
     @functools.cached_property
     def address(self) -> int:
@@ -114,7 +103,9 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     if isinstance(value, MethodType):
         return _layout("method", value.__func__, (describe(value.__self__, words, seen),))
     if isinstance(value, FunctionType):
-        return _layout("function", value)
+        # Layouts are cached, and the plain function may be a closure over a whole model.
+        replacement = getattr(value, "compiled_replacement", None)
+        return _layout("function", replacement if isinstance(replacement, FunctionType) else value)
     if isinstance(value, (bool, np.bool_)):
         return _layout("flag", bool(value))
     if isinstance(value, (int, float, np.integer, np.floating)):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from metanneal.checkpoint_file import claimed
+from metanneal.compiler import refresh_jitted
 from metanneal.engine.chains.coordinator import Coordinator
 from metanneal.engine.chains.executors import executor_for
 from metanneal.engine.checkpoint.file import Checkpoint
@@ -91,6 +92,7 @@ def anneal(
             trace=trace,
             start=start,
         )
+        refresh_jitted(problem, settings)
         coordinator = Coordinator(problem, settings, callback)
         manager = file and CheckpointManager(file, checkpoint_seconds, coordinator)
         return _run(coordinator, manager, n_jobs, progress)
@@ -116,6 +118,6 @@ def _run(
             with suppress(AttributeError):
                 error.result = coordinator.partial_result(error)  # type: ignore[attr-defined]
         if manager:
-            manager.flush()
+            manager.flush(is_last=True)
         raise
     return coordinator.finish()

@@ -2,16 +2,18 @@
 
 import collections
 import functools
+import importlib.util
 import os
 import subprocess
 import sys
+import types
 
 import numba
 import numpy as np
 import pytest
 
 import metanneal as ma
-from metanneal.errors import MetannealWarning
+from metanneal.errors import InputError
 from metanneal.parts import compiled
 
 BITS = ma.use("discrete.bits", size=8)
@@ -56,27 +58,83 @@ def test_named_tuples_fortran_arrays_and_none_reach_a_compiled_cost():
     assert anneal(functools.partial(declared, table=table)).cost == -3
 
 
-def test_a_changed_global_is_named(monkeypatch):
+def test_a_rebound_global_is_refused_until_it_is_restored(monkeypatch):
     gap = numba.njit(lambda total: abs(total - GOAL))
     cost = numba.njit(lambda state: float(gap(state.sum())) + PRICES[0] * state[0])
     assert anneal(cost).state.sum() == 3
     monkeypatch.setitem(globals(), "GOAL", 5)
-    with pytest.warns(MetannealWarning, match="GOAL has changed .* functools.partial"):
+    with pytest.raises(InputError, match=r"GOAL has changed .* functools.partial"):
         anneal(cost)
     monkeypatch.undo()
-    anneal(cost)
+    monkeypatch.setitem(globals(), "PRICES", np.ones(8))
+    assert anneal(cost).state.sum() == 3
     monkeypatch.setitem(globals(), "PRICES", np.arange(8.0))
-    with pytest.warns(MetannealWarning, match="PRICES has changed"):
+    with pytest.raises(InputError, match="PRICES has changed"):
         anneal(cost)
 
 
-def test_a_variable_that_changed_before_the_first_run_is_named_too():
+def test_a_variable_that_changed_before_the_first_run_is_refused_too():
     goal = 3
     cost = numba.njit(lambda state: float(abs(state.sum() - goal)))
     cost(np.zeros(8, np.int64))
     goal = 5
-    with pytest.warns(MetannealWarning, match="goal has changed"):
+    with pytest.raises(InputError, match="goal has changed"):
         anneal(cost)
+
+
+@pytest.mark.parametrize("way", ["itself", "declared", "helper", "module", "python", "checked"])
+def test_an_array_edited_in_place_gives_the_new_optimum(way):
+    prices, module = np.arange(8.0) - 2, types.ModuleType("helpers")
+    total = module.total = numba.njit("f8(i8[::1])" if way == "declared" else None)(
+        lambda state: (prices * state).sum()
+    )
+    cost = {
+        "helper": numba.njit(lambda state: total(state)),
+        "module": numba.njit(lambda state: module.total(state)),
+        "python": lambda state: total(state),
+    }.get(way, total)
+    cost(np.zeros(8, np.int64))
+    for _ in range(2):
+        prices -= 1
+        assert anneal(cost, check=way == "checked").cost == prices[prices < 0].sum()
+
+
+def test_a_changed_setting_of_a_module_gives_the_new_optimum():
+    settings = types.ModuleType("settings")
+    settings.goal = 3
+    cost = numba.njit(lambda state: float(abs(state.sum() - settings.goal)))
+    cost(np.zeros(8, np.int64))
+    settings.goal = 5
+    assert anneal(cost).state.sum() == 5
+
+
+@pytest.mark.parametrize("wrap", [numba.vectorize(["f8(i8)"]), numba.extending.register_jitable])
+def test_what_cannot_be_compiled_again_is_refused(wrap):
+    prices = np.array([1.0, -1])
+    price = wrap(lambda bit: prices[bit])
+    cost = numba.njit(lambda state: price(state[0]))
+    assert anneal(cost).cost == -1
+    prices *= 2
+    with pytest.raises(InputError, match=r"prices .*has changed"):
+        anneal(cost)
+
+
+def test_code_from_numbas_own_cache_does_not_keep_old_data(tmp_path):
+    (tmp_path / "pricing.py").write_text(
+        "import numba\n@numba.njit(cache=True)\ndef cost(state):\n    return float(PRICE * state.sum())\n"
+    )
+
+    def load(price):
+        spec = importlib.util.spec_from_file_location("pricing", tmp_path / "pricing.py")
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        module.PRICE = price
+        return module.cost
+
+    load(-1)(np.zeros(8, np.int64))
+    assert anneal(load(-2)).cost == -16
+    already_loaded = load(-3)
+    assert already_loaded(np.ones(8, np.int64)) == -8
+    assert anneal(already_loaded).cost == -24
 
 
 def test_check_catches_a_helper_that_reads_past_its_array():

@@ -141,20 +141,18 @@ class Coordinator:
     def progress(self) -> tuple[float, str]:
         shares = [1.0 if chain.stop_reason else chain.share_done() for chain in self.chains]
         best = min(chain.counters.best for chain in self.chains)
-        return sum(shares) / len(shares), f"best {best:.8g}" if best < INFEASIBLE else ""
+        costs = self.chains[0].problem.costs
+        sign = getattr(costs[0][0], "sign", 1) if len(costs) == 1 else 1
+        return sum(shares) / len(shares), f"best {sign * best + 0.0:.8g}" if best < INFEASIBLE else ""
 
     def finish(self) -> Result:
-        stored = float(self.chains[0].counters.best)
-        each_chain = [results.finished(chain) for chain in self.chains]
-        if self.resumed_at[0] is not None and stored < INFEASIBLE:
-            self._warn_if_cost_changed(stored, each_chain[0].cost)
-        result = self._combined(each_chain)
+        result = self._combined([results.finished(chain) for chain in self.chains])
         if result.stop_reason == "seconds" and not result.steps and result.seconds > _NOTICEABLE_SECONDS:
             warnings.warn(
                 f"Setting up took {result.seconds:.1f} s, which left none of seconds={self.settings.seconds:g} for "
                 "annealing. The result is the starting state. Allow more time.",
                 MetannealWarning,
-                stacklevel=3,
+                stacklevel=5,
             )
         if not math.isfinite(result.cost):
             culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
@@ -163,16 +161,6 @@ class Coordinator:
                 "Check what it returns, or pass a start= where it is finite."
             )
         return result
-
-    def _warn_if_cost_changed(self, stored: float, fresh: float) -> None:
-        """A checkpoint's digest does not cover a function's globals. This only warns, since a cost may be noisy."""
-        if not self.chains[0].costs.is_same(stored, fresh):
-            warnings.warn(
-                f"The resumed run's best state cost {stored:.8g}, but now costs {fresh:.8g}. If the cost or "
-                "its data have changed since the checkpoint was written, delete that file and run again.",
-                MetannealWarning,
-                stacklevel=4,
-            )
 
     def partial_result(self, error: BaseException) -> Result:
         reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "error"

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from metanneal.compiler import processor_name
+from metanneal.digests import is_cache
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.releases import releases_of
 from metanneal.parts.functions import name_of
@@ -58,7 +59,7 @@ def _digest(pieces: Iterator[Any]) -> str:
 
 
 def _content(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
-    """The configuration and data to digest. Of a function or class only the name counts.
+    """The configuration and data to digest. Of a function or class only the name counts: `UserData` has the rest.
 
     A field at its default is left out, so a part may gain parameters and still match its old checkpoints.
     """
@@ -91,12 +92,7 @@ def _members(value: Any) -> Any:
         return ()
     if hasattr(value, "to_numpy"):  # A data frame, whose attributes are caches and not its cells.
         return value.to_numpy(), list(getattr(value, "columns", ()))
-    return [pair for pair in getattr(value, "__dict__", {}).items() if not _is_cache(type(value), pair[0])]
-
-
-def _is_cache(owner: type, name: str) -> bool:
-    """Caches fill as an object is used, as a networkx graph's do, so they are left out."""
-    return name.startswith("__") or isinstance(getattr(owner, name, None), functools.cached_property)
+    return [pair for pair in getattr(value, "__dict__", {}).items() if not is_cache(type(value), pair[0])]
 
 
 def _is_default(item: Any, default: Any) -> bool:

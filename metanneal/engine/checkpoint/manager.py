@@ -1,19 +1,23 @@
 """Decides when a run's checkpoint is written, and resumes from it."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
-from metanneal.engine.chains import snapshot
+from metanneal.engine.chains import probes, snapshot
+from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.coordinator import Coordinator
 from metanneal.engine.chains.releases import format_releases
 from metanneal.engine.checkpoint import migration
 from metanneal.engine.checkpoint.digest import DATA, identity_of, origin_of, unexplained
 from metanneal.engine.checkpoint.file import Checkpoint
+from metanneal.engine.checkpoint.user_data import UserData
 from metanneal.errors import InputError, MetannealWarning
 from metanneal.files import remove_leftovers
 from metanneal.parts import clock
 
 _SNAPSHOT_SHARE = 0.005
+_LISTED = 5
 
 
 class CheckpointManager:
@@ -23,6 +27,7 @@ class CheckpointManager:
         self.checkpoint, self.interval, self.coordinator = checkpoint, interval, coordinator
         first = coordinator.chains[0]
         self.identity, self.origin = identity_of(first), origin_of(first)
+        self.user_data = UserData(first)
         self.paths = snapshot.mutable_paths(first)
         self.unwritten: Any = None
         self.next_snapshot = self.next_write = 0.0
@@ -34,7 +39,7 @@ class CheckpointManager:
             remove_leftovers(self.checkpoint.path)
         else:
             self.coordinator.begin()
-            self.checkpoint.write(*self._take())
+            self._write(*self._take(), is_last=False)
         self.next_write = clock() + self.interval
 
     def _resume(self) -> None:
@@ -47,6 +52,8 @@ class CheckpointManager:
             ]
             if refused := unexplained(differing, origin, self.origin):
                 raise checkpoint.mismatch_error(refused)
+            if changed := self.user_data.resume(header.get("user_data")):
+                raise checkpoint.mismatch_error(changed[:_LISTED])
             pairs = list(zip(chains, checkpoint.snapshots(chains[0].kernels.holds_object), strict=True))
             is_exact = (
                 not differing
@@ -55,14 +62,24 @@ class CheckpointManager:
                     snapshot.fitting_paths(chain, self.paths, each) == self.paths for chain, each in pairs
                 )
             )
+            restore = snapshot.restore if is_exact else migration.restore_states
             for chain, taken in pairs:
                 try:
-                    (snapshot.restore if is_exact else migration.restore_states)(chain, self.paths, taken)
+                    restore(chain, self.paths, taken)
                 except InputError:
                     raise checkpoint.mismatch_error(differing or ["space"]) from None
             self.coordinator.resume(header["ensemble"])
+        if self.user_data.exists:
+            self._verify_costs(*pairs[0], restore)
         if not is_exact:
             self._verify_migration(differing)
+
+    def _verify_costs(self, chain: Chain, taken: snapshot.Snapshot, restore: Callable[..., None]) -> None:
+        """No digest sees a file or a database that a function reads."""
+        if probes.start_has_changed(chain, taken) or probes.states_have_changed(
+            chain, taken, lambda twin: restore(twin, self.paths, taken)
+        ):
+            raise self.checkpoint.mismatch_error(["what its states cost"])
 
     def _verify_migration(self, differing: list[str]) -> None:
         """Where digests cannot tell whether the data are the same, compare the stored states' costs."""
@@ -76,7 +93,7 @@ class CheckpointManager:
                 f"{self.checkpoint.path} was written by other code or on another processor ({writers}). The run "
                 f"goes on from its states, but will not end exactly as an unbroken one would.{doubt}",
                 MetannealWarning,
-                stacklevel=4,
+                stacklevel=7,
             )
 
     def save_if_due(self, is_last: bool) -> None:
@@ -86,13 +103,16 @@ class CheckpointManager:
             self.unwritten = self._take()
             self.next_snapshot = began + (clock() - began) / _SNAPSHOT_SHARE
         if is_due:
-            self.flush()
+            self.flush(is_last)
 
-    def flush(self) -> None:
+    def flush(self, is_last: bool) -> None:
         if self.unwritten:
             with self.checkpoint.warning_if_unwritable():
-                self.checkpoint.write(*self.unwritten)
+                self._write(*self.unwritten, is_last=is_last)
         self.unwritten, self.next_write = None, clock() + self.interval
+
+    def _write(self, run: dict[str, Any], snapshots: list[snapshot.Snapshot], is_last: bool) -> None:
+        self.checkpoint.write(run | {"user_data": self.user_data.saved(is_last)}, snapshots)
 
     def _take(self) -> tuple[dict[str, Any], list[snapshot.Snapshot]]:
         coordinator = self.coordinator

@@ -1,0 +1,402 @@
+"""Digests of the user's own code in a problem, and of the data that it can reach.
+
+That is globals, closures, defaults, the arguments of a `functools.partial`, and attributes of objects and modules.
+Each digest has a name, such as "self.prices in cost", so that a message can say what has changed.
+"""
+
+import dis
+import functools
+import hashlib
+import importlib.metadata
+import os
+import random
+import sys
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping, MutableSequence
+from contextlib import suppress
+from pathlib import PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+CODE = "the code"
+"""How the name of a function's own digest begins. Another version of Python gives another digest."""
+_PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice})
+_LIBRARIES = {"numpy", "numba", "scipy", "sklearn", "pandas", "networkx"} | sys.stdlib_module_names - {
+    "__main__"
+}
+_REFLECTION = {"getattr", "vars", "globals", "eval", "__dict__", "asdict", "astuple", "attrgetter"}
+_CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__")
+_NAMING_EVERY_FIELD = {
+    *_CONSTRUCTORS,
+    "__eq__",
+    "__hash__",
+    "__repr__",
+    "__str__",
+    "__getstate__",
+    "__setstate__",
+}
+_LONGEST_NAME, _NAMED_KEYS = 80, 32
+_QUICK_ITEMS, _QUICK_BYTES = 1000, 10**6
+
+
+class _Name(NamedTuple):
+    path: str
+    function: str = ""
+
+    def plus(self, ending: str) -> "_Name":
+        return self if len(self.path) > _LONGEST_NAME else _Name(self.path + ending, self.function)
+
+    def __str__(self) -> str:
+        return f"{self.path} in {self.function}" if self.function else self.path
+
+
+class UserCode:
+    """What is reachable from `things`. Our own parts are only searched for what the user put into them.
+
+    A `quick` search leaves out what numba cannot make a constant of: long containers, libraries' objects, and
+    the content of large arrays, of which it keeps the address.
+    """
+
+    def __init__(self, *things: Any, quick: bool = False) -> None:
+        self.callables: list[Any] = []
+        """The user's functions, and the wrappers around them, such as numba's."""
+        self.reads_data = False
+        """Whether they read anything but functions, classes and modules."""
+        self._quick = quick
+        self._hashes: defaultdict[_Name, Any] = defaultdict(hashlib.sha256)
+        self._seen: dict[int, tuple[str, Any]] = {}
+        self._counts: Counter[_Name] = Counter()
+        self._packages: set[str] = set()
+        self._used: set[str] = set()
+        self._unused: defaultdict[str, list[tuple[_Name, Any]]] = defaultdict(list)
+        self._queue = deque((_Name(_name_of(each)), each) for each in self._roots(things))
+        while self._queue:  # Breadth first, so that a value goes by its shortest name.
+            self._add(*self._queue.popleft())
+        self.digests = {str(name): each.hexdigest()[:16] for name, each in self._hashes.items()}
+
+    def _roots(self, things: Iterable[Any]) -> list[Any]:
+        roots, waiting, seen = [], deque(things), set()
+        while waiting:
+            value = waiting.popleft()
+            if type(value) in _PLAIN or isinstance(value, np.ndarray | np.generic) or id(value) in seen:
+                continue
+            seen.add(id(value))
+            package = _package_of(_innermost(value))
+            if package in _plugins() and not isinstance(value, type | ModuleType):
+                waiting += _held_by(value)
+            elif type(value) in (list, tuple, dict):
+                items = value.values() if type(value) is dict else value
+                if not (self._quick and len(items) > _QUICK_ITEMS) and not _is_plain(items):
+                    waiting += items
+            elif (
+                package not in _LIBRARIES
+                or self._is_users(value)
+                or (callable(value) and not isinstance(value, type | np.ufunc))
+            ):
+                self._packages.add(package)
+                roots.append(value)
+        return roots
+
+    def _is_users(self, thing: Any) -> bool:
+        """Of installed packages, only those count that the problem's own functions come from."""
+        package = _package_of(thing)
+        file = getattr(sys.modules.get(package), "__file__", None) or ""
+        if package in _plugins() or (package in _LIBRARIES and not _shadows_a_library(file)):
+            return False
+        return package in self._packages or "-packages" not in file
+
+    def _note(self, name: _Name, text: Any) -> None:
+        self._hashes[name].update(f"{text}\0".encode(errors="backslashreplace"))
+
+    def _add(self, name: _Name, value: Any) -> None:
+        self.reads_data |= not (callable(value) or isinstance(value, ModuleType))
+        if type(value) in _PLAIN or isinstance(value, PurePath | np.dtype):
+            return self._note(name, hex(value) if type(value) is int else repr(value))
+        if isinstance(value, np.ndarray | np.generic):
+            return self._add_array(name, value)
+        if not isinstance(value, tuple | frozenset):
+            if id(value) in self._seen:
+                return self._note(name, self._seen[id(value)][0])
+            self._counts[name] += 1
+            self._seen[id(value)] = f"{name} {self._counts[name]}", value
+        if isinstance(value, FunctionType):
+            self._add_function(name, value)
+        elif isinstance(value, ModuleType):
+            if self._is_users(value):
+                self._add_attributes(name, vars(value))
+            self._note(name, value.__name__)
+        elif isinstance(value, type):
+            self._add_class(name, value)
+            self._use(_CONSTRUCTORS * self._is_users(value))
+        else:
+            self._add_object(name, value)
+
+    def _add_array(self, name: _Name, array: Any) -> None:
+        self._note(name, (array.shape, array.dtype))
+        if isinstance(array, np.ma.MaskedArray):
+            self._queue += [(name, array.data), (name, np.ma.getmaskarray(array))]
+        elif self._quick and (array.nbytes > _QUICK_BYTES or array.dtype.hasobject):
+            self._note(name, (array.ctypes.data, array.strides))
+        elif array.dtype.hasobject:
+            self._queue.append((name, array.tolist()))
+        else:
+            self._hashes[name].update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+
+    def _add_function(self, name: _Name, function: FunctionType) -> None:
+        values = closure_of(function)
+        if self._is_users(function):
+            self.callables.append(function)
+            code, parameters = (
+                function.__code__,
+                function.__code__.co_varnames[: function.__code__.co_argcount],
+            )
+            self._note(_Name(f"{CODE} of {function.__name__}"), _instructions(code))
+            self._use(_names_in(code))
+            values |= globals_of(function) | _imported_by(function) | (function.__kwdefaults__ or {})
+            values |= dict(zip(parameters[::-1], (function.__defaults__ or ())[::-1], strict=False))
+            self._add_attributes(name, vars(function))
+        else:
+            self._note(name, function.__name__)
+        self._queue += [(_Name(key, function.__name__), value) for key, value in values.items()]
+
+    def _add_class(self, name: _Name, kind: type, is_whole: bool = False) -> None:
+        self._note(name, kind.__name__)
+        for base in filter(self._is_users, kind.__mro__):
+            self._add_attributes(_Name(base.__name__), vars(base), is_whole)
+
+    def _add_object(self, name: _Name, value: Any) -> None:
+        kind, queue = type(value), self._queue
+        # A library's base class, such as our `Cost`, may use any attribute.
+        is_whole = not all(
+            self._is_users(base) or base.__module__ in ("builtins", "abc") for base in kind.__mro__
+        )
+        if self._is_users(kind) and (name, kind) not in self._counts:
+            self._counts[name, kind] = 1  # type: ignore[index]
+            self._add_class(name, kind, is_whole)
+        self._note(name, kind.__name__)
+        if isinstance(value, MethodType):
+            queue += [(name, value.__func__), (_Name("self", _name_of(value)), value.__self__)]
+        elif isinstance(value, BuiltinFunctionType):
+            self._note(name, value.__name__)
+            queue += [(name, value.__self__)] if value.__self__ is not None else []
+        elif isinstance(value, functools.partial):
+            arguments = {f"argument {at}": each for at, each in enumerate(value.args, 1)} | value.keywords
+            queue += [(name, value.func), (name, list(arguments))]
+            queue += [(_Name(key, _name_of(value)), each) for key, each in arguments.items()]
+        elif inner := _wrapped_by(value):
+            self.callables += [value] * self._is_users(_innermost(value))
+            queue += [(name, each) for each in inner]
+        elif (
+            isinstance(value, np.random.Generator | np.random.RandomState | random.Random)
+            or value is os.environ
+        ):
+            pass  # Noise is not data, and each process has an environment of its own.
+        elif isinstance(value, Mapping | MutableSequence | tuple | set | frozenset):
+            self._add_items(name, value)
+            if self._is_users(kind):
+                self._add_attributes(name, _attributes_of(value), is_whole)
+        elif self._is_users(kind) and kind.__base__ not in _PLAIN:
+            self._add_attributes(name, _attributes_of(value), is_whole)
+        elif not self._quick:
+            self._add_library_object(name, value)
+
+    def _add_items(self, name: _Name, items: Any) -> None:
+        self._note(name, len(items))
+        if self._quick and len(items) > _QUICK_ITEMS:
+            return
+        if isinstance(items, Mapping):
+            is_record = len(items) <= _NAMED_KEYS and "[" not in name.path
+            self._queue.append((name, list(items)))
+            if is_record and all(type(key) is str for key in items):
+                self._queue += [(name.plus(f"[{key!r:.30}]"), item) for key, item in items.items()]
+                return
+            items = items.values()
+        items = sorted(items, key=_order) if isinstance(items, set | frozenset) else list(items)
+        if _is_plain(items):
+            with suppress(ValueError):  # Python refuses to print a huge integer.
+                return self._note(name, items)
+        inner = name if name.path.endswith("[]") else name.plus("[]")
+        self._queue += [(inner, item) for item in items]
+
+    def _add_library_object(self, name: _Name, value: Any) -> None:
+        """Tables and sparse matrices go by their cells, since their attributes include caches."""
+        if hasattr(type(value), "tocoo"):
+            entries = value.tocoo(copy=True)
+            entries.sum_duplicates()
+            self._queue.append((name, (entries.shape, entries.coords, entries.data)))
+        elif hasattr(type(value), "to_numpy"):
+            labels = [each.to_numpy() for each in getattr(value, "axes", ())]
+            self._queue.append((name, (value.to_numpy(), labels)))
+        elif hasattr(value, "_numba_type_") and hasattr(kind := value._numba_type_, "jit_methods"):
+            self._queue.append(
+                (name, (kind.jit_methods, {field: getattr(value, field) for field in kind.struct}))
+            )
+        else:
+            with suppress(Exception):  # What cannot be pickled, such as a file or a lock, counts by its type.
+                _, arguments, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]
+                if isinstance(state, dict):
+                    kept = {key: each for key, each in state.items() if not is_cache(type(value), key)}
+                    self._add_attributes(name, kept, is_whole=True)
+                    state = None
+                self._queue.append((name, (arguments, state, list(items or ()), list(pairs or ()))))
+
+    def _add_attributes(self, name: _Name, attributes: Mapping[str, Any], is_whole: bool = False) -> None:
+        """An attribute counts once some code names it, so an object may keep results beside its data."""
+        for key, value in attributes.items():
+            is_special = key.startswith("__") and key.endswith("__")
+            if (is_special and not isinstance(value, FunctionType)) or key in (
+                "_abc_impl",
+                "_field_defaults",
+            ):
+                continue
+            is_used = key not in _NAMING_EVERY_FIELD if is_special else is_whole or self._used & _REFLECTION
+            (self._queue if is_used or key in self._used else self._unused[key]).append(
+                (name.plus(f".{key}"), value)
+            )
+
+    def _use(self, names: Iterable[str]) -> None:
+        self._used.update(names)
+        for name in list(self._unused) if self._used & _REFLECTION else names:
+            self._queue += self._unused.pop(name, ())
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """The globals that a function reads, with their present values."""
+    namespace = function.__globals__
+    return {
+        name: namespace[name] for name in _operands(function.__code__, "LOAD_GLOBAL") if name in namespace
+    }
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It has no value yet.
+            found[name] = cell.cell_contents
+    return found
+
+
+def is_cache(owner: type, name: str) -> bool:
+    """Caches fill as an object is used, as a networkx graph's do, so they are left out."""
+    return name.startswith("__") or isinstance(getattr(owner, name, None), functools.cached_property)
+
+
+def _imported_by(function: FunctionType) -> dict[str, Any]:
+    return {
+        name: sys.modules[name] for name in _operands(function.__code__, "IMPORT_NAME") if name in sys.modules
+    }
+
+
+def _nested(code: CodeType) -> list[CodeType]:
+    return [
+        code,
+        *(inner for each in code.co_consts if isinstance(each, CodeType) for inner in _nested(each)),
+    ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _operands(code: CodeType, operation: str) -> tuple[str, ...]:
+    found = (each for inner in _nested(code) for each in dis.get_instructions(inner))
+    return tuple(dict.fromkeys(each.argval for each in found if each.opname == operation))
+
+
+def _names_in(code: CodeType) -> list[str]:
+    return [name for each in _nested(code) for name in each.co_names]
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    """Without names of files and numbers of lines, so that a function may move."""
+    return [
+        (
+            each.co_code,
+            each.co_names,
+            [_order(item) for item in each.co_consts if not isinstance(item, CodeType)],
+        )
+        for each in _nested(code)
+    ]
+
+
+def _order(value: Any) -> str:
+    """A key for the members of a set that is the same in every process."""
+    if isinstance(value, tuple | frozenset):
+        return str(sorted(map(_order, value)) if isinstance(value, frozenset) else list(map(_order, value)))
+    if type(value).__repr__ is object.__repr__:
+        return str([each for each in _attributes_of(value).values() if type(each) in _PLAIN])
+    return repr(value)
+
+
+def _is_plain(items: Iterable[Any]) -> bool:
+    return _PLAIN.issuperset(map(type, items))
+
+
+def _attributes_of(value: Any) -> dict[str, Any]:
+    state: Any = object.__getstate__(value)
+    parts = state if isinstance(state, tuple) else (state,)
+    return {key: each for part in parts for key, each in (part or {}).items()}
+
+
+def _held_by(value: Any) -> list[Any]:
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, MethodType):
+        return [value.__self__]
+    if isinstance(value, FunctionType):
+        return list(closure_of(value).values())
+    return list(value if isinstance(value, tuple) else _attributes_of(value).values())
+
+
+def _wrapped_by(value: Any) -> list[Any]:
+    """The functions inside a descriptor or a library's decorator."""
+    if isinstance(value, property | functools.cached_property):
+        return [getattr(value, "fget", None) or getattr(value, "func", None)]
+    if isinstance(value, staticmethod | classmethod):
+        return [value.__func__]
+    is_decorator = callable(value) and not isinstance(value, FunctionType | MethodType | type)
+    is_decorator = is_decorator and _package_of(value) in _LIBRARIES
+    return [value.__wrapped__] if is_decorator and hasattr(value, "__wrapped__") else []
+
+
+def _may_hold_data(value: Any) -> bool:
+    """A library's callable, such as `prices.dot` or an interpolator."""
+    return callable(value) and not isinstance(value, type | np.ufunc)
+
+
+def _innermost(value: Any) -> Any:
+    inner = [value.func] if isinstance(value, functools.partial) else _wrapped_by(value)
+    return _innermost(inner[0]) if inner else value
+
+
+def _name_of(value: Any) -> str:
+    value = _innermost(value)
+    return str(getattr(value, "__name__", type(value).__name__)) if callable(value) else type(value).__name__
+
+
+def _package_of(thing: Any) -> str:
+    if isinstance(thing, MethodType):
+        thing = thing.__self__
+    if isinstance(thing, ModuleType):
+        module = thing.__name__
+    elif isinstance(thing, FunctionType):  # `functools.wraps` overwrites `__module__`.
+        module = thing.__globals__.get("__name__")
+    else:
+        module = (thing if isinstance(thing, type) else type(thing)).__module__
+    return str(module or "__main__").partition(".")[0]
+
+
+@functools.cache
+def _shadows_a_library(file: str) -> bool:
+    """Whether a module with a library's name, such as `profile` or `test`, is the user's own file."""
+    return (
+        bool(file)
+        and "-packages" not in file
+        and not file.startswith((sys.base_prefix, sys.base_exec_prefix))
+    )
+
+
+@functools.cache
+def _plugins() -> frozenset[str]:
+    """metanneal and its plugins, whose code goes by their versions."""
+    points = importlib.metadata.entry_points(group="metanneal")
+    return frozenset({"metanneal", *(point.module.partition(".")[0] for point in points)})

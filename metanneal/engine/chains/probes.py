@@ -1,0 +1,45 @@
+"""Tells by evaluation whether a snapshot was taken under other data, such as a file that the cost reads."""
+
+from collections.abc import Callable, Sequence
+
+from metanneal.engine.chains.chain import Chain
+from metanneal.engine.chains.snapshot import Snapshot
+from metanneal.engine.objective.terms import INFEASIBLE
+
+_REPEATS = 5
+
+
+def start_has_changed(chain: Chain, snapshot: Snapshot) -> bool:
+    """Whether the starting state has other costs. It is often random, so it reads data that good states do not."""
+
+    def terms(twin: Chain) -> list[float]:
+        twin.costs.evaluate_start()
+        return twin.costs.first_terms[: len(chain.problem.costs)]
+
+    return _differs(chain, snapshot.numbers["chain"].get("first_terms", ()), terms)
+
+
+def states_have_changed(chain: Chain, snapshot: Snapshot, restore: Callable[[Chain], None]) -> bool:
+    """Whether the current or the best state has another cost. `restore` puts the snapshot into a new chain."""
+
+    def costs(twin: Chain) -> list[float]:
+        restore(twin)
+        twin.costs.evaluate_best_and_current()
+        return [float(twin.counters.cost), float(twin.counters.best)]
+
+    tally = snapshot.numbers["tally"]
+    return _differs(chain, [tally["cost"], *[tally["best"]] * (tally["best"] < INFEASIBLE)], costs)
+
+
+def _differs(chain: Chain, stored: Sequence[float], evaluate: Callable[[Chain], list[float]]) -> bool:
+    """Twins leave the chain's own caches alone. A noisy cost proves nothing, so a difference must be repeatable."""
+
+    def new_twin() -> Chain:
+        return Chain(chain.problem, chain.settings, chain.number)
+
+    twin = new_twin()
+    fresh = evaluate(twin)
+    pairs = zip(stored, fresh, strict=False)
+    if all(twin.costs.is_same(old, new) or (old != old and new != new) for old, new in pairs):
+        return False
+    return all(evaluate(new_twin()) == fresh for _ in range(_REPEATS))
