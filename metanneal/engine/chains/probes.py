@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from metanneal.digests import UserCode
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.snapshot import Snapshot
 from metanneal.engine.objective.terms import INFEASIBLE
+from metanneal.errors import InputError
 
 _REPEATS = 5
 
@@ -17,6 +19,15 @@ def start_has_changed(chain: Chain, snapshot: Snapshot) -> bool:
         return twin.costs.first_terms[: len(chain.problem.costs)]
 
     return _differs(chain, snapshot.numbers["chain"].get("first_terms", ()), terms)
+
+
+def check_workers_data(chain: Chain, snapshot: Snapshot) -> None:
+    """A worker imports a function's module afresh, and so misses what the caller has assigned to its globals."""
+    if UserCode(chain.problem, quick=True).callables and start_has_changed(chain, snapshot):
+        raise InputError(
+            "The cost gives another value in a worker process, which has its own copy of each module's globals. "
+            "Pass the data with functools.partial(cost, data=data), or pass n_jobs=1."
+        )
 
 
 def states_have_changed(chain: Chain, snapshot: Snapshot, restore: Callable[[Chain], None]) -> bool:

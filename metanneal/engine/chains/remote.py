@@ -15,7 +15,7 @@ import cloudpickle
 import numpy as np
 
 from metanneal import dask_tasks
-from metanneal.engine.chains import results, snapshot
+from metanneal.engine.chains import probes, results, snapshot
 from metanneal.engine.chains.chain import Chain
 from metanneal.engine.chains.pacing import run_chunks
 from metanneal.engine.chains.releases import format_releases, releases_of
@@ -82,7 +82,7 @@ def _advance(
     pickled_run: Any, run_id: str, paths: list[str], until: int, duration: float, number: int, stored: bytes
 ) -> bytes:
     cache = _worker_cache(run_id)
-    if "run" not in cache:
+    if is_new := "run" not in cache:
         cache["run"] = cloudpickle.loads(pickled_run)
     problem, settings, releases = cache["run"]
     chain = cache.pop(number, None) or Chain(problem, settings, number)
@@ -92,7 +92,10 @@ def _advance(
             f"A worker has {format_releases(releases_of(chain))}, but the run began under "
             f"{format_releases(releases)}. Install the same versions everywhere, and restart the workers."
         )
-    snapshot.restore(chain, paths, cloudpickle.loads(stored))
+    taken = cloudpickle.loads(stored)
+    if is_new:
+        probes.check_workers_data(chain, taken)
+    snapshot.restore(chain, paths, taken)
     try:
         run_chunks(chain, until, duration)
     except Exception as error:

@@ -177,3 +177,18 @@ print(sorted(UserCode(lambda state: state in {"a", "b", "c"} and DATA[0].name.af
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first == second
     assert b"DATA[].name in <lambda>" in first
+
+
+def test_workers_that_have_other_globals_end_the_run(tmp_path):
+    (tmp_path / "pricing.py").write_text(
+        "PRICE = 1\ndef cost(state):\n    return PRICE * (state.sum() + 1)\n"
+    )
+    program = """
+import metanneal as ma, pricing
+problem = ma.Problem(space=ma.use("discrete.bits", size=4), cost=pricing.cost)
+for pricing.PRICE in (1, -1):
+    print(ma.anneal(problem, 200, chains=2, n_jobs=2, seed=0).cost)
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "1.0\n"
+    assert "another value in a worker process" in done.stderr
