@@ -21,6 +21,11 @@ _MAX_ANSWER_LENGTH = 2000
     metavar="READER",
     help="By default the suffix decides. For .txt: graphs.max_cut, modeling.solomon or modeling.job_shop.",
 )
+@click.option(
+    "--rounding",
+    metavar="HOW",
+    help="Of distances between coordinates: none, nearest, up, or for vehicles also down or tenths.",
+)
 @click.option("--seconds", type=float, metavar="S", help="The time for each chain.")
 @click.option(
     "--steps", type=float, metavar="N", help="The proposals for each chain; by default to suit the size."
@@ -37,6 +42,7 @@ _MAX_ANSWER_LENGTH = 2000
 def solve(
     file: Path,
     reader: str | None,
+    rounding: str | None,
     plot: Path | None,
     jobs: int,
     scheduler: str | None,
@@ -46,10 +52,9 @@ def solve(
     """Minimise the problem in FILE.
 
     It may be TSPLIB, Gset, VRPLIB, Solomon, a job shop, QAPLIB, a DIMACS graph to colour, TOML that names its
-    parts, or what a plugin reads.
+    parts, or what a plugin reads. The exit status is 1 if the answer breaks a constraint.
     """
     import metanneal as ma
-    from metanneal.registry.lookup import build
 
     options.check_not_an_input(plot, file, given["checkpoint"])
     if plot:
@@ -57,7 +62,7 @@ def solve(
 
         format_of(plot)
         check_output(plot, "a plot")
-    problem = build(_reader(file, reader), {"source": file})
+    problem = _problem(file, _reader(file, reader), rounding)
     try:
         with options.cluster(scheduler):
             result = ma.anneal(problem, n_jobs=jobs, progress=True, **given)
@@ -69,6 +74,21 @@ def solve(
     if plot:
         result.plot(plot)
         options.print_notes([f"Wrote {plot}."])
+    if not result.feasible:
+        options.print_notes(["No feasible answer was found. Allow more time, or check the constraints."])
+        click.get_current_context().exit(1)
+
+
+def _problem(file: Path, reader: Any, rounding: str | None) -> Any:
+    from metanneal.registry.lookup import build, parameters_of
+
+    if rounding is None:
+        return build(reader, {"source": file})
+    if all(each.name != "rounding" for each in parameters_of(reader)):
+        raise InputError(
+            f"{reader.name} takes no --rounding. Leave it out; in TOML, write it beside the reader's source."
+        )
+    return build(reader, {"source": file, "rounding": rounding.lower()})
 
 
 def _reader(file: Path, name: str | None) -> Any:

@@ -7,6 +7,7 @@ import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_graphs.conflicts import Conflicts
+from metanneal_graphs.formats.tsplib import read_tsplib
 from metanneal_graphs.quadratic.costs import Cut, Qubo
 from metanneal_graphs.quadratic.flip_chain import FlipChain, schedule_for_chains
 from metanneal_graphs.quadratic.sweep import Sweep
@@ -18,7 +19,13 @@ from metanneal_graphs.tours.sources import cities_of
 
 
 def tsp(
-    source: Any = None, *, points: Any = None, distances: Any = None, start: Any = None, end: Any = None
+    source: Any = None,
+    *,
+    points: Any = None,
+    distances: Any = None,
+    start: Any = None,
+    end: Any = None,
+    rounding: str | None = None,
 ) -> "ma.Problem":
     """The shortest round trip, or open route, through the cities of a TSPLIB file, a graph or an array.
 
@@ -31,7 +38,10 @@ def tsp(
         distances: A square matrix, from row to column. It need not be symmetric.
         start: The city to begin at, by its label. The route then ends anywhere, and does not return.
         end: The city to end at. With the same city as `start`, it is a round trip from there.
+        rounding: For a TSPLIB file's coordinates, in place of its own rule: "none", "nearest" or "up".
     """
+    if rounding is not None:
+        source = read_tsplib(source, rounding)
     space = tour(source, points, distances, start, end)
     _ = space.cities.search_neighbours  # Found now, so that no run's time limit goes to them.
     # Three cities have only one other tour, the reverse, which differs only for asymmetric distances.

@@ -19,6 +19,8 @@ KEYWORDS = [
     b"VEHICLES: 1",
     b"DEPOT_SECTION",
     b"p",
+    b"UPPER_DIAG_COL",
+    b"EDGE_WEIGHT_SECTION",
 ]
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import networkx  # noqa: F401  Loaded now, so that no test counts its memory.
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -168,7 +169,7 @@ def test_edges_without_weights_weigh_one(write):
         (SQUARE, "DIMENSION", "DIMENSON", "line 3: .* Did you mean 'DIMENSION'"),
         (SQUARE, "EOF", "DIMENSION: 9", "line 10: DIMENSION is given twice"),
         (SQUARE, "3 0 40", "2 0 40", "line 8: node 2 is given twice"),
-        (SQUARE, "1 0 0", "0 0 0", "line 6: .* from 1 to 4"),
+        (SQUARE, "1 0 0", "0 0 0", "line 9: .* from 0 to 3"),
         (SQUARE, "3 0 40", "3 nan 40", "line 8: a coordinate"),
         (SQUARE, "3 0 40", "3 0,5 40", "line 8: .* decimal"),
         (SQUARE, "EUC_2D", "XRAY1", "line 4: EDGE_WEIGHT_TYPE must be one of"),
@@ -248,3 +249,26 @@ def test_importing_the_plugin_loads_nothing_heavy():
     heavy = "{'numba', 'networkx', 'matplotlib', 'sklearn', 'pandas', 'scipy.spatial', 'scipy.sparse'}"
     code = f"import sys, metanneal_graphs; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def coordinates(points, kind="EUC_2D", first=1):
+    rows = "".join(f"{node} {x} {y}\n" for node, (x, y) in enumerate(points, first))
+    return f"My cities\nDIMENSION: {len(points)}\nEDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n{rows}"
+
+
+DEGREES = [(52.5, 13.4), (52.6, 13.6), (52.6, 13.4), (52.5, 13.6)]
+
+
+@pytest.mark.parametrize("kind", ["EUC_2D", "CEIL_2D", "MAN_2D", "MAX_2D", "ATT"])
+def test_distances_that_rounding_would_wipe_out_are_refused(write, kind):
+    with pytest.raises(InputError, match=r"neighbouring cities by .* --rounding"):
+        tsp(write(coordinates(DEGREES, kind)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "rounding", "length"),
+    [("EUC_2D", "none", 0.6), ("EXACT_2D", None, 0.6), ("EUC_2D", "nearest", 0), ("EUC_2D", "up", 4)],
+)
+def test_the_rounding_can_be_chosen(write, kind, rounding, length):
+    result = ma.anneal(tsp(write(coordinates(DEGREES, kind, first=0)), rounding=rounding), 500, seed=0)
+    assert (result.cost, sorted(result.answer)) == (pytest.approx(length), [0, 1, 2, 3])

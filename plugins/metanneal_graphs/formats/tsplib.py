@@ -10,6 +10,7 @@ import numpy as np
 
 from metanneal.errors import InputError, suggest
 from metanneal.parts import Lines, lines_of
+from metanneal_graphs.formats.rounding import chosen_rule
 from metanneal_graphs.limits import MAX_MATRIX_CITIES, MAX_NODES
 from metanneal_graphs.tours import metric
 from metanneal_graphs.tours.cities import Cities
@@ -18,6 +19,8 @@ from metanneal_graphs.tours.fixed_legs import checked_legs
 _RULES_AND_AXES = {
     "EUC_2D": (metric.ROUNDED, 2),
     "EUC_3D": (metric.ROUNDED, 3),
+    "EXACT_2D": (metric.EXACT, 2),
+    "EXACT_3D": (metric.EXACT, 3),
     "CEIL_2D": (metric.CEILING, 2),
     "MAN_2D": (metric.MANHATTAN, 2),
     "MAN_3D": (metric.MANHATTAN, 3),
@@ -50,14 +53,15 @@ _UNSUPPORTED = ("EDGE_DATA_SECTION", "DEPOT_SECTION", "DEMAND_SECTION", "TOUR_SE
 _KEYWORD = re.compile(r"([A-Za-z_]*)[\s:]*(.*)")
 
 
-def read_tsplib(path: Any) -> Cities:
+def read_tsplib(path: Any, rounding: str | None = None) -> Cities:
     with lines_of(path) as lines:
-        return _Reader(lines).read()
+        return _Reader(lines, rounding).read()
 
 
 class _Reader:
-    def __init__(self, lines: Lines) -> None:
-        self.lines = lines
+    def __init__(self, lines: Lines, rounding: str | None) -> None:
+        self.lines, self.rounding = lines, rounding
+        self.first_node = 1
         self.found: dict[str, Any] = {}
 
     def read(self) -> Cities:
@@ -67,23 +71,34 @@ class _Reader:
                 break
             if keyword in self.found:
                 raise self.lines.error(f"{keyword} is given twice. Remove one.")
-            if keyword not in _IGNORED:
+            if keyword not in _IGNORED and not self._is_filler(keyword, line):
                 self.found[keyword] = self._entry(keyword, value, line)
         cities, fixed = self._cities(), self.found.get("FIXED_EDGES_SECTION")
         if not fixed:
             return cities
         return attrs.evolve(
-            cities, fixed_legs=checked_legs(np.array(fixed) - 1, len(cities), cities.is_symmetric)
+            cities,
+            fixed_legs=checked_legs(np.array(fixed) - self.first_node, len(cities), cities.is_symmetric),
         )
+
+    def _is_filler(self, keyword: str, line: str) -> bool:
+        """A title above the keywords, or a row that a spreadsheet has left empty."""
+        is_entry = keyword in ("DIMENSION", *_CHOICES, *_SECTIONS) or re.match(r"\w+\s*:|[-.\d\s]+$", line)
+        return not line.strip(",;") or not (self.found or is_entry)
 
     def _cities(self) -> Cities:
         kind = self._needed("EDGE_WEIGHT_TYPE", "the end")
-        labels = range(1, self._needed("DIMENSION", "the end") + 1)
+        labels = range(self.first_node, self.first_node + self._needed("DIMENSION", "the end"))
         if kind == "EXPLICIT":
+            if self.rounding not in (None, "none"):
+                raise InputError(
+                    "This file lists its distances, which are used as given. Leave out the rounding."
+                )
             places = self.found.get("DISPLAY_DATA_SECTION", self.found.get("NODE_COORD_SECTION"))
             return Cities.from_matrix(self._needed("EDGE_WEIGHT_SECTION", "the end"), labels, places)
         points = self._needed("NODE_COORD_SECTION", "the end")
-        return Cities.from_points(points, labels, _RULES_AND_AXES[kind][0])
+        rule = chosen_rule(self.lines.file.name, kind, _RULES_AND_AXES[kind][0], points, self.rounding)
+        return Cities.from_points(points, labels, rule)
 
     def _entry(self, keyword: str, value: str, line: str) -> Any:
         if keyword == "DIMENSION":
@@ -115,7 +130,7 @@ class _Reader:
         return self.found[keyword]
 
     def _words(self, section: str, read: int, needed: int, what: str) -> list[str]:
-        line = next(self.lines, "EOF")
+        line = next((line for line in self.lines if line.strip(",;")), "EOF")
         if line[0].isalpha() and _split(line)[0] in ("EOF", *_SECTIONS, *_UNSUPPORTED):
             raise self.lines.error(
                 f"{section} ends after {read:,} of its {needed:,} {what}. "
@@ -137,11 +152,16 @@ class _Reader:
                 raise self.lines.error(
                     f"expected a node's number and {axes} coordinates, not {' '.join(words)!r:.60}."
                 )
-            node = self.lines.whole(words[0], "a node's number", 1, size)
+            if not row and words[0] == "0" and self.found.keys().isdisjoint(_SECTIONS):
+                self.first_node = 0
+            node = self._node(words[0], size)
             if row_of.setdefault(node, row) != row:
-                raise self.lines.error(f"node {node} is given twice. Number the nodes from 1 to {size:,}.")
+                raise self.lines.error(f"node {node} is given twice. Give each node a number of its own.")
             values.extend([self.lines.number(word, "a coordinate") for word in words[1:]])
-        return np.reshape(values, (size, axes))[[row_of[node + 1] for node in range(size)]]
+        return np.reshape(values, (size, axes))[[row_of[node + self.first_node] for node in range(size)]]
+
+    def _node(self, word: str, size: int) -> int:
+        return self.lines.whole(word, "a node's number", self.first_node, self.first_node + size - 1)
 
     def _fixed_edges(self, section: str) -> list[list[int]]:
         size, edges = self._needed("DIMENSION", section), []
@@ -150,7 +170,7 @@ class _Reader:
                 raise self.lines.error(
                     f"expected two different nodes, or -1 to end {section}; not {' '.join(words)!r:.60}."
                 )
-            edges.append([self.lines.whole(word, "a node's number", 1, size) for word in words])
+            edges.append([self._node(word, size) for word in words])
         return edges
 
     def _matrix(self) -> np.ndarray:

@@ -1,53 +1,87 @@
 """The model that VRPLIB and Solomon files share: equal vehicles from one depot, and the least total distance."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+import attrs
 import numpy as np
 
 from metanneal import Problem
 from metanneal.errors import InputError
 from metanneal_modeling.model import Model
+from metanneal_modeling.readers.distances import AS_GIVEN, Rounding
 
 MAX_NODES = 20_000
 MAX_TIMED_NODES = 4_000
 """With time windows or a limit on a route's length."""
 
 
-class Rounding(NamedTuple):
-    description: str
-    function: Callable[[np.ndarray], np.ndarray]
-    units: int = 1
-    """So many of the model's make one of the file's, which keeps tenths exact."""
+@attrs.frozen(eq=False, kw_only=True)
+class Instance:
+    """Each table has a row for each node, with the depot first."""
+
+    labels: np.ndarray
+    """The file's own numbers."""
+    demand: np.ndarray
+    capacity: float
+    vehicles: int | None
+    points: np.ndarray | None
+    service: Any
+    windows: np.ndarray | None
+    longest_shift: float | None = None
+    """Distance and service times together."""
+    longest_route: float | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.windows is not None or self.longest_shift is not None
+
+    def check(self, source: Any) -> None:
+        def refuse(message: str) -> None:
+            raise InputError(f"{source}: {message}")
+
+        labels, demand, capacity = self.labels, self.demand, self.capacity
+        if self.is_timed and len(labels) > MAX_TIMED_NODES:
+            refuse(
+                f"with time windows or DISTANCE the limit is {MAX_TIMED_NODES:,} nodes. Split the problem."
+            )
+        if demand[0]:
+            refuse(
+                f"the depot, node {labels[0]}, has a demand of {demand[0]:g}. Make it 0, or correct the depot."
+            )
+        for node in np.flatnonzero(demand > capacity):
+            refuse(
+                f"node {labels[node]} needs {demand[node]:g}, but a vehicle holds {capacity:g}. Split that visit."
+            )
+        if self.vehicles and demand.sum() > capacity * self.vehicles * (1 + 1e-9):
+            refuse(
+                f"{self.vehicles} vehicles of {capacity:g} cannot carry {demand.sum():g}. Allow more vehicles."
+            )
+        if self.windows is not None:
+            for node in np.flatnonzero(np.greater(*self.windows.T)):
+                refuse(
+                    f"the time window of node {labels[node]} ends before it begins. Give the earliest time first."
+                )
 
 
-NEAREST = Rounding("rounded to whole numbers", lambda distance: (distance + 0.5).astype(np.int64))
-UP = Rounding("rounded up", lambda distance: np.ceil(distance).astype(np.int64))
-DOWN = Rounding("rounded down", lambda distance: distance.astype(np.int64))
-TENTHS = Rounding("cut off after one decimal", lambda distance: (10 * distance).astype(np.int64), 10)
-EXACT = Rounding("not rounded", np.asarray)
-AS_GIVEN = Rounding("as given", np.asarray)
-
-
-def routing_problem(source: Any, fields: dict[str, Any], labels: np.ndarray, rounding: Rounding) -> Problem:
-    """`fields` is what the vrplib library returns, with the depot first. `labels` has the file's node numbers."""
-    _check(source, fields, labels)
-    distance, units = _distances(fields, rounding), rounding.units
+def routing_problem(instance: Instance, distance: np.ndarray, rounding: Rounding) -> Problem:
+    labels, units = instance.labels, rounding.units
     m = Model()
-    points = fields.get("display_data", fields.get("node_coord"))
-    routes = m.lists(range(1, len(labels)), _vehicles(fields), name="routes", points=points)
-    length = routes.length(distance, depot=0).sum()
-    m.minimize(length if units == 1 else length / units)
-    m.require(routes.sum(fields["demand"]) <= fields["capacity"], name="capacity")
-    if _is_timed(fields):
-        service = np.where(labels == labels[0], 0, fields.get("service_time", 0))
+    count = min(instance.vehicles or _enough_vehicles(instance, distance, rounding), len(labels) - 1)
+    routes = m.lists(range(1, len(labels)), count, name="routes", points=instance.points)
+    lengths = routes.length(distance, depot=0)
+    m.minimize(lengths.sum() if units == 1 else lengths.sum() / units)
+    m.require(routes.sum(instance.demand) <= instance.capacity, name="capacity")
+    if instance.longest_route is not None:
+        m.require(lengths <= units * instance.longest_route, name="route distance")
+    if instance.is_timed:
+        service = np.where(labels == labels[0], 0, instance.service)
         leg = m.constant(distance + units * service[:, None])
-    if "distance" in fields:
+    if instance.longest_shift is not None:
         _, total = routes.scan(lambda so_far, a, b: so_far + leg[a, b], start=0, depot=0)
-        m.require(total <= units * fields["distance"], name="route length")
-    if "time_window" in fields:
-        ready, due = units * fields["time_window"].T
+        m.require(total <= units * instance.longest_shift, name="route length")
+    if instance.windows is not None:
+        ready, due = units * instance.windows.T
         earliest = m.constant(ready)
         served, back = routes.scan(
             lambda time, a, b: np.maximum(time + leg[a, b], earliest[b]), ready[0], depot=0
@@ -62,48 +96,20 @@ def _answer(labels: np.ndarray, distances: str, values: dict[str, Any]) -> dict[
     return {"routes": routes, "depot": int(labels[0]), "distances": distances}
 
 
-def _is_timed(fields: dict[str, Any]) -> bool:
-    return "time_window" in fields or "distance" in fields
+def _enough_vehicles(instance: Instance, distance: np.ndarray, rounding: Rounding) -> int:
+    """As many as some optimum needs, where the fleet is unlimited.
 
-
-def _check(source: Any, fields: dict[str, Any], labels: np.ndarray) -> None:
-    def refuse(message: str) -> None:
-        raise InputError(f"{source}: {message}")
-
-    demand, capacity = fields["demand"], fields["capacity"]
-    if _is_timed(fields) and len(labels) > MAX_TIMED_NODES:
-        refuse(f"with time windows or DISTANCE the limit is {MAX_TIMED_NODES:,} nodes. Split the problem.")
-    if demand[0]:
-        refuse(
-            f"the depot, node {labels[0]}, has a demand of {demand[0]:g}. Make it 0, or correct the depot."
-        )
-    for node in np.flatnonzero(demand > capacity):
-        refuse(
-            f"node {labels[node]} needs {demand[node]:g}, but a vehicle holds {capacity:g}. Split that visit."
-        )
-    if demand.sum() > capacity * fields.get("vehicles", len(labels)) * (1 + 1e-9):
-        refuse(
-            f"{fields['vehicles']} vehicles of {capacity:g} cannot carry {demand.sum():g}. Allow more vehicles."
-        )
-    if "time_window" in fields:
-        for node in np.flatnonzero(np.greater(*fields["time_window"].T)):
-            refuse(
-                f"the time window of node {labels[node]} ends before it begins. Give the earliest time first."
-            )
-
-
-def _vehicles(fields: dict[str, Any]) -> int:
-    """Where capacity is the only rule, twice as many as the demand fills stand for an unlimited fleet."""
-    customers = len(fields["demand"]) - 1
-    enough = customers if _is_timed(fields) else int(2 * fields["demand"].sum() / fields["capacity"]) + 3
-    return int(min(fields.get("vehicles", enough), customers))
-
-
-def _distances(fields: dict[str, Any], rounding: Rounding) -> np.ndarray:
-    if "edge_weight" in fields:
-        return np.asarray(fields["edge_weight"])
-    points = fields["node_coord"].astype(float)
-    distance = np.empty((len(points),) * 2, rounding.function(points[0]).dtype)
-    for row, point in zip(distance, points, strict=True):  # By rows, so that only one matrix is held.
-        row[:] = rounding.function(np.sqrt(((points - point) ** 2).sum(axis=1)))
-    return distance
+    Under twice as many as the demand fills can be more than half full. Two of the others can be joined at no
+    cost, unless the way between their ends is shorter through the depot.
+    """
+    if instance.is_timed or instance.longest_route is not None:
+        return len(distance)
+    if rounding is AS_GIVEN:
+        shortcuts = distance[1:, 1:] > distance[1:, :1] + distance[:1, 1:]
+        # Each of n routes that cannot be joined has a shortcut to the other n - 1.
+        counts = np.sort(shortcuts.sum(axis=1))[::-1]
+        light = max(int((counts >= np.arange(len(counts))).sum()), 3)
+    else:
+        # In the plane only rounding makes shortcuts. They join up to 3 nodes pairwise, or 5 right beside the depot.
+        light = 5 if distance[0, 1:].min() < 2 * rounding.units else 3
+    return int(2 * instance.demand.sum() / instance.capacity) + light
