@@ -136,7 +136,7 @@ def package_of(thing: Any) -> str:
     if isinstance(thing, ModuleType):
         module = thing.__name__
     elif isinstance(thing, FunctionType):  # `functools.wraps` overwrites `__module__`.
-        module = thing.__globals__.get("__name__")
+        module = thing.__globals__.get("__name__", "")
     else:
         module = (thing if isinstance(thing, type) else type(thing)).__module__
     return str(module or "__main__").partition(".")[0]

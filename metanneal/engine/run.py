@@ -94,7 +94,7 @@ def anneal(
         )
         refresh_jitted(problem, settings)
         coordinator = Coordinator(problem, settings, callback)
-        manager = file and CheckpointManager(file, checkpoint_seconds, coordinator)
+        manager = CheckpointManager(file, checkpoint_seconds, coordinator) if file else None
         return _run(coordinator, manager, n_jobs, progress)
 
 

@@ -39,7 +39,7 @@ class CheckpointManager:
             remove_leftovers(self.checkpoint.path)
         else:
             self.coordinator.begin()
-            self._write(*self._take(), is_last=False)
+            self._write(self._take(), is_last=False)
         self.next_write = clock() + self.interval
 
     def _resume(self) -> None:
@@ -108,10 +108,11 @@ class CheckpointManager:
     def flush(self, is_last: bool) -> None:
         if self.unwritten:
             with self.checkpoint.warning_if_unwritable():
-                self._write(*self.unwritten, is_last=is_last)
+                self._write(self.unwritten, is_last)
         self.unwritten, self.next_write = None, clock() + self.interval
 
-    def _write(self, run: dict[str, Any], snapshots: list[snapshot.Snapshot], is_last: bool) -> None:
+    def _write(self, taken: Any, is_last: bool) -> None:
+        run, snapshots = taken
         self.checkpoint.write(run | {"user_data": self.user_data.saved(is_last)}, snapshots)
 
     def _take(self) -> tuple[dict[str, Any], list[snapshot.Snapshot]]:
