@@ -50,7 +50,9 @@ class _CompilingNotice(logging.Handler):
 
 
 def _show_warning(message: Any, *where: Any, **more: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    from metanneal.cli.options import print_notes
+
+    print_notes([f"Warning: {message}"])
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

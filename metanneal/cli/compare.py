@@ -1,10 +1,12 @@
 from pathlib import Path
 from typing import Any
 
+import attrs
 import click
 
 from metanneal.cli import options
 from metanneal.errors import InputError
+from metanneal.files import check_output
 
 
 def _byte_budgets(context: Any, parameter: Any, values: tuple[str, ...]) -> list[int] | None:
@@ -65,18 +67,18 @@ def compare(
             "--test is a split of its own. Leave out --group and --time, and --drop their columns."
         )
     options.check_not_an_input(report, data, test, given["checkpoint"])
+    check_output(report, "a report")
     by_model = _settings_by_model(settings)
     from metanneal.learning.tables import read_dataset, read_like
 
-    table = read_dataset(
-        data, reading, *(given.pop(name) for name in ("target", "task", "drop", "keep", "group", "time"))
-    )
+    columns = "target", "task", "drop", "keep", "group", "time", "independent"
+    table = read_dataset(data, reading, **{name: given.pop(name) for name in columns})
     options.print_notes(table.notes)
-    X, y, cv = table.X, table.y, 5 if folds is None else folds
+    X, y, cv, groups = table.X, table.y, 5 if folds is None else folds, table.dependence
     if test:
         held_out = read_like(test, reading, table)
         options.print_notes(held_out.notes)
-        X, y, cv = _as_single_split(table, held_out)
+        X, y, cv, groups = _as_single_split(table, held_out)
     from metanneal.learning import comparison
 
     with options.cluster(scheduler):
@@ -88,17 +90,18 @@ def compare(
             n_jobs=jobs,
             settings=by_model,
             task=table.task,
-            groups=table.groups,
-            times=table.times,
+            groups=groups,
             progress=True,
             **given,
         )
     if as_json:
-        options.print_json(outcome.to_dict())
+        options.print_json(outcome.to_dict() | {"notes": [*options.printed_notes(), *outcome.notes]})
     else:
         click.echo(outcome)
     if report:
-        outcome.report(report, f"Models for {Path(data).name}")
+        attrs.evolve(outcome, notes=(*table.dependence.notes, *outcome.notes)).report(
+            report, f"Models for {Path(data).name}"
+        )
         options.print_notes([f"Wrote {report}."])
 
 
@@ -119,10 +122,12 @@ def _settings_by_model(settings: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     return by_model
 
 
-def _as_single_split(training: Any, test: Any) -> tuple[Any, Any, Any]:
-    """Concatenate two tables, and return X, y and the one split that separates them again."""
+def _as_single_split(training: Any, test: Any) -> tuple[Any, Any, Any, Any]:
+    """Concatenate two tables, and return X, y, the one split that separates them again, and the groups."""
     import numpy as np
     import pandas as pd
 
     X, y = (pd.concat(pair, ignore_index=True) for pair in ((training.X, test.X), (training.y, test.y)))
-    return X, y, [np.split(np.arange(len(y)), [len(training.y)])]
+    X.attrs, inner = training.X.attrs, training.dependence.inner_groups
+    groups = False if inner is None else np.pad(inner, (0, len(test.y)))
+    return X, y, [np.split(np.arange(len(y)), [len(training.y)])], groups

@@ -1,11 +1,13 @@
 from pathlib import Path
 from typing import Any
 
+import attrs
 import click
 from click.core import ParameterSource
 
 from metanneal.cli import options
-from metanneal.errors import InputError
+from metanneal.errors import InputError, default_float_errors
+from metanneal.files import check_output
 
 
 @click.command(short_help="Train a network on a table, and save it.")
@@ -39,6 +41,7 @@ from metanneal.errors import InputError
 @options.jobs
 @options.as_json
 @options.reading
+@default_float_errors()
 def fit(
     data: str,
     model: str,
@@ -55,6 +58,7 @@ def fit(
 ) -> None:
     """Train a network on all rows of DATA, and estimate its score on new rows by cross-validation."""
     options.check_not_an_input(output, data)
+    check_output(output, "a model file")
     parameters = options.settings(settings)
     is_default_model = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
     model = "compact.network" if max_bytes is not None and is_default_model else model
@@ -62,11 +66,9 @@ def fit(
         raise InputError("Pass --max-bytes or --set max_bytes, not both.")
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
-    from metanneal.learning.comparison.models import can_be_saved, fitted_on, named_model, prepared
-    from metanneal.learning.comparison.splitting import inner_groups
+    from metanneal.learning.comparison.models import can_be_saved, named_model
     from metanneal.learning.estimators import as_input_errors
     from metanneal.learning.explanation.footprint import footprint_of
-    from metanneal.learning.model_files import network_of
     from metanneal.learning.tables import read_dataset
 
     table = read_dataset(data, reading, **columns)
@@ -85,44 +87,66 @@ def fit(
         estimator.set_params(max_bytes=max_bytes)
     comparison = None
     if folds:
-        splitting: Any = {"task": table.task, "groups": table.groups, "times": table.times}
+        splitting: Any = {"task": table.task, "groups": table.dependence}
         comparison = ma.compare(
             table.X, table.y, {model: estimator}, folds, seed, metric=metric, progress=True, **splitting
         )
         options.print_notes(comparison.notes)
-    validated, groups = comparison and comparison.best, inner_groups(table.groups, table.times)
-    # scikit-learn's logistic regression has an n_jobs that does nothing but warn.
-    n_jobs = None if type(estimator).__module__.startswith("sklearn.") else jobs
-    with as_input_errors():
-        fitted = fitted_on(
-            prepared(estimator, random_state=seed, n_jobs=n_jobs), table.task, table.X, table.y, groups
-        )
-    network = network_of(fitted)
+    validated = comparison and comparison.best
+    fitted, network, X, y = _trained(estimator, table, seed, jobs)
+    options.print_notes(network.glitch_notes())
     ma.save(network, output)
     with as_input_errors():
-        train_score = scorer(metric, table.y.to_numpy(), table.task)(fitted, table.X, table.y)
-    summary = {
+        train_score = scorer(metric, y.to_numpy(), table.task)(fitted, X, y)
+    summary: dict[str, Any] = {
         "model": model,
         "metric": metric,
         "score": validated and validated.score,
         "score_std": validated and validated.score_std,
         "baseline": comparison and comparison.to_dict()["baseline"],
+        "folds": validated and len(validated.fold_scores),
+        "tested_on": validated and table.dependence.tested_on,
+        "recall": comparison and comparison.to_dict()["recall"].get(model),
         "train_score": train_score,
         "hidden_units": network.n_hidden_units,
         "parameters": network.n_parameters,
         "bytes": footprint_of(network).bytes,
         "file": str(output),
+        "notes": options.printed_notes(),
     }
     if as_json:
         return options.print_json(summary)
     if comparison and validated:
-        kind = " of later rows" if table.times is not None else " of new groups" * (table.groups is not None)
-        click.echo(
-            f"Validation {metric}: {validated.score:.3f} (spread {validated.score_std:.3f} over {folds} folds{kind})"
-        )
+        spread = f"spread {validated.score_std:.3f} over {summary['folds']} folds of {summary['tested_on']}"
+        click.echo(f"Validation {metric}: {validated.score:.3f} ({spread})")
         click.echo(comparison.baseline_sentence)
     click.echo(f"Training {metric}: {train_score:.3f}")
     size = f", bytes {summary['bytes']:,}" if hasattr(fitted, "n_bytes_") else ""
     click.echo(
         f"Wrote {output}: hidden units {network.n_hidden_units:,}, parameters {network.n_parameters:,}{size}."
     )
+
+
+def _trained(estimator: Any, table: Any, seed: int, jobs: int) -> tuple[Any, Any, Any, Any]:
+    """The fitted model, its network, and the rows that it learnt from: all whose target is no glitch."""
+    from metanneal.learning import TrainingSet
+    from metanneal.learning.comparison.models import fitted_on, groups_for, prepared
+    from metanneal.learning.estimators import as_input_errors
+    from metanneal.learning.model_files import network_of
+
+    rows: Any = slice(None)
+    if table.task == "regression":
+        encoded = TrainingSet.from_table(table.X, table.y, task=table.task)
+        rows = encoded.weights[encoded.origins] > 0
+        options.print_notes(encoded.network(()).glitch_notes())
+    X, y, groups = table.X[rows], table.y[rows], groups_for(estimator, table.dependence, rows)
+    # scikit-learn's logistic regression has an n_jobs that does nothing but warn.
+    n_jobs = None if type(estimator).__module__.startswith("sklearn.") else jobs
+    with as_input_errors():
+        fitted = fitted_on(prepared(estimator, random_state=seed, n_jobs=n_jobs), table.task, X, y, groups)
+    network = network_of(fitted)
+    if unit := table.y.attrs.get("unit"):
+        network = attrs.evolve(
+            network, outputs=tuple(attrs.evolve(each, unit=unit) for each in network.outputs)
+        )
+    return fitted, network, X, y

@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,12 +57,16 @@ INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 def check_not_an_input(output: Path | None, *inputs: Any) -> None:
     """Refuse to write over a file that the command reads."""
-    if (
-        output
-        and output.exists()
-        and any(each and Path(each).exists() and output.samefile(each) for each in inputs)
-    ):
+    if output and any(each and _is_same_file(output, Path(each)) for each in inputs):
         raise InputError(f"{output} is also an input. Write to another file.")
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return (
+        one.samefile(other)
+        if one.exists() and other.exists()
+        else os.path.realpath(one) == os.path.realpath(other)
+    )
 
 
 def split_commas(context: Any, parameter: Any, values: Iterable[str]) -> tuple[str, ...]:
@@ -86,9 +91,15 @@ columns = _combine(
         help="By default the target decides.",
     ),
     _list_option("--drop", "Columns to leave out."),
-    _list_option("--keep", "Columns to use although they look like identifiers or dates."),
+    _list_option(
+        "--keep",
+        "Columns to use as they are, though they look like identifiers, dates or subjects, or hold markers.",
+    ),
     click.option("--group", metavar="COLUMN", help="Score on new subjects: each value's rows stay together."),
     click.option("--time", metavar="COLUMN", help="Score on later rows: each fold trains on earlier ones."),
+    click.option(
+        "--independent", is_flag=True, help="Shuffle the rows, and look for no subjects, log or copies."
+    ),
 )
 
 _READING = {
@@ -99,6 +110,11 @@ _READING = {
     "header": click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
     "separator": click.option(
         "--separator", metavar="CHARACTER", help="Or comma, semicolon, tab, space or pipe."
+    ),
+    "quotes": click.option(
+        "--quotes",
+        type=click.Choice(["doubled", "backslash", "plain"]),
+        help="How a quote is written inside a quoted cell; plain if no cell is quoted.",
     ),
     "decimal": click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     "skip": click.option(
@@ -194,9 +210,17 @@ def cluster(address: str | None) -> Iterator[None]:
 
 
 def print_notes(notes: Iterable[str]) -> None:
-    """Print to standard error, which keeps standard output for results."""
+    """Print each once, to standard error, which keeps standard output for results."""
     for note in notes:
-        click.echo(note, err=True)
+        if note not in printed_notes():
+            click.echo(note, err=True)
+            printed_notes().append(note)
+
+
+def printed_notes() -> list[str]:
+    """The notes and warnings of the running command so far, for its JSON."""
+    context = click.get_current_context(silent=True)
+    return context.meta.setdefault("metanneal.notes", []) if context else []
 
 
 def print_json(content: Any) -> None:

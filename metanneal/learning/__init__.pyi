@@ -1,10 +1,12 @@
 from .curves import TracesErrors
 from .datasets import load_dataset
+from .dependence import held_out_folds
 from .encoding import Categorical, Encoding, Numeric
 from .estimators import NetworkClassifier, NetworkRegressor, configured, model_factory
 from .experiments import Experiment, Figure, Table
 from .fixed_point import FixedInputs, FixedLayer, FixedOutputs, FixedPointNetwork
 from .layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
+from .metrics import checked_metric, metric_of
 from .network import Network
 from .scores import SCORES
 from .training_set import TrainingSet
@@ -30,7 +32,10 @@ __all__ = [
     "Table",
     "TracesErrors",
     "TrainingSet",
+    "checked_metric",
     "configured",
+    "held_out_folds",
     "load_dataset",
+    "metric_of",
     "model_factory",
 ]

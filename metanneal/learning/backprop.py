@@ -1,6 +1,6 @@
 """Backpropagation with the settings that the thesis compares synaptic annealing with."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -92,6 +92,8 @@ class Backprop(TracesErrors, NetworkClassifier):
     decay_every: int = 50_000
     momentum: float = 0.9
     random_state: Any = None
+
+    _holds_out_rows: ClassVar[bool] = False
 
     def _train(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> tuple[Network, Any]:
         if np.size(self.hidden_layer_sizes) != 1:

@@ -10,6 +10,8 @@ import numpy as np
 _TRUTH = {"false": "0", "true": "1"}
 _ALLELES = re.compile(r"((.)\2)+")
 _LONGEST_CODE = 4
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
 
 
 def category_name(value: Any) -> str:
@@ -55,7 +57,9 @@ def _has_meaningful_case(name: str) -> bool:
 
 
 def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip())
+    """With plain spaces and letters, and without a full stop after a word."""
+    plain = " ".join(unicodedata.normalize("NFC", name).translate(_FULL_WIDTH).split())
+    return _FULL_STOP.sub("", plain)
 
 
 def _key(name: str) -> str:

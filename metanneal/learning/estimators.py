@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metanneal.errors import InputError, InputTypeError, MetannealError, suggest
+from metanneal.errors import InputError, InputTypeError, MetannealError, default_float_errors, suggest
 from metanneal.learning.columns import as_pandas, is_frame
+from metanneal.learning.dependence import dependence_of
+from metanneal.learning.encoding import Numeric
 from metanneal.learning.layers import Layer
+from metanneal.learning.markers import declared_markers, marker_notes
 from metanneal.learning.network import Network
+from metanneal.learning.targets import check_no_markers
 from metanneal.learning.training_set import (
     TrainingSet,
-    checked_groups,
     checked_targets,
     checked_weights,
     class_indices,
@@ -38,6 +41,13 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
     except TypeError as error:
         raise InputTypeError(str(error)) from None
+
+
+def notes_on_values(X: Any, network: Network) -> list[str]:
+    """Sentences on the markers that were found in `X`, and on its glitches."""
+    columns = network.encoding.columns if declared_markers(X) is None else ()
+    markers = {column.name: column.markers for column in columns if isinstance(column, Numeric)}
+    return marker_notes(markers, "X.attrs['markers'] overrules that") + network.glitch_notes()
 
 
 def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
@@ -74,6 +84,10 @@ class NetworkEstimator(BaseEstimator):
     """The trained network, which can be saved, explained and exported."""
     result_: Any
     """The annealing's `Result`, or None."""
+    notes_: tuple[str, ...]
+    """Sentences on what `fit` found in the table and acted on, such as subjects or a logger's markers."""
+    _holds_out_rows: ClassVar[bool] = True
+    """Whether `_train` has any use for `_groups`."""
     _groups: np.ndarray | None
     """During `_train`, each row's group as a number from 0, or None."""
 
@@ -92,29 +106,44 @@ class NetworkEstimator(BaseEstimator):
     def _targets_and_weights(self, y: Any, rows: int, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
         return checked_targets(y, rows), checked_weights(sample_weight, rows)
 
+    @default_float_errors()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on raw features: numbers of any scale, missing values and text columns.
 
         `groups` names each row's subject. Where the estimator holds out rows for a choice of its own, such as
-        the ridge, it then holds out whole groups.
+        the ridge, it then holds out whole groups. By default it looks for a column of subjects, or for a log, whose
+        groups are stretches of time. False says that the rows are independent.
         """
         with as_input_errors():
             X = self._check_table(X, reset=True, y=y)
             y, weights = self._targets_and_weights(y, len(X), sample_weight)
-        self._groups = None if groups is None else checked_groups(groups, len(X))
+        check_no_markers(X, y[weights > 0], is_classifier(self))
+        groups = False if groups is None and not self._holds_out_rows else groups
+        dependence = dependence_of(
+            X, y, is_classifier(self), groups, with_copies=False
+        )  # Training merges copies.
+        self._groups = dependence.inner_groups
         try:
             self._fit(X, y, weights)
         finally:
             del self._groups
+        self.notes_ = (*dependence.notes, *notes_on_values(X, self.network_))
         return self
 
     def _fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> None:
         self.network_, self.result_ = self._train(X, y, sample_weight)
 
+    @default_float_errors()
     def predict(self, X: Any) -> np.ndarray:
         """A label, or a regression's outputs, for each row."""
         X = self._ready(X)
         return self.network_.predict(X)
+
+    @default_float_errors()
+    def is_guess(self, X: Any) -> np.ndarray:
+        """For each row, whether it lies far outside the training data, or lacks a value that they never lacked."""
+        X = self._ready(X)
+        return self.network_.is_guess(X)
 
     @property
     def n_hidden_units_(self) -> int:
@@ -181,12 +210,14 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         widened[:, np.isin(self.classes_, self.network_.classes)] = by_class  # type: ignore[arg-type]
         return widened
 
+    @default_float_errors()
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities, with a row for each row of `X` and a column for each of `classes_`."""
         X = self._ready(X)
         shares = self.network_.predict_proba(X)
         return shares if shares.shape[1] == len(self.classes_) else self._with_weightless_classes(shares, 0.0)
 
+    @default_float_errors()
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each class; for two classes a single one, above 0 for the second."""
         X = self._ready(X)

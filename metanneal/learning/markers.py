@@ -42,6 +42,16 @@ def declared_markers(table: Any) -> Mapping[str, tuple[float, ...]] | None:
     return attributes.get("markers") if isinstance(attributes, Mapping) else None
 
 
+def marker_notes(markers: Mapping[str, tuple[float, ...]], overrule: str) -> list[str]:
+    """A sentence for each set of markers, on the columns that have it."""
+    notes = []
+    for found in sorted(set(markers.values()) - {()}):
+        names = [name for name in markers if markers[name] == found]
+        more = f" and {len(names) - 10:,} more" * (len(names) > 10)
+        notes.append(f"Read {spelt_markers(found)} as missing in {', '.join(names[:10])}{more} ({overrule}).")
+    return notes
+
+
 def spelt_markers(markers: tuple[float, ...]) -> str:
     return " and ".join(f"{each:.12g}" for each in markers)
 

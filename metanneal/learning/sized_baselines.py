@@ -13,8 +13,9 @@ import numpy as np
 from sklearn import dummy, ensemble, linear_model, neural_network, tree
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.feature_selection import RFE
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import KFold
 
+from metanneal.learning.dependence import dependence_of, held_out_folds
 from metanneal.learning.estimators import model_factory
 from metanneal.parts import check_whole
 
@@ -50,6 +51,8 @@ class SizedBaseline(BaseEstimator):
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         X, y = np.asarray(X, np.float64), np.asarray(y)
         check_whole("max_bytes", self.max_bytes, 1)
+        dependence = dependence_of(X, y, is_classifier(self), groups)
+        groups = dependence.copies if dependence.inner_groups is None else dependence.inner_groups
         splits = _splits(X, groups)[: 1 if len(y) > _ROWS_FOR_ONE_FOLD else None]
         scores = np.mean([self._validate(X, y, *split) for split in splits], axis=0)
         self.validation_score_ = float(scores.max())
@@ -72,10 +75,9 @@ class SizedBaseline(BaseEstimator):
 
 
 def _splits(X: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-    count = 0 if groups is None else len(np.unique(groups))
-    if count < 2:
-        return list(KFold(_FOLDS, shuffle=True, random_state=0).split(X))
-    return list(GroupKFold(min(count, _FOLDS)).split(X, groups=groups))
+    folds = [] if groups is None else held_out_folds(len(X), groups, _FOLDS)
+    by_group = [(np.flatnonzero(~is_held), np.flatnonzero(is_held)) for is_held in folds]
+    return by_group or list(KFold(_FOLDS, shuffle=True, random_state=0).split(X))
 
 
 class SizedClassifier(ClassifierMixin, SizedBaseline):

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, suggest
+from metanneal.errors import InputError, default_float_errors, suggest
 from metanneal.learning.columns import Columns, is_missing
 from metanneal.learning.encoding import Encoding, Numeric
 from metanneal.learning.layers import GraphLayer, Layer
@@ -17,6 +17,8 @@ from metanneal.learning.outliers.features import robustly_scaled
 from metanneal.learning.outliers.targets import scaled_targets
 
 TASKS = ("classification", "regression")
+_LEAST_CLASS_SHARE = 0.2
+"""Of a sample, a rare class gets this much of an even share, if it has the rows."""
 
 
 @attrs.frozen(eq=False)
@@ -42,6 +44,7 @@ class TrainingSet:
     """(rows, raw columns): the cells that `inputs` treats as missing. A row whose target is a glitch weighs 0."""
 
     @classmethod
+    @default_float_errors()
     def from_table(
         cls,
         X: Any,
@@ -102,20 +105,42 @@ class TrainingSet:
             return self
         return attrs.evolve(self, weights=shares / shares.mean() * np.clip(mean, 1, most))
 
+    def with_sample_first(self, rows: int) -> "TrainingSet":
+        """Return this set with its first `rows` a weighted sample that keeps heavy rows and rare classes.
+
+        This is Duffield, Lund and Thorup's priority sampling, in which a row's place in the set is its random number.
+        """
+        if len(self.weights) <= rows:
+            return self
+        sizes = self.weights / self.weights.sum()
+        if self.classes is not None:
+            totals = np.bincount(self.targets, sizes)[self.targets]
+            sizes = sizes * np.maximum(_LEAST_CLASS_SHARE / len(self.classes) / totals, 1)
+        priorities = sizes / np.arange(1, len(sizes) + 1)
+        ranked = np.argsort(-priorities, kind="stable")
+        sample = np.sort(ranked[:rows])
+        order = np.concatenate((sample, np.sort(ranked[rows:])))
+        # A row that was unlikely to be drawn stands for those that were not.
+        chances = np.minimum(sizes[sample] / (priorities[ranked[rows]] * len(sizes) or np.inf), 1)
+        weights = self.weights[order]
+        weights[:rows] /= np.where(chances > 0, chances, 1)
+        weights[:rows] *= self.weights.mean() / weights[:rows].mean()
+        return attrs.evolve(self.in_order(order), weights=weights)
+
+    def in_order(self, order: np.ndarray) -> "TrainingSet":
+        """Return this set with its rows permuted."""
+        return attrs.evolve(
+            self,
+            inputs=self.inputs[order],
+            targets=self.targets[order],
+            weights=self.weights[order],
+            origins=np.argsort(order)[self.origins],
+            glitches=self.glitches[order],
+        )
+
     def network(self, layers: Sequence[Layer | GraphLayer], sharpness: float = 1.0) -> Network:
         """Return a `Network` with these layers and this table's encoding and labels."""
         return Network(self.encoding, tuple(layers), self.classes, self.outputs, sharpness)
-
-
-def task_of(y: np.ndarray) -> str:
-    """Infer the task. Text means classification, and so do up to 20 distinct integers that repeat."""
-    if y.dtype.kind not in "iuf":
-        return "classification"
-    values = np.unique(y[~is_missing(y)])
-    looks_like_classes = (
-        len(values) <= min(20, max(len(y) / 2, 2)) and (values == values.round()).all() and y.size == len(y)
-    )
-    return "classification" if looks_like_classes else "regression"
 
 
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

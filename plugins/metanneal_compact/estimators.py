@@ -9,12 +9,12 @@ from sklearn.utils import check_random_state
 
 import metanneal as ma
 from metanneal.errors import InputError, suggest
-from metanneal.learning import Network, NetworkClassifier, NetworkRegressor, model_factory
+from metanneal.learning import Network, NetworkClassifier, NetworkRegressor, metric_of, model_factory
 from metanneal.parts import check_number, check_whole, clock
 from metanneal_compact.costs import PenalisedLoss
 from metanneal_compact.moves import SEARCHES, moves_of
 from metanneal_compact.spaces import BYTE_COST, networks
-from metanneal_compact.thresholds import STEPS_PER_OUTPUT, metric_of, tune_thresholds
+from metanneal_compact.thresholds import STEPS_PER_OUTPUT, tune_thresholds
 
 _RIDGE_TIME, _START_TIME, _THRESHOLD_TIME = 0.25, 0.5, 0.1
 """Shares of `seconds`: by when the ridge and the start must be chosen, and what is kept for a metric."""
@@ -62,7 +62,8 @@ class _Compact:
             categorical_features=self.categorical_features,
             _seconds=_RIDGE_TIME * seconds,
         )
-        metric = None if _is_auto(self.cost) else metric_of(self.cost, space.data.table, space.data.rows)
+        named = "accuracy" if isinstance(self.cost, str) and self.cost == "misclassified" else self.cost
+        metric = None if _is_auto(named) else metric_of(named, space.data.table, space.data.rows)
         start, moves = space.start(rng, began + _START_TIME * seconds), moves_of(space, self.search)
         if steps is None and self.seconds is None:
             steps = round(sum(moves.values()))
@@ -108,7 +109,8 @@ class CompactClassifier(_Compact, NetworkClassifier):
         steps: The number of proposals; by default chosen from the data and the budget.
         seconds: The time for the whole fit. Without `steps`, the fit takes all of it.
         random_state: A seed.
-        cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise. It sets the output biases.
+        cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score. It sets the output
+            biases.
         ridge: The strength of the penalty on the weights; by default chosen by cross-validation. Giving one
             also turns off the imitation of larger models on a small table.
         byte_cost: How much a byte must lower the training loss, in nats, to be spent.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, default_float_errors
 from metanneal.learning import FixedPointNetwork, TrainingSet
 from metanneal.parts import Space, as_state, check_number, check_whole, clock
 from metanneal_compact.distillation import distilled, is_worth_distilling
@@ -16,7 +16,7 @@ from metanneal_compact.kernels.forward import new_forward
 from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
 from metanneal_compact.kernels.restructure import REFIT_ITERATIONS
 from metanneal_compact.network import network_of
-from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_UNITS, ProblemData
+from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_ROWS, MAX_UNITS, ProblemData
 from metanneal_compact.start import check_budget, first_state
 from metanneal_compact.validation import choose_ridge, held_out
 
@@ -127,6 +127,7 @@ def _is_on_grid(state: np.ndarray) -> bool:
     return not state[layout.end_row(state) :].any()
 
 
+@default_float_errors()
 def networks(
     X: Any,
     y: Any,
@@ -147,7 +148,7 @@ def networks(
     deadline, max_bytes = clock() + _seconds, min(check_whole("max_bytes", max_bytes), _MAX_BYTES)
     ridge = None if ridge is None else check_number("ridge", ridge, at_least=0)
     options = {"task": task, "sample_weight": sample_weight, "categorical_features": categorical_features}
-    table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT)
+    table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT).with_sample_first(MAX_ROWS)
     is_kept = np.broadcast_to(np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(y))
     sources = np.flatnonzero(is_kept)[np.unique(table.origins, return_index=True)[1]]
     if groups is not None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metanneal.learning import held_out_folds
 from metanneal.parts import clock
 from metanneal_compact.problem_data import ProblemData, from_blocks
 
@@ -74,8 +75,6 @@ def choose_ridge(
 
 
 def held_out(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
-    """A mask for each fold. The rows are in a pseudo-random order already, and a group stays in one fold."""
-    members = np.arange(rows) if groups is None else np.unique(groups[:rows], return_inverse=True)[1]
-    count = min(_FOLDS, int(members.max()) + 1)
-    folds = [members % count == fold for fold in range(count)] if count > 1 else []
-    return folds[: math.ceil(_ENOUGH_ROWS * count / rows)]
+    """A mask for each of as many folds as hold enough rows."""
+    folds = held_out_folds(rows, groups, _FOLDS)
+    return folds[: math.ceil(_ENOUGH_ROWS * len(folds) / rows)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -92,6 +92,8 @@ class ConstructiveAnnealingClassifier(NetworkClassifier):
     categorical_features: Any = "from_dtype"
     class_weight: Any = None
     random_state: Any = None
+
+    _holds_out_rows: ClassVar[bool] = False
 
     @classmethod
     def published(cls, **parameters: Any) -> Self:

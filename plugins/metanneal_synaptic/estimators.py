@@ -22,7 +22,7 @@ from metanneal_synaptic import spaces
 from metanneal_synaptic.costs import Metric, Misclassified, SquaredError, WeightNorm, default_loss
 from metanneal_synaptic.hybrid import HybridClassifier
 from metanneal_synaptic.moves import AllWeights, OneWeight
-from metanneal_synaptic.training.rotation import principal_axes, rotated, rotated_back
+from metanneal_synaptic.training.rotation import RotatedCurve, principal_axes, rotated, rotated_back
 from metanneal_synaptic.training.stages import StageRunner
 from metanneal_synaptic.training.trainer import Trainer
 
@@ -118,8 +118,10 @@ class _SynapticAnnealing(TracesErrors):
         limits = self._limits(cost)
         if _is_auto(self.schedule):
             space = attrs.evolve(space, training_set=space.training_set.counted(10))
-            may_rotate = self._task == "regression" and not any(limits.values()) and not self._curve
+            may_rotate = self._task == "regression" and not any(limits.values())
             axes = principal_axes(space) if may_rotate else None
+            if axes is not None and self._curve:
+                runner.curve = RotatedCurve(self._curve, axes)
             network = Trainer(
                 space=space if axes is None else rotated(space, axes),
                 cost=cost,
@@ -131,12 +133,43 @@ class _SynapticAnnealing(TracesErrors):
             ).train()
             network = network if axes is None else rotated_back(network, axes)
         else:
-            costs = [(cost, 1), (WeightNorm(), ridge or 0)]
-            network = space.network(runner.run(space, costs, None, self.schedule, runner.steps, 1))
+            sharpness = 1.0
+            if ridge is None:
+                ridge, sharpness = self._ridge_for_one_run(space, cost, runner, sample_weight)
+            state = runner.run(
+                space, [(cost, 1), (WeightNorm(), ridge)], None, self.schedule, runner.steps, 1
+            )
+            network = attrs.evolve(space.network(state), sharpness=sharpness)
         result = runner.result()
         if self._curve:
             self._curve.record(result.steps, network)
         return network, result
+
+    def _ridge_for_one_run(
+        self, space: spaces.Weights, cost: Any, runner: StageRunner, sample_weight: np.ndarray
+    ) -> tuple[float, float]:
+        """Choose it with the default moves and outside `steps`, so that every schedule gets the same ridge."""
+        search = attrs.evolve(
+            runner,
+            moves=OneWeight(),
+            scales_step_size=True,
+            adds_extrapolation=True,
+            steps=None,
+            seconds=runner.seconds and runner.seconds / 2,
+            options={"chains": 1, "n_jobs": None},
+            curve=None,
+        )
+        table = space.training_set.counted(10)
+        ridge, sharpness = Trainer(
+            space=attrs.evolve(space, training_set=table),
+            cost=cost,
+            ridge=None,
+            max_weights=None,
+            max_features=None,
+            runner=search,
+            groups=self._groups_of_rows(space, sample_weight),
+        ).ridge_for_one_run()
+        return ridge * space.training_set.weights.mean() / table.weights.mean(), sharpness
 
     def _groups_of_rows(self, space: spaces.Weights, sample_weight: np.ndarray) -> np.ndarray | None:
         """A time series keeps its order, so it is validated on its last rows in any case."""
@@ -219,7 +252,7 @@ class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
         hidden_layer_sizes: The number of units in each hidden layer. One layer is by far the fastest.
         activation: "tanh", "relu", "step" or "power_series".
         weights: "float", "int8" or "ternary".
-        cost: A cost's name, a score such as "f1", a cost matrix, or `f(y_true, y_pred)` to minimise.
+        cost: A cost's name, a score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score.
         random_state: A seed.
         ridge: The strength of the L2 penalty on the weights; by default chosen on held-out training rows.
         max_weights: The maximum number of non-zero entries in `coefs_`.
@@ -240,7 +273,8 @@ class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
         visiting: The visiting distribution (of jumps), for moves that are given by name.
         anisotropy: The anisotropy policy (a shift added to each jump), for moves that are given by name.
         step_size: The initial step size, for moves that are given by name.
-        schedule: Anything but "auto" replaces the default training stages with a single annealing run.
+        schedule: Anything but "auto" replaces the default training stages with a single annealing run,
+            before which the ridge is still chosen.
         acceptance: The acceptance rule.
         adapt: Whether step sizes and the mix of moves adapt.
         class_weight: "balanced", or a dict from label to weight.

@@ -41,7 +41,8 @@ class HybridClassifier(NetworkClassifier):
             )
         if builder.get_params().get("random_state", 0) is None:
             builder = clone(builder).set_params(random_state=seed)
-        built = clone(builder).fit(X, y, sample_weight).network_
+        groups = False if self._groups is None else self._groups
+        built = clone(builder).fit(X, y, sample_weight, groups=groups).network_
         space, start = _as_tanh_network(built, X, y, sample_weight)
         problem = ma.Problem(space=space, start=start, cost=[(Margin(), 1), (WeightNorm(), ridge)])
         steps = 300 * space.size if self.steps is None else self.steps

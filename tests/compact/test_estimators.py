@@ -129,7 +129,7 @@ def test_groups_give_a_stronger_ridge_where_subjects_can_be_memorised():
     X, y = rng.normal(size=(20, 6))[groups] + rng.normal(0, 0.05, (300, 6)), rng.integers(2, size=20)[groups]
     plain, grouped = (ma.use("compact.networks", X=X, y=y, groups=each).ridge for each in (None, groups))
     assert grouped > 3 * plain
-    fits = [CompactClassifier(steps=0, random_state=0).fit(X, y, groups=each) for each in (None, groups)]
+    fits = [CompactClassifier(steps=0, random_state=0).fit(X, y, groups=each) for each in (False, groups)]
     assert fits[1].predict_proba(X).std() < fits[0].predict_proba(X).std()
     with pytest.raises(InputError, match="one group for each of 300 rows"):
         CompactClassifier().fit(X, y, groups=[1, 2])

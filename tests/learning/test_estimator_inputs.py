@@ -89,3 +89,16 @@ def test_a_console_that_lacks_a_labels_letters_shows_escapes(tmp_path):
         True,
         True,
     )
+
+
+@pytest.mark.parametrize("name", ["synaptic.network", "compact.network", "constructive.network"])
+def test_numpys_error_state_changes_nothing(name):
+    """Importing emlearn makes NumPy raise on any underflow."""
+    rng, y = np.random.default_rng(0), np.arange(210) % 3
+    X = 30 * rng.normal(size=(3, 3))[y] + rng.normal(size=(210, 3))
+    X[::25] *= 6
+    expected = ma.use(name, random_state=0).fit(X, y).predict_proba(50 * X)
+    with np.errstate(all="raise"):
+        found = ma.use(name, random_state=0).fit(X, y).predict_proba(50 * X)
+        assert np.geterr()["under"] == "raise"
+    np.testing.assert_array_equal(found, expected)

@@ -130,3 +130,14 @@ def test_a_wide_network_predicts_in_little_memory():
     tracemalloc.stop()
     assert (predicted == (rows[:, 0] > 0)).all()
     assert peak < len(rows) * units * 8 / 3
+
+
+def test_a_sample_keeps_rare_classes_and_heavy_rows_at_their_share_of_the_weight():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(50_000, 1)), np.append([2] * 5, rng.integers(2, size=49_995))
+    weights = np.where(np.arange(50_000) == 9, 10_000, 1)
+    table = TrainingSet.from_table(X, y, sample_weight=weights).with_sample_first(1000)
+    assert table.origins[[0, 1, 2, 3, 4, 9]].max() < 1000
+    assert (table.targets[table.origins] == y).all()
+    shares = np.bincount(table.targets[:1000], table.weights[:1000]) / table.weights[:1000].sum()
+    np.testing.assert_allclose(shares, np.bincount(y, weights) / weights.sum(), rtol=0.1)

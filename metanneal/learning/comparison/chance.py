@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import dummy
 
 from metanneal.learning.comparison.folds import scorer
-from metanneal.learning.comparison.splitting import Split
+from metanneal.learning.dependence import Split
 
 _RARE_SHARE = 0.5
 """A class is rare below this share of the rows that an even split would give it."""

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from metanneal.learning.comparison.splitting import Split
+from metanneal.learning.dependence import Split
 from metanneal.learning.tasks import Journal
 
 

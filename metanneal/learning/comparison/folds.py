@@ -10,12 +10,12 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.exceptions import UndefinedMetricWarning
 
-from metanneal.errors import InputError, MetannealError, suggest
+from metanneal.errors import InputError, MetannealError, default_float_errors, suggest
 from metanneal.learning.columns import is_frame
-from metanneal.learning.comparison.models import fitted_on, innermost
+from metanneal.learning.comparison.models import fitted_on, groups_for, innermost
 from metanneal.learning.comparison.sizes import bytes_of, size_of
 from metanneal.learning.comparison.spending import fit_spending_seconds
-from metanneal.learning.comparison.splitting import Split
+from metanneal.learning.dependence import Dependence, Split
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors
 from metanneal.parts import clock
 
@@ -51,6 +51,7 @@ def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:
             clone(model).set_params(steps=10).fit(rows_of(X, rows), y[rows])
 
 
+@default_float_errors()
 def run_fold(
     label: str,
     model: Any,
@@ -60,7 +61,7 @@ def run_fold(
     task: str,
     metric: str,
     spends_seconds: bool = False,
-    groups: np.ndarray | None = None,
+    dependence: Dependence | None = None,
 ) -> dict[str, Any]:
     training, test = ((rows_of(X, rows), y[rows]) for rows in split)
     if (label, type(model)) not in _warmed_up:
@@ -73,7 +74,7 @@ def run_fold(
                     _timed_fit,
                     task=task,
                     training=training,
-                    groups=None if groups is None else groups[split[0]],
+                    groups=groups_for(model, dependence, split[0]),
                 )
                 fitted, seconds = fit_spending_seconds(model, fit) if spends_seconds else fit(model)
                 score_of = scorer(metric, y, task)
@@ -92,7 +93,11 @@ def run_fold(
         "steps": getattr(result, "steps", None),
         "compiled": getattr(result, "compiled", None),
         "curve": _curve(result.trace) if hasattr(result, "trace") else None,
-        "confusion": _confusion(test[1], fitted.predict(test[0]), y) if task == "classification" else None,
+        **(
+            _by_class(test[1], fitted.predict(test[0]), y)
+            if task == "classification"
+            else {"confusion": None}
+        ),
     }
 
 
@@ -115,10 +120,10 @@ def _curve(trace: Any) -> list[list[float]]:
     return [each[every].tolist() for each in (trace.step, trace.cost)]
 
 
-def _confusion(truth: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> Any:
+def _by_class(truth: np.ndarray, predicted: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+    """The confusion matrix, or where that is too large, just each class's rows and how many of them were found."""
     classes = np.unique(y)
-    return (
-        metrics.confusion_matrix(truth, predicted, labels=classes)
-        if len(classes) <= _MAX_CONFUSION_CLASSES
-        else None
-    )
+    confusion = metrics.confusion_matrix(truth, predicted, labels=classes)
+    if len(classes) <= _MAX_CONFUSION_CLASSES:
+        return {"confusion": confusion}
+    return {"confusion": None, "class_rows": confusion.sum(axis=1), "class_hits": confusion.diagonal()}

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
@@ -16,7 +15,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal.learning.conversion import Encoder, is_convertible
+from metanneal.learning.dependence import Dependence
 from metanneal.learning.estimators import NetworkEstimator
+from metanneal.learning.sized_baselines import SizedBaseline
 from metanneal.registry.lookup import build, find, parameters_of
 
 DEFAULT_MODELS = {
@@ -116,7 +117,19 @@ def can_be_saved(model: Any) -> bool:
     return isinstance(model, NetworkEstimator) or is_convertible(model)
 
 
-def fitted_on(model: Any, task: str, X: Any, y: Any, groups: np.ndarray | None) -> Any:
+def groups_for(model: Any, dependence: Dependence | None, rows: Any = slice(None)) -> Any:
+    """What `model` should hold out together among `rows`. Without a `dependence`, our models look for themselves."""
+    if dependence is None:
+        return None
+    groups = dependence.inner_groups
+    if groups is None and not isinstance(model, NetworkEstimator):  # Our networks merge copies.
+        groups = dependence.copies
+    if groups is None:
+        return False if isinstance(model, NetworkEstimator | SizedBaseline) else None
+    return groups[rows]
+
+
+def fitted_on(model: Any, task: str, X: Any, y: Any, groups: Any) -> Any:
     """Fit on raw features, and pass the groups on if the model takes them."""
     whole, given = for_raw_features(model, task), {}
     if groups is not None and has_fit_parameter(model, "groups"):

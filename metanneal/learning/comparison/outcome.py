@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import plural
+from metanneal.learning.categories import category_name
 from metanneal.learning.comparison.chance import Baseline
 from metanneal.learning.comparison.models import can_be_saved
 from metanneal.learning.comparison.report import report_sections
@@ -47,6 +48,8 @@ class ModelOutcome:
     """The score on each fold's test rows."""
     confusion: list[list[int]] | None = attrs.field(repr=False)
     """The confusion matrix, summed over the folds, with a row for each true class."""
+    recall: list[float] | None = attrs.field(default=None, repr=False)
+    """For each class, the share of its held-out rows that were found; NaN if none was held out."""
     curves: list[Any] = attrs.field(repr=False)
 
 
@@ -70,8 +73,20 @@ def summarised(name: str, model: Any, folds: list[dict[str, Any]]) -> ModelOutco
         can_be_saved=can_be_saved(model),
         fold_scores=scores,
         confusion=folds[0]["confusion"] and np.sum([fold["confusion"] for fold in folds], axis=0).tolist(),
+        recall=_recall(folds),
         curves=[fold["curve"] for fold in folds if fold["curve"]],
     )
+
+
+def _recall(folds: list[dict[str, Any]]) -> list[float] | None:
+    if folds[0]["confusion"]:
+        confusion = np.sum([fold["confusion"] for fold in folds], axis=0)
+        hits, rows = confusion.diagonal(), confusion.sum(axis=1)
+    elif all("class_rows" in fold for fold in folds):
+        hits, rows = (np.sum([fold[key] for fold in folds], axis=0) for key in ("class_hits", "class_rows"))
+    else:
+        return None
+    return np.where(rows > 0, hits / np.maximum(rows, 1), np.nan).tolist()
 
 
 def _count(value: float | None) -> str:
@@ -207,7 +222,7 @@ class Comparison:
         """Return the data that `metanneal compare --json` prints."""
 
         def is_shown(field: Any, value: Any) -> bool:
-            return field.name not in ("curves", "can_be_saved") and not (
+            return field.name not in ("curves", "can_be_saved", "recall") and not (
                 field.name.endswith("bytes") and value is None
             )
 
@@ -216,7 +231,17 @@ class Comparison:
         ]
         keys = "task", "metric", "rows", "classes", "advice", "notes"
         baseline = self.baseline and attrs.asdict(self.baseline)
-        return {"models": models, "baseline": baseline, **{key: getattr(self, key) for key in keys}}
+        recall = {
+            each.name: dict(zip(map(category_name, self.classes or ()), each.recall, strict=True))
+            for each in self.models
+            if each.recall
+        }
+        return {
+            "models": models,
+            "baseline": baseline,
+            "recall": recall,
+            **{key: getattr(self, key) for key in keys},
+        }
 
     def report(self, path: Any, title: str = "Comparison of models") -> None:
         """Write a self-contained HTML page that opens offline."""

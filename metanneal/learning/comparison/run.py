@@ -7,20 +7,25 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.checkpoint_file import claimed
+from metanneal.errors import InputError, default_float_errors
 from metanneal.learning.columns import Columns, as_pandas, is_frame
-from metanneal.learning.comparison import byte_budgets, folds, splitting
+from metanneal.learning.comparison import byte_budgets, folds
 from metanneal.learning.comparison.chance import constant_baseline, rare_class_warning
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
 from metanneal.learning.comparison.models import DEFAULT_MODELS, built_models, prepared
 from metanneal.learning.comparison.outcome import Comparison, summarised
+from metanneal.learning.dependence import Split, dependence_of, is_count, splits_of
+from metanneal.learning.estimators import as_input_errors, notes_on_values
+from metanneal.learning.targets import check_no_markers, task_of
 from metanneal.learning.tasks import run_tasks
-from metanneal.learning.training_set import TrainingSet, checked_groups, checked_targets, task_of
+from metanneal.learning.training_set import TrainingSet, checked_targets
 from metanneal.parts import check_number, check_whole
 
 _MAX_DEFAULT_MODEL_SECONDS = 60
 
 
+@default_float_errors()
 def compare(
     X: Any,
     y: Any,
@@ -53,7 +58,8 @@ def compare(
         n_jobs: How many folds to work on at once; -1 for one on each core.
         settings: Parameters for models that are given by name: `{"mlp": {"alpha": 1}}`.
         repeats: How often to repeat the cross-validation, with other folds and seeds.
-        task: "classification" or "regression". By default, text or up to 20 distinct integers mean classes.
+        task: "classification" or "regression". By default text means classes, and so do integers that repeat,
+            if there are up to 20 or `y` has a name such as label.
         metric: The name of a scikit-learn scorer; by default accuracy, or R².
         seconds: The same time limit for each fit of every annealer.
         progress: Whether to show a progress bar on standard error.
@@ -63,6 +69,8 @@ def compare(
             `int8_mlp`, `synaptic.ternary` and, for classes, `constructive.network`.
         spend_seconds: Whether to give each annealer as many steps as fill `seconds`.
         groups: Each row's subject. No subject is then in both the training and the test rows, also inside a model.
+            Without `groups` and `times`, subjects, a log in time order and copies of rows are looked for, and decide
+            the folds. False says that the rows are independent.
         times: Each row's time, as numbers or datetimes. Each fold then trains on earlier rows than it tests on.
     """
     seed, repeats = check_whole("seed", seed, 0, 2**31), check_whole("repeats", repeats, 1, 1000)
@@ -70,44 +78,55 @@ def compare(
     if spend_seconds and seconds is None:
         raise InputError("There is no time to spend. Give seconds too, or --seconds.")
     budgets = [] if max_bytes is None else byte_budgets.checked_budgets(max_bytes)
-    X = as_pandas(X)
+    X, target_name = as_pandas(X), getattr(y, "name", None)
     y = checked_targets(y, Columns(X).rows)
-    groups = None if groups is None else checked_groups(groups, len(y))
-    times = None if times is None else splitting.checked_times(times, len(y))
     X, y = X if is_frame(X) else np.asarray(X), y.ravel() if y.size == len(y) else y
-    task = task or task_of(y)
-    table = TrainingSet.from_table(X, y, task=task)
+    task = task or task_of(X, y, target_name)
+    has_classes, table = task == "classification", TrainingSet.from_table(X, y, task=task)
+    check_no_markers(X, y, has_classes)
     metric = folds.checked_metric(metric, task)
-    splits = splitting.splits(cv, X, y, task, repeats, seed, groups, times)
-    groups = splitting.inner_groups(groups, times)
+    # With the user's own splits, each model looks at its training rows for itself.
+    is_open = groups is None and times is None and not is_count(cv)
+    dependence = dependence_of(X, y, has_classes, False if is_open else groups, times)
+    with as_input_errors():
+        splits = splits_of(cv, X, y, has_classes, repeats, seed, dependence)
+    if not (
+        is_sound := table.weights[table.origins] > 0
+    ).all():  # A glitch is no target to learn or be scored on.
+        splits = [(training[is_sound[training]], test[is_sound[test]]) for training, test in splits]
     models = byte_budgets.default_models(task) if budgets and models is None else models
     chosen, notes = built_models(DEFAULT_MODELS[task] if models is None else models, task, settings or {}), []
     chosen = byte_budgets.at_budgets(chosen, budgets) if budgets else chosen
     if models is None and seconds is None:
         notes = _leave_out_slow(chosen, table, len(splits))
-    notes += _single_row_classes(table)
-    inputs = SharedInputs(X, y, splits, task, metric, seed, seconds, bool(spend_seconds), groups)
-    journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
-    name_of = journal.fold_name if journal else "{} {}".format
-    for label, model in chosen.items():
-        folds.warm_up(label, model, X, y)
-    tasks = {
-        name_of(label, number): functools.partial(
-            folds.run_fold,
-            label,
-            prepared(model, random_state=seed + number, seconds=seconds),
-            X,
-            y,
-            split,
-            task,
-            metric,
-            spend_seconds,
-            groups,
-        )
-        for label, model in chosen.items()
-        for number, split in enumerate(splits)
-    }
-    results = run_tasks(tasks, journal, n_jobs, "Validating", progress)
+    # The command line has made its own notes on the table.
+    found = () if groups is dependence else dependence.notes
+    notes = [*found, *notes_on_values(X, table.network(())), *notes, *_single_row_classes(table)]
+    inputs = SharedInputs(
+        X, y, splits, task, metric, seed, seconds, bool(spend_seconds), dependence.inner_groups
+    )
+    with claimed(checkpoint or None):
+        journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
+        name_of = journal.fold_name if journal else "{} {}".format
+        for label, model in chosen.items():
+            folds.warm_up(label, model, X, y)
+        tasks = {
+            name_of(label, number): functools.partial(
+                folds.run_fold,
+                label,
+                prepared(model, random_state=seed + number, seconds=seconds),
+                X,
+                y,
+                split,
+                task,
+                metric,
+                spend_seconds,
+                None if is_open else dependence,
+            )
+            for label, model in chosen.items()
+            for number, split in enumerate(splits)
+        }
+        results = run_tasks(tasks, journal, n_jobs, "Validating", progress)
     outcome = Comparison(
         models=tuple(
             summarised(label, model, [results[name_of(label, number)] for number in range(len(splits))])
@@ -137,7 +156,7 @@ def _single_row_classes(table: TrainingSet) -> list[str]:
     return [f"A class of one row cannot be predicted when that row is held out: {listed}."] if single else []
 
 
-def _test_share(splits: list[splitting.Split]) -> float | None:
+def _test_share(splits: list[Split]) -> float | None:
     """Return the mean fraction of rows held out, or None if all splits are equal and only the seeds differ."""
     if all(np.array_equal(test, splits[0][1]) for _, test in splits):
         return None

@@ -1,6 +1,7 @@
 """One column of a file, and what it holds: numbers, dates or categories. No other column bears on that."""
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -34,8 +35,13 @@ class Column:
         lines: np.ndarray,
         missing: tuple[str, ...],
         is_typed: bool = False,
+        kept: Collection[str] = (),
     ) -> None:
-        """`cells` are floats, or objects: floats, texts and None. `is_typed` if the file tells texts from numbers."""
+        """`cells` are floats, or objects: floats, texts and None. `is_typed` if the file tells texts from numbers.
+
+        Words such as NA are missing unless they are `kept`, and are listed in `doubtful_words`.
+        """
+        self.doubtful_words: set[str] = set()
         self.name, self.lines, self._is_typed = name, lines, is_typed
         self._cells, self._missing = cells, missing
         self.codes, self.texts = np.broadcast_to(-1, len(cells)), np.empty(0, object)
@@ -45,13 +51,20 @@ class Column:
                 is_float = np.array([type(cell) is float for cell in cells], bool)
                 self.typed, cells = np.where(is_float, cells, np.nan).astype(float), cells.copy()
                 cells[is_float] = None
-            self.codes, self.texts = _distinct_texts(cells, missing)
-        self._missing_numbers = spelling.spelt(missing).by_mark["."]
+            self.codes, self.texts, self.doubtful_words = _distinct_texts(cells, missing, kept)
+        self._missing_numbers = spelling.numbers_among(missing)
         if missing:
             self.typed = np.where(np.isin(self.typed, self._missing_numbers), np.nan, self.typed)
 
     def of_rows(self, kept: np.ndarray) -> "Column":
         return Column(self.name, self._cells[kept], self.lines[kept], self._missing, self._is_typed)
+
+    def keeping(self, words: Collection[str]) -> "Column":
+        return (
+            Column(self.name, self._cells, self.lines, self._missing, self._is_typed, words)
+            if words
+            else self
+        )
 
     @cached_property
     def _spelt(self) -> spelling.Spelt:
@@ -89,7 +102,11 @@ class Column:
         numbers, words = self._counts[is_number].sum() + len(typed), self._counts[self._is_word].sum()
         levels = is_number.sum() + len(np.unique(typed))
         has_decimals = _has_fractions(self.rough_numbers())
-        if self._is_typed and not len(typed) and not has_decimals and self._is_code():
+        if (
+            not has_decimals
+            and not self.unit
+            and self._is_code(is_stored_as_text=self._is_typed and not len(typed))
+        ):
             return False
         has_mixed_units = len(set(self._spelt.units[is_number])) > 1 and not self._has_one_kind_of_unit()
         if not has_mixed_units and numbers and numbers >= _NUMERIC_SHARE * (numbers + words):
@@ -101,9 +118,12 @@ class Column:
             return sum(map(spelling.is_number, self.texts)) > 0.75 * len(self.texts)
         return self._is_word.sum() - bounds <= _MOST_STRAY_WORDS + levels * has_decimals
 
-    def _is_code(self) -> bool:
-        """Whole numbers that were stored as text on purpose: they repeat, or have leading zeros."""
-        return 2 * len(self.texts) <= len(self.codes) or self.has_leading_zeros
+    def _is_code(self, is_stored_as_text: bool) -> bool:
+        """Whole numbers that a float cannot tell apart, or that are text on purpose: they repeat or begin with 0."""
+        is_long = np.abs(self._spelt.by_mark["."]) > 2**53
+        if len(np.unique(self._spelt.by_mark["."][is_long])) < len(set(map(str.lower, self.texts[is_long]))):
+            return not any("." in text for text in self.texts[is_long])
+        return is_stored_as_text and (2 * len(self.texts) <= len(self.codes) or self.has_leading_zeros)
 
     def _has_one_kind_of_unit(self) -> bool:
         """Signs such as $ and % may be on some cells only."""
@@ -116,8 +136,14 @@ class Column:
 
     @property
     def holds_dates(self) -> bool:
+        if re.search(r"(^|[^a-z])date$", self.name, re.IGNORECASE) and self.holds_numbers:
+            return bool(
+                (np.abs(self.rough_numbers() - 45_000) < 20_000).mean() > 0.9
+            )  # A spreadsheet's days.
         texts = self.texts[self._is_word]
-        return bool(len(texts)) and not self.holds_numbers and all(map(spelling.is_date, texts))
+        # A few codes such as 1.2.10 are rather versions or mixtures.
+        is_likely = len(texts) > _MOST_LEVELS or (len(texts) and re.search(r"\d{4}|[a-zA-Z/]", texts[0]))
+        return bool(is_likely) and not self.holds_numbers and all(map(spelling.is_date, texts))
 
     def rough_numbers(self) -> np.ndarray:
         """Each cell's value with the likelier decimal mark, and NaN for any other cell."""
@@ -132,6 +158,11 @@ class Column:
 
     def _likelier_mark(self) -> str:
         return max(".,", key=lambda mark: self._counts[~np.isnan(self._spelt.by_mark[mark])].sum())
+
+    def mark_near(self, typical: float) -> str | None:
+        """The two readings of 1,234 differ by a factor of 1,000, so at most one is within a factor of 10."""
+        sizes = {mark: np.nanmean(np.abs(values)) for mark, values in self._spelt.by_mark.items()}
+        return next((mark for mark, size in sizes.items() if typical / 10 < size < typical * 10), None)
 
     def doubtful_text(self, marks: str) -> int | None:
         """The first row whose number holds one of `marks`, and depends on which is the decimal one."""
@@ -221,11 +252,14 @@ def _has_fractions(values: np.ndarray) -> bool:
     return bool((values > np.floor(values)).any())
 
 
-def _distinct_texts(cells: Any, missing: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Without the spaces around them. A missing cell has the code -1."""
+def _distinct_texts(
+    cells: Any, missing: tuple[str, ...], kept: Collection[str]
+) -> tuple[np.ndarray, np.ndarray, set[str]]:
+    """Without the spaces around them. A missing cell has the code -1. Last come the doubtful words."""
     codes, raw = pd.factorize(cells)
     texts = pd.Series(list(map(str.strip, raw)), dtype=object)
-    markers = [marker.lower() for marker in (*spelling.MISSING, *missing)]
-    texts[pd.Series(list(map(str.lower, texts)), dtype=object).isin(markers)] = None
-    merged, distinct = pd.factorize(texts.to_numpy())
-    return np.append(merged, -1)[codes], distinct
+    lowered = pd.Series(list(map(str.lower, texts)), dtype=object)
+    is_sure = texts.isin(spelling.SURELY_MISSING) | lowered.isin([word.lower() for word in missing])
+    is_doubtful = lowered.isin([word.lower() for word in spelling.MISSING]) & ~is_sure & ~texts.isin(kept)
+    merged, distinct = pd.factorize(texts.mask(is_sure | is_doubtful).to_numpy())
+    return np.append(merged, -1)[codes], distinct, set(texts[is_doubtful])

@@ -1,6 +1,7 @@
 """From a file's columns to features, a target and a task, with an account of what was understood."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,28 @@ import pandas as pd
 
 from metanneal.errors import InputError, MissingFileError, plural, suggest
 from metanneal.learning.datasets import DATASETS, is_built_in, load_dataset
+from metanneal.learning.dependence import Dependence, dependence_of, may_name_subjects
 from metanneal.learning.encoding import Categorical, Numeric
+from metanneal.learning.markers import marker_notes, markers_in, spelt_markers
 from metanneal.learning.tables.features import features_from
-from metanneal.learning.tables.identifiers import is_identifier, likely_subject
+from metanneal.learning.tables.identifiers import is_identifier
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, listed, naming
+from metanneal.learning.tables.spelling import numbers_among
 from metanneal.learning.tables.target import read_target
 from metanneal.learning.tables.times import time_order
-from metanneal.learning.training_set import task_of
+from metanneal.learning.targets import target_markers, task_of
 
 
 @attrs.frozen(eq=False)
 class Dataset:
     X: Any
+    """Its `attrs` hold the columns' markers, whose cells are already missing, and their units."""
     y: Any
     task: str
     notes: list[str]
     """Sentences on what was understood, for the user to check."""
-    groups: np.ndarray | None = None
-    times: np.ndarray | None = None
+    dependence: Dependence = attrs.field(factory=Dependence)
 
 
 def read_dataset(
@@ -40,18 +44,19 @@ def read_dataset(
     keep: Sequence[str] = (),
     group: str | None = None,
     time: str | None = None,
+    independent: bool = False,
 ) -> Dataset:
     """`source` is a file, or the name of a built-in table."""
     path = Path(source)
+    if independent and (group or time):
+        raise InputError("--independent shuffles the rows. Pass it without --group and --time.")
     if is_built_in(source):
         return _built_in(source, target, task, drop, group, time)
     if not path.exists() and not path.suffix:
         raise MissingFileError(f"There is no file or built-in table {source!r}. {suggest(source, DATASETS)}")
     with naming(path):
         sheet = Sheet(path, reading, [*filter(None, [target, group, time]), *drop])
-        group, time = (
-            name and sheet.named(name, option) for option, name in (("--group", group), ("--time", time))
-        )
+        group, time = group and sheet.named(group, "--group"), time and sheet.named(time, "--time")
         others = [name for name in sheet.names if name not in (group, time)] or sheet.names
         target = others[-1] if target is None else sheet.named(target, "--target")
         if target in (group, time):
@@ -65,21 +70,32 @@ def read_dataset(
         may_hold_labels = task == "classification" or not sheet.looks_continuous(target)
         sheet.load({*texts, *filter(None, [group, target if may_hold_labels else None])})
         wanted = [name for name in sheet.names if name not in {target, *dropped, *({group, time} - kept)}]
-        mark = _shared_mark(sheet, [name for name in [*wanted, target] if name not in texts])
-        X = _features(sheet, wanted, kept, texts, mark, suggests_group=not group)
-        y, task = read_target(sheet, target, task, target in texts, mark)
-        splits = {
-            "groups": group and sheet.categories(group, is_exact=group in texts),
-            "times": time and time_order(sheet, time),
-        }
-        for (role, values), name in zip(splits.items(), (group, time), strict=True):
-            if name and (is_empty := pd.isna(values) & y.notna().to_numpy()).any():
-                raise InputError(
-                    f"Line {sheet.lines[is_empty.argmax()]} has no {name!r}, so the {role} cannot split it. Fill it in."
-                )
-        table = _labelled(sheet, Dataset(X, y, task, sheet.notes, **splits))  # type: ignore[arg-type]
-        _check_classes(table.y)
-        return _described(path.name, table)
+        y, task = read_target(sheet, target, task, target in texts)
+        rows = _labelled_rows(sheet, y, task, may_hold_markers=target not in kept)
+        X = _features(sheet, wanted, kept, texts, y.where(rows).to_numpy())
+        X, y = X if rows.all() else X[rows].reset_index(drop=True), _plain(y[rows])
+        groups = group and _filled(sheet, group, sheet.categories(group, is_exact=group in texts), rows)
+        times = time and _filled(sheet, time, time_order(sheet, time), rows)
+        spare = [
+            name for name in sheet.names if name not in {target, *X} and not (independent or group or time)
+        ]
+        dependence = dependence_of(
+            X,
+            y.to_numpy(),
+            task == "classification",
+            False if independent else groups,
+            times,
+            **_clues(sheet, spare, rows),
+        )
+        if (found := [name for name in X if name in {*dependence.columns} - kept]) and len(found) < X.shape[
+            1
+        ]:
+            sheet.notes.append(f"Left out as subjects or clocks: {listed(found)} (--keep brings one back).")
+            X = X.drop(columns=found)
+        units = {name: sheet.columns[name].unit for name in _numeric(X) if sheet.columns[name].unit}
+        X.attrs = {"markers": _take_out_markers(sheet, X, kept), "units": units}
+        y.attrs = {"unit": sheet.columns[target].unit * (task == "regression")}
+        return _described(path.name, Dataset(X, y, task, [*sheet.notes, *dependence.notes], dependence))
 
 
 def _built_in(
@@ -95,17 +111,24 @@ def _built_in(
     for name in filter(None, (target, group, time, *drop)):
         if name not in table:
             raise InputError(f"{source} has no column {name!r}. {suggest(name, table.columns)}")
-    y, splits = table[target or y.name], [table[name].to_numpy() if name else None for name in (group, time)]
-    task = task or task_of(y.to_numpy())
-    y = y.astype(str) if task == "classification" and y.dtype.kind == "f" else y
+    y, groups, times = (
+        table[target or y.name],
+        table[group] if group else False,
+        table[time] if time else None,
+    )
     X = table.drop(columns=list(filter(None, {y.name, group, time, *drop})))
-    return _described(source, Dataset(X, y, task, [], *splits))
+    task = task or task_of(X, y.to_numpy())
+    y = y.astype(str) if task == "classification" and y.dtype.kind == "f" else y
+    return _described(
+        source, Dataset(X, y, task, [], dependence_of(X, y, task == "classification", groups, times))
+    )
 
 
 def read_like(path: Path, reading: Reading, training: Dataset) -> Dataset:
     """A second file with the columns of a first, such as a test set."""
+    units = {**training.X.attrs.get("units", {}), training.y.name: training.y.attrs.get("unit", "")}
     known = [
-        Numeric(name, float(column.abs().mean()))
+        Numeric(name, float(column.abs().mean()), unit=units.get(name, ""))
         if column.dtype.kind in "if"
         else Categorical(name, tuple(column.dropna().unique()))
         for name, column in [*training.X.items(), (training.y.name, training.y)]
@@ -114,32 +137,17 @@ def read_like(path: Path, reading: Reading, training: Dataset) -> Dataset:
         sheet = Sheet(path, reading, [column.name for column in known])
         X = features_from(sheet, known, in_order=False)
         y = X.pop(training.y.name)
-        is_whole = training.y.dtype.kind == "i" and (y.dropna() % 1 == 0).all()
+        rows = _labelled_rows(
+            sheet, y, training.task, may_hold_markers=not target_markers(training.y.to_numpy(), False)
+        )
+        y = y[rows].astype("Int64") if training.y.dtype.kind == "i" and not (y[rows] % 1).any() else y[rows]
         return _described(
-            path.name,
-            _labelled(sheet, Dataset(X, y.astype("Int64") if is_whole else y, training.task, sheet.notes)),
+            path.name, Dataset(X[rows].reset_index(drop=True), _plain(y), training.task, sheet.notes)
         )
 
 
-def _shared_mark(sheet: Sheet, names: Sequence[str]) -> str | None:
-    """The decimal mark of the numeric columns in use, if they agree. It settles only what is otherwise refused."""
-    columns = [sheet.columns[name] for name in names]
-    if not any(
-        len(column.texts) and column.holds_numbers and column.doubtful_text(",.") is not None
-        for column in columns
-    ):
-        return None
-    marks = {column.decimal_mark() for column in columns if column.holds_numbers} - {None}
-    return marks.pop() if len(marks) == 1 else None
-
-
 def _features(
-    sheet: Sheet,
-    names: Sequence[str],
-    kept: Collection[str],
-    texts: Collection[str],
-    mark: str | None,
-    suggests_group: bool,
+    sheet: Sheet, names: Sequence[str], kept: Collection[str], texts: Collection[str], target: np.ndarray
 ) -> Any:
     columns: dict[str, np.ndarray] = {}
     left_out: dict[str, list[str]] = {"identifiers": [], "dates": [], "empty": []}
@@ -151,10 +159,10 @@ def _features(
             left_out["dates"].append(name)
         else:
             if column.holds_numbers and name not in texts:
-                columns[name] = sheet.numbers(name, mark, "like the other columns")
+                columns[name] = sheet.numbers(name)
             else:
                 columns[name] = sheet.categories(name, is_exact=name in texts)
-            if not is_wanted and is_identifier(name, name == sheet.names[0], columns[name]):
+            if not is_wanted and is_identifier(name, name == sheet.names[0], columns[name], target):
                 left_out["identifiers"].append(name)
     if len(left_out["identifiers"]) == len(columns):
         left_out["identifiers"] = [name for name in columns if columns[name].dtype == object]
@@ -165,11 +173,6 @@ def _features(
     sheet.notes += [
         f"Left out as {why}: {listed(each)}{mends.get(why, '')}." for why, each in left_out.items() if each
     ]
-    if suggests_group and (subject := likely_subject(columns)):
-        sheet.notes.append(
-            f"{subject[0]!r} looks like {subject[1]:,} subjects with several rows each. The model may learn to "
-            f"recognise them, and then do far worse on new ones than its score says: pass --group {subject[0]!r}."
-        )
     columns = {name: values for name, values in columns.items() if name not in left_out["identifiers"]}
     if not columns:
         mend = "Set --separator." if len(sheet.names) == 1 else "Check --keep and --drop."
@@ -177,25 +180,56 @@ def _features(
     return pd.DataFrame(columns, copy=False)
 
 
-def _labelled(sheet: Sheet, table: Dataset) -> Dataset:
-    """Without the rows that have no target."""
-    X, y, has_target = table.X, table.y, table.y.notna().to_numpy()
-    if not has_target.any():
+def _labelled_rows(sheet: Sheet, y: Any, task: str, may_hold_markers: bool) -> np.ndarray:
+    """For each row, whether it has a target."""
+    if (is_empty := y.isna().to_numpy()).all():
         raise InputError(f"The target {y.name!r} is empty. Name another with --target.")
-    if not has_target.all():
-        lines = listed(sheet.lines[~has_target])
-        sheet.notes.append(f"Left out {plural((~has_target).sum(), 'row')} with no target, at line {lines}.")
-        X, y = X[has_target].reset_index(drop=True), y[has_target].reset_index(drop=True)
-    groups, times = (None if each is None else each[has_target] for each in (table.groups, table.times))
-    return Dataset(X, y.astype(np.int64) if y.dtype == "Int64" else y, table.task, sheet.notes, groups, times)
+    values = _plain(y[~is_empty]).to_numpy()
+    markers = target_markers(values, task == "classification") if may_hold_markers else ()
+    is_marked = y.isin(markers).to_numpy(bool)
+    marked = (
+        f"whose target is {spelt_markers(markers)}, a marker for no reading (--keep {y.name!r} makes it one)"
+    )
+    for rows, reason in (is_empty, "with no target"), (is_marked, marked):
+        if rows.any():
+            sheet.notes.append(
+                f"Left out {plural(rows.sum(), 'row')} {reason}, at line {listed(sheet.lines[rows])}."
+            )
+    return ~is_empty & ~is_marked
 
 
-def _check_classes(y: Any) -> None:
-    if y.dtype.kind == "O" and is_identifier("", False, y.to_numpy(object)):
-        raise InputError(
-            f"The target {y.name!r} has {y.nunique():,} distinct text values, too many to be classes. "
-            "Name another with --target."
-        )
+def _plain(y: Any) -> Any:
+    return (y.astype(np.int64) if y.dtype == "Int64" else y).reset_index(drop=True)
+
+
+def _filled(sheet: Sheet, name: str, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if (is_empty := pd.isna(values) & rows).any():
+        raise InputError(f"Line {sheet.lines[is_empty.argmax()]} has no {name!r} to be split by. Fill it in.")
+    return values[rows]
+
+
+def _clues(sheet: Sheet, names: Sequence[str], rows: np.ndarray) -> dict[str, Any]:
+    """Of the columns that are no features, those that may name subjects, and those that order the rows in time."""
+    labels = {name: sheet.columns[name].labels()[0][rows] * 1.0 for name in names if may_name_subjects(name)}
+    dates = {}
+    for name in (name for name in names if sheet.columns[name].holds_dates):
+        with suppress(InputError):  # The order of the rows is then tested instead.
+            dates[name] = pd.Series(time_order(sheet, name)[rows]).ffill().fillna(0).to_numpy()
+    return {"labels": labels, "dates": dates}
+
+
+def _numeric(X: Any) -> list[str]:
+    return [name for name, dtype in X.dtypes.items() if dtype.kind == "f"]
+
+
+def _take_out_markers(sheet: Sheet, X: Any, kept: Collection[str]) -> dict[str, tuple[float, ...]]:
+    """Make their cells missing, and return each column's markers, with the numbers given to --missing."""
+    numeric, given = _numeric(X), numbers_among(sheet.reading.missing)
+    found = {name: () if name in kept else markers_in(X[name].to_numpy()) for name in numeric}
+    for name in filter(found.get, found):
+        X[name] = X[name].mask(X[name].isin(found[name]))
+    sheet.notes += marker_notes(found, "--keep makes it a reading")
+    return {name: markers + given for name, markers in found.items() if markers + given}
 
 
 def _described(title: str, table: Dataset) -> Dataset:
@@ -209,6 +243,6 @@ def _described(title: str, table: Dataset) -> Dataset:
         summary += f" Text: {listed(texts)}."
     if gaps := sum(int(column.isna().sum()) for _, column in X.items()):
         summary += f" Missing: {plural(gaps, 'cell')}."
-    if table.groups is not None:
-        summary += f" Groups: {len(pd.unique(table.groups)):,}."
+    if (groups := table.dependence.groups) is not None:
+        summary += f" Groups: {groups.max() + 1:,}."
     return attrs.evolve(table, notes=[summary, *table.notes])

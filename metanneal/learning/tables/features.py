@@ -15,10 +15,7 @@ from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.network import Network
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
-from metanneal.learning.tables.spelling import spelt
-
-_LIKELY_FACTOR = 10
-"""The two readings of 1,234 differ by a factor of 1,000, so at most one is this near to the values in training."""
+from metanneal.learning.targets import target_markers
 
 
 def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
@@ -49,7 +46,8 @@ def read_known_target(source: str | Path, reading: Reading, name: str, network: 
     with naming(Path(source)):
         sheet = Sheet(Path(source), reading, [name, *(column.name for column in network.encoding.columns)])
         found = attrs.evolve(known, name=sheet.named(name, "--target"))
-        return features_from(sheet, [found], in_order=False)[found.name]
+        truth = features_from(sheet, [found], in_order=False)[found.name]
+    return truth.mask(truth.isin(target_markers(truth.to_numpy(), has_classes=False)))
 
 
 def features_from(sheet: Sheet, known: Sequence[Numeric | Categorical], in_order: bool) -> Any:
@@ -89,16 +87,16 @@ def _matched(sheet: Sheet, names: list[str], in_order: bool) -> Mapping[str, str
 
 
 def _numbers(sheet: Sheet, name: str, known: Numeric) -> np.ndarray:
-    column, mark = sheet.columns[name], None
+    column = sheet.columns[name]
     if len(column.texts) and {text.lower() for text in column.texts} <= {"true", "false"}:
         return pd.Series(sheet.categories(name, ("0", "1")), dtype=object).astype(float).to_numpy()
+    divisor = 100 if column.unit == "%" and known.unit != "%" else 1  # Such a model knows only fractions.
     typical = abs(known.center) + known.scale if known.center else abs(known.fill)
-    for each, values in (
-        spelt(column.texts).by_mark.items() if typical and column.doubtful_text(",.") is not None else ()
-    ):
-        if typical / _LIKELY_FACTOR < np.nanmean(np.abs(values)) < typical * _LIKELY_FACTOR:
-            mark = each
-    return sheet.numbers(name, mark, "which is near the values in training")
+    if column.unit and known.unit and column.unit != known.unit:
+        raise InputError(
+            f"The column {name!r} is in {column.unit}, but was in {known.unit} in training. Convert it."
+        )
+    return sheet.numbers(name, typical * divisor) / divisor
 
 
 def _categories(sheet: Sheet, name: str, categories: tuple[str, ...]) -> Any:

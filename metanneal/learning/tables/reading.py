@@ -6,6 +6,7 @@ import attrs
 @attrs.frozen(kw_only=True)
 class Reading:
     separator: str | None = None
+    quotes: str | None = None
     decimal: str | None = None
     header: bool | None = None
     skip: int | None = None

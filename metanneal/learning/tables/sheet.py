@@ -1,8 +1,10 @@
 """A file's named columns, with a note on everything that was guessed in reading them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from metanneal.learning.tables.spelling import folded, is_missing, spelt
 from metanneal.learning.tables.text_file import TextFile
 from metanneal.learning.tables.typed_files import ParquetFile, Workbook
 
+_DECIMAL_COMMA = re.compile(r"-?([\d.]+,(\d{1,2}|\d{4,})|0,\d{3})")
 _DECIMAL_COMMAS = "Read commas inside numbers as decimal marks (--decimal; --text makes a column categories)."
 
 
@@ -53,9 +56,10 @@ class Sheet:
         width, header = self._layout.width, self._layout.header
         self.notes, self.has_header = [self._file.description, *self._layout.notes], header is not None
         self._sample = [row for line, row in sample if line >= self._layout.first_line and len(row) >= width]
-        filled = [
-            at for at in range(width) if any(row[at] for row in [header or [""] * width, *self._sample])
-        ]
+        # A spreadsheet that opens a file with the wrong separator pads each row with its own.
+        self._padding = {width - 1} if header and re.fullmatch(",,+|;;+", header[-1]) else set()
+        rows = [header or [""] * width, *self._sample]
+        filled = [at for at in range(width - len(self._padding)) if any(row[at] for row in rows)]
         positions = range(filled[0], filled[-1] + 1) if filled else range(width)
         self.names = [(header and header[at]) or f"x{index}" for index, at in enumerate(positions)]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -82,6 +86,7 @@ class Sheet:
     def load(self, as_text: Collection[str]) -> None:
         """Read all rows. The columns `as_text` keep their spelling even if they hold only numbers."""
         layout = self._layout
+        as_text = self.names if self.reading.decimal == "," or self._doubtful_marks == ",." else as_text
         texts = {at for name, at in self._positions.items() if name in as_text or not self._looks_plain(at)}
         cells, self.lines = self._file.columns(layout.first_line, layout.width, texts)
         if not len(self.lines):
@@ -91,7 +96,7 @@ class Sheet:
             at: Column(names.get(at, ""), each, self.lines, self.reading.missing, self._file.is_typed)
             for at, each in enumerate(cells)
         }
-        for at in sorted(columns.keys() - names.keys()):
+        for at in sorted(columns.keys() - names.keys() - self._padding):
             if not columns[at].is_empty:
                 line = self.lines[(columns[at].labels()[0] >= 0).argmax()]
                 raise InputError(
@@ -109,6 +114,25 @@ class Sheet:
         at = self._positions[name]
         return self._looks_plain(at) and len({row[at] for row in self._sample if "." in row[at]}) > 100
 
+    @cached_property
+    def _doubtful_marks(self) -> str:
+        """The marks that may as well group thousands. Beside semicolons or decimal commas, a point is one."""
+        has_commas = any(_DECIMAL_COMMA.fullmatch(cell) for row in self._sample[:50] for cell in row)
+        return ",." if (has_commas or self._file.separator == ";") and not self.reading.decimal else ","
+
+    @cached_property
+    def _shared_mark(self) -> str | None:
+        """The decimal mark of the numeric columns, if they agree."""
+        columns = (each for name, each in self.columns.items() if name not in self.reading.text)
+        marks = {column.decimal_mark() for column in columns if column.holds_numbers} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    @cached_property
+    def missing_among_numbers(self) -> set[str]:
+        """How the first rows spell a missing number, and so how this file spells any missing value."""
+        numeric = [at for name, at in self._positions.items() if self.columns[name].holds_numbers]
+        return {row[at] for row in self._sample for at in numeric if is_missing(row[at])}
+
     def _looks_plain(self, at: int) -> bool:
         """Whether the library's parser is likely to read the column as numbers."""
         cells = [row[at] for row in self._sample[:50] if not is_missing(row[at])]
@@ -124,16 +148,17 @@ class Sheet:
             self.lines = self.lines[~rows]
             self.columns = {name: column.of_rows(~rows) for name, column in self.columns.items()}
 
-    def numbers(self, name: str, likely_mark: str | None = None, because: str = "") -> np.ndarray:
-        """`likely_mark` settles whether 1,234 is over a thousand, where the column itself does not show it."""
+    def numbers(self, name: str, typical: float | None = None) -> np.ndarray:
+        """Where the column does not show whether 1,234 is over a thousand, its `typical` size or the others do."""
         column = self.columns[name]
         mark = self.reading.decimal or column.decimal_mark()
-        if not mark and (row := column.doubtful_text(self._file.doubtful_marks)) is not None:
-            if not likely_mark:
+        if not mark and (row := column.doubtful_text(self._doubtful_marks)) is not None:
+            mark = self._shared_mark if typical is None else column.mark_near(typical)
+            if not mark:
                 doubt = "may hold a decimal mark or a thousands mark. Pass --decimal , or --decimal ."
                 column.refuse(np.arange(len(self.lines)) == row, doubt)
-            mark = likely_mark
             value = spelt([column.text_at(row)]).by_mark[mark or "."][0]
+            because = "like the other columns" if typical is None else "which is near the values in training"
             self.notes.append(
                 f"Read {column.text_at(row)!r} in {name!r} as {value:g}, {because} (--decimal)."
             )
@@ -141,8 +166,7 @@ class Sheet:
         if column.decimal_mark() == "," and not self.reading.decimal and _DECIMAL_COMMAS not in self.notes:
             self.notes.append(_DECIMAL_COMMAS)
         if column.unit:
-            how = "as hundredths" if column.unit == "%" else f"without its unit, {column.unit}"
-            self.notes.append(f"Read {name!r} {how} (--text makes it categories).")
+            self.notes.append(f"Read {name!r} without its unit, {column.unit} (--text makes it categories).")
         if column.gaps:
             self.notes.append(
                 f"Read {listed(list(map(repr, column.gaps)))} in {name!r} as missing (--text keeps it)."
@@ -153,7 +177,17 @@ class Sheet:
         self, name: str, known: tuple[str, ...] | None = None, is_exact: bool = False
     ) -> np.ndarray:
         """Other spellings of a word take the `known` one, or else the commonest, unless they are to be exact."""
-        codes, texts = self.columns[name].labels()
+        column = self.columns[name]
+        if known is not None:
+            kept = {word for word in column.doubtful_words if folded(word) in map(folded, known)}
+        else:
+            kept = set() if column.holds_numbers else column.doubtful_words
+            kept = kept - (set() if is_exact else {"?", *self.missing_among_numbers})
+            if kept and not is_exact:
+                self.notes.append(
+                    f"Read {listed(list(map(repr, sorted(kept))))} in {name!r} as a category (--missing)."
+                )
+        codes, texts = column.keeping(kept).labels()
         if known is not None:
             names = match_spellings(texts, known)
         else:

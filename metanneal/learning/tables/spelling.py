@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MISSING = ("", "?", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "<NA>")
+SURELY_MISSING = ("", "#N/A", "NaN", "<NA>")
+MISSING = (*SURELY_MISSING, "?", "NA", "N/A", "nan", "null", "NULL")
+"""Among words, the others may also be a category: NA for North America, or a null class."""
 _MISSING = {marker.lower() for marker in MISSING}
 _GAP = re.compile(
     r"--?|[\N{EN DASH}\N{EM DASH}.]|none|missing|unknown|n\.a\.|#(div/0!|value!|ref!|num!|null!|name\?)",
@@ -39,6 +41,7 @@ _WITHOUT_GROUPING = {
 }
 _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]")
 _SURELY_DECIMAL = re.compile(r"^(?![-+]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]", re.MULTILINE)
+_HEXADECIMAL_OR_BINARY = re.compile(r"[-+]?0(x[\da-f]{1,16}|b[01]{1,64})", re.IGNORECASE)
 _DATE = re.compile(
     r"""(\d{1,4}([-/.])\d{1,2}\2\d{1,4} | \d{1,2}\.?[- ][^\W\d]{3,9}\.?[-, ]+\d{2,4}
     | [^\W\d]{3,9}\.?\s\d{1,2},?\s\d{4})([T, ].*)?""",
@@ -65,6 +68,11 @@ def spelt(texts: Any) -> Spelt:
     return Spelt({".": np.array(point, float), ",": np.array(comma, float)}, np.array(units, object))
 
 
+def numbers_among(texts: Sequence[str]) -> tuple[float, ...]:
+    point, comma = spelt(texts).by_mark.values()
+    return tuple(each for each in np.where(np.isnan(point), comma, point).tolist() if each == each)
+
+
 def _all_plain(texts: Sequence[str]) -> dict[str, np.ndarray] | None:
     """Convert a whole column at once, if it has only bare numbers and leaves no doubt about its decimal mark."""
     joined = "\n".join(texts)
@@ -83,6 +91,8 @@ def _all_plain(texts: Sequence[str]) -> dict[str, np.ndarray] | None:
 
 def _number_in(text: str) -> tuple[float, float, str]:
     """The value with a decimal point, that with a decimal comma, and the unit."""
+    if _HEXADECIMAL_OR_BINARY.fullmatch(text):
+        return float(int(text, 0)), float(int(text, 0)), ""
     cell = _CELL.fullmatch(" ".join(text.translate(_PLAIN_FORMS).split())) if len(text) < 100 else None
     if not cell:
         return np.nan, np.nan, ""
@@ -93,11 +103,9 @@ def _number_in(text: str) -> tuple[float, float, str]:
         return np.nan, np.nan, ""
     if digits == "-":  # How accounting formats show 0.
         return (0.0, 0.0, unit) if is_currency(unit) else (np.nan, np.nan, "")
-    sign, divisor = -1 if signs and signs != ["+"] else 1, 100 if unit == "%" else 1
+    sign = -1 if signs and signs != ["+"] else 1
     point, comma = (
-        sign * float(digits.translate(_WITHOUT_GROUPING[mark])) / divisor
-        if _DIGITS[mark].fullmatch(digits)
-        else np.nan
+        sign * float(digits.translate(_WITHOUT_GROUPING[mark])) if _DIGITS[mark].fullmatch(digits) else np.nan
         for mark in ".,"
     )
     return point, comma, unit

@@ -24,6 +24,9 @@ def time_order(sheet: Sheet, name: str) -> np.ndarray:
         column.refuse(
             np.append(is_faulty, False)[codes], "is not a date like the others. Write dates as 2024-12-31."
         )
+    complete = [
+        ranks for ranks in complete if (np.diff(ranks) >= 0).all()
+    ] or complete  # The file's order tells.
     if not np.array_equal(complete[0], complete[-1]):
         raise InputError(
             f"The dates in {name!r}, such as {texts[0]!r}, could have the day or the month first, "

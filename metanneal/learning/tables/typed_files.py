@@ -17,7 +17,7 @@ from metanneal.learning.tables.reading import Reading
 
 
 class Workbook:
-    is_typed, doubtful_marks = True, ","
+    is_typed, separator = True, None
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self.reading = reading
@@ -60,7 +60,12 @@ def _chosen_sheet(file: Any, name: str | None) -> Any:
         raise InputError(f"There is no sheet {name!r}. {suggest(name, book.sheetnames)}")
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs record them wrongly.
-    filled = [sheet for sheet in book.worksheets if any(map(any, itertools.islice(sheet.values, 100)))]
+    # A sheet of remarks has no row of two cells.
+    filled = [
+        sheet
+        for sheet in book.worksheets
+        if any(len(row) - row.count(None) > 1 for row in itertools.islice(sheet.values, 100))
+    ]
     if name is None and len(filled) > 1:
         titles = ", ".join(sheet.title for sheet in filled)
         raise InputError(f"The workbook has several sheets. Pick one with --sheet: {titles}.")
@@ -70,8 +75,14 @@ def _chosen_sheet(file: Any, name: str | None) -> Any:
 def _filled_rows(sheet: Any, skipped: int) -> Iterator[tuple[int, list[Any]]]:
     """Each without the empty cells at its end, which may have been given only a colour."""
     count = 0
-    for line, values in enumerate(sheet.values, 1):
-        row = list(values)
+    for line, cells in enumerate(sheet.iter_rows(), 1):
+        # A percentage is stored as a fraction, but was typed and is shown with its sign.
+        row = [
+            f"{100 * cell.value:.15g}%"
+            if type(cell.value) in (int, float) and cell.number_format[-1:] == "%"
+            else cell.value
+            for cell in cells
+        ]
         while row and (row[-1] is None or not str(row[-1]).strip()):
             row.pop()
         if row and line > skipped:
@@ -86,7 +97,7 @@ def _as_cell(value: Any) -> float | str | None:
 
 
 class ParquetFile:
-    is_typed, doubtful_marks, description = True, ",", "Read as Parquet."
+    is_typed, separator, description = True, None, "Read as Parquet."
 
     def __init__(self, path: Path, reading: Reading) -> None:
         try:

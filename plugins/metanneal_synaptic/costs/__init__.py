@@ -1,7 +1,7 @@
 """Costs of a network's weights. The losses and metrics are on the scale of a sum over the rows."""
 
 from metanneal_synaptic.costs.losses import Margin, SmoothMargin, SquaredError, default_loss
-from metanneal_synaptic.costs.metrics import Metric, Misclassified, decode_targets
+from metanneal_synaptic.costs.metrics import Metric, Misclassified
 from metanneal_synaptic.costs.regularisation import Anchor, WeightNorm
 
 __all__ = [
@@ -12,6 +12,5 @@ __all__ = [
     "SmoothMargin",
     "SquaredError",
     "WeightNorm",
-    "decode_targets",
     "default_loss",
 ]

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError, suggest
-from metanneal.learning import SCORES, TrainingSet
+from metanneal.learning import SCORES, checked_metric, metric_of
 from metanneal.parts import Setup, simd
 from metanneal_synaptic.costs.base import WeightsCost
 from metanneal_synaptic.kernels.metrics import ConfusionScore, CostMatrix, TotalMetric
@@ -44,47 +43,19 @@ class Misclassified(WeightsCost):
         )
 
 
-def _as_metric(metric: Any) -> Any:
-    if isinstance(metric, str):
-        if metric not in SCORES:
-            raise InputError(f"There is no metric {metric!r}. {suggest(metric, SCORES)}")
-    elif not callable(metric):
-        try:
-            metric = np.array(metric, dtype=np.float64)
-        except (TypeError, ValueError):
-            metric = np.empty(0)
-        if metric.ndim != 2 or not (np.isfinite(metric).all() and (metric >= 0).all() and metric.any()):
-            raise InputError(
-                "The metric is not valid. Pass a score's name, a function f(y_true, y_pred), or a matrix of "
-                "finite, non-negative costs, not all 0, with a row for each true class and a column for each "
-                "predicted one."
-            )
-    return metric
-
-
 @attrs.frozen(eq=False)
 class Metric(WeightsCost):
-    """A named score, a cost matrix, or a function `f(y_true, y_pred)` to minimise.
+    """A named score, a cost matrix, or a function `f(y_true, y_pred)`: a loss is minimised, and a score maximised.
 
     A score's cost is the number of rows times (1 - score). Named scores and matrices run compiled.
     """
 
-    metric: Any = attrs.field(default="f1", converter=_as_metric)
+    metric: Any = attrs.field(default="f1", converter=checked_metric)
     precision: float = attrs.field(default=0.1, kw_only=True, repr=False, alias="_precision")
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
-        classes = space.training_set.classes
-        if classes is None and not callable(self.metric):
-            raise InputError(
-                "Named scores and cost matrices do not support regression. "
-                "Use squared_error or a function f(y_true, y_pred)."
-            )
-        if isinstance(self.metric, np.ndarray) and self.metric.shape != (len(classes),) * 2:
-            raise InputError(
-                f"The cost matrix has shape {self.metric.shape}. "
-                f"Give it a row and a column for each of the {len(classes)} classes."
-            )
+        metric_of(self.metric, space.training_set, space.row_count)
 
     def kernel(self, setup: Setup) -> Any:
         space = setup.space
@@ -99,36 +70,21 @@ class Metric(WeightsCost):
 
 
 class _PythonMetric:
-    """Calls the user's function with the rows in their original order and with their original labels."""
+    """Calls the user's function whenever a prediction has changed."""
 
     def __init__(self, function: Callable[[Any, Any], Any], space: Weights) -> None:
-        table, outputs = space.training_set, space.topology.sizes[-1]
-        origins = table.origins[table.origins < space.row_count]
-        self.function, self.table = function, table
-        self.row_indices = np.argsort(space.rows.order)[origins]
-        self.network = Outputs(*space.forward(), simd.aligned_zeros(outputs, space.rows.inputs.shape[1]))
-        self.y_true = decode_targets(table, table.targets[origins])
-        self.y_true.flags.writeable = False
+        self.metric = metric_of(function, space.training_set, space.row_count)
+        self.has_classes = space.training_set.classes is not None
+        self.row_indices = np.argsort(space.rows.order)[: space.row_count]
+        outputs = simd.aligned_zeros(space.topology.sizes[-1], space.rows.inputs.shape[1])
+        self.network = Outputs(*space.forward(), outputs)
         self.latest: tuple[Any, float] = None, 0.0
 
     def evaluate(self, state: np.ndarray) -> float:
         self.network.compute(state)
         predicted = self.network.outputs[:, self.row_indices].T
-        if self.table.classes is not None:
+        if self.has_classes:
             predicted = predicted.argmax(axis=1) if predicted.shape[1] > 1 else (predicted[:, 0] > 0) * 1
         if not np.array_equal(predicted, self.latest[0]):  # Most small changes alter no prediction.
-            value = self.function(self.y_true, decode_targets(self.table, predicted))
-            if np.ndim(value) or isinstance(value, str | None):
-                raise InputTypeError(
-                    f"The metric returned {value!r:.60}. It must return one number to minimise."
-                )
-            self.latest = predicted, float(value)
+            self.latest = predicted, self.metric(predicted)
         return self.latest[1]
-
-
-def decode_targets(table: TrainingSet, targets: np.ndarray) -> np.ndarray:
-    """Convert class indices to labels, or scaled outputs to their original units."""
-    if table.classes is not None:
-        return table.classes[targets]
-    values = targets * [each.scale for each in table.outputs] + [each.center for each in table.outputs]
-    return values[:, 0] if len(table.outputs) == 1 else values

@@ -4,6 +4,8 @@ Changing one weight at a time is slow where inputs move together. A rotation rem
 ridge nor the functions that the network can compute.
 """
 
+from typing import Any
+
 import attrs
 import numpy as np
 
@@ -33,6 +35,17 @@ def principal_axes(space: Weights) -> np.ndarray | None:
 def rotated(space: Weights, axes: np.ndarray) -> Weights:
     table = space.training_set
     return attrs.evolve(space, training_set=attrs.evolve(table, inputs=table.inputs @ axes))
+
+
+@attrs.frozen
+class RotatedCurve:
+    """Records a learning curve from networks of rotated inputs."""
+
+    curve: Any
+    axes: np.ndarray
+
+    def record(self, step: int, network: Network) -> None:
+        self.curve.record(step, rotated_back(network, self.axes))
 
 
 def rotated_back(network: Network, axes: np.ndarray) -> Network:

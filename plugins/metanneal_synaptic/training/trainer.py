@@ -7,22 +7,19 @@
 """
 
 import math
-import warnings
 from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal.errors import MetannealWarning
-from metanneal.learning import Network
+from metanneal.learning import Network, metric_of
 from metanneal_synaptic.costs import (
     Anchor,
     Metric,
     Misclassified,
     SquaredError,
     WeightNorm,
-    decode_targets,
     default_loss,
 )
 from metanneal_synaptic.moves import Thresholds
@@ -31,7 +28,12 @@ from metanneal_synaptic.training.groups import grouped_folds
 from metanneal_synaptic.training.pruning import prune
 from metanneal_synaptic.training.stages import Stage, StageRunner
 from metanneal_synaptic.training.step_thresholds import centre_step_thresholds
-from metanneal_synaptic.training.validation import Validation, is_overfitting, posterior_mean_ridge
+from metanneal_synaptic.training.validation import (
+    DEFAULT_SHARPNESS,
+    Validation,
+    is_overfitting,
+    posterior_mean_ridge,
+)
 
 RIDGES = (8.0, 2.7, 0.9, 0.3, 0.1, 0.033, 0.011)
 COLLINEAR_RIDGES = (0.0037, 0.0012, 0.0004)
@@ -88,10 +90,8 @@ class Trainer:
     def train(self) -> Network:
         space, state, ridge, sharpness = self._choose_ridge()
         self.runner.plan(self._later_stages(ridge))
-        for rounds in range(self._pruning_rounds(), 0, -1):
-            space, state = prune(space, state, self.loss, self.max_weights, self.max_features, rounds)
-            state = self._anneal(space, state, ridge)
         if self._pruning_rounds():
+            space, state = self._pruned(space, state, ridge)
             sharpness = Validation(space, state).sharpness()
         for rows in self._row_counts():
             space = attrs.evolve(space, row_count=rows)
@@ -102,6 +102,23 @@ class Trainer:
             state = self.runner.next_stage(space, cost, state, (0.1, 0.01))
         table = space.training_set
         return table.network(centre_step_thresholds(space.layers(state), table.inputs), sharpness)
+
+    def ridge_for_one_run(self) -> tuple[float, float]:
+        """Stage 1 alone: the ridge to add to `cost`, and the sharpness of the probabilities."""
+        ridge, sharpness = self._ridges()[0], DEFAULT_SHARPNESS
+        if len(self._ridges()) > 1:
+            _, _, ridge, sharpness = self._choose_ridge()
+        return ridge / (_metric_weight(self.cost, self.space) if self.has_metric else 1), sharpness
+
+    def _pruned(self, space: Weights, state: np.ndarray, ridge: float) -> tuple[Weights, np.ndarray]:
+        table, left = space.training_set, PRUNING_ROUNDS
+        if space.row_count == SAMPLE_ROWS:  # What only a rare class needs would be pruned on a plain sample.
+            space = attrs.evolve(space, training_set=table.with_sample_first(SAMPLE_ROWS))
+            state, left = self._anneal(space, state, ridge), left - 1
+        for rounds in range(left, 0, -1):
+            space, state = prune(space, state, self.loss, self.max_weights, self.max_features, rounds)
+            state = self._anneal(space, state, ridge)
+        return attrs.evolve(space, training_set=table), state
 
     def _pruning_rounds(self) -> int:
         return PRUNING_ROUNDS * (self.max_weights is not None or self.max_features is not None)
@@ -193,16 +210,10 @@ def _metric_weight(cost: Any, space: Weights) -> float:
     )
     if isinstance(cost.metric, str):
         return rows / table.weights.sum() if cost.metric != "accuracy" else 1.0
-    targets = table.targets[table.origins]
-    wrong = -targets if table.classes is None else (targets + 1) % len(table.classes)
-    worst, best = (
-        cost.metric(decode_targets(table, targets), decode_targets(table, each)) for each in (wrong, targets)
-    )
-    if worst < best:
-        warnings.warn(
-            "The cost function is minimised, but it is lower for wrong predictions than for right ones. "
-            "If it is a score, pass its negative.",
-            MetannealWarning,
-            stacklevel=2,
-        )
+    targets, metric = table.targets, metric_of(cost.metric, table, space.row_count)
+    if table.classes is None:
+        wrong = (-targets).clip(targets.min(axis=0), targets.max(axis=0))
+    else:
+        wrong = (targets + 1) % len(table.classes)
+    worst, best = metric(wrong), metric(targets)
     return rows / abs(worst - best) if 0 < abs(worst - best) < math.inf else rows

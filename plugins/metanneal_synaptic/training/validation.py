@@ -9,7 +9,7 @@ from metanneal_synaptic.spaces import Weights
 _MAX_ROWS = 4000
 _SHARPNESSES = np.geomspace(0.25, 16, 37)
 """The factors on the outputs (inverse softmax temperatures) that calibration tries."""
-_DEFAULT_SHARPNESS = 2.5
+DEFAULT_SHARPNESS = 2.5
 _PRIOR_RIDGE, _PRIOR_SPREAD = 2.2, 5.0
 """The median and the geometric standard deviation of a log-normal prior on the ridge."""
 _GROUPED_SPREAD = 3.0
@@ -72,7 +72,7 @@ class Validation:
     def sharpness(self) -> float:
         """The factor on the outputs that minimises the log loss of their softmax on the held-out rows."""
         if self.is_regression or not len(self.targets):
-            return _DEFAULT_SHARPNESS
+            return DEFAULT_SHARPNESS
         scores = np.hstack((0 * self.outputs, self.outputs)) if self.outputs.shape[1] == 1 else self.outputs
         scores = scores - scores.max(axis=1, keepdims=True)
         # Smooth the labels as in Platt scaling, or a few separable rows would give probabilities of 0 and 1.

@@ -39,7 +39,7 @@ def test_with_groups_the_network_is_as_good_on_new_subjects_as_a_linear_model():
     for seed in range(3):
         X, y, groups = subjects(seed)
         network, linear = ma.compare(X, y, ["synaptic", "linear_model"], groups=groups)
-        (unaware,) = ma.compare(X, y, ["synaptic"], cv=list(GroupKFold(5).split(X, y, groups)))
+        (unaware,) = ma.compare(X, y, ["synaptic"], cv=list(GroupKFold(5).split(X, y, groups)), groups=False)
         gaps.append((linear.score - network.score, linear.score - unaware.score))
     assert np.mean(gaps, axis=0)[0] < 0.05 < np.mean(gaps, axis=0)[1]
 
@@ -61,7 +61,7 @@ def test_groups_arrive_by_metadata_routing_in_any_row_order():
         routed = cross_validate(model.set_fit_request(groups=True), X, y, **options)["estimator"][0]
     rows = training[::-1]
     np.testing.assert_allclose(model.fit(X[rows], y[rows], groups=groups[rows]).predict(X), routed.predict(X))
-    assert not np.allclose(model.fit(X[rows], y[rows]).predict(X), routed.predict(X))
+    assert not np.allclose(model.fit(X[rows], y[rows], groups=False).predict(X), routed.predict(X))
 
 
 def test_each_subject_is_held_out_whole_and_once():
@@ -117,8 +117,7 @@ def test_the_commands_take_a_group_or_a_time(cli, tmp_path):
     X, y, groups = subjects(0)
     path, output = tmp_path / "doses.csv", tmp_path / "model.json"
     pd.DataFrame(X).add_prefix("x").assign(level=y, patient=groups).to_csv(path, index=False)
-    naive = cli("fit", path, "--target", "level", "-o", output, "--json")
-    assert "pass --group 'patient'" in naive.err
+    naive = cli("fit", path, "--target", "level", "--independent", "-o", output, "--json")
     honest = json.loads(cli("fit", path, "--group", "patient", "-o", output, "--json").out)
     assert honest["baseline"]["score"] < 0 < honest["score"] < json.loads(naive.out)["score"] - 0.15
     assert "patient" not in ma.load(output).feature_names_in_

@@ -25,7 +25,9 @@ GERMAN = TABLE.to_csv(index=False, sep=";", decimal=",")
 def read(tmp_path, content, name="table.csv", **options):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     columns = {
-        key: options.pop(key) for key in ("target", "task", "drop", "keep", "group", "time") if key in options
+        key: options.pop(key)
+        for key in ("target", "task", "drop", "keep", "group", "time", "independent")
+        if key in options
     }
     return read_dataset(str(tmp_path / name), Reading(**options), **columns)
 
@@ -83,6 +85,14 @@ SAVES = {
     "R row names": TABLE.to_csv(index_label=False),
     "decomposed accents": CLEAN.replace("Köln", "Ko\u0308ln", 1),
     "a stray capital": CLEAN.replace(",yes", ",YES", 1),
+    "a backslash before quotes": CLEAN.replace("count", r'"the \"count\", rounded"', 1),
+    "a title with a lone quote": '"Survey of 2024\n\n' + TABLE.to_csv(index=False, sep="\t"),
+    "hexadecimal": TABLE.assign(count=TABLE["count"].map(lambda n: hex(int(n)), "ignore")).to_csv(
+        index=False
+    ),
+    "padded with commas": GERMAN.replace("\n", ";,,\n").replace(",,", ",,,", 1),
+    "a no-break space and a full stop": CLEAN.replace("o P", "o\xa0P", 1).replace(",yes", ",yes.", 1),
+    "dates as a spreadsheet's days": TABLE.set_index(45_296 + np.arange(40) // 2).to_csv(index_label="Date"),
     "dates": TABLE.set_index(pd.date_range("2024-01-01", periods=40).strftime("%d/%m/%Y")).to_csv(
         index_label="day"
     ),
@@ -197,7 +207,7 @@ def beside_others(cells, name="x"):
             {},
             "'1,234' in 'x' as 1234, like the other columns (--decimal)",
         ),
-        (beside_others(np.repeat(range(8), 4), "Patient"), {}, "pass --group 'Patient'"),
+        (beside_others(np.repeat(range(8), 4), "Patient"), {}, "whole subjects are held out (--independent"),
         (beside_others(np.repeat(range(8), 4), "Patient"), {"group": "patient"}, "1 feature, target 'y'"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 70 else "",
@@ -255,6 +265,14 @@ def test_a_measurement_is_not_taken_for_an_identifier(tmp_path, name, is_identif
     assert (name not in read(tmp_path, beside_others(values, name)).X) == is_identifier
 
 
+def test_a_point_groups_thousands_beside_decimal_commas(tmp_path):
+    assert read(tmp_path, "a\tb\ty\n" + "2.016\t0,75\tp\n950\t1,5\tq\n" * 9).X.a[0] == 2016
+
+
+def test_an_empty_column_between_tabs_keeps_the_header(tmp_path):
+    assert list(read(tmp_path, TABLE.assign(town="").to_csv(index=False, sep="\t")).X) == ["größe", "count"]
+
+
 def test_typed_cells_stay_typed(tmp_path):
     import openpyxl
 
@@ -291,12 +309,12 @@ def test_a_models_column_is_read_whatever_stands_beside_it(tmp_path, content, ex
 def test_dates_give_the_order_in_time(tmp_path, spelling):
     order = np.random.default_rng(0).permutation(40)
     days = pd.date_range("2023-12-20", periods=40)[order].strftime(spelling)
-    assert (read(tmp_path, beside_others(days), time="x").times == order + 1).all()
+    assert (read(tmp_path, beside_others(days), time="x").dependence.times == order + 1).all()
 
 
 def test_dates_whose_order_is_in_doubt_are_refused(tmp_path):
     with pytest.raises(ma.MetannealError, match="the day or the month first"):
-        read(tmp_path, beside_others(["01/02/2024", "02/01/2024", "03/01/2024"]), time="x")
+        read(tmp_path, beside_others(["01/02/2024", "03/01/2024", "02/01/2024"]), time="x")
 
 
 @pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])

@@ -24,3 +24,12 @@ def test_noise_whose_weights_cancel_out_is_not_taken_for_a_feature(noisy):
 def test_the_tightest_limit_leaves_a_path(noisy):
     X, y, _ = noisy(500, 0)
     assert Classifier(max_weights=2, random_state=0).fit(X, y).score(X, y) > 0.7
+
+
+def test_a_feature_that_only_a_rare_class_needs_is_kept():
+    X = np.random.default_rng(0).normal(size=(40_000, 8))
+    y = (X[:, 0] > 0) * 1
+    for rare in 2, 3:
+        y[10 * rare : 10 * rare + 10], X[10 * rare : 10 * rare + 10, rare] = rare, 7
+    model = Classifier(class_weight="balanced", max_features=3, random_state=0).fit(X, y)
+    assert np.flatnonzero(model.coefs_[0].any(axis=1)).tolist() == [0, 2, 3]

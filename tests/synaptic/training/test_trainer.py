@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from metanneal.errors import MetannealWarning
+import metanneal as ma
 from metanneal.learning import load_dataset
 from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
 from metanneal_synaptic import SynapticAnnealingRegressor
@@ -37,9 +37,14 @@ def test_training_on_a_metric_improves_it_on_new_rows(cost, loss, noisy):
     assert aimed.result_.compiled == (cost is not None)
 
 
-def test_a_score_passed_as_a_cost_is_pointed_out():
-    with pytest.warns(MetannealWarning, match="pass its negative"):
-        Classifier((2,), cost=lambda y, guess: (y == guess).mean(), steps=100).fit(*WINE)
+def test_a_schedule_keeps_the_ridge():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2300, 10))
+    y = X[:, :3].sum(axis=1) + 1.2 * rng.normal(size=2300) > 0
+    options = {"schedule": ma.use("geometric", start=0.01, end=0.0001), "steps": 40_000, "random_state": 0}
+    chosen, without = (Classifier(ridge=ridge, **options).fit(X[:300], y[:300]) for ridge in ("auto", 0.0))
+    assert chosen.score(X[300:], y[300:]) > without.score(X[300:], y[300:]) + 0.03
+    assert chosen.result_.steps == 40_000
 
 
 def test_a_faint_signal_in_collinear_spectra_is_found():
