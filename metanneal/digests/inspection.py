@@ -6,7 +6,7 @@ import importlib.metadata
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,10 @@ def is_plain(items: Iterable[Any]) -> bool:
 
 
 def attributes_of(value: Any) -> dict[str, Any]:
-    state: Any = object.__getstate__(value)
+    try:
+        state: Any = object.__getstate__(value)
+    except TypeError:  # Its class is written in C.
+        state = getattr(value, "__dict__", None)
     parts = state if isinstance(state, tuple) else (state,)
     return {key: each for part in parts for key, each in (part or {}).items()}
 
@@ -117,7 +120,12 @@ def wrapped_by(value: Any) -> list[Any]:
 
 def may_hold_data(value: Any) -> bool:
     """A library's callable, such as `prices.dot` or an interpolator."""
-    return callable(value) and not isinstance(value, type | np.ufunc)
+    if isinstance(value, MethodType | BuiltinFunctionType):
+        return not isinstance(value.__self__, ModuleType | np.ufunc | None)
+    is_code = (
+        isinstance(value, type | FunctionType | np.ufunc) or package_of(value) in sys.stdlib_module_names
+    )
+    return callable(value) and not is_code
 
 
 def innermost(value: Any) -> Any:
@@ -150,6 +158,11 @@ def shadows_a_library(file: str) -> bool:
         and "-packages" not in file
         and not file.startswith((sys.base_prefix, sys.base_exec_prefix))
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def is_ours(kind: type) -> bool:
+    return package_of(kind) in plugin_packages()
 
 
 @functools.cache

@@ -30,7 +30,9 @@ from metanneal.digests.inspection import (
     innermost,
     instructions_of,
     is_cache,
+    is_ours,
     is_plain,
+    may_hold_data,
     names_in,
     package_of,
     plugin_packages,
@@ -53,7 +55,7 @@ _NAMING_EVERY_FIELD = {
     "__setstate__",
 }
 _LONGEST_NAME, _NAMED_KEYS = 80, 32
-_QUICK_ITEMS, _QUICK_BYTES = 1000, 10**6
+_QUICK_ITEMS, _QUICK_BYTES = 100, 10**6
 
 
 class _Name(NamedTuple):
@@ -96,24 +98,35 @@ class UserCode:
         roots, waiting, seen = [], deque(things), set()
         while waiting:
             value = waiting.popleft()
-            if type(value) in PLAIN or isinstance(value, np.ndarray | np.generic) or id(value) in seen:
+            kind = type(value)
+            if kind in PLAIN or kind is np.ndarray or id(value) in seen:
                 continue
             seen.add(id(value))
-            package = package_of(innermost(value))
-            if package in plugin_packages() and not isinstance(value, type | ModuleType):
-                waiting += held_by(value)
-            elif type(value) in (list, tuple, dict):
-                items = value.values() if type(value) is dict else value
-                if not (self._quick and len(items) > _QUICK_ITEMS) and not is_plain(items):
+            if kind in (list, tuple, dict):
+                items = value.values() if kind is dict else value
+                if not self._is_skipped(items) and not is_plain(items):
                     waiting += items
-            elif (
-                package not in LIBRARIES
-                or self._is_users(value)
-                or (callable(value) and not isinstance(value, type | np.ufunc))
-            ):
-                self._packages.add(package)
+            elif is_ours(kind):
+                waiting += held_by(value)
+            elif self._is_root(inner := innermost(value)):
+                self._packages.add(package_of(inner))
                 roots.append(value)
+            elif callable(value) and not isinstance(value, type):
+                waiting += held_by(value)
         return roots
+
+    def _is_skipped(self, items: Any) -> bool:
+        """A long container is taken to hold functions only if it begins with one, or with a part."""
+        if not self._quick or len(items) <= _QUICK_ITEMS:
+            return False
+        first = next(iter(items))
+        return not (callable(first) or is_ours(type(first)))
+
+    def _is_root(self, value: Any) -> bool:
+        package = package_of(value)
+        if package in plugin_packages():
+            return False
+        return package not in LIBRARIES or self._is_users(value) or may_hold_data(value)
 
     def _is_users(self, thing: Any) -> bool:
         """Of installed packages, only those count that the problem's own functions come from."""
@@ -156,7 +169,7 @@ class UserCode:
         elif self._quick and (array.nbytes > _QUICK_BYTES or array.dtype.hasobject):
             self._note(name, (array.ctypes.data, array.strides))
         elif array.dtype.hasobject:
-            self._queue.append((name, array.tolist()))
+            self._queue.append((name, array.ravel().tolist()))
         else:
             self._hashes[name].update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
 
@@ -221,7 +234,9 @@ class UserCode:
 
     def _add_items(self, name: _Name, items: Any) -> None:
         self._note(name, len(items))
-        if self._quick and len(items) > _QUICK_ITEMS:
+        if not isinstance(items, tuple) and self._is_skipped(
+            items.values() if isinstance(items, Mapping) else items
+        ):
             return
         if isinstance(items, Mapping):
             is_record = len(items) <= _NAMED_KEYS and "[" not in name.path

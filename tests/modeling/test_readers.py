@@ -113,9 +113,7 @@ def test_a_problem_file_passes_the_rounding_on(cli, tmp_path):
 
 def test_the_published_optimum_of_an_unrounded_instance(shared_data):
     path = shared_data / "unrounded" / "CMT1.vrp"
-    with pytest.raises(ma.MetannealError, match="--rounding none"):
-        ma.use("modeling.vrplib", source=path)
-    result = ma.anneal(ma.use("modeling.vrplib", source=path, rounding="none"), 100_000, seed=0)
+    result = ma.anneal(ma.use("modeling.vrplib", source=path), 100_000, seed=0)
     assert 524.6 < result.cost < 524.61 * 1.01
 
 
@@ -145,6 +143,12 @@ def from_zero(text):
 
 
 LAYOUTS = {
+    "a fractional cost": (
+        "vrplib",
+        "COMMENT: (Best: 61.65)\n" + SKEW,
+        pytest.approx(45 + 34**0.5 + 117**0.5),
+    ),
+    "a whole cost": ("vrplib", "COMMENT: 62.00\nCOMMENT: load factor 0.95\n" + SKEW, 62),
     "size last": ("vrplib", LATE_SIZE, 60),
     "depot first, unclosed": ("vrplib", "DEPOT_SECTION\n3\n" + VRPLIB.partition("DEPOT_S")[0], 60),
     "from zero": ("vrplib", from_zero(VRPLIB), 60),
@@ -225,7 +229,6 @@ FAULTS = {
     "cut off after one decimal, .* fractions": ("solomon", SOLOMON.replace("1      1      1", "1 1.5 1")),
     "because the coordinates have fractions. Pass --rounding": ("vrplib", DECIMAL),
     "because the coordinates are written as decimals": ("vrplib", SKEW.replace("2 6 9", "2 6.000 9.000")),
-    "because the file gives the cost 61.25": ("vrplib", "COMMENT: (Best value: 61.25)\n" + SKEW),
     "rounded to whole numbers, .* between neighbours": (
         "vrplib",
         with_points([[1, 1], [1, -1], [0, 0], [2, 0], [2, 2]]),

@@ -11,7 +11,9 @@ from metanneal_modeling.readers.routing import Instance, routing_problem
 from metanneal_modeling.readers.vrplib_file import VrplibFile
 
 _ROUNDINGS = {"EUC_2D": "nearest", "CEIL_2D": "up", "FLOOR_2D": "down", "EXACT_2D": "none", "ATT": "up"}
-_FRACTIONAL_COST = re.compile(r"(?:^|\b(?:OPT|BEST|BKS|VALUE|COST)[A-Z_ :=]*)(\d+\.\d*[1-9]\d*)\s*(?:$|\))")
+_FRACTIONAL_COST = re.compile(
+    r"(?:^|\b(?:OPT|BEST|BKS|VALUE|COST)[A-Z_ :=]*)\d+\.(?P<decimals>\d+)\s*(?:$|\))"
+)
 
 
 def vrplib(source: Any, rounding: str | None = None) -> Problem:
@@ -58,11 +60,13 @@ def _implied_rounding(source: Any, file: VrplibFile, points: Any, has_windows: b
     kind = file.values["EDGE_WEIGHT_TYPE"]
     if kind != "EUC_2D":
         return distances.usual_rounding(source, _ROUNDINGS[kind], points, None)
+    costs = filter(None, map(_FRACTIONAL_COST.search, file.remarks))
+    # A published cost with more decimals than rounded distances could add up to settles it.
+    if any(len(cost["decimals"].rstrip("0")) > has_windows for cost in costs):
+        return distances.ROUNDINGS["none"]
     doubt = distances.doubt_about(points)
     if has_windows:
         return distances.usual_rounding(source, "tenths", points, doubt)
-    if cost := next(filter(None, map(_FRACTIONAL_COST.search, file.remarks)), None):
-        doubt = doubt or f"the file gives the cost {cost[1]:.20}"
     if file.has_decimal_coordinates:
         doubt = doubt or "the coordinates are written as decimals"
     return distances.usual_rounding(source, "nearest", points, doubt)
