@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -79,8 +80,14 @@ def _checked_function(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def _takes_weights(function: Callable[..., Any]) -> bool:
+    with suppress(ValueError):
+        return "sample_weight" in inspect.signature(function).parameters
+    return False
+
+
 def _from_function(
-    function: Callable[[Any, Any], Any], table: TrainingSet, rows: int
+    function: Callable[..., Any], table: TrainingSet, rows: int
 ) -> Callable[[np.ndarray], float]:
     """The function sees the rows in their original order, with their original labels or units."""
     origins, targets = table.origins[table.origins < rows], table.targets[:rows]
@@ -95,9 +102,11 @@ def _from_function(
 
     truth = decoded(targets)
     truth.flags.writeable = False
+    weights = table.weights[origins] / np.bincount(origins)[origins]
+    weighted = {"sample_weight": weights} if np.ptp(weights) and _takes_weights(function) else {}
 
     def value(predicted: np.ndarray) -> float:
-        result = function(truth, decoded(predicted))
+        result = function(truth, decoded(predicted), **weighted)
         if np.ndim(result) or isinstance(result, str | None):
             raise InputTypeError(f"The cost returned {result!r:.60}. It must return one number to minimise.")
         return float(result)

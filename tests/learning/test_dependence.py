@@ -61,6 +61,11 @@ def coin_flips(rng, rows):
     return frame(rng.normal(size=(rows, 3)).round(2)), rng.integers(2, size=rows)
 
 
+def replicated(rng, times):
+    X, y = rows_of(coin_flips(rng, ROWS), np.arange(ROWS) // times)
+    return X + 0.03 * rng.normal(size=X.shape), y
+
+
 UNLEARNABLE = {
     "subject": with_subjects("subject"),
     "PatientID": with_subjects("PatientID"),
@@ -81,6 +86,8 @@ UNLEARNABLE = {
         log(rng)[1],
     ),
     "a log joined to itself": lambda rng: rows_of(log(rng), np.tile(np.arange(ROWS), 2)),
+    "pairs of replicates": lambda rng: replicated(rng, 2),
+    "triplicates": lambda rng: replicated(rng, 3),
     "copies": lambda rng: rows_of(coin_flips(rng, 300), rng.permutation(ROWS) % 300),
     "some copies": lambda rng: rows_of(coin_flips(rng, 600), rng.permutation(ROWS) % 600),
 }
@@ -143,6 +150,7 @@ INDEPENDENT = {
     "a count of users": beside(users=lambda X, rng: rng.poisson(np.exp(X.f1))),
     "a current named Id": beside(Id=lambda X, rng: (30 * X.f1 + rng.normal(size=ROWS)).round()),
     "a category's id": beside(store_id=lambda X, rng: rng.integers(20, size=ROWS)),
+    "kinds of customer": beside(customer=lambda X, rng: rng.integers(3, size=ROWS)),
     "timestamps": beside(timestamp=lambda X, rng: 1.7e9 + np.arange(ROWS)),
     "a duration": beside(time=lambda X, rng: np.exp(X.f0)),
     **{name: lambda rng, name=name: load_dataset(name) for name in ("iris", "wine", "circles", "monk1")},
@@ -185,9 +193,21 @@ def test_no_fold_of_a_log_is_tested_on_a_class_that_it_has_not_seen(classes):
 
 def test_three_subjects_give_three_folds_and_a_subject_that_is_the_class_gives_none():
     X, y = independent(np.random.default_rng(0))
-    assert len(ma.compare(X.assign(user=np.arange(ROWS) % 3), y, NEAREST).best.fold_scores) == 3
+    assert len(ma.compare(X.assign(user=np.arange(ROWS) // 300), y, NEAREST).best.fold_scores) == 3
     who = np.arange(ROWS) % 6
     assert dependence_of(X.assign(user=who), who, True).groups is None
+
+
+def test_a_period_of_one_class_is_scored_with_the_next():
+    X, _ = log(np.random.default_rng(0))
+    y = (np.arange(ROWS) // 25 % 2) * (np.arange(ROWS) // 300 != 1)
+    assert ma.compare(X.assign(f0=X.f0 + 99 * y), y, NEAREST, metric="f1").best.fold_scores == [1, 1, 1]
+
+
+def test_a_class_that_one_subject_alone_has_is_refused_by_name():
+    X, _, who = people(np.random.default_rng(0))
+    with pytest.raises(ma.MetannealError, match=r"train on the class False alone.*--independent"):
+        ma.compare(X.assign(subject=who), who == 7, NEAREST)
 
 
 class Spy(NetworkClassifier):

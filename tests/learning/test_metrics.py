@@ -53,3 +53,10 @@ def test_an_estimator_maximises_a_score(model):
 def test_gains_and_scorers_are_refused(cost, complaint):
     with pytest.raises(ma.MetannealError, match=complaint):
         metric_of(cost, TrainingSet.from_table(X, IS_LARGE), 300)
+
+
+def test_a_function_gets_the_sample_weights():
+    weights = np.random.default_rng(0).uniform(1, 9, 300)
+    table = TrainingSet.from_table(X, IS_LARGE, sample_weight=weights)
+    found = metric_of(metrics.zero_one_loss, table, 300)(np.zeros(300, int))
+    assert found == pytest.approx(np.average(IS_LARGE, weights=weights))

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 
+from metanneal.digests import UserCode
 from metanneal.learning.dependence import Split
 from metanneal.learning.tasks import Journal
 
@@ -136,8 +137,9 @@ def _non_default_parameters(value: Any) -> dict[str, Any] | None:
 
 
 def _pickled(value: Any) -> str | bytes:
-    """Identify any other object by its pickle. An importable function counts by its name, a lambda by its code."""
+    """Identify any other object by its pickle, and a function also by its code and the data that it reads."""
     try:
-        return joblib.hash(value)
+        reached = UserCode(value).digests if callable(value) and not isinstance(value, type) else {}
+        return joblib.hash((value, sorted(reached.items())) if reached else value)
     except (pickle.PicklingError, AttributeError):
         return cloudpickle.dumps(value)

@@ -15,7 +15,7 @@ from metanneal.learning.comparison.chance import constant_baseline, rare_class_w
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
 from metanneal.learning.comparison.models import DEFAULT_MODELS, built_models, prepared
 from metanneal.learning.comparison.outcome import Comparison, summarised
-from metanneal.learning.dependence import Split, dependence_of, is_count, splits_of
+from metanneal.learning.dependence import Split, dependence_of, for_classes, is_count, splits_of
 from metanneal.learning.estimators import as_input_errors, notes_on_values
 from metanneal.learning.targets import check_no_markers, task_of
 from metanneal.learning.tasks import run_tasks
@@ -90,9 +90,10 @@ def compare(
     dependence = dependence_of(X, y, has_classes, False if is_open else groups, times)
     with as_input_errors():
         splits = splits_of(cv, X, y, has_classes, repeats, seed, dependence)
-    if not (
-        is_sound := table.weights[table.origins] > 0
-    ).all():  # A glitch is no target to learn or be scored on.
+    if has_classes and is_count(cv):
+        splits = for_classes(splits, y, dependence, needs_two=metric != "accuracy")
+    # A glitch is no target to learn or be scored on.
+    if not (is_sound := table.weights[table.origins] > 0).all():
         splits = [(training[is_sound[training]], test[is_sound[test]]) for training, test in splits]
     models = byte_budgets.default_models(task) if budgets and models is None else models
     chosen, notes = built_models(DEFAULT_MODELS[task] if models is None else models, task, settings or {}), []

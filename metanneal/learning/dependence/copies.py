@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from metanneal.learning.dependence.columns import codes_of, measurements
+from metanneal.learning.dependence.columns import codes_of, measurements, ranks
 
 _LEAST_SHARE = 0.03
 """Fewer copies than this share of the rows cannot move a score by as much as its own noise."""
@@ -15,6 +15,8 @@ _LEAST_AGREEING = 0.8
 """Copies have the same target. Rows that only have the same features are separate observations."""
 _UNLIKELY, _MARGIN = 0.15, 3
 """Rows to which chance gives fewer repeats than the first must have the second times what it gives."""
+_PROBED_ROWS, _CLOSE = 1000, 0.06
+"""Rows are close if their ranks differ by less than this share of the table. Unrelated rows differ by 0.4."""
 
 
 class _Column(NamedTuple):
@@ -46,6 +48,29 @@ def copies_in(columns: Collection[np.ndarray], target: np.ndarray) -> np.ndarray
     expected = chances[chances < _UNLIKELY].sum()
     excess = repeats[chances < _UNLIKELY].sum() - _MARGIN * (expected + np.sqrt(expected))
     return originals if excess >= enough else None
+
+
+def replicates_in(columns: Collection[np.ndarray]) -> np.ndarray | None:
+    """A number for each short run of nearly equal rows, as where each specimen was measured three times."""
+    varied = [
+        each for each in measurements(columns) if len(np.unique(each[:_PROBED_ROWS])) >= _FEWEST_DISTINCT
+    ]
+    if len(varied) < 2:
+        return None
+
+    def distances(rows: slice, lag: int) -> np.ndarray:
+        ranked = (ranks(values[rows]) for values in varied)
+        return np.sqrt(sum(np.square(each[lag:] - each[:-lag]) for each in ranked) / len(varied))
+
+    near, far = (distances(slice(_PROBED_ROWS), lag) for lag in (1, 10))
+    is_close = near < _CLOSE
+    # The other steps are jumps. In a sorted table they are small too.
+    if not (
+        max(0.3, 5 * (far < _CLOSE).mean()) < is_close.mean() < 0.9
+        and np.median(near[~is_close]) > 3 * _CLOSE
+    ):
+        return None
+    return np.append(0, np.cumsum(distances(slice(None), 1) > 1.5 * _CLOSE))
 
 
 def _hashes(position: int, codes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from metanneal.errors import InputError
 from metanneal.learning.dependence.columns import codes_of, named_columns, ranks
-from metanneal.learning.dependence.copies import copies_in
+from metanneal.learning.dependence.copies import copies_in, replicates_in
 from metanneal.learning.dependence.order import Series, is_sorted, numeric_clocks
 from metanneal.learning.dependence.subjects import subject_columns
 from metanneal.learning.training_set import checked_groups
@@ -84,7 +84,7 @@ def dependence_of(
         dates[str(index.name or "the index")] = _checked_times(index, len(y))
     subjects = subject_columns(columns | dict(labels or {}), target)
     features = {name: values for name, values in columns.items() if name not in subjects}
-    found = _by_subject(subjects, target) or _by_time(features, target, dates) or Dependence()
+    found = _by_subject(subjects, target) or _by_time(features, target, dates) or _by_replicate(features)
     found = attrs.evolve(found, columns=(*subjects, *found.columns))
     features = {name: values for name, values in features.items() if name not in found.columns}
     if not with_copies or found.groups is not None or not features:
@@ -129,6 +129,13 @@ def _by_subject(subjects: Mapping[str, np.ndarray], target: np.ndarray) -> Depen
         )
         return Dependence(groups, notes=(note,))
     return None
+
+
+def _by_replicate(columns: Mapping[str, np.ndarray]) -> Dependence:
+    if (runs := replicates_in(columns.values())) is None:
+        return Dependence()
+    note = f"The rows come in {runs[-1] + 1:,} runs of nearly equal ones, so whole runs are held out {_OVERRULE}."
+    return Dependence(runs, notes=(note,))
 
 
 def _by_time(

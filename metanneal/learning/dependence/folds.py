@@ -59,6 +59,27 @@ def splits_of(
     return [(np.flatnonzero(~is_held), np.flatnonzero(is_held)) for is_held in held_out]
 
 
+def for_classes(splits: list[Split], y: np.ndarray, dependence: Dependence, needs_two: bool) -> list[Split]:
+    """Refuse a fold that trains on one class. If the metric `needs_two`, test a period of one class with the next."""
+    if dependence.groups is None and dependence.times is None:
+        return splits
+    merged: list[Split] = []
+    is_open = False
+    for training, test in splits:
+        if len(classes := np.unique(y[training])) < 2:
+            raise InputError(
+                f"A fold of {dependence.tested_on} would train on the class {classes.tolist()[0]!r} alone, so there is "
+                "no honest score. Add data, or shuffle the rows with --independent (groups=False in Python)."
+            )
+        is_last = dependence.times is None or dependence.times[test].max() == dependence.times.max()
+        has_one = needs_two and dependence.times is not None and len(np.unique(y[test])) < 2
+        if merged and len(training) > len(merged[-1][0]) and (is_open or (has_one and is_last)):
+            training, test = merged[-1][0], np.union1d(merged.pop()[1], test)
+        merged.append((training, test))
+        is_open = needs_two and not is_last and len(np.unique(y[test])) < 2
+    return merged
+
+
 def _split(splitter: Any, X: Any, y: np.ndarray, groups: np.ndarray | None) -> list[Split]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")

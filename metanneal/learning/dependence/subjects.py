@@ -14,11 +14,13 @@ _BEINGS = (
 )
 _THINGS = (
     "device|sensor|machine|engine|motor|bearing|vehicle|unit|node|board|serial|driver|operator|player|site|batch|lot"
-    "|session|recording|rec|trial|run|experiment|file|group"
+    "|session|recording|rec|trial|run|experiment|file"
 )
-_NUMBER = r"\s?(id|uid|no|nr|num|number|code|name|index|idx|#)"
-_SURE_NAME = re.compile(rf"({_BEINGS})|(.* )?({_BEINGS}|{_THINGS}){_NUMBER}|id ({_BEINGS}|{_THINGS})")
-_POSSIBLE_NAME = re.compile(rf"(.* )?({_BEINGS}|{_THINGS}|id|uid)s?|id .*")
+_NUMBER, _NAME = " ?(id|uid|no|nr|num|number|index|idx|#)", " ?(code|name)"
+_SURE_NAME = re.compile(
+    rf"({_BEINGS})({_NAME})?|(.* )?({_BEINGS}|{_THINGS}){_NUMBER}|id ({_BEINGS}|{_THINGS})"
+)
+_POSSIBLE_NAME = re.compile(rf"(.* )?({_BEINGS}|{_THINGS}|group|id|uid)(s|{_NAME})?|id .*|[psu]id|name")
 """These also name measurements, as `sensor`, `users` and a motor's `Id` do, or categories that recur in the field."""
 _FEWEST_SURE, _FEWEST_POSSIBLE, _FEWEST_UNNAMED = 3, 5, 10
 _MOST_PER_ROW = 0.9
@@ -62,11 +64,14 @@ def _may_be_in_runs(values: np.ndarray) -> bool:
 
 
 def _are_subjects(words: str, codes: np.ndarray, others: list[np.ndarray], target: np.ndarray) -> bool:
-    count = codes.max() + 1
+    count = int(codes.max()) + 1
     if not _FEWEST_SURE <= count < _MOST_PER_ROW * len(codes):
         return False
-    if _SURE_NAME.fullmatch(words):
-        return True
+    if _SURE_NAME.fullmatch(words):  # A few values may also be kinds, as of customer.
+        in_runs = int(np.count_nonzero(np.diff(codes))) < len(codes) / 4
+        return (
+            count >= _FEWEST_POSSIBLE or in_runs or any(_own_offsets(codes, each) > 0.02 for each in others)
+        )
     in_blocks = np.count_nonzero(np.diff(codes)) < count
     if _POSSIBLE_NAME.fullmatch(words):
         evidence = others + [target] * bool(in_blocks)

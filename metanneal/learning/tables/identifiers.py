@@ -52,6 +52,8 @@ def is_identifier(name: str, is_first: bool, values: np.ndarray, target: np.ndar
         if not (is_named or (counts_rows and rises) or (is_unnamed and (is_regular or is_large))):
             return False
         is_serial = rises and (is_named or is_large or np.median(steps) <= 3)
+        if not (is_serial or is_named or counts_rows):  # Only its size spoke for an identifier.
+            return not _predicts(values, target)
     if not is_serial and _predicts(values, target):
         raise InputError(f"The column {name!r} looks like an identifier, but it predicts the target. {mend}")
     return True

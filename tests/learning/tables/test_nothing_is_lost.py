@@ -106,7 +106,7 @@ def test_a_signal_is_read(read, name, spelt, shift):
     ("cells", "header"),
     [
         (SIGNAL, True),
-        (101_325 + SIGNAL, False),
+        (SIGNAL.argsort().argsort(), False),
         ([f"{each:04X}" for each in SIGNAL], True),
         ([f"{each // 600}:{each // 10 % 60:02}.{each % 10}" for each in SIGNAL], True),
     ],
@@ -123,6 +123,12 @@ def test_an_identifier_is_left_out_only_if_it_holds_no_signal(read, cells, heade
 )
 def test_codes_stay_categories(read, levels):
     assert read({"code": levels * 200, "x": NOISE, "y": IS_HIGH}).X.code.tolist() == levels * 200
+
+
+def test_a_first_column_of_large_numbers_is_kept_if_it_holds_a_signal(read):
+    table = pd.DataFrame({"pressure": 101_325 + SIGNAL, "x": NOISE, "y": IS_HIGH})
+    assert read(table, {"header": False}).X.x0.tolist() == table.pressure.tolist()
+    assert list(read(table.assign(y=IS_HIGH[::-1]), {"header": False}).X) == ["x1"]
 
 
 def test_many_whole_numbers_are_classes_a_quantity_or_asked_about(read):
