@@ -36,11 +36,11 @@ def as_pandas(table: Any) -> Any:
             return (
                 column.to_numpy() if column.dtype.is_temporal() else pd.Series(column.to_list(), dtype=object)
             )
-        floats = column.cast(narwhals.Float64).to_numpy()
-        if column.dtype.is_integer() and (np.abs(floats) >= _EXACT_WHOLE_NUMBERS).any():
-            # As floats, neighbouring identifiers would be one category.
-            return pd.array(column.to_list(), "UInt64" if np.nanmin(floats) >= 0 else "Int64")
-        return floats
+        ends = (column.min() or 0, column.max() or 0) if column.dtype.is_integer() else (0, 0)
+        if max(-ends[0], ends[1]) < _EXACT_WHOLE_NUMBERS:
+            return column.cast(narwhals.Float64).to_numpy()
+        # As floats, neighbouring identifiers would be one category.
+        return pd.array(column.to_list(), "Int64" if ends[0] < 0 else "UInt64")
 
     return pd.DataFrame({name: converted(frame[name]) for name in frame.columns})
 

@@ -21,7 +21,7 @@ class SeenNumbers:
     has_gaps: bool
     is_whole: bool
     rounding: float
-    """The most that a value changes as a 32-bit float."""
+    """The most that a value changes as a 32-bit float, apart from those of a long tail."""
     glitches: int
     """The number of values that were left out as glitches."""
 
@@ -35,7 +35,9 @@ class SeenNumbers:
             tails = np.abs(ends - ordered[[count // 20, -1 - count // 20]])
             margins = np.maximum(np.maximum(1.5 * tails, np.abs(ends - ordered[count // 2]) / 2), spread)
             low, high = (ends + margins * [-1, 1] * (1 + _FEW_ROWS / count)).clip(-_LARGEST, _LARGEST)
-            rounding = np.abs(values.astype(np.float32) - values).max()
+            rounding = min(
+                np.abs(as_float32(values) - values).max(), half_step(abs(ordered[count // 2]) + spread)
+            )
         return cls(
             least=float(ends[0]),
             most=float(ends[1]),
@@ -68,6 +70,11 @@ class SeenCategories:
         is_gap = np.isnan(codes)
         singles = int(np.sum(np.bincount(codes[~is_gap].astype(np.int64)) == 1))
         return cls(has_gaps=bool(is_gap.any()), is_open=singles > max(1, _OPEN_SHARE * len(codes)))
+
+
+def half_step(value: float) -> float:
+    """The most that rounding to a 32-bit float changes a number of this size."""
+    return abs(value) * 2.0**-24
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:

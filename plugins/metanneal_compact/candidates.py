@@ -22,8 +22,9 @@ _MAX_ROUNDING = 1 / 16
 """The same limit, as the error of a float32 in standard deviations."""
 _MAX_SHIFT = 96
 _MAX_INPUTS = 512
-_MARKER_CODE, _MARKER_RUN_CODE, _MASK_COLUMNS = 32, 16, 32
-"""Upper bounds on the bytes of code for a marker, and for each run of its columns where no mask can list them."""
+_FIRST_MARKER_CODE, _MARKER_CODE, _MARKER_RUN_CODE = 16, 32, 16
+"""Upper bounds on the bytes of code for any markers, for each, and for each run of its columns without a mask."""
+_MASK_COLUMNS = 32
 
 
 @attrs.frozen(eq=False)
@@ -97,7 +98,8 @@ class Candidates:
         columns = self.encoding.columns
         counts = Counter(marker for column in columns for marker in getattr(column, "markers", ()))
         runs = sum(min(count, len(columns) - count + 1) for count in counts.values())
-        return _MARKER_CODE * len(counts) + _MARKER_RUN_CODE * runs * (len(columns) > _MASK_COLUMNS)
+        lists = _MARKER_RUN_CODE * runs * (len(columns) > _MASK_COLUMNS)
+        return _FIRST_MARKER_CODE * bool(counts) + _MARKER_CODE * len(counts) + lists
 
 
 def _check_column(column: Numeric | Categorical, shift: int) -> None:

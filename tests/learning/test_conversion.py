@@ -56,3 +56,24 @@ def test_fit_saves_the_baseline_that_compare_advises(cli, tmp_path):
     assert cli("fit", "wine", "--model", "linear_model", "-o", tmp_path / "model.json").status == 0
     assert cli("export", tmp_path / "model.json", "--to", "c", "-o", tmp_path / "model.h").status == 0
     assert pd.Series(cli("predict", tmp_path / "model.json", "wine").out.split()[1:]).nunique() == 3
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"), [(X.to_numpy() > 3, "is multilabel"), (np.zeros(150, int), "would answer differently")]
+)
+def test_an_mlp_that_does_not_choose_among_classes_is_refused(y, cause):
+    with pytest.raises(ma.MetannealError, match=cause):
+        ma.export(ma.use("mlp", max_iter=2).fit(X, y), "c")
+
+
+def test_one_against_the_rest_is_not_taken_for_a_softmax():
+    model = ma.use("linear_model").fit(X, SPECIES)
+    model.predict_proba = model._predict_proba_lr  # What liblinear gives, in the versions that allow it.
+    with pytest.raises(ma.MetannealError, match="would answer differently"):
+        ma.export(model, "c")
+
+
+def test_sparse_coefficients_are_converted(tmp_path):
+    model = ma.use("linear_model").fit(X, SPECIES).sparsify()
+    ma.save(model, tmp_path / "model.json")
+    np.testing.assert_allclose(ma.load(tmp_path / "model.json").predict_proba(X), model.predict_proba(X))

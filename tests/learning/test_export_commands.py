@@ -23,11 +23,17 @@ def test_export_verifies(to, capsys, tmp_path):
     assert b"pets" in (tmp_path / "pets.out").read_bytes()
 
 
-def test_a_failed_verification_is_an_error(capsys, monkeypatch):
+@pytest.mark.usefixtures("compiler")
+def test_a_failed_verification_is_an_error_and_leaves_the_good_header(capsys, monkeypatch, tmp_path):
+    for name in ("first", "good"):
+        assert run(["export", "model.json", "--to", "c", "-o", "m.h", "--name", name]) == 0
+    capsys.readouterr()
     monkeypatch.setattr(CHeader, "run", lambda self, content, network, name, features: 0 * features[:, 0])
     assert run(["export", "model.json", "--to", "c", "-o", "m.h", "--verify", "data.csv", "--json"]) == 2
     printed = capsys.readouterr()
     assert f"differs from Python on {json.loads(printed.out)['differing']} of 400 rows" in printed.err
+    assert json.loads(printed.out)["file"] is None
+    assert "good_predict" in (tmp_path / "m.h").read_text()
 
 
 def test_export_passes_settings_on(tmp_path):
@@ -41,6 +47,7 @@ def test_export_passes_settings_on(tmp_path):
         ("export model.json --to c -o model.json", "also an input"),
         ("export model.json --to java -o m.h", "no 'java' among the exporters"),
         ("export model.json --to c -o m.h --set speed=1", "no parameter 'speed'"),
+        ("export model.json --to c -o m.h --set inputs=int16", "no record of its training data"),
         ("export data.csv --to c -o m.h", "not a model file"),
         ("explain model.json --target kind", "--data"),
         ("explain model.json --data data.csv --target colour", "'colour' is one of the model's features"),
@@ -58,3 +65,9 @@ def test_explain_prints_text_json_and_a_picture(capsys, tmp_path):
     assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
     assert run(["explain", "model.json", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["parameters"] == ma.load("model.json").n_parameters_
+
+
+def test_explain_leaves_out_the_rows_that_have_no_target(table, build):
+    kinds = build.named("ternary").predict(table)
+    table.assign(kind=[None, *kinds[1:]]).to_csv("gaps.csv", index=False)
+    assert run(["explain", "model.json", "--data", "gaps.csv", "--target", "kind"]) == 0

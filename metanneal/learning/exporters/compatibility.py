@@ -9,6 +9,7 @@ from metanneal.learning.encoding import Numeric
 from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.layers import Layer
 from metanneal.learning.network import Network
+from metanneal.learning.seen import half_step
 
 _MAX_FEATURE_ROUNDING, _MAX_OUTPUT_ROUNDING = 5e-4, 1 / 16
 """The most that a 32-bit float may change a value, as a fraction of its column's scale."""
@@ -41,29 +42,22 @@ def check_resolution(network: Network) -> None:
             raise _unresolved(f"The column {column.name!r}", column.fill, column.scale)
     for output in network.outputs:
         is_constant = output.seen is not None and output.seen.least == output.seen.most
-        if _half_step(output.center) > _MAX_OUTPUT_ROUNDING * output.scale and not is_constant:
+        if half_step(output.center) > _MAX_OUTPUT_ROUNDING * output.scale and not is_constant:
             raise _unresolved("The target", output.center, output.scale)
 
 
 def _unresolved(subject: str, value: float, scale: float) -> InputError:
     return InputError(
-        f"{subject} lies near {value:.6g}, where 32-bit floats are up to {2 * _half_step(value):.3g} apart, but "
+        f"{subject} lies near {value:.6g}, where 32-bit floats are up to {2 * half_step(value):.3g} apart, but "
         f"spreads over only {scale:.3g}. An exported model would differ from Python. Subtract an offset from "
         "it, and fit again."
     )
 
 
-def _half_step(value: float) -> float:
-    return abs(value) * float(np.finfo(np.float32).eps) / 2
-
-
 def _rounding(column: Numeric) -> float:
-    """How much a 32-bit float changes the column's values, apart from those of a long tail."""
     if column.seen:
-        return min(column.seen.rounding, _half_step(abs(column.fill) + column.scale))
-    return (
-        0.0 if may_be_whole(column) and abs(column.fill) < _EXACT_WHOLE_NUMBERS else _half_step(column.fill)
-    )
+        return column.seen.rounding
+    return 0.0 if may_be_whole(column) and abs(column.fill) < _EXACT_WHOLE_NUMBERS else half_step(column.fill)
 
 
 def may_be_whole(column: Numeric) -> bool:

@@ -15,6 +15,8 @@ _TIGHT = 2
 """The least limit, in multiples of the edge of the bulk."""
 _INFLATION = 3
 """A tail that widens a column's spread by less than this factor does no harm."""
+_MILD = 6
+"""One row's class says little, and a classifier is not misled by a value within this many fences."""
 _SHORT_TAIL = 3
 """A column whose values are all within this many times the edge of its bulk needs no closer look."""
 
@@ -45,7 +47,7 @@ def robustly_scaled(
     for index in np.flatnonzero(np.isfinite(by_input)):
         at = int(probing.input_columns[index])
         is_glitch[:, at], reach = _screened(evidence, int(index))
-        limit = math.inf if math.isinf(reach) else _power_of_two_from(reach * edges[at])
+        limit = _power_of_two_from(float(reach) * edges[at])
         limited = attrs.evolve(cast(Numeric, encoding.columns[at]), limit=limit)
         columns[at] = limited.scaled_to(codes[:, at], weights, scaling, is_glitch[:, at])
     return attrs.evolve(fitted, columns=tuple(columns)), is_glitch
@@ -74,7 +76,10 @@ def _inflates(distances: np.ndarray, limit: float) -> bool:
 def _screened(evidence: Evidence, index: int) -> tuple[np.ndarray, float]:
     """Return a mask of an input's glitches, and the magnitude at which to clip the other values."""
     distances, fence = np.abs(evidence.values[:, index]), evidence.fences[index]
-    reach, is_glitch = evidence.needed_reach(index), np.zeros(len(distances), bool)
+    is_glitch = np.zeros(len(distances), bool)
+    if evidence.targets.ndim == 1 and distances.max() < _MILD * fence and not _inflates(distances, fence):
+        return is_glitch, math.inf
+    reach = evidence.needed_reach(index)
     while (is_far := gaps.detached(np.where(is_glitch, 0, distances))).any():
         is_real = distances[is_far].min() <= reach or evidence.stand_out(index, np.flatnonzero(is_far))
         if is_real or not gaps.could_be_glitches(is_far | is_glitch):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metanneal.learning.encoding import Encoding, Numeric
+from metanneal.learning.encoding import MAX_INPUT, Encoding, Numeric
 from metanneal.learning.outliers import gaps
 
 _CHANCE = 1e-3
@@ -45,7 +45,7 @@ def _glitches(
         is_explained = any(_is_extreme(each, is_far) for each in offsets) or _cluster(
             offsets, codes[:, ~is_number], is_far
         )
-        if is_explained and not _are_corrupt(target, numbers, offsets, is_far, is_far | is_glitch):
+        if is_explained and not _are_corrupt(target, numbers, offsets, is_far):
             return is_glitch
         is_glitch |= is_far
 
@@ -82,19 +82,20 @@ def _cluster(offsets: list[np.ndarray], categories: np.ndarray, is_far: np.ndarr
 
 
 def _are_corrupt(
-    target: np.ndarray, numbers: np.ndarray, offsets: list[np.ndarray], is_far: np.ndarray, is_out: np.ndarray
+    target: np.ndarray, numbers: np.ndarray, offsets: list[np.ndarray], is_far: np.ndarray
 ) -> bool:
     """Whether whole records are garbled: features are far out too, but not as the other rows lead one to expect."""
     if not offsets:
         return False
-    values = np.column_stack(offsets)
-    edges = np.array([gaps.bulk_edge(np.abs(each)) for each in offsets])
-    far_cells = (np.abs(values[is_far]) / _FAR_FEATURE > edges).sum(axis=1)
-    is_garbled = far_cells >= max(_FEWEST_CORRUPT_CELLS, 0.75 * len(offsets))
+    goals = target / 2 - np.median(target / 2)
+    with np.errstate(over="ignore"):
+        scaled = np.column_stack([each / (gaps.bulk_edge(np.abs(each)) or 1) for each in (*offsets, goals)])
+    scaled = scaled.clip(-MAX_INPUT, MAX_INPUT)
+    is_out = np.abs(scaled) > _FAR_FEATURE
+    is_garbled = is_out[is_far, :-1].sum(axis=1) >= max(_FEWEST_CORRUPT_CELLS, 0.75 * len(offsets))
     if not (is_garbled | (numbers[is_far] == target[is_far, None]).any(axis=1)).all():
         return False
-    terms = np.column_stack((np.ones(len(values)), values / np.where(edges > 0, edges, 1))).clip(-1e15, 1e15)
-    goals = target / np.abs(target).max()
-    goals -= goals[~is_out].mean()
-    expected = terms[is_far] @ np.linalg.lstsq(terms[~is_out], goals[~is_out])[0]
+    terms, goals = np.column_stack((np.ones(len(scaled)), scaled[:, :-1])), scaled[:, -1]
+    is_usual = ~is_out.any(axis=1)
+    expected = terms[is_far] @ np.linalg.lstsq(terms[is_usual], goals[is_usual])[0]
     return bool(np.mean(np.abs(expected - goals[is_far]) < np.abs(goals[is_far]) / 4) < 0.5)

@@ -10,7 +10,7 @@ import numpy as np
 from metanneal.learning.encoding import Categorical, Numeric
 from metanneal.learning.markers import spelt_markers
 from metanneal.learning.network import Network
-from metanneal.learning.seen import as_float32
+from metanneal.learning.seen import SeenNumbers, as_float32
 
 INT16_MAX = 2**15 - 1
 _MASK_BITS = 32
@@ -24,6 +24,7 @@ class Check(NamedTuple):
     high: int
     if_missing: int
     is_code: bool
+    bounds: np.ndarray
 
 
 def guess_checks(network: Network, is_float: bool) -> list[Check] | None:
@@ -33,15 +34,14 @@ def guess_checks(network: Network, is_float: bool) -> list[Check] | None:
     for position in np.flatnonzero(network.used_columns).tolist():
         column = network.encoding.columns[position]
         assert column.seen is not None
-        if isinstance(column, Numeric):
-            assert column.seen is not None
+        if isinstance(column.seen, SeenNumbers):
             bounds, is_code = column.seen.bounds(), False
         else:
-            assert column.seen is not None
+            assert isinstance(column, Categorical)
             is_code = not column.seen.is_open
             bounds = np.array([0, len(column.categories) - 1] if is_code else [-np.inf, np.inf], np.float32)
         low, high = map(_rank, bounds) if is_float else _counts(bounds)
-        checks.append(Check(position, low, high, int(not column.seen.has_gaps), is_code))
+        checks.append(Check(position, low, high, int(not column.seen.has_gaps), is_code, bounds))
     return checks
 
 
