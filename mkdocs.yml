@@ -4,7 +4,7 @@ theme: readthedocs
 nav:
   - index.md
   - Optimising: [modeling.md, routes-and-schedules.md, annealing.md, continuous.md, graphs.md, long-runs.md]
-  - Tables: [tables.md, choosing-a-model.md, compact.md, export.md, model-files.md]
+  - Tables: [tables.md, unusual-values.md, choosing-a-model.md, compact.md, export.md, model-files.md]
   - Methods: [synaptic.md, constructive.md]
   - Extending: [plugin-tutorial.md, parts.md, models.md]
   - Benchmarks:

@@ -26,7 +26,7 @@ def explain(
     from metanneal.learning import explanation
     from metanneal.learning.model_files import read_network
 
-    network, X, result, notes = read_network(model), None, None, list[str]()
+    network, X, result = read_network(model), None, None
     if data is not None:
         from metanneal.learning.tables import read_features
 
@@ -44,7 +44,7 @@ def explain(
         result.plot(plot)
         options.print_notes([f"Wrote {plot}."])
     if as_json:
-        return options.print_json(result.to_dict() | {"notes": notes})
+        return options.print_json(result.to_dict() | {"notes": options.printed_notes()})
     click.echo(result)
 
 

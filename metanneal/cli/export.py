@@ -43,7 +43,7 @@ def export(
     from metanneal.registry.lookup import build, find
 
     exporter = build(find(to if "." in to else to.lower(), "exporters"), options.settings(settings))
-    network, verdict, notes = read_network(model), None, list[str]()
+    network, verdict = read_network(model), None
     if data is not None:
         from metanneal.learning.tables import read_features
 
@@ -63,7 +63,7 @@ def export(
         summary |= {"rows": verdict.rows, "differing": len(verdict.differing)}
         summary |= {"largest_error": verdict.largest_error}
     if as_json:
-        options.print_json(summary | {"notes": notes})
+        options.print_json(summary | {"notes": options.printed_notes()})
     if is_refused:
         raise MetannealError(f"{verdict} Nothing was written to {output}.")
     if not as_json:

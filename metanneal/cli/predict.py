@@ -43,18 +43,16 @@ def predict(
     network = read_network(model)
     X, notes = read_features(data, reading, network.encoding)
     columns, (guesses, remarks) = _columns(network, X, probabilities), _guesses(network, X)
-    notes += remarks
-    options.print_notes(notes)
+    options.print_notes([*notes, *remarks])
     scores = {}
     if target is not None:
         if "prediction" not in columns:
             raise InputError("--target scores one column, but this model has several outputs. Leave it out.")
         truth = read_known_target(data, reading, target, network)
         scores = _scores(truth, columns["prediction"], network.classes is None)
-        notes.append(_sentence(scores))
-        options.print_notes(notes[-1:])
+        options.print_notes([_sentence(scores)])
     if as_json:
-        return options.print_json(columns | {"guess": guesses} | scores | {"notes": notes})
+        return options.print_json(columns | {"guess": guesses} | scores | {"notes": options.printed_notes()})
     if guesses and any(guesses):
         columns["guess"] = list(map(int, guesses))
     if network.classes is not None and isinstance(network.classes[0], str):

@@ -46,7 +46,7 @@ class Candidates:
         fills, scales = (
             np.array([getattr(each, name, 1.0) for each in owners]) for name in ("fill", "scale")
         )
-        room = MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1]
+        room = np.where(fills == 0, np.inf, MAX_OFFSET_BITS + UNIT_BITS - 1 - np.frexp(fills)[1])
         shifts = np.minimum(UNIT_BITS - np.round(np.log2(scales)), room).astype(np.int64)
         for at in indices:
             _check_column(owners[at], shifts[at])

@@ -181,3 +181,9 @@ def test_the_experiment_pairs_every_search_with_its_zero_temperature_run(cli):
     assert len(summary) == 7
     assert all(float(row[2].split()[0]) <= 100 for row in summary)
     assert {"weights minus topology", "both minus both at T = 0"} <= {row[0] for row in tests}
+
+
+def test_a_column_of_mostly_zeros_keeps_its_tiny_values():
+    x = np.random.default_rng(0).normal(size=200).clip(0.5) - 0.5
+    model = CompactRegressor(16, steps=0, ridge=0.01, random_state=0).fit(1e-10 * x[:, None], x)
+    assert model.score(1e-10 * x[:, None], x) > 0.99

@@ -18,6 +18,7 @@ from metanneal.learning.model_files import reading
 from metanneal_synaptic import SynapticAnnealingClassifier
 
 VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_3 = VERSION_1.with_name("version_3")
 SORTS = [
     "float",
     "int8",
@@ -204,3 +205,17 @@ def test_a_small_file_cannot_ask_for_endless_work(build, path):
         path.write_text(json.dumps(document | change))
         with pytest.raises(InputError, match=message):
             ma.load(path)
+
+
+@pytest.mark.parametrize(("name", "guesses"), [("classifier", [3, 5, 6, 7]), ("regressor", [3, 6, 7])])
+def test_a_stored_file_of_version_3_predicts_the_same_and_marks_the_same_guesses(name, guesses):
+    rows, model = pd.read_csv(VERSION_3 / "rows.csv"), ma.load(VERSION_3 / f"{name}.json")
+    expected = rows[name].tolist()
+    assert model.predict(rows).tolist() == (expected if is_classifier(model) else pytest.approx(expected))
+    assert np.flatnonzero(model.is_guess(rows)).tolist() == guesses
+
+
+def test_a_network_is_saved_in_the_oldest_version_that_holds_it(path):
+    for version in (1, 2, 3):
+        stored = next(VERSION_1.with_name(f"version_{version}").glob("*.json"))
+        assert saved(ma.load(stored), path)["version"] == version
