@@ -13,17 +13,32 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Now, Random, Setup, compiled, copy_state, reorder_sums, unsigned
-from metanneal_continuous.box_moves import HIGH, LOW, MARGIN, BoxMove, is_learning, limits_of, reflect
+from metanneal_continuous.box_moves import (
+    FORGETTING,
+    HIGH,
+    LOW,
+    MARGIN,
+    REACH,
+    UNIT,
+    BoxMove,
+    WideLeaps,
+    grows_in_calibration,
+    is_learning,
+    jumped,
+    limits_of,
+    longest_step,
+)
 
 MAX_VARIABLES = 2000
 _SIZE_RATE, _STRETCH_RATE, _SQUEEZE_RATE, _PATH_RATE = 1.6, 1.3, 2.0, 0.35
 _ACCEPTANCE, _PULLED_ACCEPTANCE = 0.16, 0.1
-_PULL = 0.7
+_FIRST_STEP, _PULL = 0.3, 0.7
 _PULLED_SHAPE_RATE = 0.15  # Slower, since acceptance in a rugged funnel says little about its shape.
+_OWN_AXIS = 0.05
 _STEPS_REMEMBERED = 50  # Steps per variable that the running mean of the states covers.
 _LANES = 4  # Axes and vectors are padded with zeros to a multiple of this, so loops have no remainder.
 # The rows of a kernel's `vectors`.
-_MIXTURE, _JUMP, _PATH, _ALONG_PATH, _CENTRE = range(5)
+_MIXTURE, _JUMP, _PATH, _ALONG_PATH, _CENTRE, _LONGEST = range(6)
 
 
 @reorder_sums
@@ -77,10 +92,11 @@ def _apply_jump(
         if pull:
             centre[at] += recency * start - recency * centre[at]
             start += pull * centre[at] - pull * start
-        landed = start + jump[at] * (high - low)
+        landed = start + jump[at] * limits[at, UNIT] * 2
         if margin or not low < landed < high:
-            widths = (jump[at] + 1) % 2 - 1 if abs(jump[at]) > 1 else jump[at]
-            landed = reflect(start, widths, low, high, margin)
+            reach = limits[at, REACH]
+            folded = (jump[at] + reach) % (2 * reach) - reach if abs(jump[at]) > reach else jump[at]
+            landed = jumped(start, folded, limits, at)
         point[index] = landed
 
 
@@ -101,9 +117,33 @@ def _adapt_axes(excess: float, shape_rate: float, size: int, vectors: np.ndarray
         _stretch(axes, 1 - rate / size, rate, path, along_path)
     # Cap the jumps, which would grow without limit for a variable that hardly affects the cost.
     for row in range(size):
-        if abs(jump[row]) > 0.5:
+        cap = 0.5 * vectors[_LONGEST, row]
+        if abs(jump[row]) > cap:
             for column in range(size):
-                axes[row, column] *= 0.5 / abs(jump[row])
+                axes[row, column] *= cap / abs(jump[row])
+            # Nothing else keeps such rows from drifting parallel, which would trap the chain in a subspace.
+            axes[row, row] += math.copysign(_OWN_AXIS * cap, axes[row, row])
+
+
+@compiled
+def _follow_values(
+    state: np.ndarray,
+    resets: int,
+    vectors: np.ndarray,
+    axes: np.ndarray,
+    wide: np.ndarray,
+    free: np.ndarray,
+    limits: np.ndarray,
+) -> None:
+    """Keep wide variables' jumps and means in proportion, since their values can change by many orders of magnitude."""
+    for at in wide:
+        value = state[free[at]]
+        longest = longest_step(value, limits, at)
+        vectors[_LONGEST, at] = max(longest, FORGETTING * vectors[_LONGEST, at])
+        if resets:
+            axes[at, at] = _FIRST_STEP * longest
+        if abs(vectors[_CENTRE, at] / 2 - value / 2) / limits[at, UNIT] > vectors[_LONGEST, at]:
+            vectors[_CENTRE, at] = value
 
 
 class _DirectionKernel(NamedTuple):
@@ -117,15 +157,24 @@ class _DirectionKernel(NamedTuple):
     adapts: np.ndarray
     """Set by the first call of `feedback`. With `adapt=False` there is none, so the move stays symmetric."""
     is_pulled: np.ndarray
+    leaps: WideLeaps
+    grows: int
 
     def possible(self, state: np.ndarray) -> bool:
         return len(self.free) > 0
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        copy_state(state, self.proposal)
+        if self.adapts[0] and len(self.leaps.wide):
+            if self.leaps.are_due(now, rng):
+                self.leaps.leap(self.proposal, rng)
+                self.awaits_feedback[0] = False
+                return self.proposal
+            resets = 0 if is_learning(now) else self.grows
+            _follow_values(state, resets, self.vectors, self.axes, self.leaps.wide, self.free, self.limits)
         mixture = self.vectors[_MIXTURE]
         for at in range(len(self.free)):
             mixture[at] = rng.uniform() - 0.5
-        copy_state(state, self.proposal)
         self.is_pulled[0] = self.adapts[0] and now.progress < self.pull_until
         _apply_jump(
             self.proposal,
@@ -171,14 +220,15 @@ class Direction(BoxMove):
 
     def kernel(self, setup: Setup) -> Any:
         box = setup.space
-        size = len(box.free)
+        size, limits = len(box.free), limits_of(box)
         steps = np.zeros(math.ceil(size / _LANES) * _LANES)
-        steps[:size] = self.first_steps(box, 0.3).clip(max=1e100)
-        vectors = np.zeros((5, len(steps)))
+        steps[:size] = self.first_steps(setup, _FIRST_STEP).clip(max=1e100 * limits[:, REACH])
+        vectors = np.zeros((6, len(steps)))
         vectors[_CENTRE, :size] = setup.state[box.free]
+        vectors[_LONGEST, :size] = limits[:, REACH]
         return _DirectionKernel(
             free=box.free,
-            limits=limits_of(box),
+            limits=limits,
             pull_until=self.pull_until,
             axes=np.diag(steps),
             vectors=vectors,
@@ -186,4 +236,6 @@ class Direction(BoxMove):
             awaits_feedback=np.zeros(1, np.bool_),
             adapts=np.zeros(1, np.bool_),
             is_pulled=np.zeros(1, np.bool_),
+            leaps=self.wide_leaps(box),
+            grows=grows_in_calibration(setup),
         )

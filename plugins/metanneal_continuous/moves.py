@@ -8,25 +8,42 @@ import numpy as np
 
 from metanneal.parts import Now, Random, Setup, Visiting, copy_state, resolve
 from metanneal_continuous.box_moves import (
-    HIGH,
+    FORGETTING,
     LOW,
     MARGIN,
+    REACH,
     SMALLEST_STEP,
+    UNIT,
     BoxMove,
+    WideLeaps,
+    grows_in_calibration,
     is_learning,
+    is_wide,
+    jumped,
     limit_jump,
     limits_of,
-    reflect,
+    longest_step,
+    wide_leap,
 )
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _GROW, _SHRINK = 1.4, 0.85  # Step sizes are stable when a third of the jumps are accepted.
 _VECTOR_ACCEPTANCE = 0.25
+_FIRST_STEP = 0.1
 _NONE = -1
 
 
 def _visiting(given: Any) -> Visiting:
     return resolve(given, "visiting", Visiting)
+
+
+def _follow_value(steps: np.ndarray, value: float, limits: np.ndarray, at: int, now: Now, grows: int) -> None:
+    """Keep a wide variable's step size in proportion, since its value can change by many orders of magnitude."""
+    longest = longest_step(value, limits, at)
+    if is_learning(now):
+        steps[at] = max(min(steps[at], longest), FORGETTING * steps[at])
+    elif grows:
+        steps[at] = _FIRST_STEP * longest
 
 
 class _CoordinateKernel(NamedTuple):
@@ -35,6 +52,7 @@ class _CoordinateKernel(NamedTuple):
     visiting: Any
     leaps: float
     """The probability of a leap: a proposal anywhere in the variable's range."""
+    grows: int
     steps: np.ndarray
     last_leap: np.ndarray
     """Where each variable's last leap landed, as a fraction of its range; negative before the first."""
@@ -48,16 +66,22 @@ class _CoordinateKernel(NamedTuple):
 
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> tuple[int, float]:
         at = rng.below(len(self.free))
-        index = self.free[at]
-        low, high, margin = self.limits[at, LOW], self.limits[at, HIGH], self.limits[at, MARGIN]
-        if rng.uniform() < self.leaps:
-            self.pending[0] = _NONE
-            return index, reflect(low - margin, self.next_leap(at, rng), low, high, margin)
-        self.pending[0] = at if is_learning(now) else _NONE
-        jump = limit_jump(float(self.steps[at]) * self.visiting.draw(now, rng), rng)
+        index, limits = self.free[at], self.limits
+        value, reach, margin = state[index], limits[at, REACH], limits[at, MARGIN]
+        follows_value = is_wide(limits, at) and self.adapts[0]
+        self.pending[0] = _NONE
+        if rng.uniform() < self.leaps and (is_learning(now) or not is_wide(limits, at)):
+            if follows_value:
+                return index, wide_leap(value, limits, at, rng.uniform(), rng.uniform(), rng)
+            return index, jumped(limits[at, LOW] - margin, self.next_leap(at, rng) * reach, limits, at)
+        if follows_value and self.leaps:
+            _follow_value(self.steps, value, limits, at, now, self.grows)
+        if is_learning(now):
+            self.pending[0] = at
+        jump = limit_jump(float(self.steps[at]) * self.visiting.draw(now, rng), reach, rng)
         if margin:  # An integer variable must move by at least 1.
-            jump = math.copysign(max(abs(jump), 1 / (high - low + 1)), jump)
-        return index, reflect(state[index], jump, low, high, margin)
+            jump = math.copysign(max(abs(jump), margin / limits[at, UNIT]), jump)
+        return index, jumped(value, jump, limits, at)
 
     def next_leap(self, at: int, rng: Random) -> float:
         """Follow a golden-ratio sequence, which finds a narrow minimum sooner than random draws do."""
@@ -69,11 +93,9 @@ class _CoordinateKernel(NamedTuple):
         self.adapts[0] = True
         at = self.pending[0]
         if at != _NONE:
-            unit = (
-                0.5 / (self.limits[at, HIGH] - self.limits[at, LOW] + 1) if self.limits[at, MARGIN] else 0.0
-            )
+            shortest = self.limits[at, MARGIN] / 2 / self.limits[at, UNIT]
             step = self.steps[at] * (_GROW if accepted else _SHRINK)
-            self.steps[at] = min(max(step, unit, SMALLEST_STEP), 1.0)
+            self.steps[at] = min(max(step, shortest, SMALLEST_STEP), self.limits[at, REACH])
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -96,7 +118,8 @@ class Coordinate(BoxMove):
             limits=limits_of(box),
             visiting=self.visiting.kernel(),
             leaps=self.leaps if self.step is None else 0.0,
-            steps=self.first_steps(box, 0.1),
+            grows=grows_in_calibration(setup),
+            steps=self.first_steps(setup, _FIRST_STEP),
             last_leap=np.full(len(box.free), -1.0),
             adapts=np.zeros(1, np.bool_),
             pending=np.full(1, _NONE),
@@ -111,6 +134,9 @@ class _VectorKernel(NamedTuple):
     squared_draws: np.ndarray
     """Of the last proposal. All are 0 while step sizes do not adapt."""
     proposal: np.ndarray
+    leaps: WideLeaps
+    grows: int
+    adapts: np.ndarray
 
     def possible(self, state: np.ndarray) -> bool:
         return len(self.free) > 0
@@ -118,23 +144,29 @@ class _VectorKernel(NamedTuple):
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         copy_state(state, self.proposal)
         limits, learning = self.limits, is_learning(now)
+        if self.adapts[0]:
+            if self.leaps.are_due(now, rng):
+                self.leaps.leap(self.proposal, rng)
+                self.squared_draws[:] = 0.0
+                return self.proposal
+            for at in self.leaps.wide:
+                _follow_value(self.steps, state[self.free[at]], limits, at, now, self.grows)
         for at in range(len(self.free)):
             index, draw = self.free[at], float(self.visiting.draw(now, rng))
-            jump = limit_jump(float(self.steps[at]) * draw, rng)
-            self.proposal[index] = reflect(
-                state[index], jump, limits[at, LOW], limits[at, HIGH], limits[at, MARGIN]
-            )
+            jump = limit_jump(float(self.steps[at]) * draw, limits[at, REACH], rng)
+            self.proposal[index] = jumped(state[index], jump, limits, at)
             self.squared_draws[at] = min(draw * draw, 1e300) * learning
         return self.proposal
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
         """Grow or shrink all step sizes, most of all for the variables that jumped furthest."""
+        self.adapts[0] = True
         total, size = self.squared_draws.sum(), len(self.steps)
         if total > 0:
             excess = accepted - _VECTOR_ACCEPTANCE
             for at in range(size):
                 factor = 1 + excess * (0.5 / (size + 1) + 0.2 * self.squared_draws[at] / total)
-                self.steps[at] = min(max(self.steps[at] * factor, SMALLEST_STEP), 1.0)
+                self.steps[at] = min(max(self.steps[at] * factor, SMALLEST_STEP), self.limits[at, REACH])
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -148,7 +180,14 @@ class Vector(BoxMove):
 
     def kernel(self, setup: Setup) -> Any:
         box = setup.space
-        steps = self.first_steps(box, 0.1)
         return _VectorKernel(
-            box.free, limits_of(box), self.visiting.kernel(), steps, np.zeros(len(steps)), setup.state.copy()
+            free=box.free,
+            limits=limits_of(box),
+            visiting=self.visiting.kernel(),
+            steps=self.first_steps(setup, _FIRST_STEP),
+            squared_draws=np.zeros(len(box.free)),
+            proposal=setup.state.copy(),
+            leaps=self.wide_leaps(box),
+            grows=grows_in_calibration(setup),
+            adapts=np.zeros(1, np.bool_),
         )

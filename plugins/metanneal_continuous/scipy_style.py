@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import metanneal as ma
-from metanneal.errors import InputError, InputTypeError, suggest
+from metanneal.errors import InputError, InputTypeError, default_float_errors, suggest
 from metanneal.parts import check_number, check_whole
 from metanneal_continuous.local_search import ConfiguredSearch, LocalSearch
 from metanneal_continuous.objective import Objective, Stop
 from metanneal_continuous.quasi_newton import QuasiNewton
 from metanneal_continuous.search import Search
-from metanneal_continuous.spaces import Box, QuietBox
-from metanneal_continuous.wide_bounds import search_near
+from metanneal_continuous.spaces import Box
+from metanneal_continuous.wide_bounds import search_wide
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -39,6 +39,7 @@ def _also_taking_func(function: Any) -> Any:
 
 
 @_also_taking_func
+@default_float_errors()
 def minimize(
     fun: Callable[..., Any],
     bounds: Any,
@@ -87,7 +88,7 @@ def minimize(
         raise InputTypeError(f"fun must be a function fun(x, *args), not {fun!r:.60}.")
     if callback is not None and not callable(callback):
         raise InputTypeError(f"callback must be a function callback(x, f, context), not {callback!r:.60}.")
-    box, generator = QuietBox(bounds, integrality), _generator(seed, rng)
+    box, generator = Box(bounds, integrality), _generator(seed, rng)
     args = tuple(args) if isinstance(args, tuple | list) or _is_spread(fun, args) else (args,)
     objective = Objective(fun, args, box, _budget(maxfun, maxiter, len(box.free)), callback)
     search = Search(
@@ -99,11 +100,13 @@ def minimize(
         first_temperature=_optional("initial_temp", initial_temp, above=0),
         cooling=_optional("restart_temp_ratio", restart_temp_ratio, above=0, below=1),
     )
-    objective.best = box.start(generator) if x0 is None else _guess(box, x0)
+    objective.best = box.anywhere(generator) if x0 is None else _guess(box, x0)
     try:
         with suppress(Stop):
-            is_searched = search_near(search, objective.best if x0 is not None else box.admit(0 * box.low))
-            search.run(objective.best, x0 is not None or is_searched)
+            if box.is_wide.any():
+                search_wide(search, objective.best if x0 is not None else box.admit(0 * box.low))
+            else:
+                search.run(objective.best, x0 is not None)
     except KeyboardInterrupt as interrupt:
         interrupt.result = _result(objective, "Interrupted")  # type: ignore[attr-defined]
         raise

@@ -49,7 +49,7 @@ class Search:
         temperature = self._spread_of_costs() / math.sqrt(size)
         # A smooth problem needs nothing else, so even a small budget lets this search finish.
         first = (start, cost) if is_guess and cost < math.inf else (objective.best, objective.best_cost)
-        self._refined(*first, min(objective.left * 9 // 10, _FIRST_LOCAL_SEARCH * (size + 1)))
+        self.refined(*first, min(objective.left * 9 // 10, _FIRST_LOCAL_SEARCH * (size + 1)))
         length = _FIRST_ROUND * max(size, 2)
         while objective.left > 2:
             self._round(temperature, objective.left if objective.left < 2 * length else length)
@@ -62,7 +62,7 @@ class Search:
         """
         objective = self.objective
         count = min(_SAMPLE, objective.left // 20 + 2)
-        costs = sorted({objective(objective.box.start(self.rng)) for _ in range(count)} - {math.inf})
+        costs = sorted({objective(objective.box.anywhere(self.rng)) for _ in range(count)} - {math.inf})
         return costs[max(len(costs) // 4, 1)] / 2 - costs[0] / 2 if len(costs) > 1 else 1.0
 
     def _round(self, temperature: float, length: int) -> None:
@@ -73,19 +73,19 @@ class Search:
             return end - objective.evaluations
 
         along_axes, funnel, valley, fine = self._moves()
-        found = self._annealed(along_axes, box.start(self.rng), int(_AXES * length), temperature / 2)
-        first = self._refined(*found, local_budget)
+        found = self._annealed(along_axes, box.anywhere(self.rng), int(_AXES * length), temperature / 2)
+        first = self.refined(*found, local_budget)
         evaluations = min(int(_FUNNEL * length), left() // 2)
-        found = self._annealed(funnel, box.start(self.rng), evaluations, 3 * temperature)
-        second = self._refined(*found, min(local_budget, left() // 2))
+        found = self._annealed(funnel, box.anywhere(self.rng), evaluations, 3 * temperature)
+        second = self.refined(*found, min(local_budget, left() // 2))
 
         # The difference between the two minima estimates the depth of the remaining local minima.
         gap = abs(first / 2 - second / 2) / size if max(first, second) < math.inf else temperature
         if first < second and gap > _SAME_COST * temperature:
             found = self._annealed(along_axes, objective.best, left() * 3 // 5, gap / 4)
-            self._refined(*found, left() // 2)
+            self.refined(*found, left() // 2)
         self._annealed(valley, objective.best, left() * 5 // 6, gap, settles=True)
-        self._refined(objective.best, objective.best_cost, left())
+        self.refined(objective.best, objective.best_cost, left())
         # Finite differences stall at a kink, or on details far smaller than the box. Random descent does not.
         objective.anneal(
             fine, objective.best, left(), schedule=ma.use("constant", temperature=0), seed=self.rng
@@ -115,7 +115,7 @@ class Search:
             move, start, evaluations, schedule=schedule, acceptance=self.acceptance, seed=self.rng
         )
 
-    def _refined(self, point: np.ndarray, cost: float, evaluations: int) -> float:
+    def refined(self, point: np.ndarray, cost: float, evaluations: int) -> float:
         return (
             self.local_search(self.objective, point, cost, evaluations).run() if self.local_search else cost
         )

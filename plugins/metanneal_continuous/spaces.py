@@ -1,17 +1,16 @@
 """A box of real, integer and pinned variables. States are 1-D float64 arrays."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal.parts import Schedule, Space, as_state
+from metanneal_continuous.magnitudes import are_wide, nearby
 from metanneal_continuous.schedules import Settling
 
 _LARGEST_INTEGER = 2.0**52
-_HUGE, _UNRESOLVED = 1e15, 1e-13
 MAX_SIZE_FOR_DIRECTION = 100
 """With more free variables than this, `direction` is too slow to be a default move."""
 
@@ -71,6 +70,7 @@ class Box(Space):
     high: np.ndarray = attrs.field(init=False, repr=False)
     free: np.ndarray = attrs.field(init=False, repr=False)
     """The indices of the variables that are not pinned."""
+    is_wide: np.ndarray = attrs.field(init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         whole = self._flags()
@@ -80,7 +80,7 @@ class Box(Space):
         too_wide = whole & (np.maximum(-low, high) >= _LARGEST_INTEGER)
         _refuse(too_wide, self.bounds, "are too large for whole numbers. Keep them within 2**52")
         settled = {"integrality": whole, "low": low, "high": high, "free": np.flatnonzero(low < high)}
-        for name, value in settled.items():
+        for name, value in (settled | {"is_wide": are_wide(low, high)}).items():
             object.__setattr__(self, name, value)
 
     def _flags(self) -> np.ndarray:
@@ -93,6 +93,15 @@ class Box(Space):
         return np.full(len(self.bounds), flags.astype(bool))
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
+        """A random point, in which wide variables are small. Far out, most costs overflow or level off."""
+        point = self.anywhere(rng)
+        for index in np.flatnonzero(self.is_wide):
+            low, high = self.bounds[index].tolist()
+            radius = nearby(smallest := min(max(0.0, low), high), high / 2 - low / 2)
+            point[index] = rng.uniform(max(low, smallest - radius), min(high, smallest + radius))
+        return self.admit(point)
+
+    def anywhere(self, rng: np.random.Generator) -> np.ndarray:
         share, margin = rng.random(len(self.low)), self.integrality / 2
         return self.admit((1 - share) * (self.low - margin) + share * (self.high + margin))
 
@@ -116,29 +125,12 @@ class Box(Space):
         point = as_state(state, self.low.shape, np.float64).clip(self.low, self.high)
         return np.rint(point, out=point, where=self.integrality)
 
-    def decode(self, state: np.ndarray) -> np.ndarray:
-        """Warn where a value is lost in the rounding of its bounds, since moves work in shares of the range."""
-        half_range = self.high / 2 - self.low / 2
-        is_inside = (self.low < state) & (state < self.high)
-        if (is_inside & (half_range > _HUGE) & (np.abs(state) < _UNRESOLVED * half_range)).any():
-            warnings.warn(
-                f"The best point is tiny beside bounds of {half_range.max():.3g}, so steps were too coarse for "
-                "it. If they stand for no bounds, give tighter ones, or use metanneal_continuous.minimize.",
-                MetannealWarning,
-                stacklevel=2,
-            )
-        return state
-
     def default_moves(self) -> list[Any]:
         learns = 1 < len(self.free) <= MAX_SIZE_FOR_DIRECTION
         return ["continuous.coordinate"] + ["continuous.direction"] * learns
 
     def default_schedule(self) -> Schedule:
-        return Settling()
-
-
-class QuietBox(Box):
-    """A box without that warning, for `minimize`, which searches smaller boxes too."""
-
-    def decode(self, state: np.ndarray) -> np.ndarray:
-        return state
+        if self.is_wide.any():
+            # Calibration also sees the tiny rises of variables that have yet to grow to their size.
+            return Settling(greedy_share=0.3, least_ratio=1e-3)
+        return Settling(greedy_share=0.1)

@@ -21,12 +21,12 @@ def constant(temperature):
 @given(st.lists(FINITE, min_size=3, max_size=3), st.floats(-1, 1))
 def test_a_bounce_stays_between_walls_of_any_size(numbers, jump):
     low, value, high = sorted(numbers)
-    assert low <= reflect(value, jump, low, high, 0.0) <= high
+    assert low <= reflect(value, jump * (high / 2 - low / 2), low, high, 0.0) <= high
 
 
 @pytest.mark.parametrize(("jump", "landed"), [(0.1, 9), (0.5, 7), (-0.9, 1), (1, 2)])
 def test_a_bounce_is_a_reflection(jump, landed):
-    assert reflect(8.0, jump, 0.0, 10.0, 0.0) == pytest.approx(landed)
+    assert reflect(8.0, 5 * jump, 0.0, 10.0, 0.0) == pytest.approx(landed)
 
 
 @pytest.mark.parametrize("move", MOVES)

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import Bounds
 
 import metanneal as ma
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal_continuous import Box
 
 
@@ -82,11 +82,3 @@ def test_looking_up_a_box_loads_nothing_heavy():
         "print({'numba', 'scipy.optimize', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_a_box_too_wide_for_its_answer_says_so():
-    problem = ma.Problem(
-        space=ma.use("continuous.box", bounds=[(-1e50, 1e50)]), start=[1.0], cost=lambda x: abs(x[0] - 4)
-    )
-    with pytest.warns(MetannealWarning, match="steps were too coarse"):
-        ma.anneal(problem, 200, seed=0)
