@@ -1,6 +1,7 @@
 """Calls from Python into compiled code: one cached compiled function for each function and layout of arguments."""
 
 import functools
+import inspect
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -83,11 +84,16 @@ def refresh_jitted(*things: Any) -> None:
     """See that the user's jitted functions, wherever `things` reach them, use their globals' present values."""
     if "numba" not in sys.modules or jit_is_disabled():
         return
-    if callables := UserCode(*things, quick=True).callables:
-        with clock_stopped():
-            from metanneal.compiler.backend import frozen_values
-
-            frozen_values.refresh(callables)
+    wrappers = [each for each in UserCode(*things, quick=True).callables if not inspect.isfunction(each)]
+    if not wrappers:
+        return
+    with clock_stopped():
+        try:
+            with untested_numba_guard():
+                from metanneal.compiler.backend import frozen_values
+        except UntestedNumbaError as failure:
+            return _warn_once(str(failure))
+        frozen_values.refresh(wrappers)
 
 
 @functools.cache
