@@ -98,7 +98,7 @@ class UserCode:
         roots, waiting, seen = [], deque(things), set()
         while waiting:
             value = waiting.popleft()
-            kind = type(value)
+            kind: type = type(value)
             if kind in PLAIN or kind is np.ndarray or id(value) in seen:
                 continue
             seen.add(id(value))
