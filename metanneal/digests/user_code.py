@@ -120,7 +120,8 @@ class UserCode:
         if not self._quick or len(items) <= _QUICK_ITEMS:
             return False
         first = next(iter(items))
-        return not (callable(first) or is_ours(type(first)))
+        kind: type = type(first)
+        return not (callable(first) or is_ours(kind))
 
     def _is_root(self, value: Any) -> bool:
         package = package_of(value)
