@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ import attrs
 import numpy as np
 
 from metanneal import Problem, Result, anneal
-from metanneal.errors import InputError, InputTypeError, MetannealWarning
+from metanneal.errors import InputError, InputTypeError, default_float_errors
 from metanneal.parts import check_number, check_whole
 from metanneal_modeling.default_moves import suitable_moves
 from metanneal_modeling.expressions import building
@@ -20,15 +19,22 @@ from metanneal_modeling.expressions.amounts import Amounts, separate_conditions
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import (
     Expression,
-    SparseConstant,
     expression,
     node_of,
     owner_of,
+    wrapped_data,
 )
-from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size, constant
+from metanneal_modeling.expressions.labels import Labels
+from metanneal_modeling.expressions.nodes import (
+    MAX_TERMS,
+    Node,
+    below_views,
+    check_size,
+    constant,
+    labels_only,
+)
 from metanneal_modeling.expressions.structure import minimises_a_maximum
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.huge_numbers import warn_of_huge_costs
 from metanneal_modeling.lists.drawing import draw_routes
 from metanneal_modeling.lists.guide import guide_for
 from metanneal_modeling.lists.lists import Lists
@@ -51,7 +57,9 @@ class Model:
 
     def __init__(self) -> None:
         self._token = object()
+        self._labels = Labels()
         self._variables: list[Variable] = []
+        self._nodes: dict[Variable, Node] = {}
         self._lists: list[Lists] = []
         self._fixed: dict[Variable, np.ndarray] = {}
         self._starts: dict[Variable, np.ndarray] = {}
@@ -70,21 +78,22 @@ class Model:
         """An array of 0 to `options` - 1, in no order. `allowed` is a mask that broadcasts to shape + (options,)."""
         shape, options = checked_shape(shape), check_whole("options", options, 1, 2**53)
         mask = None if allowed is None else allowed_options(allowed, shape, options)
-        return self._add("choices", shape, 0, options - 1, name, start, mask)
+        choices = self._add("choices", shape, 0, options - 1, name, start, mask)
+        if (given := labels_only(allowed)).has_labels:
+            self._labels.join((choices[..., None] == np.arange(options)).node, given)
+        return choices
 
     def integers(
         self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
     ) -> Expression:
         """An array of whole numbers. The bounds are inclusive, and broadcast."""
-        shape = checked_shape(shape)
-        return self._add("integers", shape, *bounds_for(shape, low, high, is_whole=True), name, start)
+        return self._add_bounded("integers", checked_shape(shape), low, high, name, start)
 
     def reals(
         self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
     ) -> Expression:
         """An array of real numbers. The bounds are inclusive, and broadcast."""
-        shape = checked_shape(shape)
-        return self._add("reals", shape, *bounds_for(shape, low, high, is_whole=False), name, start)
+        return self._add_bounded("reals", checked_shape(shape), low, high, name, start)
 
     def permutation(self, size: int, *, name: str | None = None, start: Any = None) -> Expression:
         """An ordering of `range(size)`."""
@@ -114,7 +123,8 @@ class Model:
             self._new_name("lists", name), self._cell_count(), items, count, optional, points
         )
         self._register(variable, start)
-        self._lists.append(Lists(variable, self._token))
+        self._lists.append(Lists(variable, self._token, self._labels))
+        self._labels.name_axes(labels_only(points), (variable, "items"), None)
         return self._lists[-1]
 
     def schedule(
@@ -140,14 +150,17 @@ class Model:
         durations, machines = self._node(durations), self._node(0 if machines is None else machines)
         name, first = self._new_name("schedule", name), self._cell_count()
         variable = schedule_variable(name, first, durations, precedences, machines, release, setups)
-        self._register(variable, start)
-        return Expression(variable.start_times(), self._token)
+        self._register(variable, start, times := variable.start_times())
+        self._labels.join(times, durations, machines, labels_only(release))
+        self._labels.name_axes(times, variable)
+        self._labels.name_axes(labels_only(setups), variable, variable)
+        for tasks in (durations, machines, labels_only(release)):
+            self._labels.name_axes(tasks, variable, indexed_by=variable.timing.precedences.pairs)
+        return Expression(times, self._token)
 
     def constant(self, array: Any) -> Expression:
         """A copy of a NumPy array, a pandas object or a SciPy sparse array, which expressions can index or multiply."""
-        if isinstance(array, Expression):
-            return array
-        return SparseConstant(array) if hasattr(array, "tocoo") else expression(constant(array))
+        return array if isinstance(array, Expression) else wrapped_data(array)
 
     def apply(self, function: Callable[[np.ndarray], Any], x: Any, axis: int | None = None) -> Expression:
         """Your own function of an array, of each row along `axis`, or of each list. It returns a real number.
@@ -174,16 +187,17 @@ class Model:
         variable = base.data
         fixed = self._fixed.get(variable, np.full(variable.size, np.nan)).copy()
         places = rearrange(np.arange(variable.size).reshape(variable.shape))
-        before, fixed[places] = fixed.copy(), broadcast("The fixed value", values, places.shape)
+        self._labels.join(self._node(elements), labels_only(values))
+        values = broadcast("The fixed value", values, places.shape)
+        earlier, fixed[places] = fixed[places], values
+        for other in (fixed[places], np.where(np.isnan(earlier), values, earlier)):
+            if (is_clash := other != values).any():
+                raise InputError(
+                    f"{variable.label(int(places[is_clash][0]))} is fixed at both {other[is_clash][0]:g} and "
+                    f"{values[is_clash][0]:g}. Fix it once, or build the model again to change the value."
+                )
         pinned = np.flatnonzero(~np.isnan(fixed))
         variable.check("m.fix", fixed[pinned], pinned)
-        for element in np.flatnonzero(~np.isnan(before) & (before != fixed))[:1]:
-            warnings.warn(
-                f"{variable.label(int(element))} was fixed at {before[element]:g}, and is now fixed at "
-                f"{fixed[element]:g}. Only the later value counts.",
-                MetannealWarning,
-                stacklevel=2,
-            )
         self._fixed[variable], self._problem = fixed, None
 
     def minimize(self, expression: Any, then: Any = None) -> None:
@@ -209,6 +223,7 @@ class Model:
         if name is None:
             caller: Any = inspect.currentframe().f_back  # type: ignore[union-attr]
             name = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
+        self._labels.join(node)
         self._requirements.append(Requirement(str(name), node))
         self._problem = None
 
@@ -223,6 +238,7 @@ class Model:
             return self._problem
         return Problem(space=attrs.evolve(self._problem.space, answer=answer), cost=self._problem.cost)
 
+    @default_float_errors()
     def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
         """Anneal the model. It takes any argument of `metanneal.anneal`.
 
@@ -279,6 +295,7 @@ class Model:
         given = self.problem().space.given_start.copy()
         for name, values in (start or {}).items():
             variable = named(name, self._variables)
+            self._check_labels(variable, values)
             given[variable.cells] = cells = variable.cells_for(values)
             variable.check("start", cells)
         return given
@@ -308,8 +325,20 @@ class Model:
     ) -> Expression:
         bounds = np.asarray(low), np.asarray(high)
         variable = Variable(self._new_name(kind, name), kind, self._cell_count(), shape, *bounds, allowed)
-        self._register(variable, start)
-        return Expression(Node("variable", (), variable, shape, "f" if kind == "reals" else "i"), self._token)
+        node = Node("variable", (), variable, shape, "f" if kind == "reals" else "i")
+        self._register(variable, start, node)
+        return Expression(node, self._token)
+
+    def _add_bounded(
+        self, kind: str, shape: tuple[int, ...], low: Any, high: Any, name: Any, start: Any
+    ) -> Expression:
+        variable = self._add(kind, shape, *bounds_for(shape, low, high, kind == "integers"), name, start)
+        self._labels.join(variable.node, labels_only(low), labels_only(high))
+        return variable
+
+    def _check_labels(self, variable: Variable, start: Any) -> None:
+        if variable in self._nodes:
+            self._labels.join(self._nodes[variable], labels_only(start))
 
     def _new_name(self, kind: str, given: Any) -> str:
         name = f"{kind}_{len(self._variables)}" if given is None else str(given)
@@ -317,9 +346,13 @@ class Model:
             raise InputError(f"The model already has a variable named {name!r}. Choose another name.")
         return name
 
-    def _register(self, variable: Variable, start: Any) -> None:
+    def _register(self, variable: Variable, start: Any, node: Node | None = None) -> None:
+        """`node` is the array that a start gives values for."""
         check_size([variable.cells.stop])
+        if node:
+            self._nodes[variable] = node
         if start is not None:
+            self._check_labels(variable, start)
             values = variable.cells_for(start)
             variable.check("start", values)
             self._starts[variable] = values
@@ -338,7 +371,7 @@ class Model:
                 raise InputError(
                     f"An objective is one number, but this has the shape {node.shape}. Add .sum()."
                 )
-            warn_of_huge_costs(node)
+            self._labels.join(node)
         first, *second = (building.reshaped(node, ()) for node in nodes or [self._node(objective)])
         self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
 

@@ -11,6 +11,7 @@ from metanneal.errors import InputError, InputTypeError, suggest
 from metanneal_modeling.expressions.amounts import TOLERANCE, Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import Expression, owner_of
+from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.lists.lists import Lists
 from metanneal_modeling.variables import Variable
@@ -51,6 +52,31 @@ def named(name: Any, variables: Sequence[Variable]) -> Variable:
     if not isinstance(name, str) or name not in by_name:
         raise InputError(f"The model has no variable named {name!r:.60}. {suggest(str(name), by_name)}")
     return by_name[name]
+
+
+def _matching(old: Sequence[Variable], new: Sequence[Variable]) -> list[tuple[Variable, Variable]]:
+    """Pairs of the same name. Where a name is missing, those of one kind pair up in their order."""
+    by_name = {each.name: each for each in old if each.is_named}
+    pairs = [(by_name[each.name], each) for each in new if each.name in by_name]
+    paired = {each for pair in pairs for each in pair}
+    for kind in {each.kind for each in old}:
+        own, others = (
+            [each for each in side if each.kind == kind and each not in paired] for side in (old, new)
+        )
+        unnamed = [[each for each in side if not each.is_named] for side in (own, others)]
+        for one, other in zip(*(unnamed if all(unnamed) else (own, others)), strict=False):
+            if not (one.is_named and other.is_named):
+                pairs.append((one, other))
+            elif one.shape == other.shape:
+                raise InputError(
+                    f"The start has {one.name!r}, and the model has {other.name!r} instead. If they are the same, "
+                    "give them one name. If not, pass a dict from the model's names to values as start=."
+                )
+    if not pairs:
+        raise InputError(
+            "The start has none of the model's variables. Give them the same names in both models."
+        )
+    return pairs
 
 
 def violations_of(requirements: Sequence[Requirement], state: np.ndarray) -> tuple[Violation, ...]:
@@ -100,6 +126,7 @@ class Solution:
         if owner_of(expression) not in (None, self._owner):
             raise InputError("This expression belongs to another model than the solution does.")
         evaluator = Evaluator([(expression.links if isinstance(expression, Lists) else expression).node])
+        Labels().join(*evaluator.roots)
         for node in evaluator.nodes:
             if node.op == "variable" and node.data.cells.stop > len(self.result.state):
                 raise InputError(
@@ -112,13 +139,15 @@ class Solution:
     def state_for(self, variables: Sequence[Variable]) -> np.ndarray:
         """Its values as a start for these variables, which may be a rebuilt model's. New ones get NaN."""
         state = np.full(sum(each.size for each in variables), np.nan)
-        for own, other in zip(self._variables, variables, strict=False):
+        for own, other in _matching(self._variables, variables):
             if (own.kind, own.shape) != (other.kind, other.shape):
                 raise InputError(
-                    f"The start has {own.kind} of shape {own.shape} where the model has {other.kind} of shape "
-                    f"{other.shape}. Give each variable its own start= instead."
+                    f"The start has {own.name} as {own.kind} of shape {own.shape}, where the model has "
+                    f"{other.kind} of shape {other.shape}. Give each variable its own start= instead."
                 )
             state[other.cells] = self.result.state[own.cells]
+            if own.kind == "lists":  # The same cells can stand for other items and another number of lists.
+                state[other.cells] = other.cells_for(own.answer_in(self.result.state))
         return state
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """A variable: its place in the state, the values that it may take, and where it starts."""
 
 import math
+import re
 from typing import Any
 
 import attrs
@@ -9,7 +10,6 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.nodes import check_size, numbers_in
-from metanneal_modeling.huge_numbers import warn_of_huge_bounds
 
 KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
 ORDERINGS = ("permutation", "subset", "schedule")
@@ -47,8 +47,6 @@ def bounds_for(shape: tuple[int, ...], low: Any, high: Any, is_whole: bool) -> t
         raise InputError(
             f"No value lies between low and high{where}. Put the lower bound first, or widen them."
         )
-    if not is_whole:
-        warn_of_huge_bounds(low.astype(float), high.astype(float))
     return (low, high) if is_whole else (low.astype(float), high.astype(float))
 
 
@@ -80,6 +78,11 @@ class Variable:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its name is the user's own."""
+        return not re.fullmatch(rf"{self.kind}_\d+", self.name)
 
     @property
     def cells(self) -> slice:

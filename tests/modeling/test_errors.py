@@ -7,7 +7,6 @@ import pytest
 import scipy.sparse
 
 import metanneal as ma
-from metanneal.errors import MetannealWarning
 from metanneal_modeling import Model
 
 TABLE = np.arange(16).reshape(4, 4)
@@ -36,6 +35,15 @@ MISTAKES = {
     r"Add .sum\(\)": lambda m, x: m.minimize(x),
     "from 0 to 3": lambda m, x: m.fix(x[0], 4),
     "takes a variable": lambda m, x: m.fix(x + 1, 1),
+    r"choices_0\[0\] is fixed at both 1 and 0": lambda m, x: m.fix(x[[0, 0]], [0, 1]),
+    r"choices_0\[1\] is fixed at both 1 and 2": lambda m, x: [
+        m.fix(x[:2], 1),
+        m.fix(x[1], 1),
+        m.fix(x[1:], 2),
+    ],
+    "depot 0 is also an item": lambda m, x: m.lists(range(4), 2).length(TABLE, depot=0),
+    "end 3 is also an item": lambda m, x: m.lists(range(1, 4), 2).scan(lambda t, a, b: t, 0, 0, [0, 3]),
+    "masked entries": lambda m, x: m.lists([1, 2], 1).length(np.ma.masked_equal(TABLE, 1)),
     "must all differ": lambda m, x: m.permutation(3, start=[0, 0, 1]),
     "No value lies between": lambda m, x: m.integers(2, 0.2, 0.8),
     "already has an objective": lambda m, x: [m.minimize(x.sum()) for _ in range(2)],
@@ -58,12 +66,3 @@ def test_too_many_terms_in_all_are_refused(monkeypatch):
     m.require(x + 2 > 0)
     with pytest.raises(ma.MetannealError, match="more than 100 terms"):
         m.solve()
-
-
-@pytest.mark.parametrize("huge", [1e9, 2**63 - 1])
-def test_a_number_that_stands_for_infinity_draws_a_warning(huge):
-    m = Model()
-    with pytest.warns(MetannealWarning, match="allowed= or m.require"):
-        m.minimize(m.constant([4, huge, 7])[m.choices(2, options=3)].sum())
-    with pytest.warns(MetannealWarning, match="tightest"):
-        m.reals(2, 0, huge * 1e9)

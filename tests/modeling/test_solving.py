@@ -8,7 +8,6 @@ import scipy.sparse
 from scipy.optimize import LinearConstraint, linear_sum_assignment, milp
 
 import metanneal as ma
-from metanneal.errors import MetannealWarning
 from metanneal_modeling import Model
 
 
@@ -148,8 +147,7 @@ def test_sums_of_reals_neither_drift_nor_remember_an_infinite_term():
     table = np.array([0.1, 1e15 / 3, np.inf, -1e-3, 7e30])
     m = Model()
     pick = m.choices(3, 5)
-    with pytest.warns(MetannealWarning, match="dwarfs"):
-        m.minimize(np.minimum(m.constant(table)[pick].sum(), 5.0))
+    m.minimize(np.minimum(m.constant(table)[pick].sum(), 5.0))
     hot = ma.use("constant", temperature=1e3)
     states = []
     result = m.solve(1000, seed=0, schedule=hot, callback=lambda e: states.append((e.state, e.cost))).result
@@ -211,13 +209,17 @@ def test_variables_are_found_by_name_in_a_solution_and_in_a_start():
         m.solve(0, start={"agent": plan + 1})
 
 
-def test_fixing_an_element_at_a_second_value_warns():
-    m = Model()
-    x = m.choices(3, 4, name="x")
-    m.fix(x[:2], 1)
-    m.fix(x[1], 1)
-    with pytest.warns(MetannealWarning, match=r"x\[1\] was fixed at 1, and is now fixed at 2"):
-        m.fix(x[1:], 2)
+def test_a_start_from_a_solution_follows_the_names_and_not_the_order():
+    def plan(*names, **starts):
+        m = Model()
+        m.minimize(sum(m.integers(2, 0, 9, name=name, start=starts.get(name, 5)).sum() for name in names))
+        return m
+
+    old = plan("make", None, "buy", make=[1, 2], buy=[3, 4]).solve(0, check=True)
+    new = plan("rent", "buy", "make", None).solve(0, start=old, check=True)
+    assert [new[name].tolist() for name in ("make", "buy", "integers_3")] == [[1, 2], [3, 4], [5, 5]]
+    with pytest.raises(ma.MetannealError, match="'buy', and the model has 'purchase'"):
+        plan("make", "purchase").solve(0, start=old)
 
 
 def test_a_maximum_is_annealed_where_it_falls():

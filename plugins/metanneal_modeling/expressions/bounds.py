@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.expressions.evaluation import Slot, added_into, filled_key
+from metanneal_modeling.expressions.evaluation import added_into
+from metanneal_modeling.expressions.keys import dynamic_axes, key_at_zero
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operations import INCREASING, function_of
 
@@ -73,26 +74,6 @@ def _increasing(node: Node, values: list[np.ndarray]) -> np.ndarray:
         case "reduce":
             return getattr(np, node.data[0])(values[0], axis=node.data[1])
     return getattr(np, node.data).accumulate(values[0], axis=-1)
-
-
-def dynamic_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
-    """The axes of the table that the expressions in a lookup's key index."""
-    widths = [_axes_taken(item) for item in key]
-    widths = [
-        dimensions - sum(widths) if item is ... else width for item, width in zip(key, widths, strict=True)
-    ]
-    return [sum(widths[:at]) for at, item in enumerate(key) if item is Slot]
-
-
-def _axes_taken(item: Any) -> int:
-    if isinstance(item, np.ndarray) and item.dtype == bool:
-        return item.ndim
-    return int(item is not None and item is not ...)
-
-
-def key_at_zero(node: Node) -> tuple[Any, ...]:
-    """A lookup's key with zeros in place of the expressions."""
-    return filled_key(node.data, [np.broadcast_to(0, index.shape) for index in node.args[1:]])
 
 
 def _looked_up(node: Node, table: np.ndarray, extreme: Any) -> Any:

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from metanneal.errors import InputError, InputTypeError, MetannealError
 from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.evaluation import value_of
+from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, below_views, constant
 from metanneal_modeling.expressions.operations import DTYPES
 
@@ -40,12 +41,15 @@ def numpy_errors() -> Iterator[None]:
         raise (InputTypeError if isinstance(error, TypeError) else ours)(str(error)) from None
 
 
-def new_node(op: str, args: Sequence[Node], data: Any, shape: tuple[int, ...], dtype: str) -> Node:
-    node = Node(op, args, data, shape, dtype)
-    if all(arg.is_constant for arg in args):
-        with np.errstate(all="ignore"):
-            return Node("constant", (), value_of(node, [arg.data for arg in args]), shape, dtype)
-    return node
+def new_node(
+    op: str, args: Sequence[Node], data: Any, shape: tuple[int, ...], dtype: str, axes: Any = None
+) -> Node:
+    node = Node(op, args, data, shape, dtype, axes)
+    if not all(arg.is_constant for arg in args):
+        return node
+    with np.errstate(all="ignore"):
+        value = value_of(node, [arg.data for arg in args])
+    return Node("constant", (), value, shape, dtype, Labels().axes_of(node) if node.has_labels else None)
 
 
 def broadcast_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:

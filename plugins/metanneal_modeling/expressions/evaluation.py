@@ -6,17 +6,9 @@ from typing import Any
 import numpy as np
 
 from metanneal.parts import function_kernel
+from metanneal_modeling.expressions.keys import filled_key
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operations import DTYPES, function_of
-
-
-class Slot:
-    """Stands for an expression in the key of a `lookup`."""
-
-
-def filled_key(key: tuple[Any, ...], indices: Sequence[Any]) -> tuple[Any, ...]:
-    remaining = iter(indices)
-    return tuple(next(remaining) if item is Slot else item for item in key)
 
 
 def added_into(size: int, bins: np.ndarray, weights: np.ndarray) -> np.ndarray:

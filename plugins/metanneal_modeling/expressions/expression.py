@@ -8,7 +8,8 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.indexing import indexed
+from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.indexing import describe_range, indexed
 from metanneal_modeling.expressions.nodes import Node, constant, numbers_in
 from metanneal_modeling.expressions.operations import DTYPES
 from metanneal_modeling.expressions.products import matrix_product, sparse_product
@@ -35,9 +36,26 @@ def expression(node: Node, *sources: Any) -> "Expression":
     return Expression(node, owner_of(*sources))
 
 
+def _is_matrix(value: Any) -> bool:
+    """NumPy's and SciPy's matrix classes have `getH`, which their arrays lack."""
+    return value.was_matrix if isinstance(value, Expression) else hasattr(value, "getH")
+
+
+def wrapped_data(data: Any) -> "Expression":
+    wrapped = SparseConstant(data) if hasattr(data, "tocoo") else Expression(constant(data), None)
+    wrapped.was_matrix = _is_matrix(data)
+    return wrapped
+
+
 def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., "Expression"]:
     def method(*operands: Any) -> "Expression":
         ordered = operands[::-1] if is_reflected else operands
+        if ufunc in (np.multiply, np.power) and any(map(_is_matrix, operands)):
+            raise InputTypeError(
+                "For a SciPy or NumPy matrix, * and ** are matrix products, but for an expression they work on "
+                "each element. Write @ for a product. For each element, make it an array first, with "
+                "scipy.sparse.csr_array(matrix) or np.asarray(matrix)."
+            )
         return expression(building.elementwise(ufunc.__name__, *map(node_of, ordered)), *operands)
 
     return method
@@ -62,6 +80,7 @@ class Expression:
     __pandas_priority__ = 5000
     __array_priority__ = 100
     __hash__ = object.__hash__
+    was_matrix = False
 
     def __init__(self, node: Node, owner: object | None) -> None:
         self.node, self._owner = node, owner
@@ -187,12 +206,20 @@ class Expression:
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[return-value]
 
     def astype(self, dtype: Any) -> "Expression":
-        """Any whole or real type gives int64 or float64."""
+        """Any whole or real type gives int64 or float64. A whole type must hold every value."""
         with building.numpy_errors():
             kind = np.dtype(dtype).kind.replace("u", "i")
         if kind not in DTYPES:
             raise InputTypeError(f"An expression can be bool, int or float, not {dtype!r:.40}.")
-        return expression(building.cast(self.node, kind), self)
+        node = building.cast(self.node, kind)
+        if kind == "i" and np.dtype(dtype) != np.int64:
+            (low, high), limits = range_of(node), np.iinfo(dtype)
+            if low < limits.min or high > limits.max:
+                raise InputError(
+                    f"The values can be {describe_range(low, high)}, which {limits.dtype} would wrap around. "
+                    "Use .astype(int)."
+                )
+        return expression(node, self)
 
 
 class SparseConstant(Expression):
@@ -219,4 +246,6 @@ class SparseConstant(Expression):
 
     @property
     def T(self) -> Expression:
-        return SparseConstant(self.matrix.T)
+        transposed = SparseConstant(self.matrix.T)
+        transposed.was_matrix = self.was_matrix
+        return transposed

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputTypeError
-from metanneal_modeling.expressions.bounds import dynamic_axes, range_of
+from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.building import ModelIndexError, new_node, numpy_errors, view
-from metanneal_modeling.expressions.evaluation import Slot, filled_key
-from metanneal_modeling.expressions.nodes import Node, check_size
+from metanneal_modeling.expressions.keys import Slot, dynamic_axes, filled_key, first_axes
+from metanneal_modeling.expressions.labels import check_read_by_position
+from metanneal_modeling.expressions.nodes import Node, check_is_plain, check_size, pandas_axes
 
 
 def indexed(table: Node, items: tuple[Any, ...]) -> Node:
@@ -20,6 +21,8 @@ def indexed(table: Node, items: tuple[Any, ...]) -> Node:
     if len(arrays) + len(indices) > 1:
         with numpy_errors():
             check_size(np.broadcast_shapes(*(each.shape for each in (*arrays, *indices))))
+    with numpy_errors():
+        table = _with_labels_of_key(table, items, key)
     if not indices:
         return view(table, operator.itemgetter(key))
     zeros = filled_key(key, [np.broadcast_to(0, index.shape) for index in indices])
@@ -33,6 +36,22 @@ def indexed(table: Node, items: tuple[Any, ...]) -> Node:
                 f"Lengthen the array, or limit the index: np.clip(index, 0, {length - 1})."
             )
     return new_node("lookup", [table, *indices], key, shape, table.dtype)
+
+
+def _with_labels_of_key(table: Node, items: tuple[Any, ...], key: tuple[Any, ...]) -> Node:
+    """A mask's labels are those of the axes that it indexes, and a number must not look like another's label."""
+    if not table.has_labels and not any(getattr(item, "axes", None) for item in items):
+        return table
+    axes: list[Any] = [None] * len(table.shape)
+    for item, value, at in zip(items, key, first_axes(key, len(axes)), strict=True):
+        kind = np.asarray(value).dtype.kind
+        if kind == "b" and (given := item.axes if isinstance(item, Node) else pandas_axes(item)):
+            axes[at : at + len(given)] = given
+        elif kind in "iu" and table.axes and (own := table.axes[at]):
+            check_read_by_position(own.labels, np.asarray(value))
+    if not any(axes):
+        return table
+    return new_node("view", [table], np.asarray, table.shape, table.dtype, tuple(axes[: len(table.shape)]))
 
 
 def describe_range(low: float, high: float) -> str:
@@ -52,18 +71,6 @@ def _key_item(item: Any) -> Any:
     item = item.data if isinstance(item, Node) else item
     if item is None or item is ... or isinstance(item, slice) or type(item) is int:
         return item
+    check_is_plain(item)
     array = np.array(item)  # A copy, in case the caller changes it later.
     return array if array.size or array.dtype == bool else array.astype(np.int64)
-
-
-def axes_before_indices(key: tuple[Any, ...], dimensions: int) -> int:
-    """How many axes of a lookup's result precede those of the index arrays, by NumPy's rule."""
-    advanced = [
-        at for at, item in enumerate(key) if not (item is None or item is ... or isinstance(item, slice))
-    ]
-    if advanced[-1] - advanced[0] >= len(advanced):
-        return 0
-    first = advanced[0]
-    marked = tuple(Slot if at == first else item for at, item in enumerate(key))
-    extra = key[first].ndim - 1 if isinstance(key[first], np.ndarray) and key[first].dtype == bool else 0
-    return dynamic_axes(marked, dimensions - extra)[0] + sum(item is None for item in key[:first])

@@ -1,7 +1,7 @@
 """The nodes of the expression graph, and the order in which to visit them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,30 @@ MAX_TERMS = 20_000_000
 """Of one expression, and of all the terms that a model's constraints and objective add up or compare."""
 
 
+class Axis:
+    """What the positions along an axis stand for."""
+
+    def __init__(self, labels: Any = None, sources: dict[Hashable, "Axis"] | None = None) -> None:
+        self.labels = labels
+        """A pandas index, if it came with one."""
+        self.sources = sources or {}
+        """The axes that it was picked from, as by a slice, each under its length and the positions picked."""
+
+
 class Node:
     """One array-valued operation. `evaluation.py` defines what each `op` means, and what its `data` is."""
 
-    __slots__ = ("args", "bounds", "data", "dtype", "op", "shape")
+    __slots__ = ("args", "axes", "bounds", "data", "dtype", "has_labels", "op", "shape")
 
     def __init__(
-        self, op: str, args: Sequence["Node"], data: Any, shape: tuple[int, ...], dtype: str
+        self, op: str, args: Sequence["Node"], data: Any, shape: tuple[int, ...], dtype: str, axes: Any = None
     ) -> None:
         check_size(shape)
         self.op, self.args, self.data, self.shape, self.dtype = op, tuple(args), data, shape, dtype
         self.bounds: tuple[np.ndarray, np.ndarray] | None = None
+        self.axes: Sequence[Axis | None] | None = axes
+        """Only where labels came with it."""
+        self.has_labels: bool = any(axes or ()) or any(arg.has_labels for arg in args)
 
     @property
     def size(self) -> int:
@@ -47,10 +60,44 @@ def constant(value: Any) -> Node:
         check_size(value.shape)
         value = value.toarray()
     array = numbers_in(value)
-    return Node("constant", (), array, array.shape, array.dtype.kind)
+    return Node("constant", (), array, array.shape, array.dtype.kind, pandas_axes(value))
+
+
+def pandas_axes(value: Any) -> Any:
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "iloc"):
+        indexes = [each.index for each in value if hasattr(each, "iloc")]
+        if not all(map(indexes[0].equals, indexes)):
+            raise InputError("These pandas objects have different labels. Align them with pd.concat first.")
+        return None, *pandas_axes(value[0])
+    return tuple(map(Axis, value.axes)) if hasattr(value, "iloc") else None
+
+
+def labels_only(value: Any) -> Node:
+    """A node with the labels of data that becomes no expression, such as bounds or a matrix of distances."""
+    if node := getattr(value, "node", None):
+        return node
+    node = Node("argument", (), None, (), "f", pandas_axes(value))
+    node.shape = np.shape(value) if node.axes else ()
+    return node
+
+
+def check_is_plain(value: Any) -> None:
+    """Refuse what `np.asarray` would strip of its meaning, or could not hold."""
+    if isinstance(value, range):
+        check_size([max((value.stop - value.start) // value.step, 0)])
+    elif isinstance(value, list | tuple):
+        if not {int, float, bool}.issuperset(map(type, value)):
+            for each in value:
+                check_is_plain(each)
+    elif isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise InputError(
+            "The data has masked entries, which a model cannot compute with. Say what they stand for: "
+            ".filled(np.inf) forbids them in a cost to minimise, and .filled(0) leaves them out of a sum."
+        )
 
 
 def numbers_in(value: Any) -> np.ndarray:
+    check_is_plain(value)
     try:
         array = np.asarray(value)
         if array.dtype == object:  # Such as a data frame with columns of several types.

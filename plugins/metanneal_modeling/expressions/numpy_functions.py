@@ -1,6 +1,8 @@
 """The NumPy functions that work on expressions, and what to write in place of those that do not."""
 
+import copy
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +16,7 @@ from metanneal_modeling.expressions import building
 from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.expression import Expression, expression, matmul, node_of, owner_of
 from metanneal_modeling.expressions.indexing import describe_range
-from metanneal_modeling.expressions.nodes import constant
+from metanneal_modeling.expressions.nodes import check_is_plain, check_size, constant
 from metanneal_modeling.expressions.operations import UFUNCS
 
 _LARGEST_MEMBERSHIP_TABLE = 1_000_000
@@ -64,11 +66,11 @@ def _mean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 def _var(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     squares = np.sum((a - _mean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
-    return squares / (a.size // max(squares.size, 1) - ddof)
+    return squares / max(a.size // max(squares.size, 1) - ddof, 0)
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    is_of_vectors = isinstance(axis, int) or (axis is None and x.ndim == 1)
+    is_of_vectors = x.ndim == 1 if axis is None else np.size(axis) == 1
     if ord is None or (ord == 2 and is_of_vectors):
         return np.sqrt(np.sum(x.astype(float) ** 2, axis, keepdims=keepdims))
     if ord not in (1, np.inf) or not is_of_vectors:
@@ -94,7 +96,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 
 def _round(a: Any, decimals: int = 0) -> Any:
     if a.dtype != float and decimals >= 0:
-        return a
+        return a.astype(float) if a.dtype == bool else a
     factor = 10.0 ** abs(decimals)
     return np.rint(a * factor) / factor if decimals >= 0 else (np.rint(a / factor) * factor).astype(a.dtype)
 
@@ -118,14 +120,20 @@ def _column_stack(tup: Any) -> Any:
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+    if isinstance(pad_width, dict):
+        by_axis = {normalize_axis_index(axis, array.ndim): width for axis, width in pad_width.items()}
+        pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(array.ndim)]
+    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
+    check_size([length + sum(pair) for length, pair in zip(array.shape, widths, strict=True)])
     if mode in ("edge", "wrap", "reflect", "symmetric"):
-        positions = np.pad(np.arange(array.size).reshape(array.shape), pad_width, mode)
-        return array.ravel()[positions]
+        for axis, pair in enumerate(widths):
+            array = np.take(array, np.pad(np.arange(array.shape[axis]), pair, mode), axis)
+        return array
     if mode != "constant":
         raise _unsupported(f"pad with mode={mode!r}")
     border = np.pad(np.zeros(array.shape, array.dtype), pad_width, constant_values=constant_values)
     is_inside = np.pad(np.ones(array.shape, bool), pad_width)
-    return np.where(is_inside, _pad(array, pad_width, "edge"), border)
+    return np.where(is_inside, _pad(array, pad_width, "edge"), border) if array.size else _wrapped(border)
 
 
 def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
@@ -136,7 +144,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any =
         parts = [_wrapped(each) for each in (prepend, a, append) if each is not None]
         a = _concatenate([each if each.ndim else np.broadcast_to(each, edge) for each in parts], axis)
     before = (slice(None),) * axis
-    for _ in range(check_whole("n", n)):
+    for _ in range(min(check_whole("n", n), a.shape[axis] + 1)):
         later, earlier = a[(*before, slice(1, None))], a[(*before, slice(None, -1))]
         a = later != earlier if a.dtype == bool else later - earlier
     return a
@@ -189,14 +197,15 @@ def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert:
 
 
 def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
-    return (
-        a.ravel()[indices]
-        if axis is None
-        else a[(slice(None),) * normalize_axis_index(axis, a.ndim) + (indices,)]
-    )
+    indices = _wrapped(indices)
+    indices = indices.astype(int) if indices.dtype == bool or not indices.size else indices
+    a, axis = (a.ravel(), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
+    return a[(slice(None),) * axis + (indices,)]
 
 
-def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Any:
+def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    if axis is None:
+        return _wrapped(arr).ravel()[indices]
     key: list[Any] = list(np.indices(np.shape(arr), sparse=True))
     key[normalize_axis_index(axis, len(key))] = indices
     return _wrapped(arr)[tuple(key)]
@@ -206,6 +215,16 @@ def _dot(a: Any, b: Any) -> Any:
     if np.ndim(b) > 2:
         raise _unsupported("dot of more than two axes")
     return matmul(a, b) if np.ndim(a) and np.ndim(b) else np.multiply(a, b)
+
+
+def _open_mesh(*args: Any) -> Any:
+    vectors = [
+        _wrapped(np.flatnonzero(each.node.data)) if each.dtype == bool and each.node.is_constant else each
+        for each in map(_wrapped, args)
+    ]
+    return tuple(
+        each[(None,) * at + (...,) + (None,) * (len(args) - 1 - at)] for at, each in enumerate(vectors)
+    )
 
 
 def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
@@ -221,8 +240,10 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.std: lambda a, axis=None, *, ddof=0, keepdims=False: np.sqrt(
         _var(a, axis, ddof=ddof, keepdims=keepdims)
     ),
-    np.ptp: lambda a, axis=None: a.max(axis) - a.min(axis),
-    np.count_nonzero: lambda a, axis=None: a.astype(bool).sum(axis),
+    np.ptp: lambda a, axis=None, *, keepdims=False: (
+        a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims)
+    ),
+    np.count_nonzero: lambda a, axis=None, *, keepdims=False: a.astype(bool).sum(axis, keepdims=keepdims),
     np.linalg.norm: _norm,
     np.trace: lambda a, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2).sum(axis=-1),
     np.cumsum: _cumsum,
@@ -244,27 +265,47 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.take_along_axis: _take_along_axis,
     np.dot: _dot,
     np.outer: lambda a, b: _outer(np.multiply, _wrapped(a).ravel(), _wrapped(b).ravel()),
-    np.ix_: lambda *args: tuple(
-        _wrapped(each)[(..., *[None] * (len(args) - 1 - at))][(None,) * at] for at, each in enumerate(args)
-    ),
+    np.ix_: _open_mesh,
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
     np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
 }
 
 
+def _rearranged(function: Any, array: Expression, rest: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    name, given = function.__name__, [*rest, *options.values()]
+    if owner_of(given):
+        raise InputTypeError(
+            f"np.{name} takes an expression only as its first argument. To move elements by a variable "
+            "amount, index by an expression: x[(np.arange(n) - shift) % n]."
+        )
+    if any(isinstance(each, str) and each.upper() in ("A", "K") for each in given):
+        raise InputError(f"An expression has no layout in memory. Give np.{name} the order 'C' or 'F'.")
+    if rest and function in (np.atleast_1d, np.atleast_2d):
+        raise InputTypeError(f"np.{name} takes one array if that is an expression. Call it for each.")
+    check_is_plain(given)
+    rest, options = copy.deepcopy((rest, options))  # In case the caller changes them later.
+    with building.numpy_errors():
+        if function in _SIZES:  # NumPy would take minutes over a huge one, even of empty elements.
+            check_size([_SIZES[function](array, *rest, **options)])
+    return expression(building.view(array.node, lambda each: function(each, *rest, **options)), array)
+
+
+def _repeated_size(a: Expression, repeats: Any, axis: int | None = None) -> int:
+    counts = np.ravel(repeats).astype(float)
+    return int(a.size * counts.mean()) if counts.size else 0
+
+
+_SIZES: dict[Any, Callable[..., int]] = {
+    np.tile: lambda a, reps: max(a.size, 1) * math.prod(np.ravel(reps).tolist()),
+    np.repeat: _repeated_size,
+}
+
+
 def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     name = function.__name__
     if function in _REARRANGEMENTS and args and isinstance(args[0], Expression):
-        if owner_of(args[1:], list(options.values())):
-            raise InputTypeError(
-                f"np.{name} takes an expression only as its first argument. To move elements by a variable "
-                "amount, index by an expression: x[(np.arange(n) - shift) % n]."
-            )
-        rest = [each.copy() if isinstance(each, np.ndarray | list) else each for each in args[1:]]
-        return expression(
-            building.view(args[0].node, lambda array: function(array, *rest, **options)), args[0]
-        )
+        return _rearranged(function, args[0], args[1:], options)
     if function not in _FUNCTIONS:
         raise _unsupported(name)
     try:
@@ -291,6 +332,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options:
             "An expression cannot be stored in a NumPy array. Write a = a + x in place of a += x."
         )
     axis = options.pop("axis", 0) if method != "__call__" else None
+    keepdims = method == "reduce" and options.pop("keepdims", False)
     if options := {key: value for key, value in options.items() if value is not None}:
         raise InputTypeError(f"np.{name} on an expression does not take {', '.join(options)}. Leave it out.")
     if method == "outer":
@@ -299,7 +341,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options:
         return matmul(*operands)
     nodes = list(map(node_of, operands))
     if method == "reduce" and name in _REDUCTIONS:
-        return expression(building.reduced(_REDUCTIONS[name], nodes[0], axis), *operands)
+        return expression(building.reduced(_REDUCTIONS[name], nodes[0], axis, keepdims), *operands)
     if method == "accumulate" and name in ("add", "minimum", "maximum"):
         return expression(building.accumulated(name, nodes[0], axis or 0), *operands)
     if name in _LOGICAL:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.nodes import Node, check_is_plain
 
 MAX_TABLE_SIDE = 20_000
 BLOCK_OF_INPUT, FIRST_OF_INPUT = range(2)
@@ -64,6 +64,7 @@ def square_table(name: str, given: Any, side: int) -> np.ndarray:
         if not node.is_constant:
             raise InputTypeError(f"{name} must be a constant matrix, but it depends on a variable.")
         given = node.data
+    check_is_plain(given)
     try:
         table = np.asarray(given)
     except ValueError:

@@ -9,7 +9,8 @@ import numpy as np
 from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions import building
 from metanneal_modeling.expressions.expression import Expression, expression, node_of, owner_of
-from metanneal_modeling.expressions.nodes import Node, constant, numbers_in
+from metanneal_modeling.expressions.labels import Labels
+from metanneal_modeling.expressions.nodes import Node, constant, labels_only, numbers_in
 from metanneal_modeling.expressions.operations import DTYPES
 from metanneal_modeling.expressions.procedures import square_table
 from metanneal_modeling.lists.application import Application
@@ -23,8 +24,9 @@ from metanneal_modeling.variables import broadcast
 class Lists:
     """Items divided among ordered lists. `solution[lists]` gives one array for each list."""
 
-    def __init__(self, variable: ListsVariable, owner: object) -> None:
-        self.variable, self._owner = variable, owner
+    def __init__(self, variable: ListsVariable, owner: object, labels: Labels) -> None:
+        self.variable, self._owner, self._labels = variable, owner, labels
+        self._item_axis, self._list_axis = (variable, "items"), (variable, "lists")
         self.links = Expression(Node("variable", (), variable, variable.shape, "i"), owner)
         # What has been asked for, from which the moves learn the model's structure.
         self.lengths: dict[Node, Node] = {}
@@ -41,22 +43,24 @@ class Lists:
     @functools.cached_property
     def owner(self) -> Expression:
         """Indexed by item: the number of its list. A number that is in no list has the owner `count`."""
-        return self._owners[: self.variable.numbers]
+        owners = self._by_item(self._owners[: self.variable.numbers])
+        self._labels.name_values(owners.node, self._list_axis)
+        return owners
 
     @functools.cached_property
     def position(self) -> Expression:
         """Indexed by item: its place in its list, from 0. A number that is in no list has -1."""
         variable = self.variable
         positions = self._scanned(
-            lambda place, a, b: place + 1, np.full(variable.count + 1, -1), self._places(0, 0)
+            lambda place, a, b: place + 1, np.full(variable.count + 1, -1), self._any_places
         )
         self._set_bounds(positions, -1, 0, len(variable.items) - 1)
-        return positions[: variable.numbers]
+        return self._by_item(positions[: variable.numbers])
 
     @functools.cached_property
     def present(self) -> Expression:
         """Indexed by item: whether it is in a list."""
-        return self.links[: self.variable.numbers] != np.arange(self.variable.numbers)
+        return self._by_item(self.links[: self.variable.numbers] != np.arange(self.variable.numbers))
 
     def sum(self, values: Any) -> Expression:
         """For each list, the sum over its items of `values`, which is indexed by item and may be an expression."""
@@ -66,6 +70,7 @@ class Lists:
                 f"sum takes one value for each number up to {variable.numbers - 1}, not the shape {node.shape}. "
                 "Give depots an entry too, and call it once for each kind of value."
             )
+        self._labels.name_axes(node, self._item_axis, indexed_by=variable.items)
         weights: Any = expression(node, self, values)[variable.items]
         if variable.is_optional:
             present = self.present[variable.items]
@@ -82,6 +87,8 @@ class Lists:
         """
         places = self._places(depot, end)
         table = square_table("distance", distance, int(np.max(places)) + 1)
+        numbers = np.setdiff1d(places, [NOWHERE])
+        self._labels.name_axes(labels_only(distance), self._item_axis, self._item_axis, indexed_by=numbers)
         known = (legs.data.table for legs in self.lengths.values())
         table = next(
             (each for each in known if each.dtype == table.dtype and np.array_equal(each, table)), table
@@ -118,7 +125,10 @@ class Lists:
         starts = broadcast("start", start, (self.variable.count,))
         values = self._scanned(step, np.append(starts, starts.min()), self._places(depot, end))
         self.scans.append(values.node)
-        return values[: self.variable.numbers], values[self.variable.numbers :]
+        returns = values[self.variable.numbers :]
+        for node in (labels_only(start), returns.node):
+            self._labels.name_axes(node, self._list_axis)
+        return self._by_item(values[: self.variable.numbers]), returns
 
     @property
     def depots(self) -> Places:
@@ -146,9 +156,19 @@ class Lists:
     def _owners(self) -> Expression:
         """Of every cell, the heads included."""
         count = self.variable.count
-        owners = self._scanned(lambda owner, a, b: owner, np.arange(count + 1), self._places(0, 0))
+        owners = self._scanned(lambda owner, a, b: owner, np.arange(count + 1), self._any_places)
         self._set_bounds(owners, count, 0, count - 1)
         return owners
+
+    @property
+    def _any_places(self) -> Places:
+        """For a step that ignores them."""
+        cells = np.append(np.arange(self.variable.numbers), np.zeros(self.variable.count)).astype(np.int32)
+        return Places(cells, cells)
+
+    def _by_item(self, values: Expression) -> Expression:
+        self._labels.name_axes(values.node, self._item_axis)
+        return values
 
     def _set_bounds(self, values: Expression, in_no_list: int, low: int, high: int) -> None:
         variable = self.variable
@@ -162,12 +182,20 @@ class Lists:
         """A cell in no list must weigh 0, since it is counted with the last."""
         count = self.variable.count
         bins = np.minimum(self._owners[cells], count - 1)
-        return expression(building.counted(node_of(bins), weights.node, count), self, weights)
+        total = building.counted(node_of(bins), weights.node, count)
+        self._labels.name_axes(total, self._list_axis)
+        return expression(total, self, weights)
 
     def _places(self, depot: Any, end: Any) -> Places:
         def with_heads(name: str, given: Any) -> np.ndarray:
             heads = NOWHERE if given is None else whole_numbers(name, numbers_in(given).ravel())
             heads = broadcast(name, heads, (self.variable.count,))
+            if len(both := np.intersect1d(heads, self.variable.items)):
+                raise InputError(
+                    f"The {name} {both[0]} is also an item, so a list would visit it like any other. Leave it out "
+                    "of the items of m.lists. A stop at the same place needs a number of its own."
+                )
+            self._labels.name_axes(labels_only(given), self._list_axis)
             return np.append(np.arange(self.variable.numbers), heads).astype(np.int32)
 
         return Places(with_heads("depot", depot), with_heads("end", depot if end is None else end))
@@ -180,6 +208,9 @@ class Lists:
         origins, destinations = (expression(constant(each.clip(*span))) for each in places)
         legs: Sequence[Node] = origins.node, destinations[self.links].node
         step, inputs = traced(function, starts.dtype.kind, legs, span, self._owner)
+        for place in step.arguments[1:3]:
+            self._labels.name_values(place, self._item_axis)
+        self._labels.join(step.nodes[-1])
         procedure = Scan(step, places, starts.astype(DTYPES[step.dtype]))
         return expression(
             Node("procedure", [self.links.node, *inputs], procedure, variable.shape, step.dtype), self

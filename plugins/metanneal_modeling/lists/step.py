@@ -12,8 +12,9 @@ import numpy as np
 
 from metanneal.errors import InputTypeError
 from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.evaluation import Slot, value_of
+from metanneal_modeling.expressions.evaluation import value_of
 from metanneal_modeling.expressions.expression import Expression, node_of, owner_of
+from metanneal_modeling.expressions.keys import Slot
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operations import code_of
 from metanneal_modeling.expressions.procedures import compact, read_only

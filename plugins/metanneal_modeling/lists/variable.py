@@ -18,8 +18,6 @@ from metanneal_modeling.variables import Variable
 
 def whole_numbers(name: str, given: Any) -> np.ndarray:
     """A vector of numbers from 0 up, from any collection."""
-    if isinstance(given, range):
-        check_size([len(given)])
     values = numbers_in(sorted(given) if isinstance(given, set | frozenset) else given)
     if values.ndim != 1 or (values.size and (values.dtype == bool or (values != np.floor(values)).any())):
         raise InputTypeError(

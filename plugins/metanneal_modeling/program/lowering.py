@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.expressions.bounds import dynamic_axes, key_at_zero, range_of
-from metanneal_modeling.expressions.indexing import axes_before_indices
+from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.keys import axes_after_indices, dynamic_axes, key_at_zero
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.program.stages import Blocks, Contribution, Pool
 from metanneal_modeling.program.terms import Term, cells, converted, number, parameter, rearranged
@@ -268,12 +268,7 @@ class Lowering:
             for axis in static
         )
         position = parameter(first) if not static and len(node.shape) > 1 else number(first + offsets)
-        index_axes = max(
-            np.ndim(item) if np.asarray(item).dtype != bool else 1
-            for item in key
-            if isinstance(item, np.ndarray)
-        )
-        after = len(node.shape) - axes_before_indices(node.data, table.ndim) - index_axes
+        after = axes_after_indices(node)
         for axis, index in zip(dynamic, indices, strict=True):
             term = self._index(index, table.shape[axis])
             if after:

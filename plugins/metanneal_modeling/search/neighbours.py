@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metanneal_modeling.expressions.evaluation import Slot
+from metanneal_modeling.expressions.keys import Slot
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.variables import Variable
 

@@ -1,0 +1,56 @@
+"""The key of a lookup: NumPy's index, with a `Slot` wherever an expression stands."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from metanneal_modeling.expressions.nodes import Node
+
+
+class Slot:
+    """Stands for an expression in the key of a `lookup`."""
+
+
+def filled_key(key: tuple[Any, ...], indices: Sequence[Any]) -> tuple[Any, ...]:
+    remaining = iter(indices)
+    return tuple(next(remaining) if item is Slot else item for item in key)
+
+
+def key_at_zero(node: Node) -> tuple[Any, ...]:
+    """A lookup's key with zeros in place of the expressions."""
+    return filled_key(node.data, [np.broadcast_to(0, index.shape) for index in node.args[1:]])
+
+
+def first_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
+    """For each item of a key, the first axis of the table that it indexes."""
+    widths = [_axes_taken(item) for item in key]
+    widths = [
+        dimensions - sum(widths) if item is ... else width for item, width in zip(key, widths, strict=True)
+    ]
+    return [sum(widths[:at]) for at in range(len(key))]
+
+
+def dynamic_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
+    """The axes of the table that the expressions in a lookup's key index."""
+    return [axis for item, axis in zip(key, first_axes(key, dimensions), strict=True) if item is Slot]
+
+
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype == bool
+
+
+def _axes_taken(item: Any) -> int:
+    return item.ndim if _is_mask(item) else int(item is not None and item is not ...)
+
+
+def axes_after_indices(node: Node) -> int:
+    """How many axes of a lookup's result follow those of the index arrays, by NumPy's rule."""
+    key = key_at_zero(node)
+    advanced = [
+        at for at, item in enumerate(key) if not (item is None or item is ... or isinstance(item, slice))
+    ]
+    first, before = advanced[0], 0
+    if advanced[-1] - first < len(advanced):
+        before = first_axes(key, len(node.args[0].shape))[first] + sum(item is None for item in key[:first])
+    return len(node.shape) - before - max(1 if _is_mask(key[at]) else np.ndim(key[at]) for at in advanced)
