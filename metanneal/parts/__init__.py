@@ -5,6 +5,7 @@ from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
 from metanneal.parts.functions import function_kernel
+from metanneal.parts.huge_numbers import HugeNumbers
 from metanneal.parts.lines import Lines, lines_of
 from metanneal.parts.products import add_matvec, vecmat
 from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
@@ -20,6 +21,7 @@ __all__ = [
     "Anisotropy",
     "CompiledApart",
     "Cost",
+    "HugeNumbers",
     "Lines",
     "Move",
     "Now",

@@ -142,6 +142,10 @@ class Cost(_OnSpace, ABC):
 
     precision: float = 1e-9
     """How far, relative to its size, a running total of deltas may stray through rounding."""
+    row_tolerance: float = 1e-12
+    """An amount up to this share of its row's mean change, and up to 1e-9, is taken for rounding."""
+    sign: int = 1
+    """-1 if it is the negative of what the user maximises. The progress bar then shows that."""
 
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:

@@ -6,9 +6,6 @@ import numpy as np
 
 from metanneal.parts.arrays import unsigned
 
-MET = 1e-9
-"""A row whose amount is no larger is met."""
-
 # The columns of `Rows.table`. A penalty's corner is rounded over WIDTH on each side of 0, by a parabola
 # with the factor CURVE. An amount is not kept up to date while it stays at or below FLOOR, where it has no penalty.
 AMOUNT, WEIGHT, WIDTH, CURVE, FLOOR = range(5)
@@ -30,6 +27,8 @@ class Rows(NamedTuple):
     reported_amounts: np.ndarray
     counts: np.ndarray
     sums: np.ndarray
+    tolerances: np.ndarray
+    """A row whose amount is no larger is met."""
 
     def report(self, row: int, amount: float) -> bool:
         """Give a row's amount in the state that is being scored, at most once. Return whether that matters."""
@@ -75,6 +74,7 @@ def new_rows(count: int) -> Rows:
         reported_amounts=np.zeros(count),
         counts=np.zeros(3, np.int64),
         sums=np.zeros(5),
+        tolerances=np.zeros(count),
     )
     rows.sums[SCALE] = 1
     return rows

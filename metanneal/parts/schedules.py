@@ -112,14 +112,29 @@ class _Quenched(_OverBudget):
 
     last_share: float = 0.1
     last_factor: float = 0.01
+    plunge: float = 1.0
+    """One more factor, for the last fifth of that share."""
     coolings: int = 1
     """How many equal ones share the budget."""
+    finer: tuple[float, float, float] | None = None
+    """A share of each cooling that goes to a second, far lower range, and its first and last temperature."""
 
     def temperatures(self, step: np.ndarray, progress: np.ndarray) -> np.ndarray:
         progress = progress_in_cooling(progress, self.coolings)
+        if self.finer is None:
+            return self._cooled(self.start, self.end, progress)
+        share, hot, cold = self.finer
+        first = self._geometric(np.minimum(progress / (1 - share), 1))
+        return np.where(
+            progress < 1 - share, first, self._cooled(hot, cold, np.maximum(progress - 1 + share, 0) / share)
+        )
+
+    def _cooled(self, start: float, end: float, progress: np.ndarray) -> np.ndarray:
         main_share = 1 - self.last_share
-        further = self.last_factor ** np.maximum((progress - main_share) / self.last_share, 0)
-        return self._geometric(np.minimum(progress / main_share, 1)) * further
+        quenched = np.maximum((progress - main_share) / self.last_share, 0)
+        further = self.last_factor**quenched * self.plunge ** np.maximum(5 * quenched - 4, 0)
+        main = np.minimum(progress / main_share, 1)
+        return start ** (1 - main) * end**main * further
 
 
 @attrs.frozen

@@ -4,6 +4,10 @@
 2. A greedy descent samples the rises in cost, which gives a wide range of temperatures.
 3. If the automatic schedule has the budget for it, a pilot run narrows that range.
 4. If some rows could have rounded penalties, a second pilot run tries them.
+
+Some changes may be huge beside the others, as for a forbidden choice or an objective above its tie-break. Then steps 3
+and 4 deal with the huge ones. If that clears them out of the cost, they are repeated for the ordinary ones alone.
+Otherwise the run cools through both ranges in turn.
 """
 
 from typing import Any
@@ -15,6 +19,7 @@ from metanneal.engine.chains.adaptation import Adaptation
 from metanneal.engine.chains.builder import Kernels
 from metanneal.engine.chains.running_cost import RunningCost
 from metanneal.engine.loop.counters import NEVER
+from metanneal.engine.objective.terms import INFEASIBLE
 from metanneal.engine.temperature.calibration import temperature_range
 from metanneal.engine.temperature.control import TemperatureControl
 from metanneal.engine.temperature.pilot import (
@@ -25,22 +30,27 @@ from metanneal.engine.temperature.pilot import (
     SHORTEST_LEVEL,
     Pilot,
 )
+from metanneal.parts import HugeNumbers
 from metanneal.parts.schedules import Auto
 
 _PILOT_SHARE = 0.08
 _CALIBRATION_SHARE = 0.1
+_ORDINARY_SHARE, _ORDINARY_SHARE_AFTER_NO_GAIN = 0.35, 0.7
+"""Of a cooling through two ranges. The second holds where the pilot run did no better than the greedy descent."""
 _SHORTEST_DESCENT = 10
+_AS_IF_CONTINUOUS = 10**7
 _LATE_FALL, _LATE_FALL_WITH_PENALTIES = 0.09, 0.3
 """The most of a pilot run's fall in cost that may come below the range. Changing weights make the cost noisy."""
 _GUIDED_SPAN = 30
 """Guided moves do their useful work within this factor of the calibrated first temperature."""
 # The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
-# finer rises. With constraints alone, the last broken row matters as much as all the others.
-_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7], [0.7, 0.4]
+# finer rises, so they end with a plunge. With constraints alone,
+# the last broken row matters as much as all the others.
+_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7, 1e-25], [0.7, 0.4]
 
 
 class Calibrator:
-    STORED = ("stage", "stage_end", "sharp_outcome")
+    STORED = ("stage", "stage_end", "sharp_outcome", "ordinary", "pilot_share")
 
     def __init__(
         self, kernels: Kernels, temperature: TemperatureControl, costs: RunningCost, adaptation: Adaptation
@@ -52,6 +62,9 @@ class Calibrator:
             self.stage, self.stage_end = "measuring", temperature.calibration_end // 4
         self.sharp_outcome: list[Any] | None = None
         """The first pilot's best rank and its fields, while the second runs."""
+        self.ordinary: dict[str, Any] | None = None
+        """What is known of the ordinary changes, while huge ones set the temperatures."""
+        self.pilot_share = _PILOT_SHARE
         self.counters.calibrating = self.counters.exact = 1
 
     def advance(self, step: int, seconds: float, expected_steps: float) -> None:
@@ -71,39 +84,85 @@ class Calibrator:
 
     def _start_penalised_descent(self, step: int) -> None:
         penalties = self.kernels.objective.penalties
+        self._look_for_huge_changes()
         penalties.set_first_weights(step, penalties.typical_cost_change() or 1.0)
         self.adaptation.adapt(step, 1.0, self.temperature.calibration_end - step, adapts_moves=False)
         self.stage, self.stage_end, self.temperature.sample = "sampling", NEVER, []
 
+    def _look_for_huge_changes(self) -> None:
+        changes = np.concatenate([np.empty(0), *self.temperature.sample])
+        if huge := HugeNumbers.among_changes(changes):
+            changes = changes[(abs(changes) < huge.unit) & (changes != 0)]
+            mean = float(abs(changes).mean())
+            self.ordinary = {"huge": huge.unit, "mean": mean, "range": self._range_for(changes, mean)}
+
+    def _range_for(self, changes: np.ndarray, typical_cost_change: float) -> tuple[float, float]:
+        hot, cold = temperature_range(changes, self.kernels.size)
+        # While no state is feasible, penalty weights grow without end, so their rises must not set the scale.
+        hot = min(hot, typical_cost_change if self.is_constrained and typical_cost_change else hot)
+        cold = min(cold, hot / 10)
+        return hot, max(cold, hot / _GUIDED_SPAN) if self.kernels.problem.has_guided_moves() else cold
+
     def _end_sampling(self, step: int, seconds: float, expected_steps: float) -> None:
-        temperature, settings, penalties = (
-            self.temperature,
-            self.kernels.settings,
-            self.kernels.objective.penalties,
-        )
+        temperature, penalties = self.temperature, self.kernels.objective.penalties
         if temperature.schedule.needs_calibration():
+            if not self.is_constrained:
+                self._look_for_huge_changes()
             changes = np.concatenate([np.empty(0), *temperature.sample])
-            hot, cold = temperature_range(changes, self.kernels.size)
-            # While no state is feasible, penalty weights grow without end, so their rises must not set the scale.
-            hot = min(hot, penalties.typical_cost_change() or hot)
-            cold = min(cold, hot / 10)
-            if self.kernels.problem.has_guided_moves():
-                cold = max(cold, hot / _GUIDED_SPAN)
-            temperature.temperature_range, temperature.sample = (hot, cold), []
-        schedule, pilots = temperature.schedule, 1
-        if self.is_constrained and step:
-            pilots += penalties.end_measuring(step, temperature.first_temperature())
-        steps = min(_PILOT_SHARE * expected_steps, _CALIBRATION_SHARE * expected_steps - step)
+            if self.ordinary:
+                is_huge = abs(changes) >= self.ordinary["huge"] / 2
+                changes = changes[is_huge] if is_huge.any() else np.array([self.ordinary["huge"]])
+                self.ordinary["greedy"], self.pilot_share = float(self.counters.best), _PILOT_SHARE / 2
+            temperature.temperature_range = self._range_for(changes, penalties.typical_cost_change())
+            temperature.sample = []
+        self._start_pilots(step, seconds, expected_steps)
+
+    def _is_open(self) -> bool:
+        schedule = self.temperature.schedule
         is_open = isinstance(schedule, Auto) and (schedule.start, schedule.end) == (None, None)
-        if is_open and not settings.tempering and steps / pilots / LEVELS >= SHORTEST_LEVEL:
+        return is_open and not self.kernels.settings.tempering
+
+    def _start_pilots(self, step: int, seconds: float, expected_steps: float) -> None:
+        temperature, pilots = self.temperature, 1
+        if self.is_constrained and step:
+            pilots += self.kernels.objective.penalties.end_measuring(step, temperature.first_temperature())
+        steps = min(self.pilot_share * expected_steps, _CALIBRATION_SHARE * expected_steps - step)
+        if self._is_open() and steps / pilots / LEVELS >= SHORTEST_LEVEL:
             assert temperature.temperature_range
             hot, cold = temperature.temperature_range
-            self.stage = "racing" if pilots > 1 else "piloting"
+            self.stage, self.sharp_outcome = "racing" if pilots > 1 else "piloting", None
             self.counters.calibrating = 0
-            self.counters.exact = int(settings.trace != "summary")
+            self.counters.exact = int(self.kernels.settings.trace != "summary")
             self._begin_level(Pilot(hot, min(cold, hot / 100) / 3, int(steps / pilots / LEVELS)), step)
         else:
-            self._start_cooling(step, seconds, expected_steps)
+            self._finish(step, seconds, expected_steps)
+
+    def _finish(self, step: int, seconds: float, expected_steps: float, pilot: Pilot | None = None) -> None:
+        temperature, ordinary, best = self.temperature, self.ordinary, float(self.counters.best)
+        cost = best if best < INFEASIBLE else self.kernels.objective.cost()
+        if ordinary and abs(cost) < ordinary["huge"] / 2:
+            return self._turn_to_ordinary_changes(ordinary, step, seconds, expected_steps)
+        if pilot:
+            temperature.follow(self._useful_range(pilot), self._quench(), expected_steps)
+        if ordinary and self._is_open():
+            has_gained = not pilot or not ordinary["greedy"] - ordinary["huge"] / 2 < best < INFEASIBLE
+            temperature.finer = [
+                _ORDINARY_SHARE if has_gained else _ORDINARY_SHARE_AFTER_NO_GAIN,
+                *ordinary["range"],
+            ]
+        self._start_cooling(step, seconds, expected_steps)
+
+    def _turn_to_ordinary_changes(
+        self, ordinary: dict[str, Any], step: int, seconds: float, expected_steps: float
+    ) -> None:
+        self.ordinary, self.pilot_share = None, _PILOT_SHARE * 3 / 4
+        self.temperature.temperature_range, self.temperature.pilot = ordinary["range"], None
+        if self.is_constrained:
+            self.kernels.objective.penalties.set_typical_cost_change(ordinary["mean"])
+            self._set_rounding(False)
+        if self.counters.best < INFEASIBLE:
+            self.costs.return_to_best()
+        self._start_pilots(step, seconds, expected_steps)
 
     def _begin_level(self, pilot: Pilot, step: int) -> None:
         self.temperature.pilot, self.temperature.calibration_end = pilot, step + pilot.level_steps
@@ -121,7 +180,9 @@ class Calibrator:
         if not pilot.is_over() and not is_late:
             if self.temperature.budget is None:
                 pilots = 1 + (self.stage == "racing" or self.sharp_outcome is not None)
-                pilot.level_steps = max(int(_PILOT_SHARE * expected_steps / pilots / LEVELS), SHORTEST_LEVEL)
+                pilot.level_steps = max(
+                    int(self.pilot_share * expected_steps / pilots / LEVELS), SHORTEST_LEVEL
+                )
             return self._begin_level(pilot, step)
         if self.stage == "racing" and not is_late:
             self.stage, self.sharp_outcome = "piloting", [float(self.counters.best), attrs.asdict(pilot)]
@@ -130,8 +191,7 @@ class Calibrator:
         if self.sharp_outcome and not self._rounding_pays(self.sharp_outcome[0]):
             pilot = Pilot(**self.sharp_outcome[1])
             self._set_rounding(False)
-        self.temperature.follow(self._useful_range(pilot), self._quench(), expected_steps)
-        self._start_cooling(step, seconds, expected_steps)
+        self._finish(step, seconds, expected_steps, pilot)
 
     def _useful_range(self, pilot: Pilot) -> tuple[float, float]:
         if self.kernels.problem.has_guided_moves():
@@ -145,7 +205,12 @@ class Calibrator:
         return pilot.lowered_for_plateaus(hot, cold, _LATE_FALL_WITH_PENALTIES) if smallest else (hot, cold)
 
     def _quench(self) -> list[float]:
-        if self.kernels.holds_object or self.kernels.state.dtype.kind == "f":
+        state = self.kernels.state
+        if (
+            self.kernels.holds_object
+            or state.dtype.kind == "f"
+            or abs(state).max(initial=0) > _AS_IF_CONTINUOUS
+        ):
             return _CONTINUOUS_QUENCH
         has_no_cost = self.is_constrained and not self.kernels.objective.penalties.typical_cost_change()
         return _FEASIBILITY_QUENCH if has_no_cost else _DISCRETE_QUENCH

@@ -142,7 +142,7 @@ class Coordinator:
         shares = [1.0 if chain.stop_reason else chain.share_done() for chain in self.chains]
         best = min(chain.counters.best for chain in self.chains)
         costs = self.chains[0].problem.costs
-        sign = getattr(costs[0][0], "sign", 1) if len(costs) == 1 else 1
+        sign = costs[0][0].sign if len(costs) == 1 else 1
         return sum(shares) / len(shares), f"best {sign * best + 0.0:.8g}" if best < INFEASIBLE else ""
 
     def finish(self) -> Result:

@@ -64,6 +64,12 @@ class RunningCost:
         self.objective.terms.current[:] = self.first_terms
         self.evaluate_current()
 
+    def return_to_best(self) -> None:
+        kernels = self.kernels
+        kernels.best.save(kernels.state)
+        kernels.apply_method("replace")(kernels.state, kernels.content(kernels.best_copy))
+        self.evaluate_best_and_current()
+
     def evaluate_current(self) -> None:
         with self.objective.sparing_functions():
             self.counters.cost = self._evaluate(self.kernels.state)

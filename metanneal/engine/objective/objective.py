@@ -27,7 +27,7 @@ from metanneal.engine.objective.terms import (
 from metanneal.engine.problem import Problem, label
 from metanneal.errors import InputError, InputTypeError, MetannealWarning, suggest
 from metanneal.parts import Cost, Setup
-from metanneal.parts.rows import AMOUNT, MET, new_rows
+from metanneal.parts.rows import AMOUNT, new_rows
 
 
 def _identity(proposed: float) -> float:
@@ -103,8 +103,9 @@ class Objective:
         self.measure = self._measure_terms()
         self.rank, self.reweigh = _identity, _same_cost
         self.totals = RowTotals(self.rows)
+        rounding = np.repeat([part.row_tolerance for part in self.parts], np.diff(firsts))
         self.penalties = Penalties(
-            self.totals, self.groups, problem.constraint_weights, problem.has_guided_moves()
+            self.totals, self.groups, problem.constraint_weights, problem.has_guided_moves(), rounding
         )
         if self.is_constrained:
             self._penalised = penalised = Penalised(self.terms, self.penalties.updates, self.measure)
@@ -191,7 +192,7 @@ class Objective:
     def violations(self) -> dict[str, float]:
         """The constraints that the latest state does not meet, each with the sum over its broken rows."""
         amounts = self.rows.table[:, AMOUNT]
-        amounts = np.where(amounts > MET, amounts, 0)
+        amounts = np.where(amounts > self.rows.tolerances, amounts, 0)
         return {name: total for name, rows in self.groups.items() if (total := float(amounts[rows].sum()))}
 
     def constraint_weights(self) -> dict[str, np.ndarray]:

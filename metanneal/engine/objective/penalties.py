@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.engine.objective.row_totals import RowTotals
+from metanneal.parts import HugeNumbers
 from metanneal.parts.rows import (
     ACTIVE,
     AMOUNT,
+    BROKEN,
     FLOOR,
-    MET,
     PENALTY,
     REPORTED,
     SCALE,
+    VIOLATION,
     WEIGHT,
     WIDTH,
     Rows,
@@ -28,6 +30,8 @@ _STEPS_BETWEEN_UPDATES = 32
 _RANGE = 1e9
 """A weight stays within this factor of its first value."""
 _LARGEST_KEPT = 30.0
+_MOST_TOLERANCE = 1e-9
+_LATEST_CHANGES, _FEWEST_CHANGES, _HUGE_MEAN = 8192, 3, 30
 
 
 class _Pace(NamedTuple):
@@ -46,6 +50,8 @@ _ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
 """Rounded rows act as prices, so at first this share of them may be broken, and at last this many."""
 _FIRST_WIDTH, _LAST_WIDTH = 3.0, 0.6
 """Of a rounded corner, in typical changes of its row."""
+_FIRST_NOISE, _LAST_NOISE = 0.1, 1e-4
+"""Under loose bounds a typical change is far too large, so a row that stays broken must in time gain weight."""
 _TIGHTENED_AT = 0.95
 _LARGE_AMOUNT, _FASTEST_RISE = 1.0, 30.0
 _OVERDUE_AT, _OVERDUE_BROKEN = 0.7, 0.3
@@ -57,13 +63,18 @@ class RowChanges(NamedTuple):
 
     rows: Rows
     table: np.ndarray
+    latest: np.ndarray
+    """A ring of rows' changes, each after its row's number. The last line says where the next one goes."""
 
     def measure(self, cost_change: float) -> None:
         rows = self.rows
         self.add(len(self.table) - 1, abs(cost_change))
         for index in range(rows.counts[REPORTED]):
             row, amount = rows.reported[index], rows.reported_amounts[index]
-            self.add(row, abs(amount - rows.table[row, AMOUNT]))
+            change, at = abs(amount - rows.table[row, AMOUNT]), int(self.latest[-1, 0])
+            self.add(row, change)
+            self.latest[at, 0], self.latest[at, 1] = row, change
+            self.latest[-1, 0] = (at + 1) % (len(self.latest) - 1)
             self.table[row, LOWEST] = min(self.table[row, LOWEST], amount)
 
     def add(self, line: int, change: float) -> None:
@@ -82,6 +93,8 @@ class WeightUpdates(NamedTuple):
     fixed_weights: np.ndarray
     typical_changes: np.ndarray
     control: np.ndarray
+    noise_share: np.ndarray
+    """The largest share of a typical change that may be thermal noise."""
 
     def is_due(self, step: int) -> bool:
         return step >= self.control[DUE_AT]
@@ -91,8 +104,9 @@ class WeightUpdates(NamedTuple):
         rows = self.totals.rows
         amount = rows.table[row, AMOUNT]
         penalty = amount * rows.table[row, WEIGHT] * rows.sums[SCALE]
-        return amount > MET and (
-            penalty > self.control[THERMAL_PENALTY] or amount > self.typical_changes[row] / 10
+        return amount > rows.tolerances[row] and (
+            penalty > self.control[THERMAL_PENALTY]
+            or amount > self.typical_changes[row] * self.noise_share[0]
         )
 
     def update(self, step: int) -> None:
@@ -120,16 +134,29 @@ class WeightUpdates(NamedTuple):
 
 class Penalties:
     def __init__(
-        self, totals: RowTotals, groups: Mapping[str, np.ndarray], fixed: Mapping[str, Any], is_guided: bool
+        self,
+        totals: RowTotals,
+        groups: Mapping[str, np.ndarray],
+        fixed: Mapping[str, Any],
+        is_guided: bool,
+        rounding: np.ndarray,
     ) -> None:
+        """`rounding` is each row's tolerance, as a share of its mean change."""
+        self.rounding = rounding
         self.totals, self.rows, self.groups, self.is_guided = totals, totals.rows, groups, is_guided
         count = len(self.rows.table)
-        self.changes = RowChanges(self.rows, np.tile([0, 0, np.inf, 0], (count + 1, 1)))
+        self.changes = RowChanges(
+            self.rows,
+            np.tile([0, 0, np.inf, 0], (count + 1, 1)),
+            np.zeros((min(count * 1024, _LATEST_CHANGES) + 1, 2)),
+        )
         given = np.full(count, np.nan)
         for name, weight in fixed.items():
             given[groups[name]] = weight
         fixed_rows = np.flatnonzero(~np.isnan(given))
-        self.updates = WeightUpdates(totals, fixed_rows, given[fixed_rows], np.ones(count), np.zeros(7))
+        self.updates = WeightUpdates(
+            totals, fixed_rows, given[fixed_rows], np.ones(count), np.zeros(7), np.full(1, _FIRST_NOISE)
+        )
         self.updates.control[[DUE_AT, IS_MEASURING]] = np.inf, 1
         self.first_weights = np.zeros(count)
         self.rounding_units = np.zeros(count)
@@ -152,6 +179,9 @@ class Penalties:
         total, count = self.changes.table[-1, [TOTAL, COUNT]]
         return float(total / max(count, 1))
 
+    def set_typical_cost_change(self, change: float) -> None:
+        self.changes.table[-1, [TOTAL, COUNT]] = change, 1
+
     def smallest_cost_change(self) -> float:
         return float(self.changes.table[-1, SMALLEST]) if self.typical_cost_change() else 0.0
 
@@ -164,12 +194,13 @@ class Penalties:
 
     def end_measuring(self, step: int, temperature: float) -> bool:
         """Return whether a rounded penalty may suit some rows."""
+        self._forget_huge_changes()
         table, typical = self.changes.table[:-1], self._typical_changes()
         self.set_first_weights(step, self.typical_cost_change() or temperature or 1.0)
         self.updates.control[IS_MEASURING] = 0
         for members in self.groups.values():
             # Capacities have room to spare in some states, and are filled by items of many sizes.
-            has_room = table[members, LOWEST].min(initial=0) < -MET
+            has_room = (table[members, LOWEST] < -_MOST_TOLERANCE * np.minimum(typical[members], 1)).any()
             if has_room and typical[members].mean() > 6 * table[members, SMALLEST].min():
                 self.rounding_units[members] = typical[members] * bool(self.typical_cost_change())
         self.rounding_units[slice(None) if self.is_guided else self.updates.fixed_rows] = 0
@@ -197,6 +228,7 @@ class Penalties:
             _OVERDUE_BROKEN if is_overdue else math.inf, first * (last / first) ** tight
         )
         control[ROW_RATE], control[COMMON_RATE] = pace.row / steps, pace.common / steps
+        self.updates.noise_share[0] = _FIRST_NOISE * (_LAST_NOISE / _FIRST_NOISE) ** tight
         width = _FIRST_WIDTH * (_LAST_WIDTH / _FIRST_WIDTH) ** tight
         table[:, WIDTH] = self.is_rounded * self.rounding_units * width
         if not self.is_measuring():
@@ -216,6 +248,21 @@ class Penalties:
     def tolerate_thermal_noise(self, temperature: float) -> None:
         self.updates.control[THERMAL_PENALTY] = temperature
 
+    def _forget_huge_changes(self) -> None:
+        """Weights that suit a forbidden entry of 1e18 would be nothing to the others."""
+        table, (rows, changes) = self.changes.table[:-1], self.changes.latest[:-1].T
+        rows, changes = rows[changes > 0].astype(np.int64), changes[changes > 0]
+        seen = np.bincount(rows, minlength=len(table))
+        for members in self.groups.values():
+            if seen[members].sum() >= _FEWEST_CHANGES:
+                is_own = np.isin(rows, members)
+                if huge := HugeNumbers.among_changes(changes[is_own]):
+                    is_own &= changes < huge.unit
+                total, count = table[members][:, [TOTAL, COUNT]].sum(axis=0)
+                if total > _HUGE_MEAN * count * changes[is_own].mean():
+                    for column, weights in ((TOTAL, changes[is_own]), (COUNT, None)):
+                        table[members, column] = np.bincount(rows[is_own], weights, len(table))[members]
+
     def _typical_changes(self) -> np.ndarray:
         """A row's own mean, with that of its constraint as one more observation. Where neither has changed, 1."""
         table = self.changes.table[:-1]
@@ -230,6 +277,10 @@ class Penalties:
         rows = self.rows
         amounts, weights, widths, curves, _ = rows.table.T
         curves[:] = (widths > 0) / (4 * widths + (widths == 0))
+        totals, counts = self.changes.table[:-1, [TOTAL, COUNT]].T
+        rows.tolerances[:] = np.minimum(self.rounding * totals / np.maximum(counts, 1), _MOST_TOLERANCE)
+        is_broken = amounts > rows.tolerances
+        rows.counts[BROKEN], rows.sums[VIOLATION] = is_broken.sum(), amounts[is_broken].sum()
         active = np.flatnonzero(amounts + widths > 0)
         rows.counts[ACTIVE], rows.active[: len(active)] = len(active), active
         rows.place_in_active[:] = -1

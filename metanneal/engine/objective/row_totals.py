@@ -7,7 +7,6 @@ from metanneal.parts.rows import (
     ACTIVE,
     AMOUNT,
     BROKEN,
-    MET,
     PENALTY,
     REPORTED,
     REPORTED_PENALTY,
@@ -17,6 +16,8 @@ from metanneal.parts.rows import (
     WIDTH,
     Rows,
 )
+
+_LEAST_VIOLATION = 1e-300
 
 
 class RowTotals(NamedTuple):
@@ -39,10 +40,11 @@ class RowTotals(NamedTuple):
         rows = self.rows
         broken, violation = rows.counts[BROKEN], rows.sums[VIOLATION]
         for index in range(rows.counts[REPORTED]):
-            before, after = rows.table[unsigned(rows.reported[index]), AMOUNT], rows.reported_amounts[index]
-            broken += int(after > MET) - int(before > MET)
-            violation += after * (after > MET) - before * (before > MET)
-        return max(violation, MET) if broken else 0.0
+            row = unsigned(rows.reported[index])
+            before, after, met = rows.table[row, AMOUNT], rows.reported_amounts[index], rows.tolerances[row]
+            broken += int(after > met) - int(before > met)
+            violation += after * (after > met) - before * (before > met)
+        return max(violation, _LEAST_VIOLATION) if broken else 0.0
 
     def accept_reports(self) -> None:
         rows = self.rows
@@ -50,7 +52,8 @@ class RowTotals(NamedTuple):
         rows.sums[VIOLATION] = self.violation_after()
         for index in range(counts[REPORTED]):
             row, amount = rows.reported[index], rows.reported_amounts[index]
-            counts[BROKEN] += int(amount > MET) - int(table[row, AMOUNT] > MET)
+            met = rows.tolerances[row]
+            counts[BROKEN] += int(amount > met) - int(table[row, AMOUNT] > met)
             table[row, AMOUNT] = amount
             if amount + table[row, WIDTH] > 0:
                 if place[row] < 0:
@@ -71,5 +74,5 @@ class RowTotals(NamedTuple):
         for row in rows.active[: rows.counts[ACTIVE]]:
             amount = rows.table[row, AMOUNT]
             penalty += rows.penalty_of(row, amount)
-            violation += amount * (amount > MET)
+            violation += amount * (amount > rows.tolerances[row])
         rows.sums[PENALTY], rows.sums[VIOLATION] = penalty, violation

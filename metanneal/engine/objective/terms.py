@@ -12,6 +12,7 @@ from metanneal.parts import Rows, not_inlined
 
 INFEASIBLE = 1e200
 """The rank of a state that breaks a constraint is this times one plus its violation."""
+_LARGEST_VIOLATION = 1e108
 _ROUNDING = 1e-9
 
 
@@ -132,7 +133,11 @@ class Penalised(NamedTuple):
         if proposed == math.inf:
             return proposed
         violation = self.updates.totals.violation_after()
-        return INFEASIBLE * (1 + violation) if violation else self.terms.total(self.terms.pending)
+        return (
+            INFEASIBLE * (1 + min(violation, _LARGEST_VIOLATION))
+            if violation
+            else self.terms.total(self.terms.pending)
+        )
 
     def reweigh(self, cost: float, step: int) -> float:
         """Update the weights if that is due, and return the current state's cost under them."""

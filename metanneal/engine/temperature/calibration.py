@@ -7,11 +7,19 @@ import numpy as np
 _MAX_STEPS = 100_000
 _HOT_ACCEPTANCE = 0.3
 _EXTREME = 1e290
+_ROUNDING = 1e-12
 
 
 def calibration_steps(size: int, budget: int | None) -> int:
     wanted = min(max(1000, 30 * size), _MAX_STEPS)
     return wanted if budget is None else min(wanted, budget // 10)
+
+
+def changes_in(cost_before: float, costs: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    """The rise that each proposal would have caused. It is 0 where it may be only the rounding of the cost."""
+    before = np.append(cost_before, costs[:-1])
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(abs(proposed - before) > _ROUNDING / 100 * abs(before), proposed - before, 0)
 
 
 def temperature_range(changes: np.ndarray, size: int) -> tuple[float, float]:
@@ -23,7 +31,7 @@ def temperature_range(changes: np.ndarray, size: int) -> tuple[float, float]:
     changes = changes[np.isfinite(changes)]
     sizes = np.abs(changes)
     # Rounding errors of changes that are really zero must not set the scale.
-    real = sizes > 1e-12 * np.median(sizes[sizes > 0]) if sizes.any() else sizes > 0
+    real = sizes > _ROUNDING * np.median(sizes[sizes > 0]) if sizes.any() else sizes > 0
     rises = sizes[real & (changes > 0)]
     if len(rises) < 5:
         rises = sizes[real]

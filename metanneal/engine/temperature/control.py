@@ -9,7 +9,7 @@ import numpy as np
 
 from metanneal.engine.loop.loop import COST, PROPOSED
 from metanneal.engine.settings import Settings
-from metanneal.engine.temperature.calibration import calibration_steps
+from metanneal.engine.temperature.calibration import calibration_steps, changes_in
 from metanneal.engine.temperature.cooling import Cooling, Timing, steady_plan
 from metanneal.engine.temperature.pilot import Pilot
 from metanneal.parts import Schedule
@@ -32,6 +32,7 @@ class TemperatureControl:
         "pilot_fields",
         "quench",
         "coolings",
+        "finer",
     )
 
     def __init__(self, schedule: Schedule, settings: Settings, budget: int | None, size: int) -> None:
@@ -43,6 +44,8 @@ class TemperatureControl:
         self.pilot: Pilot | None = None
         self.quench: list[float] | None = None
         """After a pilot run, the share of a cooling that goes below the useful range, and by what factor."""
+        self.finer: list[float] | None = None
+        """Where huge changes come first, the share of a cooling that is for the ordinary ones, and their range."""
         self.coolings = 1
         self.cooling: Cooling | None = None
         """None during calibration."""
@@ -51,8 +54,7 @@ class TemperatureControl:
         """Set by tempering, in place of the schedule's."""
 
     def add_sample(self, cost_before: float, log: np.ndarray) -> None:
-        with np.errstate(invalid="ignore", over="ignore"):
-            self.sample.append(log[:, PROPOSED] - np.append(cost_before, log[:-1, COST]))
+        self.sample.append(changes_in(cost_before, log[:, COST], log[:, PROPOSED]))
 
     def is_out_of_time(self, seconds: float, share: float) -> bool:
         """Whether this share of a budget in seconds is spent."""
@@ -130,11 +132,11 @@ class TemperatureControl:
             self.schedule.calibrated(*self.temperature_range) if self.temperature_range else self.schedule
         )
         if self.quench:
-            shape: Any = {
-                "last_share": self.quench[0],
-                "last_factor": self.quench[1],
-                "coolings": self.coolings,
-            }
+            shape: Any = dict(zip(("last_share", "last_factor", "plunge"), self.quench, strict=False))
+            shape["coolings"] = self.coolings
+            schedule = attrs.evolve(schedule, **shape)
+        if self.finer:
+            shape = {"finer": tuple(self.finer)}
             schedule = attrs.evolve(schedule, **shape)
         is_warm = self.settings.start is not None and isinstance(self.settings.schedule, Auto)
         return Cooling(schedule, self.calibration_end, self.budget, _WARM_START_SKIPS * is_warm)

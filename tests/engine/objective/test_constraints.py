@@ -118,3 +118,16 @@ def test_equalities_on_continuous_variables_are_met_at_the_projection():
     result = ma.anneal(problem, seed=0)
     assert result.feasible
     assert result.cost == pytest.approx(((wish.sum(axis=1) - 1) ** 2).sum() / 4, rel=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 0.1, 1e12])
+def test_a_constraint_function_is_held_to_its_own_scale(unit):
+    """In tenths the best packing's sum is rounded to just over the capacity."""
+    sizes, values = np.array([1, 2, 2, 4, 1e18 / unit]), np.array([3, 5, 4, 20, 30])
+    problem = ma.Problem(
+        space=ma.use("discrete.bits", size=5),
+        cost=lambda packed: -values @ packed,
+        constraints={"capacity": lambda packed: sum(sizes * unit * packed) - float(f"{3 * unit:g}")},
+    )
+    result = ma.anneal(problem, 3000, seed=0)
+    assert (result.feasible, result.state.tolist()) == (True, [1, 1, 0, 0, 0])

@@ -204,3 +204,16 @@ def test_a_delta_named_after_the_move_is_pointed_out():
     problem = ma.Problem(space=ma.use("discrete.choices", size=3, options=3), cost=Misnamed())
     with pytest.warns(MetannealWarning, match="Rename it delta_assign"):
         assert ma.anneal(problem, 300, seed=0).cost == 0
+
+
+@pytest.mark.parametrize("unavoidable", [0, 1])
+def test_huge_costs_do_not_set_the_temperatures_for_the_others(unavoidable):
+    rng, rows = np.random.default_rng(0), np.arange(30)
+    table = np.where(rng.random((30, 5)) < 0.4, 1e9, rng.integers(1, 100, (30, 5)))
+    table[:, 0], table[:unavoidable] = 100, 1e9
+    problem = ma.Problem(
+        space=ma.use("discrete.choices", size=30, options=5), cost=lambda x: table[rows, x].sum()
+    )
+    result = ma.anneal(problem, 10_000, seed=0)
+    assert result.cost == table.min(axis=1).sum()
+    assert np.mean((result.trace.temperature > 0.1) & (result.trace.temperature < 100)) > 0.25
