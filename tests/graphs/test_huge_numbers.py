@@ -53,6 +53,13 @@ def test_huge_weights_do_not_drown_the_others(huge):
     assert (forced.state.tolist(), forced.cost) == ([1, 0, 1], -huge - 1)
 
 
-def test_huge_weights_of_several_sizes_draw_a_warning():
-    with pytest.warns(MetannealWarning, match="give them all one size"):
-        qubo(np.diag([1e18, 1.7e18, 1, 2, 3]))
+def test_huge_weights_of_several_sizes_do_not_drown_the_others():
+    weights = np.diag([-1e18, 1.7e18, -1.3e18, 1, -2, 3]) + np.diag([0, 0, 0, -2, -4], 1)
+    assert ma.anneal(qubo(weights), seed=0).state.tolist() == [1, 0, 1, 1, 1, 1]
+
+
+def test_a_leg_keeps_its_own_length_beside_a_huge_one_that_is_added(shortest_tour):
+    lengths = np.random.default_rng(0).integers(1, 100, (10, 10))
+    crosses = np.kron(np.eye(2), np.ones((5, 5))) == 0
+    result = ma.anneal(tsp(distances=lengths + 1e14 * crosses), seed=0)
+    assert result.cost - 2e14 == shortest_tour(lengths + 1e4 * crosses) - 2e4

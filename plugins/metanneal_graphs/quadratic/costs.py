@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
+from metanneal.parts import Cost, HugeNumbers, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits
 from metanneal_graphs.cooling import blended_schedule, sweeping_steps
 from metanneal_graphs.graph import (
@@ -24,7 +24,6 @@ from metanneal_graphs.graph import (
     owners,
     sum_by_node,
 )
-from metanneal_graphs.huge_numbers import with_smaller_giants
 from metanneal_graphs.quadratic.lanes import LaneTerms, lane_terms
 from metanneal_graphs.spaces import check_size
 
@@ -173,7 +172,7 @@ class Quadratic(Cost):
 
     @cached_property
     def annealed_edges(self) -> Edges:
-        weights = with_smaller_giants(self.edges.weights)
+        weights = HugeNumbers.shrunk(self.edges.weights)
         return self.edges if weights is self.edges.weights else attrs.evolve(self.edges, weights=weights)
 
     @cached_property

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal_graphs.huge_numbers import shorten_forbidden_legs
+from metanneal.parts import HugeNumbers
 from metanneal_graphs.limits import (
     MAX_MAGNITUDE,
     MAX_MATRIX_CITIES,
@@ -84,7 +84,13 @@ class Cities:
         matrix = as_numbers(given, "distances")
         check_square(matrix.shape, "distances", MAX_MATRIX_CITIES)
         np.fill_diagonal(matrix, 0)
-        true_lengths = shorten_forbidden_legs(matrix) or None
+        true_lengths = None
+        if matrix.min() > -np.inf and (shrunk := HugeNumbers.shrunk(matrix, len(matrix))) is not matrix:
+            stand_ins, firsts = np.unique(shrunk[shrunk != matrix], return_index=True)
+            true_lengths = dict(
+                zip(stand_ins.tolist(), matrix[shrunk != matrix][firsts].tolist(), strict=True)
+            )
+            matrix = shrunk
         if at := first_unusable(matrix):
             raise InputError(
                 f"distances{list(at)} is {matrix[at]}. Give numbers up to {MAX_MAGNITUDE:g} in size; "
