@@ -1,18 +1,30 @@
 """A model's objective, and the one number that the engine minimises for it."""
 
+import functools
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.building import cast, elementwise
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.expression import Expression
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.tolerances import WHOLE, Granularity
+from metanneal_modeling.stand_ins import Damped, damping_for, with_finite_data
 from metanneal_modeling.variables import Variable
 
 _REAL_TIE = 1e-9
-"""Real objectives that differ by this share of their range count as tied."""
+"""Real objectives that differ by less than this share of both their size and their range count as tied."""
+_WIDEST_LINEAR = 1e9
+_LARGEST_LOGARITHM = 1500
+
+
+class SearchCost(NamedTuple):
+    node: Node
+    damping: Damped | None
 
 
 class Goal(NamedTuple):
@@ -21,32 +33,66 @@ class Goal(NamedTuple):
     sign: int
     """1 to minimise, and -1 to maximise."""
 
-    def cost(self, variables: Sequence[Variable]) -> Node:
-        """The tie-break's whole range takes off less than the least difference between two objectives."""
-        cost = self._signed(self.objective)
-        if self.tie_break is None:
-            return cost
-        tie_break = self._signed(self.tie_break)
-        low, high = _finite_range(tie_break, variables)
-        room = (
-            0.5 if cost.dtype == "i" else _REAL_TIE * (float(np.ptp(_finite_range(cost, variables))) or 1.0)
-        )
-        scaled = elementwise("multiply", elementwise("subtract", tie_break, high), room / (high - low or 1.0))
-        return elementwise("add", cost, scaled)
-
-    def _signed(self, node: Node) -> Node:
+    def signed(self, node: Node) -> Node:
         node = cast(node, "i") if node.dtype == "b" else node
         return node if self.sign > 0 else elementwise("negative", node)
 
+    def guiding_cost(self) -> Node:
+        """With the model's own numbers and nothing but a small factor on the tie-break, for moves to learn from."""
+        cost = self.signed(self.objective)
+        if self.tie_break is None:
+            return cost
+        factor = (
+            0.5 / min(max(_width(self.tie_break), 1), _WIDEST_LINEAR) * (1 if cost.dtype == "i" else 1e-6)
+        )
+        return elementwise("add", cost, elementwise("multiply", self.signed(self.tie_break), factor))
 
-def _finite_range(node: Node, variables: Sequence[Variable]) -> tuple[float, float]:
-    """Where no bounds can be inferred, as for `m.apply`, a wide margin around the values of random states."""
+    def search_cost(self, variables: Sequence[Variable]) -> SearchCost:
+        """The tie-break takes off less than the least difference between two objectives."""
+        (cost,) = with_finite_data([self.signed(self.objective)])
+        damping = damping_for(cost, functools.partial(_span, variables))
+        ordinary = damping.ordinary if damping else cost
+        cost = damping.node(cost) if damping else cost
+        if self.tie_break is not None:
+            (tie_break,) = with_finite_data([self.signed(self.tie_break)])
+            cost = (_wrapped(cost) + _room(ordinary) * _up_to_zero(tie_break)).node
+        return SearchCost(cost, damping)
+
+
+def _wrapped(node: Node) -> Any:
+    return Expression(cast(node, "f"), None)
+
+
+def _width(node: Node) -> float:
     low, high = range_of(node)
-    if high - low < 2.0**63 or (node.dtype == "f" and np.isfinite(high - low)):
-        return low, high
-    rng, evaluate = np.random.default_rng(0), Evaluator([node])
-    values = np.array(
-        [evaluate(np.concatenate([each.random_values(rng) for each in variables]))[0] for _ in range(20)]
-    )
-    reach = 100 * float(np.abs(values[np.isfinite(values)]).max(initial=0) or 1)
-    return -reach, reach
+    return high - low
+
+
+def _smallest_number(node: Node) -> float:
+    """The size of the least constant below it, or 1 if that is less."""
+    constants = (each.data for each in in_order([node]) if each.is_constant and each.dtype == "f")
+    return min([1.0, *(float(np.abs(each).min(where=each != 0, initial=1)) for each in constants)])
+
+
+def _room(objective: Node) -> Any:
+    if Granularity().of(objective) == WHOLE:
+        return 0.5
+    size = abs(_wrapped(objective)) + _smallest_number(objective)
+    return _REAL_TIE * np.minimum(size, _width(objective) or 1.0)
+
+
+def _up_to_zero(tie_break: Node) -> Any:
+    """From -1 to 0, in the same order. Under wide or unknown bounds a logarithm keeps small values apart."""
+    (low, high), unit, value = range_of(tie_break), _smallest_number(tie_break), _wrapped(tie_break)
+    if high - low <= _WIDEST_LINEAR * unit:
+        return (value - high) * (1 / (high - low or 1.0))
+    return np.sign(value) * np.log1p(abs(value) / unit) * (0.5 / _LARGEST_LOGARITHM) - 0.5
+
+
+def _span(variables: Sequence[Variable], node: Node) -> float:
+    """Where no bounds can be inferred, as for `m.apply`, a wide margin around the values of random states."""
+    if (width := _width(node)) < math.inf:
+        return width
+    rng, evaluate = np.random.default_rng(0), Evaluator([cast(node, "f")])
+    states = (np.concatenate([each.random_values(rng) for each in variables]) for _ in range(20))
+    return 100 * float(np.abs([evaluate(state)[0] for state in states]).max())

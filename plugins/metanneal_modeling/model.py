@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,8 +16,8 @@ from metanneal.errors import InputError, InputTypeError, default_float_errors
 from metanneal.parts import check_number, check_whole
 from metanneal_modeling.default_moves import suitable_moves
 from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.amounts import Amounts, separate_conditions
-from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.amounts import Amounts, Condition, separate_conditions
+from metanneal_modeling.expressions.evaluation import Evaluator, value_of
 from metanneal_modeling.expressions.expression import (
     Expression,
     expression,
@@ -33,6 +34,7 @@ from metanneal_modeling.expressions.nodes import (
     constant,
     labels_only,
 )
+from metanneal_modeling.expressions.overflow import widened
 from metanneal_modeling.expressions.structure import minimises_a_maximum
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.lists.drawing import draw_routes
@@ -42,11 +44,13 @@ from metanneal_modeling.lists.variable import lists_variable
 from metanneal_modeling.program.program import program_of
 from metanneal_modeling.schedules.drawing import draw_gantt
 from metanneal_modeling.schedules.variable import ScheduleVariable, schedule_variable
-from metanneal_modeling.search.cost import ModelCost
+from metanneal_modeling.search.cost import INFINITE_COST, ModelCost
 from metanneal_modeling.search.moves.groups import costs_by_variable
 from metanneal_modeling.search.neighbours import neighbours_in
+from metanneal_modeling.search.reach import reach_of
 from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.solution import Requirement, Solution, named, violations_of
+from metanneal_modeling.solution import Requirement, Solution, Violation, named, violations_of
+from metanneal_modeling.stand_ins import Damped, with_finite_data
 from metanneal_modeling.variables import Variable, allowed_options, bounds_for, broadcast, checked_shape
 
 _LISTED = 20
@@ -67,6 +71,7 @@ class Model:
         self._goal: Goal | None = None
         self._requirements: list[Requirement] = []
         self._problem: Problem | None = None
+        self._damping: Damped | None = None
 
     def bits(self, shape: Any, *, name: str | None = None, start: Any = None) -> Expression:
         """An array of 0 and 1, as int64."""
@@ -250,7 +255,8 @@ class Model:
         if self._goal is None:
             options["target"] = 0
         elif options.get("target") is not None:
-            options["target"] = self._goal.sign * check_number("target", options["target"])
+            target = self._goal.sign * check_number("target", options["target"])
+            options["target"] = self._damping.number(target) if self._damping else target
         if isinstance(start, Solution | Mapping) or (
             start is None and len(self._starts) == len(self._variables)
         ):
@@ -379,20 +385,23 @@ class Model:
         variables, goal = tuple(self._variables), self._goal
         if not self._cell_count():
             raise InputError("The model has no variables. Create some first, such as m.bits(10).")
-        cost = goal.cost(variables) if goal else constant(0)
-        amounts: dict[str, list[Node]] = {}
-        deriving = Amounts(for_search=True, with_tolerance=True)
-        conditions = []
+        cost, self._damping = goal.search_cost(variables) if goal else (constant(0), None)
+        by_name: dict[str, list[Condition]] = {}
         for name, condition in self._requirements:
-            conditions += (parts := separate_conditions(condition))
-            amounts.setdefault(name, []).extend(map(deriving.of, parts))
-        program = program_of(cost, amounts, self._cell_count())
+            by_name.setdefault(name, []).extend(separate_conditions(condition))
+        conditions = [each for parts in by_name.values() for each in parts]
+        deriving = Amounts(for_search=True, with_tolerance=True)
+        searched = widened([cost, *with_finite_data(list(map(deriving.of, conditions)))])
+        rows = iter(searched[1:])
+        amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
+        program = program_of(searched[0], amounts, self._cell_count())
+        evaluator = Evaluator(searched, value_of)
+        cost = goal.guiding_cost() if goal else cost
         fixed, starts = (
             np.concatenate([given.get(each, np.full(each.size, np.nan)) for each in variables], dtype=float)
             for given in (self._fixed, self._starts)
         )
         neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
-        evaluator = Evaluator([cost, *(node for nodes in amounts.values() for node in nodes)])
         guides = [guide_for(each, cost, conditions) for each in self._lists]
         moves = functools.partial(suitable_moves, minimises_a_maximum(cost))
         space = ModelSpace(
@@ -405,8 +414,11 @@ class Model:
             guides,
             moves,
             self._drawing(),
+            reach_of(variables, fixed, evaluator),
         )
-        return Problem(space=space, cost=ModelCost(program, evaluator))
+        stated = Evaluator([goal.signed(goal.objective)]) if goal else None
+        sign, is_damped = goal.sign if goal else 1, self._damping is not None
+        return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped))
 
     def _drawing(self) -> Callable[[Any, np.ndarray], None] | None:
         """Of the first lists that have points, or else of the first schedule."""
@@ -419,4 +431,6 @@ class Model:
     def _solution(self, result: Result) -> Solution:
         objective = self._goal and Evaluator([self._goal.objective])(result.state)[0].item()
         violations = violations_of(self._requirements, result.state)
+        if self._goal and objective is not None and not self._goal.sign * objective < math.inf:
+            violations += (Violation(INFINITE_COST, np.zeros((1, 0), int), np.array([math.inf])),)
         return Solution(objective, violations, result, tuple(self._variables), self._token)

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal import Result
 from metanneal.errors import InputError, InputTypeError, suggest
-from metanneal_modeling.expressions.amounts import TOLERANCE, Amounts
+from metanneal_modeling.expressions.amounts import Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import Expression, owner_of
 from metanneal_modeling.expressions.labels import Labels
@@ -38,7 +38,7 @@ class Violation:
     def __str__(self) -> str:
         if not self.indices.shape[1]:
             return f"{self.name}: by {self.amounts[0]:.6g}"
-        worst = np.sort(np.argsort(-self.amounts, kind="stable")[:_LISTED_ELEMENTS])
+        worst = np.sort(np.argsort(-self.amounts.astype(float), kind="stable")[:_LISTED_ELEMENTS])
         shown = zip(self.indices[worst].tolist(), self.amounts[worst], strict=True)
         elements = ", ".join(f"{index} by {amount:.6g}" for index, amount in shown)
         others = len(self.amounts) - _LISTED_ELEMENTS
@@ -81,15 +81,13 @@ def _matching(old: Sequence[Variable], new: Sequence[Variable]) -> list[tuple[Va
 
 def violations_of(requirements: Sequence[Requirement], state: np.ndarray) -> tuple[Violation, ...]:
     holding = Evaluator([each.condition for each in requirements])(state)
-    doubtful = [each for each, holds in zip(requirements, holding, strict=True) if not holds.all()]
-    tolerant, exact = (Amounts(for_search=False, with_tolerance=each) for each in (True, False))
-    values = Evaluator([way.of((each.condition, False)) for each in doubtful for way in (tolerant, exact)])(
-        state
-    )
+    doubtful = [(each, holds) for each, holds in zip(requirements, holding, strict=True) if not holds.all()]
+    ways = [Amounts(for_search=False, with_tolerance=each) for each in (True, False)]
+    values = Evaluator([way.of((each.condition, False)) for each, _ in doubtful for way in ways])(state)
     return tuple(
         Violation(each.name, np.argwhere(is_broken), amounts[is_broken])
-        for each, excess, amounts in zip(doubtful, values[::2], values[1::2], strict=True)
-        if (is_broken := ~(excess <= TOLERANCE)).any()
+        for (each, holds), excess, amounts in zip(doubtful, values[::2], values[1::2], strict=True)
+        if (is_broken := ~(holds | np.less_equal(excess, 0))).any()
     )
 
 

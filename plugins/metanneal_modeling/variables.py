@@ -14,6 +14,7 @@ from metanneal_modeling.expressions.nodes import check_size, numbers_in
 KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
 ORDERINGS = ("permutation", "subset", "schedule")
 """Their elements are all different."""
+QUANTITIES = ("integers", "reals")
 
 
 def broadcast(what: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -133,8 +134,12 @@ class Variable:
                     f"{what} has {repeated:g} twice in {self.name}, whose elements must all differ."
                 )
 
-    def random_values(self, rng: np.random.Generator) -> np.ndarray:
+    def random_values(self, rng: np.random.Generator, reach: float = math.inf) -> np.ndarray:
+        """Quantities are drawn within `reach` of their value nearest to 0."""
         low, high = self.flat_bounds()
+        if self.kind in QUANTITIES and reach < math.inf:
+            origin = np.clip(0, low, high)
+            low, high = (np.clip(origin + way * reach, low, high).astype(low.dtype) for way in (-1, 1))
         if self.kind in ORDERINGS:
             return rng.choice(int(self.high) + 1, self.size, replace=False)
         if self.kind == "reals":

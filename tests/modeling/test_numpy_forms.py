@@ -11,20 +11,13 @@ from metanneal_modeling.expressions import numpy_functions
 from metanneal_modeling.expressions.bounds import bounds_of
 from metanneal_modeling.expressions.operations import UFUNCS
 
+REDUCTIONS = ["sum", "min", "max", "any", "all", "mean", "var", "std"]
 AXES = ["", "0", "-1", "axis=1", "axis=None", "axis=np.int64(1)"]
 REDUCING = [*AXES, "(0, 2)", "axis=()", "axis=(-1, 0), keepdims=True", "keepdims=True"]
 # `a` and `b` have the shape (2, 3, 4) and take each type in turn. `i` holds 0 to 2, and `p` is a permutation.
 FORMS = [
-    *(
-        f"np.{name}(a, {how})"
-        for name in ["sum", "min", "max", "amin", "amax", "any", "all", "mean", "var", "std"]
-        for how in REDUCING
-    ),
-    *(
-        f"a.{name}({how})"
-        for name in ["sum", "min", "max", "any", "all", "mean", "var", "std"]
-        for how in AXES[:4]
-    ),
+    *(f"np.{name}(a, {how})" for name in [*REDUCTIONS, "amin", "amax"] for how in REDUCING),
+    *(f"a.{name}({how})" for name in REDUCTIONS for how in AXES[:4]),
     *(f"np.{name}(a, {how})" for name in ("ptp", "count_nonzero") for how in REDUCING),
     *(f"np.{name}(a, 2, ddof={ddof})" for name in ("var", "std") for ddof in (1, 0.5, 4, 6)),
     *(f"np.cumsum(a, {how})" for how in AXES),
@@ -40,6 +33,7 @@ FORMS = [
         for x in ("a", "a[0]", "a[0, 0]")
         for order in ("None", "1", "2", "np.inf")
         for how in ("", "0", "np.int64(-1)", "(0,)", "axis=0, keepdims=True")
+        if how or order == "None" or x == "a[0, 0]"
     ),
     *(f"np.{name}(a)" for name in UFUNCS if getattr(np, name).nin == 1),
     *(
@@ -103,7 +97,7 @@ REFUSED = {
     "np.take(a, [99], mode='wrap')": "Leave that argument out",
     "np.add(a, b, dtype=float)": "Leave it out",
     "np.pad(a, 1, 'mean')": "does not work",
-    "np.linalg.norm(a[0], 'nuc')": "does not work",
+    "np.linalg.norm(a[0], 1)": "does not work",
     "np.atleast_1d(a, [1])": "one array",
     "np.isin(a, {1, 2})": "takes booleans",
     "i * np.matrix(np.eye(3))": "Write @",
@@ -163,14 +157,8 @@ def test_each_form_gives_what_numpy_gives(dtype):
             found = np.asarray(solution[built] if hasattr(built, "node") else built)
             assert found.shape == expected.shape
             # NumPy computes a function of booleans in half precision.
-            np.testing.assert_allclose(
-                found,
-                expected,
-                rtol=max(
-                    10 * np.finfo(np.result_type(expected, np.float16)).eps * (expected.dtype.kind == "f"), 0
-                ),
-                atol=1e-15,
-            )
+            rounding = 10 * np.finfo(expected.dtype).eps if expected.dtype.kind == "f" else 0
+            np.testing.assert_allclose(found, expected, rtol=rounding, atol=1e-15)
             assert found.dtype.kind == expected.dtype.kind.replace("u", "i") or "bincount" in form
             if hasattr(built, "node"):
                 low, high = bounds_of(built.node)

@@ -2,16 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from metanneal_modeling.expressions.building import cast, concatenated, elementwise, reduced, view
 from metanneal_modeling.expressions.nodes import Node, below_views
 from metanneal_modeling.expressions.operations import COMPARISONS
+from metanneal_modeling.expressions.tolerances import CONTINUOUS, WHOLE, Granularity, Tolerances
 
-TOLERANCE = 1e-9
-"""For `<=` and `>=` on reals: this much, plus this share of a constant side. The engine allows the first."""
-EQUALITY_TOLERANCE = 1e-6
-"""For `==` on reals, likewise."""
+_JUST_BROKEN = 1e-300
+"""The amount of `a < b` where both are 0."""
 
 _OPPOSITE = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equal"}
 _OPPOSITE |= {other: one for one, other in _OPPOSITE.items()}
@@ -56,6 +53,7 @@ class Amounts:
 
     def __init__(self, *, for_search: bool, with_tolerance: bool) -> None:
         self.for_search, self.with_tolerance = for_search, with_tolerance
+        self.granularity, self.tolerances = Granularity(), Tolerances(for_search)
         self.known: dict[Condition, _Amount] = {}
 
     def of(self, root: Condition) -> Node:
@@ -105,38 +103,36 @@ class Amounts:
             return _indicator(condition)
         if name.startswith("greater"):
             left, right = right, left
-        limits = [abs(side.data.astype(float)) for side in (left, right) if side.is_constant]
-        if left.dtype == "i":
-            return self._whole_comparison(
-                condition, name, left, right, bool(limits) and limits[0].max(initial=0) > 2**61
-            )
+        granularity = max(map(self.granularity.of, (left, right)))
         excess = elementwise("subtract", left, right)
-        if not limits or np.isinf(limits[0]).any():  # Two equal infinities differ by NaN.
+        if left.dtype == "f" and all(_may_be_infinite(side) for side in (left, right)):
+            # Two equal infinities differ by NaN.
             excess = elementwise("where", elementwise("equal", left, right), 0.0, excess)
-        size = np.nan_to_num(limits[0], posinf=0) if limits else 0.0
-        if name == "equal":
-            excess, allowance = elementwise("absolute", excess), EQUALITY_TOLERANCE * (1 + size)
-        else:
-            allowance = TOLERANCE * size if name.endswith("equal") else -2 * TOLERANCE
-        if self.with_tolerance:
-            excess = elementwise("subtract", excess, allowance)
-        if is_negated and node.data != "not_equal":  # A comparison with NaN is false, so its negation holds.
-            excess = elementwise("where", node, excess, elementwise("where", _is_nan(excess), 0.0, excess))
-        return _Amount(excess, _REAL)
-
-    def _whole_comparison(
-        self, condition: Condition, name: str, left: Node, right: Node, is_huge: bool
-    ) -> _Amount:
-        if is_huge:  # A limit such as sys.maxsize would overflow the difference.
-            left, right = cast(left, "f"), cast(right, "f")
-        excess = elementwise("subtract", left, right)
         if name == "equal":
             excess = elementwise("absolute", excess)
-        elif not name.endswith("equal"):
-            excess = elementwise("add", excess, 1)
-        if is_huge:
-            excess = elementwise("multiply", elementwise("maximum", excess, 1), _indicator(condition).node)
-        return _Amount(excess, _WHOLE)
+        if name in ("less", "greater"):
+            excess = elementwise("add", excess, 1 if granularity == WHOLE else _JUST_BROKEN)
+        if self.with_tolerance and granularity != WHOLE:
+            excess = self._forgiven(excess, name, left, right, granularity == CONTINUOUS)
+        if is_negated and left.dtype == "f" and node.data != "not_equal":
+            # A comparison with NaN is false, so its negation holds.
+            excess = elementwise("where", node, excess, elementwise("where", _is_nan(excess), 0.0, excess))
+        return _Amount(excess, _WHOLE if left.dtype == "i" else _REAL)
+
+    def _forgiven(self, excess: Node, name: str, left: Node, right: Node, is_continuous: bool) -> Node:
+        if name in ("less", "greater"):  # The search keeps clear of what rounding could decide either way.
+            return elementwise(
+                "add", excess, self.tolerances.of_rounding(left, right) if self.for_search else 0
+            )
+        if is_continuous and name == "equal":
+            return elementwise("subtract", excess, self.tolerances.of_equality(left, right))
+        if is_continuous and self.for_search:  # It would use up any allowance.
+            return excess
+        return elementwise("subtract", excess, self.tolerances.of_rounding(left, right))
+
+
+def _may_be_infinite(side: Node) -> bool:
+    return side.has_infinite_data or not side.is_constant
 
 
 def _is_nan(node: Node) -> Node:

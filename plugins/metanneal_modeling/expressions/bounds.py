@@ -1,6 +1,7 @@
 """The least and greatest value of each element of an expression, by interval arithmetic.
 
-Bounds are floats that broadcast to the expression's shape. A real that may be NaN or infinite has NaN bounds.
+Bounds are floats that broadcast to the expression's shape. Unknown ones are infinite. They hold for every value
+but NaN, and for whole numbers as if those never wrapped around.
 """
 
 import functools
@@ -14,22 +15,22 @@ from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operations import INCREASING, function_of
 
 Bounds = tuple[Any, Any]
-_UNKNOWN = np.nan, np.nan
+_UNKNOWN = -np.inf, np.inf
 _EXACT = 2.0**53
+_ROUNDING = 1e-12
 
 
 def bounds_of(root: Node) -> Bounds:
     with np.errstate(all="ignore"):
         for node in in_order([root], lambda node: node.bounds is not None):
             low, high = (np.asarray(each, np.float64) for each in _infer(node))
-            if node.dtype == "i" and node.op == "elementwise" and node.data in ("minimum", "maximum"):
-                node.bounds = low, high  # Nothing overflows, so clipping limits even an unknown number.
-            elif node.dtype == "i":  # Beyond 2**53 the bounds are inexact, and the number may overflow.
-                is_known = (low > -_EXACT) & (high < _EXACT)
-                node.bounds = np.where(is_known, low, -(2.0**63)), np.where(is_known, high, 2.0**63)
-            else:
-                is_known = np.isfinite(low) & np.isfinite(high)
-                node.bounds = np.where(is_known, low, np.nan), np.where(is_known, high, np.nan)
+            is_unknown = np.isnan(low) | np.isnan(high)
+            low, high = np.where(is_unknown, -np.inf, low), np.where(is_unknown, np.inf, high)
+            if node.dtype == "i":  # Beyond 2**53 the bounds are rounded.
+                low = np.where(abs(low) < _EXACT, low, np.fmin(low, low - _ROUNDING * abs(low)))
+                high = np.where(abs(high) < _EXACT, high, np.fmax(high, high + _ROUNDING * abs(high)))
+            node.bounds = low, high
+            node.may_be_nan = node.dtype == "f" and not all(map(is_finite, node.args))
     assert root.bounds
     return root.bounds
 
@@ -38,6 +39,11 @@ def range_of(node: Node) -> tuple[float, float]:
     """Over all elements."""
     low, high = bounds_of(node)
     return (float(low.min()), float(high.max())) if node.size else (0.0, 0.0)
+
+
+def is_finite(node: Node) -> bool:
+    """Whether it can be neither infinite nor NaN."""
+    return node.dtype != "f" or bool(np.isfinite(range_of(node)).all() and not node.may_be_nan)
 
 
 def _infer(node: Node) -> Bounds:
@@ -117,8 +123,14 @@ def _elementwise(node: Node, first: Bounds, second: Bounds = _UNKNOWN, third: Bo
     excludes_zero = (second[0] > 0) | (second[1] < 0)
     match name:
         case _ if name in (*INCREASING, "to_i", "to_f"):
-            return function(first[0]), function(first[1])
-        case "add" | "subtract" | "multiply" | "minimum" | "maximum":
+            lowest = {"log1p": -1, "sqrt": 0, "log": 0, "log2": 0, "log10": 0}.get(name, -np.inf)
+            # Below that the value is NaN, which an infinite bound makes known.
+            return np.where(first[0] < lowest, -np.inf, function(first[0])), function(first[1])
+        case "add" | "minimum" | "maximum":
+            return function(first[0], second[0]), function(first[1], second[1])
+        case "subtract":
+            return first[0] - second[1], first[1] - second[0]
+        case "multiply":
             return _corners(function, first, second)
         case "negative" | "invert":
             return -first[1] - (name == "invert"), -first[0] - (name == "invert")
@@ -132,7 +144,7 @@ def _elementwise(node: Node, first: Bounds, second: Bounds = _UNKNOWN, third: Bo
             return _either(excludes_zero, _corners(function, first, second), anyway)
         case "remainder":
             span = np.minimum(second[0] + is_whole, 0), np.maximum(second[1] - is_whole, 0)
-            return _either(is_whole | (excludes_zero & np.isfinite(first[0])), span, _UNKNOWN)
+            return _either(is_whole | excludes_zero, span, _UNKNOWN)
         case "power":
             largest = np.maximum(_corners(function, _magnitude(first), second)[1], 1)
             anyway = (-largest, largest) if is_whole else _UNKNOWN
@@ -144,5 +156,5 @@ def _elementwise(node: Node, first: Bounds, second: Bounds = _UNKNOWN, third: Bo
         case "where":
             return np.minimum(second[0], third[0]), np.maximum(second[1], third[1])
         case "sin" | "cos":
-            return 0 * first[0] - 1, 0 * first[1] + 1
+            return -1, 1
     return _UNKNOWN

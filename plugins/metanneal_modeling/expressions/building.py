@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from metanneal.errors import InputError, InputTypeError, MetannealError
-from metanneal_modeling.expressions.bounds import range_of
-from metanneal_modeling.expressions.evaluation import value_of
+from metanneal_modeling.expressions.bounds import is_finite, range_of
+from metanneal_modeling.expressions.evaluation import true_value_of
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, below_views, constant
 from metanneal_modeling.expressions.operations import DTYPES
@@ -48,8 +48,20 @@ def new_node(
     if not all(arg.is_constant for arg in args):
         return node
     with np.errstate(all="ignore"):
-        value = value_of(node, [arg.data for arg in args])
+        value = true_value_of(node, [arg.data for arg in args])
+    if value.dtype == object:  # It does not fit 64 bits.
+        value, dtype = value.astype(float), "f"
     return Node("constant", (), value, shape, dtype, Labels().axes_of(node) if node.has_labels else None)
+
+
+def with_args(node: Node, args: Sequence[Node]) -> Node:
+    """The same operation on other arguments of the same shapes and types."""
+    if all(map(operator.is_, args, node.args)):
+        return node
+    copy = new_node(node.op, args, node.data, node.shape, node.dtype)
+    if node.op == "procedure":
+        copy.bounds, copy.has_infinite_data = node.bounds, node.has_infinite_data
+    return copy
 
 
 def broadcast_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
@@ -65,7 +77,14 @@ def broadcast_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def cast(node: Node, dtype: str) -> Node:
-    return node if node.dtype == dtype else new_node("elementwise", [node], f"to_{dtype}", node.shape, dtype)
+    if node.dtype == dtype:
+        return node
+    result = new_node("elementwise", [node], f"to_{dtype}", node.shape, dtype)
+    if dtype == "i" and not result.is_constant and not is_finite(node):
+        low, high = range_of(result)
+        if max(-low, high) < 2**53:  # NaN would become any number, and could then index outside a table.
+            return elementwise("minimum", elementwise("maximum", result, int(low)), int(high))
+    return result
 
 
 def common_dtype(nodes: Sequence[Node]) -> str:

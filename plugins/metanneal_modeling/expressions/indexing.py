@@ -55,7 +55,7 @@ def _with_labels_of_key(table: Node, items: tuple[Any, ...], key: tuple[Any, ...
 
 
 def describe_range(low: float, high: float) -> str:
-    return "any whole number" if high >= 2**63 else f"{low:,.0f} to {high:,.0f}"
+    return "any whole number" if max(-low, high) >= 2**63 else f"{low:,.0f} to {high:,.0f}"
 
 
 def _key_item(item: Any) -> Any:

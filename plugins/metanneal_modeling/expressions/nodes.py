@@ -25,7 +25,18 @@ class Axis:
 class Node:
     """One array-valued operation. `evaluation.py` defines what each `op` means, and what its `data` is."""
 
-    __slots__ = ("args", "axes", "bounds", "data", "dtype", "has_labels", "op", "shape")
+    __slots__ = (
+        "args",
+        "axes",
+        "bounds",
+        "data",
+        "dtype",
+        "has_infinite_data",
+        "has_labels",
+        "may_be_nan",
+        "op",
+        "shape",
+    )
 
     def __init__(
         self, op: str, args: Sequence["Node"], data: Any, shape: tuple[int, ...], dtype: str, axes: Any = None
@@ -33,6 +44,11 @@ class Node:
         check_size(shape)
         self.op, self.args, self.data, self.shape, self.dtype = op, tuple(args), data, shape, dtype
         self.bounds: tuple[np.ndarray, np.ndarray] | None = None
+        self.may_be_nan = False
+        """It is found with the bounds."""
+        self.has_infinite_data: bool = dtype == "f" and (
+            bool(np.isinf(data).any()) if op == "constant" else any(arg.has_infinite_data for arg in args)
+        )
         self.axes: Sequence[Axis | None] | None = axes
         """Only where labels came with it."""
         self.has_labels: bool = any(axes or ()) or any(arg.has_labels for arg in args)

@@ -162,6 +162,7 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
         size = max(size, int(high) + 1)
     if low < 0 or (high >= size and bins.size):
         mend = "Keep them from being negative" if low < 0 else f"Pass minlength={high + 1:.0f}, or clip them"
+        mend = mend if high < np.inf else "Clip them"
         raise InputError(
             f"The values in np.bincount can be {describe_range(low, high)}, but there are {size:,} bins, and "
             f"shapes never depend on the state. {mend}."

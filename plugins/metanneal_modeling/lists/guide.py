@@ -10,11 +10,12 @@ import attrs
 import numpy as np
 
 from metanneal.parts import CompiledApart, unsigned
-from metanneal_modeling.expressions.amounts import TOLERANCE, Condition
+from metanneal_modeling.expressions.amounts import Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.expressions.procedures import read_only
 from metanneal_modeling.expressions.single_elements import forbidden_options
 from metanneal_modeling.expressions.structure import compared_elements, slopes_of, upper_limits
+from metanneal_modeling.expressions.tolerances import ROUNDING
 from metanneal_modeling.lists.legs import Places
 from metanneal_modeling.lists.lists import Lists
 from metanneal_modeling.lists.scan import Scan
@@ -65,9 +66,9 @@ class Guide:
 def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
     variable, slopes, limits = lists.variable, slopes_of(cost), upper_limits(conditions)
     table, places = _distances(lists, set(in_order([cost])), set(in_order(node for node, _ in conditions)))
-    is_symmetric = _is_symmetric(table)
-    transposed = table if is_symmetric else table.T.copy()
     lengths = [total for total, legs in lists.lengths.items() if legs.data.table is table]
+    table = table.astype(float) if table.dtype == np.int64 else table  # A detour could overflow.
+    transposed = table if _is_symmetric(table) else table.T.copy()
     sums = [total for total in lists.sums if total in limits]
     scans = [
         each for each in (*lists.scans, _if_used(lists, "position")) if each in limits and len(each.args) == 1
@@ -84,7 +85,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         return np.array(rows, float).reshape(len(rows), width)
 
     def with_tolerance(limit: np.ndarray) -> np.ndarray:
-        return limit + TOLERANCE * (1 + abs(np.nan_to_num(limit, posinf=0, neginf=0)))
+        return limit + ROUNDING * abs(np.nan_to_num(limit, posinf=0, neginf=0))
 
     longest = stacked([limits[each] for each in lengths if each in limits], variable.count).min(
         axis=0, initial=np.inf

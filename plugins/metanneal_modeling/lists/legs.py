@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import unsigned
+from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.procedures import Placement, Procedure, read_only
 from metanneal_modeling.program.memory import Memory
 
@@ -56,3 +57,10 @@ class Legs(Procedure):
         values = memory.new_reals if self.table.dtype.kind == "f" else memory.new
         places = Places(*map(read_only, self.places))
         return _Kernel(read_only(self.table), places, placement.input_first(0), placement.first, values)
+
+
+def legs_node(links: Node, legs: Legs) -> Node:
+    node = Node("procedure", [links], legs, links.shape, legs.table.dtype.kind)
+    low, high = float(min(legs.table.min(), 0)), float(max(legs.table.max(), 0))
+    node.bounds, node.has_infinite_data = (np.array(low), np.array(high)), high - low == np.inf
+    return node

@@ -14,7 +14,7 @@ from metanneal_modeling.expressions.nodes import Node, constant, labels_only, nu
 from metanneal_modeling.expressions.operations import DTYPES
 from metanneal_modeling.expressions.procedures import square_table
 from metanneal_modeling.lists.application import Application
-from metanneal_modeling.lists.legs import NOWHERE, Legs, Places
+from metanneal_modeling.lists.legs import NOWHERE, Legs, Places, legs_node
 from metanneal_modeling.lists.scan import Scan
 from metanneal_modeling.lists.step import traced
 from metanneal_modeling.lists.variable import ListsVariable, whole_numbers
@@ -93,12 +93,7 @@ class Lists:
         table = next(
             (each for each in known if each.dtype == table.dtype and np.array_equal(each, table)), table
         )
-        legs = Node(
-            "procedure", [self.links.node], Legs(table, places), self.variable.shape, table.dtype.kind
-        )
-        span = np.array([min(table.min(), 0), max(table.max(), 0)], float)
-        if (abs(span) < 2**53).all():
-            legs.bounds = np.array(span[0]), np.array(span[1])
+        legs = legs_node(self.links.node, Legs(table, places))
         total = self._by_list(slice(None), expression(legs, self))
         self.lengths[total.node] = legs
         return total
@@ -124,7 +119,7 @@ class Lists:
             raise InputTypeError("scan carries one number, not a tuple. Write one scan for each value.")
         starts = broadcast("start", start, (self.variable.count,))
         values = self._scanned(step, np.append(starts, starts.min()), self._places(depot, end))
-        self.scans.append(values.node)
+        self.scans.append(values.node if values.node.op == "procedure" else values.node.args[0])
         returns = values[self.variable.numbers :]
         for node in (labels_only(start), returns.node):
             self._labels.name_axes(node, self._list_axis)
@@ -207,11 +202,13 @@ class Lists:
         # A number that is no item has a cell too, which must not index outside a table.
         origins, destinations = (expression(constant(each.clip(*span))) for each in places)
         legs: Sequence[Node] = origins.node, destinations[self.links].node
-        step, inputs = traced(function, starts.dtype.kind, legs, span, self._owner)
+        step, inputs = traced(function, starts, legs, span, self._owner)
         for place in step.arguments[1:3]:
             self._labels.name_values(place, self._item_axis)
         self._labels.join(step.nodes[-1])
         procedure = Scan(step, places, starts.astype(DTYPES[step.dtype]))
-        return expression(
-            Node("procedure", [self.links.node, *inputs], procedure, variable.shape, step.dtype), self
-        )
+        node = Node("procedure", [self.links.node, *inputs], procedure, variable.shape, step.dtype)
+        node.has_infinite_data |= step.nodes[-1].has_infinite_data
+        if step.greatest < np.inf:
+            node.bounds = np.array(-float(step.greatest)), np.array(float(step.greatest))
+        return expression(building.cast(node, "i") if step.is_widened else node, self)

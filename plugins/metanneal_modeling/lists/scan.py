@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import unsigned
+from metanneal_modeling.expressions.evaluation import check_fits_64_bits
 from metanneal_modeling.expressions.procedures import (
     BLOCK_OF_INPUT,
     FIRST_OF_INPUT,
@@ -79,7 +80,9 @@ class Scan(Procedure):
         while len(cells):
             origins, destinations = self.places.origins[cells], self.places.destinations[links[cells]]
             carried = result[cells], origins.astype(np.int64), destinations.astype(np.int64)
-            result[links[cells]] = self.step.value(*carried, *(each[cells] for each in of_step))
+            values = self.step.value(*carried, *(each[cells] for each in of_step))
+            check_fits_64_bits([values])
+            result[links[cells]] = values
             cells = links[cells][links[cells] < numbers]
         return result
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from metanneal.errors import InputTypeError
 from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.evaluation import value_of
+from metanneal_modeling.expressions.evaluation import needs_every_digit, true_value_of, value_of
 from metanneal_modeling.expressions.expression import Expression, node_of, owner_of
 from metanneal_modeling.expressions.keys import Slot
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operations import code_of
+from metanneal_modeling.expressions.overflow import greatest_after, widened
 from metanneal_modeling.expressions.procedures import compact, read_only
 from metanneal_modeling.program.source import function_in
 
@@ -46,6 +47,10 @@ class Step:
     """The value, a, b, and then what stands for each input."""
     nodes: Sequence[Node]
     """Those that are computed from the arguments, and last the result."""
+    greatest: float
+    """A bound on the size of a whole value, or infinity."""
+    is_widened: bool
+    """Whether it carries a whole number as a real, because that may not fit 64 bits."""
 
     @property
     def dtype(self) -> str:
@@ -60,7 +65,8 @@ class Step:
         values = dict(zip(self.arguments, arguments, strict=True))
         for node in self.nodes:
             if node not in values:
-                values[node] = value_of(node, [values[arg] for arg in node.args])
+                args = [values[arg] for arg in node.args]
+                values[node] = (true_value_of if node.dtype == "i" else value_of)(node, args)
         return values[self.nodes[-1]]
 
     def kernel(self, inputs: Sequence[np.ndarray] = ()) -> StepKernel:
@@ -69,16 +75,12 @@ class Step:
 
 def _argument(dtype: str, span: tuple[int, int] | None) -> Node:
     node = Node("argument", (), None, (), dtype)
-    low, high = span or {"b": (0, 1), "i": (-(2.0**63), 2.0**63), "f": (np.nan, np.nan)}[dtype]
+    low, high = span or ((0, 1) if dtype == "b" else (-np.inf, np.inf))
     node.bounds = np.array(float(low)), np.array(float(high))
     return node
 
 
-def traced(
-    function: Callable[..., Any], dtype: str, legs: Sequence[Node], span: tuple[int, int], owner: object
-) -> tuple[Step, list[Node]]:
-    """The step and its inputs. `legs` has every leg's a and b, which lie within `span`. The type may widen."""
-    arguments = [_argument(dtype, None), _argument("i", span), _argument("i", span)]
+def _result_of(function: Callable[..., Any], arguments: Sequence[Node], owner: object) -> Node:
     expressions = [Expression(node, owner) for node in arguments]
     returned = function(*expressions)
     if returned is None or isinstance(returned, tuple | list):
@@ -87,19 +89,48 @@ def traced(
         )
     owner_of(returned, expressions)
     result = node_of(returned)
-    if (wider := building.common_dtype([result, arguments[0]])) != dtype:
-        return traced(function, wider, legs, span, owner)
     if result.shape:
         raise InputTypeError(f"The step returned the shape {result.shape}. {_ON_SINGLE_NUMBERS}")
-    result = building.cast(result, dtype)
+    return result
+
+
+def traced(
+    function: Callable[..., Any],
+    starts: np.ndarray,
+    legs: Sequence[Node],
+    span: tuple[int, int],
+    owner: object,
+) -> tuple[Step, list[Node]]:
+    """The step and its inputs. `legs` has every leg's a and b, which lie within `span`. The type may widen."""
+    value, places = _argument(starts.dtype.kind, None), [_argument("i", span), _argument("i", span)]
+    result = _result_of(function, [value, *places], owner)
+    while (wider := building.common_dtype([result, value])) != value.dtype:
+        value = _argument(wider, None)
+        result = _result_of(function, [value, *places], owner)
+    greatest, is_widened = np.inf, False
+    if value.dtype == "i":
+        start = max(int(starts.max()), -int(starts.min()))
+        greatest = greatest_after(legs[0].size, building.cast(result, "i"), value, start)
+        is_widened = greatest == np.inf and not _works_on_digits(result, value)
+    if is_widened:
+        value = _argument("f", None)
+        result = _result_of(function, [building.cast(value, "i"), *places], owner)
+    if is_widened or greatest < np.inf or value.dtype != "i":
+        (result,) = widened([result], {value: greatest})
+    result, arguments = building.cast(result, value.dtype), [value, *places]
     inputs = _inputs_of(result, arguments)
     known = [*arguments, *inputs]
     nodes = in_order([result], known.__contains__) or [result]
     source, tables, distances = _source(nodes, known)
     for_all_legs = dict(zip(arguments[1:], legs, strict=True))
-    return Step(source, tables, distances, known, nodes), [
+    return Step(source, tables, distances, known, nodes, greatest, is_widened), [
         _on_all_legs(each, for_all_legs) for each in inputs
     ]
+
+
+def _works_on_digits(result: Node, value: Node) -> bool:
+    """As for a set of flags, which only a whole number can carry."""
+    return any(needs_every_digit(node) and value in in_order([node]) for node in in_order([result]))
 
 
 def _inputs_of(result: Node, arguments: Sequence[Node]) -> list[Node]:

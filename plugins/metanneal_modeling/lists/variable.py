@@ -90,7 +90,7 @@ class ListsVariable(Variable):
         for missing in [] if self.is_optional else np.setdiff1d(self.items, listed):
             raise InputError(f"{what} leaves the item {missing} out of {self.name}. Put it in a list.")
 
-    def random_values(self, rng: np.random.Generator) -> np.ndarray:
+    def random_values(self, rng: np.random.Generator, reach: float = np.inf) -> np.ndarray:
         items = rng.permutation(self.items)
         return self._links_of(np.array_split(items[: len(items) // (1 + self.is_optional)], self.count))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.bounds import is_finite, range_of
 from metanneal_modeling.expressions.keys import axes_after_indices, dynamic_axes, key_at_zero
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.program.stages import Blocks, Contribution, Pool
@@ -295,7 +295,7 @@ def _with_new_axes(count: int, array: np.ndarray) -> np.ndarray:
 
 def _zero_absorbs(product: Node) -> bool:
     """Whether terms with a constant factor of 0 can be dropped. An infinite or NaN factor would give NaN."""
-    return product.dtype != "f" or all(np.isfinite(range_of(factor)).all() for factor in product.args)
+    return all(map(is_finite, product.args))
 
 
 def _as_key(term: Term, is_max: bool) -> Term:

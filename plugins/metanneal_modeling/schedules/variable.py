@@ -55,7 +55,7 @@ class ScheduleVariable(Variable):
                 f"{what} has task {later} of {self.name} before its predecessor {earlier}. Give it its own start=."
             )
 
-    def random_values(self, rng: np.random.Generator) -> np.ndarray:
+    def random_values(self, rng: np.random.Generator, reach: float = np.inf) -> np.ndarray:
         """Tasks with equally long chains before them come together, so that all jobs run side by side."""
         precedences, keys = self.timing.precedences, rng.random(self.size)
         for task in precedences.order_by(keys):
@@ -85,7 +85,7 @@ def schedule_variable(
         if not (low >= 0 and horizon < 2**53):
             raise InputError(
                 f"{what} can go from {low:g} to {high:g}, but times must not be negative, and must add up to less "
-                "than 2**53. Limit an expression with np.clip."
+                "than 2**53. Limit an expression with np.clip. To forbid a machine, use allowed= on its choice."
             )
     labels, machines = _numbered(machines, shape)
     is_real = "f" in (durations.dtype, releases.dtype.kind, table.dtype.kind)

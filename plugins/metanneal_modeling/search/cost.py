@@ -26,6 +26,8 @@ from metanneal_modeling.program.source import function_in
 from metanneal_modeling.search.editor import REALS
 from metanneal_modeling.search.space import ModelSpace
 
+INFINITE_COST = "finite objective"
+"""The rule that a state with an infinite objective breaks."""
 _TERMS_IN_A_STEP = 25
 """A step with no terms takes about as long as this many terms."""
 
@@ -88,7 +90,13 @@ class ModelCost(Cost):
     evaluator: Evaluator
     """Of the objective, and then of each array of rows."""
 
+    sign: int = 1
+    stated: Evaluator | None = None
+    """Of the objective as it was stated, without stand-ins."""
+    is_damped: bool = False
+
     space_type = ModelSpace
+    row_tolerance = 0.0
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)
@@ -99,6 +107,14 @@ class ModelCost(Cost):
 
     def constraint_rows(self, space: Any) -> dict[str, int]:
         return self.program.row_counts
+
+    def correction(self, space: Any, state: np.ndarray) -> tuple[float | None, dict[str, float]]:
+        if self.stated is None:
+            return None, {}
+        cost = float(self.stated(state)[0])
+        if not cost < math.inf:
+            return None, {INFINITE_COST: 1.0}
+        return cost if self.is_damped and cost > -math.inf else None, {}
 
     def kernel(self, setup: Setup) -> _Kernel:
         program, evaluator = self.program, self.evaluator

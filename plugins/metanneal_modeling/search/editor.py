@@ -35,6 +35,12 @@ class Domains(NamedTuple):
     neighbours: np.ndarray
     """For each value of a permutation, the values that are cheap to put beside it."""
     position_count: int
+    reach: float
+
+    def span(self, cell: int, value: float) -> float:
+        """The size of the longest steps. Beyond the reach they grow slowly, so any value can be walked to."""
+        width = float(self.high[unsigned(cell)] - self.low[unsigned(cell)])
+        return min(width, max(self.reach, abs(value) / 100))
 
     def detail(self, cell: int, column: int) -> int:
         """A fact about the cell's variable."""

@@ -33,6 +33,8 @@ class ModelSpace(Space):
     """For each variable whose moves need one, what builds its `workspace(state)`."""
     choose_moves: Callable[["ModelSpace"], list[Any]]
     draw: Callable[[Any, np.ndarray], None] | None
+    reach: float
+    """How far from 0 the quantities are sought at first, or infinity."""
     answer: Callable[[dict[str, Any]], Any] | None = None
 
     @property
@@ -40,7 +42,9 @@ class ModelSpace(Space):
         return np.float64 if any(each.kind == "reals" for each in self.variables) else np.int64
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
-        drawn = np.concatenate([each.random_values(rng) for each in self.variables], dtype=np.float64)
+        drawn = np.concatenate(
+            [each.random_values(rng, self.reach) for each in self.variables], dtype=np.float64
+        )
         return self.with_fixed(np.where(np.isnan(self.given_start), drawn, self.given_start))
 
     def with_fixed(self, state: np.ndarray) -> np.ndarray:
@@ -125,4 +129,5 @@ class ModelSpace(Space):
             axes=axes.joined()[:-1].reshape(-1, 2),
             neighbours=neighbours.joined(),
             position_count=position_count,
+            reach=float(self.reach),
         )

@@ -44,7 +44,7 @@ def another_value(domains: Domains, cell: int, current: int, rng: Random) -> int
     if high - low == 1:
         return low + high - current
     if domains.kind_of[unsigned(cell)] == INTEGERS:
-        step = whole_step(high - low, rng)
+        step = whole_step(int(domains.span(cell, current)), rng)
         return min(max(current + (-step if current == (high if step > 0 else low) else step), low), high)
     options, value = domains.detail(cell, OPTIONS), current
     for attempt in range(_TRIES + options):

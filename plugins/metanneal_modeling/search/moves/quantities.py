@@ -13,7 +13,7 @@ from metanneal_modeling.search.moves.base import ModelMove
 from metanneal_modeling.search.moves.elements import related_cell, whole_step
 
 _GROW, _SHRINK = 1.4, 0.85  # They balance when a third of the steps is accepted.
-_SMALLEST_SHARE = 1e-15
+_SMALLEST_SHARE = 1e-17
 _SHARE_OF_JUMPS = 0.1
 _HISTORY = 64
 _MAX_EXTRAPOLATED = 1000
@@ -21,11 +21,11 @@ _MAX_EXTRAPOLATED = 1000
 
 class _StepSizes(NamedTuple):
     shares: np.ndarray
-    """Of each cell's range."""
+    """Of each cell's span."""
     on_trial: np.ndarray
 
-    def draw(self, domains: Domains, cell: int, rng: Random) -> float:
-        span = float(domains.high[unsigned(cell)] - domains.low[unsigned(cell)])
+    def draw(self, domains: Domains, cell: int, value: float, rng: Random) -> float:
+        span = domains.span(cell, value)
         self.on_trial[0] = NONE
         if domains.kind_of[unsigned(cell)] == INTEGERS:
             return whole_step(int(span), rng)
@@ -54,7 +54,7 @@ class _Shift(NamedTuple):
     steps: _StepSizes
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
-        step = self.steps.draw(editor.domains, cell, rng)
+        step = self.steps.draw(editor.domains, cell, state[unsigned(cell)], rng)
         editor.put(state, cell, _within(editor.domains, cell, state[unsigned(cell)] + step))
 
     def feedback(self, accepted: bool) -> None:
@@ -78,7 +78,7 @@ class _Transfer(NamedTuple):
         domains, other = editor.domains, related_cell(editor, cell, rng.uniform() < 0.5, rng)
         if other != NONE:
             first, second = state[unsigned(cell)], state[unsigned(other)]
-            step = _within(domains, cell, first + self.steps.draw(domains, cell, rng)) - first
+            step = _within(domains, cell, first + self.steps.draw(domains, cell, first, rng)) - first
             sign = -1 if rng.uniform() < 0.8 else 1
             second_after = _within(domains, other, second + sign * step)
             editor.put(state, cell, _within(domains, cell, first + sign * (second_after - second)))
@@ -115,7 +115,8 @@ class _Extrapolate(NamedTuple):
         factor = self.scale[0] * math.exp(4 * rng.uniform() - 2)
         for at in range(len(cells)):
             each, step = int(cells[at]), factor * (history[first, at] - history[second, at])
-            editor.put(state, each, _within(editor.domains, each, state[each] + step))
+            span = editor.domains.span(each, state[each])
+            editor.put(state, each, _within(editor.domains, each, state[each] + min(max(step, -span), span)))
 
     def feedback(self, accepted: bool) -> None:
         self.scale[0] = min(max(self.scale[0] * (1.06 if accepted else 0.98), 1e-6), 2.0)

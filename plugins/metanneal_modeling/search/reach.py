@@ -1,0 +1,75 @@
+"""Finds the scale of a model's quantities, where their bounds are far wider and only stand for infinity.
+
+Beyond that scale every row and the objective are made of the variables alone, and the model's constants no longer
+count. The search starts within it and takes steps to suit it, but may walk anywhere within the bounds.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from metanneal_modeling.variables import QUANTITIES, Variable
+
+_WIDE = 100
+_MARGIN = 3
+_SMALLEST = 1e-30
+_LEAST_FOR_INTEGERS = 100
+
+
+def reach_of(
+    variables: Sequence[Variable], fixed: np.ndarray, evaluate: Callable[[np.ndarray], list[np.ndarray]]
+) -> float:
+    """How far from 0, or from their nearest bound, good values lie. Infinite if the bounds tell that well enough.
+
+    `evaluate` gives a state's cost, and then its rows.
+    """
+    low, high = (
+        np.concatenate(side, dtype=float)
+        for side in zip(*(each.flat_bounds() for each in variables), strict=True)
+    )
+    kinds = np.repeat([each.kind for each in variables], [each.size for each in variables])
+    is_quantity = np.isin(kinds, QUANTITIES) & np.isnan(fixed)
+    widest = (high - low)[is_quantity].max(initial=0)
+    least = _SMALLEST if (kinds[is_quantity] == "reals").all() else _LEAST_FOR_INTEGERS
+    if widest <= _WIDE * least:
+        return math.inf
+
+    rng = np.random.default_rng(0)
+    drawn = np.concatenate([each.random_values(rng) for each in variables], dtype=float)
+    # With bits at 0, a row such as x <= 1e9 * is_open says nothing.
+    origin = np.where(is_quantity | (kinds == "bits"), np.clip(0, low, high), drawn)
+    origin = np.concatenate([each.with_fixed(origin[each.cells], fixed[each.cells]) for each in variables])
+    inward = np.where(origin == high, -1, 1) * rng.uniform(0.5, 1, len(low)) * is_quantity
+    either_way = np.where((low < origin) & (origin < high), rng.choice([-1, 1], len(low)), 1)
+    directions = (
+        [inward] if (either_way == 1).all() and (low >= 0).all() else [inward, -inward, inward * either_way]
+    )
+
+    def outputs(state: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.ravel(each) for each in evaluate(np.clip(state, low, high))], dtype=float)
+
+    def changes(scale: float) -> np.ndarray:
+        return np.array([outputs(origin + scale * each) - at_origin for each in directions])
+
+    with np.errstate(all="ignore"):
+        at_origin = outputs(origin)
+        tells = (changes(widest) != 0).any(axis=0) & np.isfinite(at_origin) & (at_origin != 0)
+        found = widest
+        for scale in _falling_scales(widest / _WIDE, least):
+            change = changes(scale)
+            if (abs(change).max(axis=0) < abs(at_origin))[tells].any():
+                break
+            if not tells[1:].any() and (change[:, 0] <= 0).any():  # Nothing stops it from gaining out here.
+                break
+            found = scale
+        else:
+            if not tells.any():  # No constant gives a scale.
+                return math.inf if widest < _WIDE**3 else max(1, least)
+    return math.inf if found == widest else max(_MARGIN * found, least)
+
+
+def _falling_scales(scale: float, least: float) -> Iterator[float]:
+    while scale >= least:
+        yield scale
+        scale = scale / 3 if scale < 1e16 else max(scale**0.9, 1e15)

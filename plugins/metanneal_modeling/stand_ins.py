@@ -1,0 +1,107 @@
+"""What the search sees in place of huge and infinite numbers. Answers are judged by the model's own."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from metanneal.parts import HugeNumbers
+from metanneal_modeling.expressions.building import cast, elementwise, with_args
+from metanneal_modeling.expressions.expression import Expression
+from metanneal_modeling.expressions.nodes import Node, constant, in_order
+from metanneal_modeling.lists.application import Application
+from metanneal_modeling.lists.legs import Legs, legs_node
+
+_INFINITE = 1e300
+"""Sums of larger numbers overflow."""
+_STAND_IN = 2.0**20
+"""Times the range of the ordinary costs. Huge costs that differ by more than its inverse keep their order."""
+_GAP = 2.0**24
+
+
+def _rewritten(roots: Sequence[Node], replacement: Callable[[Node], Node], is_kept: Any = None) -> list[Node]:
+    new: dict[Node, Node] = {}
+    for node in in_order(roots, is_kept or (lambda node: False)):
+        new[node] = replacement(with_args(node, [new.get(arg, arg) for arg in node.args]))
+    return [new.get(root, root) for root in roots]
+
+
+def _table_of(node: Node) -> np.ndarray | None:
+    if node.op == "procedure" and isinstance(node.data, Legs):
+        return node.data.table
+    return node.data if node.is_constant and node.dtype != "b" else None
+
+
+def _may_return_infinity(node: Node) -> bool:
+    if node.op == "procedure":
+        return isinstance(node.data, Application) or node.has_infinite_data
+    return node.op == "apply"
+
+
+def with_finite_data(roots: Sequence[Node]) -> list[Node]:
+    """Infinity becomes a number beyond all others, so that the search can count how often it is met."""
+    tables = [
+        table for node in in_order(roots) if node.dtype == "f" and (table := _table_of(node)) is not None
+    ]
+    extremes = [max(table.max(initial=0), -table.min(initial=0)) for table in tables]
+    largest = max((each for each in extremes if each < _INFINITE), default=0)
+    beyond = min(max(1e100, 1e20 * float(largest)), _INFINITE)
+
+    def finite(node: Node) -> Node:
+        table = _table_of(node) if node.dtype == "f" else None
+        is_infinite = table is not None and max(table.max(initial=0), -table.min(initial=0)) >= _INFINITE
+        if node.is_constant and is_infinite:
+            return constant(np.where(abs(node.data) < _INFINITE, node.data, np.sign(node.data) * beyond))
+        if is_infinite or _may_return_infinity(node):
+            return elementwise("minimum", node, beyond)
+        return node
+
+    return _rewritten(roots, finite)
+
+
+class Damped(NamedTuple):
+    """A cost as its ordinary part, plus the logarithm of what huge numbers add. That leaves digits for both."""
+
+    huge: HugeNumbers
+    ordinary: Node
+    stand_in: float
+
+    def node(self, cost: Node) -> Node:
+        return self._damped(*(Expression(cast(each, "f"), None) for each in (cost, self.ordinary))).node
+
+    def number(self, cost: float) -> float:
+        with np.errstate(divide="ignore"):
+            return float(self._damped(cost, self.huge.remainders(np.array([cost]))[0]))
+
+    def _damped(self, cost: Any, ordinary: Any) -> Any:
+        excess = (cost - ordinary) / self.stand_in
+        damped = ordinary + self.stand_in * np.sign(excess) * (1 + np.log(abs(excess)))
+        return np.where(abs(excess) <= 1, cost, damped)
+
+
+def damping_for(cost: Node, span_of: Callable[[Node], float]) -> Damped | None:
+    """None unless some of the cost's numbers would drown the others in rounding errors."""
+
+    def is_kept(node: Node) -> bool:
+        return node.dtype == "b"
+
+    tables = [table for node in in_order([cost], is_kept) if (table := _table_of(node)) is not None]
+    if max((max(each.max(initial=0), -float(each.min(initial=0))) for each in tables), default=0) < _GAP:
+        return None
+    # Variables count in ones, even where no constant says so.
+    huge = HugeNumbers.among(np.concatenate([[1], *(each.ravel() for each in tables)]), _GAP)
+    if huge is None:
+        return None
+
+    def ordinary(node: Node) -> Node:
+        table = _table_of(node)
+        if table is None or not (np.abs(table, dtype=float) >= huge.unit).any():
+            return node
+        if node.is_constant:
+            return constant(huge.remainders(table))
+        return legs_node(node.args[0], attrs.evolve(node.data, table=huge.remainders(table)))
+
+    (rest,) = _rewritten([cost], ordinary, is_kept)
+    stand_in = _STAND_IN * span_of(rest)
+    return Damped(huge, rest, stand_in) if 0 < 1000 * stand_in < huge.unit else None
