@@ -144,6 +144,8 @@ class Cost(_OnSpace, ABC):
     """How far, relative to its size, a running total of deltas may stray through rounding."""
     row_tolerance: float = 1e-12
     """An amount up to this share of its row's mean change, and up to 1e-9, is taken for rounding."""
+    slack: float = 0.0
+    """How far another release may have put a state's cost from today's, which its checkpoints are allowed."""
     sign: int = 1
     """-1 if it is the negative of what the user maximises. The progress bar then shows that."""
 

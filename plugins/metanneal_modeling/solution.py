@@ -1,5 +1,6 @@
 """What `Model.solve` returns."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -63,15 +64,17 @@ def _matching(old: Sequence[Variable], new: Sequence[Variable]) -> list[tuple[Va
         own, others = (
             [each for each in side if each.kind == kind and each not in paired] for side in (old, new)
         )
-        unnamed = [[each for each in side if not each.is_named] for side in (own, others)]
-        for one, other in zip(*(unnamed if all(unnamed) else (own, others)), strict=False):
-            if not (one.is_named and other.is_named):
-                pairs.append((one, other))
-            elif one.shape == other.shape:
+        for one, other in itertools.product(
+            *([each for each in side if each.is_named] for side in (own, others))
+        ):
+            if one.shape == other.shape:
                 raise InputError(
                     f"The start has {one.name!r}, and the model has {other.name!r} instead. If they are the same, "
                     "give them one name. If not, pass a dict from the model's names to values as start=."
                 )
+        unnamed = [[each for each in side if not each.is_named] for side in (own, others)]
+        in_order = zip(*(unnamed if all(unnamed) else (own, others)), strict=False)
+        pairs += [(one, other) for one, other in in_order if not (one.is_named and other.is_named)]
     if not pairs:
         raise InputError(
             "The start has none of the model's variables. Give them the same names in both models."

@@ -11,14 +11,14 @@ from metanneal.errors import InputError
 _REPEATS = 5
 
 
-def start_has_changed(chain: Chain, snapshot: Snapshot) -> bool:
+def start_has_changed(chain: Chain, snapshot: Snapshot, slack: float = 0) -> bool:
     """Whether the starting state has other costs. It is often random, so it reads data that good states do not."""
 
     def terms(twin: Chain) -> list[float]:
         twin.costs.evaluate_start()
         return twin.costs.first_terms[: len(chain.problem.costs)]
 
-    return _differs(chain, snapshot.numbers["chain"].get("first_terms", ()), terms)
+    return _differs(chain, snapshot.numbers["chain"].get("first_terms", ()), terms, slack)
 
 
 def check_workers_data(chain: Chain, snapshot: Snapshot) -> None:
@@ -30,7 +30,9 @@ def check_workers_data(chain: Chain, snapshot: Snapshot) -> None:
         )
 
 
-def states_have_changed(chain: Chain, snapshot: Snapshot, restore: Callable[[Chain], None]) -> bool:
+def states_have_changed(
+    chain: Chain, snapshot: Snapshot, restore: Callable[[Chain], None], slack: float
+) -> bool:
     """Whether the current or the best state has another cost. `restore` puts the snapshot into a new chain."""
 
     def costs(twin: Chain) -> list[float]:
@@ -39,10 +41,12 @@ def states_have_changed(chain: Chain, snapshot: Snapshot, restore: Callable[[Cha
         return [float(twin.counters.cost), float(twin.counters.best)]
 
     tally = snapshot.numbers["tally"]
-    return _differs(chain, [tally["cost"], *[tally["best"]] * (tally["best"] < INFEASIBLE)], costs)
+    return _differs(chain, [tally["cost"], *[tally["best"]] * (tally["best"] < INFEASIBLE)], costs, slack)
 
 
-def _differs(chain: Chain, stored: Sequence[float], evaluate: Callable[[Chain], list[float]]) -> bool:
+def _differs(
+    chain: Chain, stored: Sequence[float], evaluate: Callable[[Chain], list[float]], slack: float
+) -> bool:
     """Twins leave the chain's own caches alone. A noisy cost proves nothing, so a difference must be repeatable."""
 
     def new_twin() -> Chain:
@@ -51,6 +55,6 @@ def _differs(chain: Chain, stored: Sequence[float], evaluate: Callable[[Chain], 
     twin = new_twin()
     fresh = evaluate(twin)
     pairs = zip(stored, fresh, strict=False)
-    if all(twin.costs.is_same(old, new) or (old != old and new != new) for old, new in pairs):
+    if all(twin.costs.is_same(old, new, slack) or (old != old and new != new) for old, new in pairs):
         return False
     return all(evaluate(new_twin()) == fresh for _ in range(_REPEATS))

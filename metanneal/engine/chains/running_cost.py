@@ -74,10 +74,10 @@ class RunningCost:
         with self.objective.sparing_functions():
             self.counters.cost = self._evaluate(self.kernels.state)
 
-    def is_same(self, stored: float, fresh: float) -> bool:
+    def is_same(self, stored: float, fresh: float, slack: float) -> bool:
         """Up to rounding, also on another processor."""
         scale = max(self.largest_cost, self.counters.temperature)
-        return fresh == stored or abs(fresh - stored) <= max(self.objective.precision, 1e-6) * scale
+        return fresh == stored or abs(fresh - stored) <= max(self.objective.precision, 1e-6) * scale + slack
 
     def _evaluate(self, state: object) -> float:
         cost = self.kernels.cost_of(state)

@@ -69,21 +69,25 @@ class CheckpointManager:
                 except InputError:
                     raise checkpoint.mismatch_error(differing or ["space"]) from None
             self.coordinator.resume(header["ensemble"])
+        costs = chains[0].problem.costs if origin["releases"] != self.origin["releases"] else ()
+        slack = sum(abs(weight) * cost.slack for cost, weight in costs)
         if self.user_data.exists:
-            self._verify_costs(*pairs[0], restore)
+            self._verify_costs(*pairs[0], restore, slack)
         if not is_exact:
-            self._verify_migration(differing)
+            self._verify_migration(differing, slack)
 
-    def _verify_costs(self, chain: Chain, taken: snapshot.Snapshot, restore: Callable[..., None]) -> None:
+    def _verify_costs(
+        self, chain: Chain, taken: snapshot.Snapshot, restore: Callable[..., None], slack: float
+    ) -> None:
         """No digest sees a file or a database that a function reads."""
-        if probes.start_has_changed(chain, taken) or probes.states_have_changed(
-            chain, taken, lambda twin: restore(twin, self.paths, taken)
+        if probes.start_has_changed(chain, taken, slack) or probes.states_have_changed(
+            chain, taken, lambda twin: restore(twin, self.paths, taken), slack
         ):
             raise self.checkpoint.mismatch_error(["what its states cost"])
 
-    def _verify_migration(self, differing: list[str]) -> None:
+    def _verify_migration(self, differing: list[str], slack: float) -> None:
         """Where digests cannot tell whether the data are the same, compare the stored states' costs."""
-        costs_agree = [migration.cost_is_unchanged(chain) for chain in self.coordinator.chains]
+        costs_agree = [migration.cost_is_unchanged(chain, slack) for chain in self.coordinator.chains]
         if not all(costs_agree) and (suspects := [name for name in differing if name in DATA]):
             raise self.checkpoint.mismatch_error(suspects)
         if differing or self.coordinator.running:

@@ -37,8 +37,8 @@ def _restore_weights_of_release_0_1(chain: Chain, snapshot: Snapshot) -> None:
     penalties.set_weights(np.maximum(weights, 1e-300))
 
 
-def cost_is_unchanged(chain: Chain) -> bool:
+def cost_is_unchanged(chain: Chain, slack: float) -> bool:
     """Rebuild the costs' caches, and tell whether the state costs what it did when it was stored."""
     stored = float(chain.counters.cost)
     chain.costs.evaluate_best_and_current()
-    return chain.costs.is_same(stored, chain.counters.cost)
+    return chain.costs.is_same(stored, chain.counters.cost, slack)

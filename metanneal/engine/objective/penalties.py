@@ -31,6 +31,7 @@ _RANGE = 1e9
 """A weight stays within this factor of its first value."""
 _LARGEST_KEPT = 30.0
 _MOST_TOLERANCE = 1e-9
+_BLIND = 1e-6
 _LATEST_CHANGES, _FEWEST_CHANGES, _HUGE_MEAN = 8192, 3, 30
 
 
@@ -235,10 +236,24 @@ class Penalties:
             table[:, FLOOR] = -table[:, WIDTH]
         weights = self.weights()
         if self.first_weights.any():
+            weights = self._rescaled_where_blind(weights) if progress < 0.5 else weights
             # Dividing all alike lets broken rows go on gaining against the others.
             excess = max(float((weights / self.first_weights).max()) / _RANGE, 1.0)
             weights = np.maximum(weights / excess, self.first_weights / _RANGE)
         self.set_weights(weights)
+
+    def _rescaled_where_blind(self, weights: np.ndarray) -> np.ndarray:
+        """Calibration may have seen only a row's huge changes. A far smaller amount then shows its true scale."""
+        amounts, table = self.rows.table[:, AMOUNT], self.changes.table[:-1]
+        is_blind = (
+            (amounts > self.rows.tolerances) & (amounts < _BLIND * table[:, SMALLEST]) & (table[:, COUNT] > 0)
+        )
+        if is_blind.any():
+            self.first_weights[is_blind] *= self.updates.typical_changes[is_blind] / amounts[is_blind]
+            self.updates.typical_changes[is_blind] = amounts[is_blind]
+            table[is_blind, TOTAL] = table[is_blind, SMALLEST] = amounts[is_blind]
+            table[is_blind, COUNT] = 1
+        return np.where(is_blind, self.first_weights, weights)
 
     def forget_large_weights(self) -> None:
         """A pilot run may be too short to become feasible, and then leaves weights that would freeze the chain."""
@@ -278,7 +293,9 @@ class Penalties:
         amounts, weights, widths, curves, _ = rows.table.T
         curves[:] = (widths > 0) / (4 * widths + (widths == 0))
         totals, counts = self.changes.table[:-1, [TOTAL, COUNT]].T
-        rows.tolerances[:] = np.minimum(self.rounding * totals / np.maximum(counts, 1), _MOST_TOLERANCE)
+        rounding = self.rounding * totals / np.maximum(counts, 1)
+        # So large a mean may be that of forbidden entries alone, which say nothing about the others.
+        rows.tolerances[:] = np.minimum(rounding, _MOST_TOLERANCE) * (rounding < 1000 * _MOST_TOLERANCE)
         is_broken = amounts > rows.tolerances
         rows.counts[BROKEN], rows.sums[VIOLATION] = is_broken.sum(), amounts[is_broken].sum()
         active = np.flatnonzero(amounts + widths > 0)

@@ -39,9 +39,10 @@ def finite_amount(amount: float) -> float:
 
 # A real sum is held in twice the precision, which is exact unless its terms differ by a factor of about 1e15.
 # Terms that are huge or not finite are counted apart, so that they leave no trace when they go.
-HIGH, LOW, HUGE_SUM, HUGE_COUNT, ABOVE_COUNT, BELOW_COUNT = range(1, 7)
-REAL_SUM_PLANES = 7
-HUGE = 2.0**53
+# Those that stand for infinity would in turn swallow the other huge ones, so they have a sum and a count of their own.
+HIGH, LOW, HUGE_SUM, VAST_SUM, HUGE_COUNT, VAST_COUNT, ABOVE_COUNT, BELOW_COUNT = range(1, 9)
+REAL_SUM_PLANES = 9
+HUGE, VAST = 2.0**53, 2.0**256
 
 
 def two_sum(first: float, second: float) -> tuple[float, float]:
@@ -78,8 +79,12 @@ def _count_huge_term(memory: Memory, cell: int, size: int, term: float, sign: in
     memory.new[cell + HUGE_COUNT * size] += sign
     memory.new[cell + ABOVE_COUNT * size] += sign * int(not term < math.inf)  # NaN counts as both.
     memory.new[cell + BELOW_COUNT * size] += sign * int(not term > -math.inf)
-    total = memory.new_reals[cell + HUGE_SUM * size] + (sign * term if abs(term) < math.inf else 0.0)
-    memory.new_reals[cell + HUGE_SUM * size] = total if memory.new[cell + HUGE_COUNT * size] else 0.0
+    is_vast = int(not abs(term) < VAST)
+    memory.new[cell + VAST_COUNT * size] += sign * is_vast
+    vast_count, word = memory.new[cell + VAST_COUNT * size], cell + (HUGE_SUM + is_vast) * size
+    total = memory.new_reals[word] + (sign * term if abs(term) < math.inf else 0.0)
+    remaining = vast_count if is_vast else memory.new[cell + HUGE_COUNT * size] - vast_count
+    memory.new_reals[word] = total if remaining else 0.0
     return 0.0
 
 
@@ -91,7 +96,7 @@ def finish_real_sums(memory: Memory, at: int, count: int) -> None:
         value, reals[low] = two_sum(reals[high], reals[low])
         reals[high] = value
         if new[unsigned(cell + HUGE_COUNT * size)]:
-            value += reals[cell + HUGE_SUM * size]
+            value += reals[cell + HUGE_SUM * size] + reals[cell + VAST_SUM * size]
             value += math.inf if new[cell + ABOVE_COUNT * size] else 0.0
             value -= math.inf if new[cell + BELOW_COUNT * size] else 0.0
         reals[unsigned(cell)] = value

@@ -94,6 +94,7 @@ class ModelCost(Cost):
     stated: Evaluator | None = None
     """Of the objective as it was stated, without stand-ins."""
     is_damped: bool = False
+    slack: float = 0.0
 
     space_type = ModelSpace
     row_tolerance = 0.0
