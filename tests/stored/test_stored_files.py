@@ -13,8 +13,11 @@ from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_
 from sample_problems import (
     PROBLEMS,
     PROBLEMS_SINCE_0_2,
+    assignment,
     compact_network,
     hidden_layer,
+    job_shop,
+    routes,
     stored_settings,
     weights,
 )
@@ -33,6 +36,8 @@ CHECKPOINTS = [
 ]
 SCALES_ITS_DATA = (weights, hidden_layer, compact_network)
 """Another processor may round the scaled table differently, which changes the space's digest."""
+MODELLED = (assignment, routes, job_shop)
+"""Their digests follow the tables that each release derives from a model."""
 
 
 def expected(release):
@@ -54,7 +59,7 @@ def test_a_run_checkpoint_resumes(release, pattern, build, tmp_path):
         message = messages.pop(0)
         assert f"metanneal {release}" in message or release == version("metanneal")
         doubted = message.partition("have not changed its ")[2]
-        assert doubted in ("", "space.") if build in SCALES_ITS_DATA else not doubted
+        assert doubted in ("", "space." * (build in SCALES_ITS_DATA), "space, cost." * (build in MODELLED))
     assert not messages
     for chain, stored, before in zip(result.chains, chains, costs, strict=True):
         assert (chain.resumed_at, chain.steps) == (60, 120)
