@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from metanneal_modeling.lists.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
-from metanneal_modeling.lists.ruin_recreate import RuinRecreate
-from metanneal_modeling.schedules.moves import AdvanceTask, ReassignTask, ShiftTask, ShortenLongestPath
+from metanneal_modeling.kinds.lists.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
+from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.schedules.moves import AdvanceTask, ReassignTask, ShiftTask, ShortenLongestPath
 from metanneal_modeling.search.moves.base import ModelMove, Stay
 from metanneal_modeling.search.moves.elements import Assign, Eject, Swap, SwapRelated
 from metanneal_modeling.search.moves.grids import Fill, SwapLines, SwapStretches

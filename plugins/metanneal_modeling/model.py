@@ -37,13 +37,13 @@ from metanneal_modeling.expressions.nodes import (
 from metanneal_modeling.expressions.overflow import widened
 from metanneal_modeling.expressions.structure import minimises_a_maximum
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.lists.drawing import draw_routes
-from metanneal_modeling.lists.guide import guide_for
-from metanneal_modeling.lists.lists import Lists
-from metanneal_modeling.lists.variable import lists_variable
+from metanneal_modeling.kinds.lists.drawing import draw_routes
+from metanneal_modeling.kinds.lists.guide import guide_for
+from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.variable import lists_variable
+from metanneal_modeling.kinds.schedules.drawing import draw_gantt
+from metanneal_modeling.kinds.schedules.variable import ScheduleVariable, schedule_variable
 from metanneal_modeling.program.program import program_of
-from metanneal_modeling.schedules.drawing import draw_gantt
-from metanneal_modeling.schedules.variable import ScheduleVariable, schedule_variable
 from metanneal_modeling.search.cost import INFINITE_COST, ModelCost
 from metanneal_modeling.search.moves.groups import costs_by_variable
 from metanneal_modeling.search.neighbours import neighbours_in

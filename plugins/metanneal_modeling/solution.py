@@ -14,7 +14,7 @@ from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.expression import Expression, owner_of
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.lists.lists import Lists
+from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.variables import Variable
 
 _LISTED_CONSTRAINTS = 20

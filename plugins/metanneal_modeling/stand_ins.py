@@ -10,8 +10,8 @@ from metanneal.parts import HugeNumbers
 from metanneal_modeling.expressions.building import cast, elementwise, with_args
 from metanneal_modeling.expressions.expression import Expression
 from metanneal_modeling.expressions.nodes import Node, constant, in_order
-from metanneal_modeling.lists.application import Application
-from metanneal_modeling.lists.legs import Legs, legs_node
+from metanneal_modeling.kinds.lists.application import Application
+from metanneal_modeling.kinds.lists.legs import Legs, legs_node
 
 _INFINITE = 1e300
 """Sums of larger numbers overflow."""

@@ -14,8 +14,9 @@ from metanneal_modeling.expressions.procedures import (
     Procedure,
     read_only,
 )
-from metanneal_modeling.lists.legs import Places
-from metanneal_modeling.lists.step import Step, StepKernel
+from metanneal_modeling.kinds.lists.legs import Places
+from metanneal_modeling.kinds.lists.step import Step
+from metanneal_modeling.kinds.lists.step_code import StepKernel
 from metanneal_modeling.program.memory import WORK, Memory
 
 

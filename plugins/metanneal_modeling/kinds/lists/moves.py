@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
-from metanneal_modeling.lists.workspace import Workspace
+from metanneal_modeling.kinds.lists.workspace import Workspace
 from metanneal_modeling.search.editor import LISTS, Editor
 from metanneal_modeling.search.moves.base import ModelMove, builder_by_variable
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
 from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.kinds.schedules.precedences import Adjacency
+from metanneal_modeling.kinds.schedules.timing import END, MACHINES, START, TimingKernel
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
-from metanneal_modeling.schedules.precedences import Adjacency
-from metanneal_modeling.schedules.timing import END, MACHINES, START, TimingKernel
 from metanneal_modeling.search.editor import INTEGERS, POSITIONS, SCHEDULE, Editor
 from metanneal_modeling.search.moves.base import ModelMove, builder_by_variable, log_uniform
 from metanneal_modeling.search.moves.elements import another_value

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import not_inlined, unsigned
-from metanneal_modeling.lists.legs import NOWHERE
+from metanneal_modeling.kinds.lists.legs import NOWHERE
 
 NO_PARTNER = -1
 # The columns of `Workspace.links`. HEAD is the cell of an item's list. For a head, PLACE is where the list starts.

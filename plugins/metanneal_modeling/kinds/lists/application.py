@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.parts import function_kernel
 from metanneal_modeling.expressions.procedures import Placement, Procedure
-from metanneal_modeling.lists.variable import lists_in
+from metanneal_modeling.kinds.lists.variable import lists_in
 from metanneal_modeling.program.memory import WORK, Memory
 
 

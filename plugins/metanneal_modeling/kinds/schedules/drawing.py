@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse.csgraph
 
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.schedules.variable import ScheduleVariable
+from metanneal_modeling.kinds.schedules.variable import ScheduleVariable
 
 _MOST_LABELS = 40
 

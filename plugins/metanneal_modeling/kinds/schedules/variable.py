@@ -11,8 +11,8 @@ from metanneal_modeling.expressions.bounds import range_of
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.nodes import Node, check_size, constant
 from metanneal_modeling.expressions.procedures import square_table
-from metanneal_modeling.schedules.precedences import checked_precedences
-from metanneal_modeling.schedules.timing import Timing
+from metanneal_modeling.kinds.schedules.precedences import checked_precedences
+from metanneal_modeling.kinds.schedules.timing import Timing
 from metanneal_modeling.variables import Variable, broadcast
 
 

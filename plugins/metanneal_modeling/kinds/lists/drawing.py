@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.lists.legs import NOWHERE, Places
-from metanneal_modeling.lists.variable import ListsVariable
+from metanneal_modeling.kinds.lists.legs import NOWHERE, Places
+from metanneal_modeling.kinds.lists.variable import ListsVariable
 
 
 def draw_routes(variable: ListsVariable, places: Places, axes: Any, state: np.ndarray) -> None:

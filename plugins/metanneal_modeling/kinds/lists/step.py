@@ -5,7 +5,7 @@ one element for each leg, which are the step's inputs.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,27 +14,16 @@ from metanneal.errors import InputTypeError
 from metanneal_modeling.expressions import building
 from metanneal_modeling.expressions.evaluation import needs_every_digit, true_value_of, value_of
 from metanneal_modeling.expressions.expression import Expression, node_of, owner_of
-from metanneal_modeling.expressions.keys import Slot
 from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.operations import code_of
 from metanneal_modeling.expressions.overflow import greatest_after, widened
-from metanneal_modeling.expressions.procedures import compact, read_only
+from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.kinds.lists.step_code import StepKernel, source_of
 from metanneal_modeling.program.source import function_in
 
-_CONVERSIONS = {"b": "({} != 0)", "i": "np.int64({})", "f": "np.float64({})"}
 _ON_SINGLE_NUMBERS = (
     "A scan's step works on single numbers, with arithmetic, comparisons, functions such as np.maximum and np.where, "
     "and look-ups with all indices at once, as in table[a, b]."
 )
-
-
-class StepKernel(NamedTuple):
-    function: Any
-    tables: tuple[np.ndarray, ...]
-    inputs: tuple[np.ndarray, ...]
-
-    def after(self, value: Any, origin: int, destination: int, leg: int) -> Any:
-        return self.function(self.tables, self.inputs, value, origin, destination, leg)
 
 
 @attrs.frozen(eq=False)
@@ -121,7 +110,7 @@ def traced(
     inputs = _inputs_of(result, arguments)
     known = [*arguments, *inputs]
     nodes = in_order([result], known.__contains__) or [result]
-    source, tables, distances = _source(nodes, known)
+    source, tables, distances = source_of(nodes, known)
     for_all_legs = dict(zip(arguments[1:], legs, strict=True))
     return Step(source, tables, distances, known, nodes, greatest, is_widened), [
         _on_all_legs(each, for_all_legs) for each in inputs
@@ -156,33 +145,3 @@ def _on_all_legs(root: Node, vectors: dict[Node, Node]) -> Node:
             args = [vectors.get(arg, arg) for arg in node.args]
             vectors[node] = building.new_node(node.op, args, node.data, shape, node.dtype)
     return vectors.get(root) or building.view(root, lambda array: np.broadcast_to(array, shape))
-
-
-def _source(nodes: Sequence[Node], known: Sequence[Node]) -> tuple[str, list[np.ndarray], np.ndarray | None]:
-    """Constants are read from tables, so that the compiled code serves other data."""
-    reads = ["value", "a", "b", *(f"inputs[{at}][u(leg)]" for at in range(len(known) - 3))]
-    names = {node: _CONVERSIONS[node.dtype].format(read) for node, read in zip(known, reads, strict=True)}
-    lines, distances = ["def step(tables, inputs, value, a, b, leg):"], None
-    tables: list[np.ndarray] = []
-    for node in nodes:
-        if node in names or node.shape:
-            continue
-        if node.op == "elementwise":
-            code = code_of(node.data, node.dtype).format(*(names[arg] for arg in node.args))
-        else:
-            table, indices = _table_and_indices(node, names)
-            code = _CONVERSIONS[node.dtype].format(f"tables[{len(tables)}][{', '.join(indices)}]")
-            tables.append(compact(table))
-            if set(node.args[1:]) == set(known[1:3]) and table.ndim == 2 and distances is None:
-                distances = tables[-1] if node.args[1] is known[1] else tables[-1].T.copy()
-        names[node] = f"v{len(lines)}"
-        lines.append(f"    {names[node]} = {code}")
-    result = _CONVERSIONS["f" if nodes[-1].dtype == "f" else "i"].format(names[nodes[-1]])
-    return "\n".join([*lines, f"    return {result}\n"]), tables, distances
-
-
-def _table_and_indices(node: Node, names: dict[Node, str]) -> tuple[np.ndarray, list[str]]:
-    if node.is_constant:
-        return node.data.reshape(1), ["0"]
-    table = node.args[0].data[tuple(slice(None) if item is Slot else item for item in node.data)]
-    return table, [names[index] for index in node.args[1:]]

@@ -14,8 +14,8 @@ from metanneal_modeling.expressions.procedures import (
     Procedure,
     read_only,
 )
+from metanneal_modeling.kinds.schedules.precedences import Adjacency, Precedences
 from metanneal_modeling.program.memory import WORK, Memory
-from metanneal_modeling.schedules.precedences import Adjacency, Precedences
 
 ORDER, DURATIONS, MACHINES = range(3)
 START, END = range(2)

@@ -13,11 +13,11 @@ from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, constant, labels_only, numbers_in
 from metanneal_modeling.expressions.operations import DTYPES
 from metanneal_modeling.expressions.procedures import square_table
-from metanneal_modeling.lists.application import Application
-from metanneal_modeling.lists.legs import NOWHERE, Legs, Places, legs_node
-from metanneal_modeling.lists.scan import Scan
-from metanneal_modeling.lists.step import traced
-from metanneal_modeling.lists.variable import ListsVariable, whole_numbers
+from metanneal_modeling.kinds.lists.application import Application
+from metanneal_modeling.kinds.lists.legs import NOWHERE, Legs, Places, legs_node
+from metanneal_modeling.kinds.lists.scan import Scan
+from metanneal_modeling.kinds.lists.step import traced
+from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
 from metanneal_modeling.variables import broadcast
 
 

@@ -16,11 +16,11 @@ from metanneal_modeling.expressions.procedures import read_only
 from metanneal_modeling.expressions.single_elements import forbidden_options
 from metanneal_modeling.expressions.structure import compared_elements, slopes_of, upper_limits
 from metanneal_modeling.expressions.tolerances import ROUNDING
-from metanneal_modeling.lists.legs import Places
-from metanneal_modeling.lists.lists import Lists
-from metanneal_modeling.lists.scan import Scan
-from metanneal_modeling.lists.step import StepKernel
-from metanneal_modeling.lists.workspace import NO_PARTNER, Facts, Workspace, new_workspace
+from metanneal_modeling.kinds.lists.legs import Places
+from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.scan import Scan
+from metanneal_modeling.kinds.lists.step_code import StepKernel
+from metanneal_modeling.kinds.lists.workspace import NO_PARTNER, Facts, Workspace, new_workspace
 
 NEIGHBOUR_COUNT = 64
 _ROWS_AT_ONCE = 256

@@ -1,0 +1,1 @@
+"""The kinds of variable, each with its workspace, its moves and its picture."""
