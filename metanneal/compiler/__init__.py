@@ -4,10 +4,11 @@ from metanneal.compiler.backend.host import is_jitted, jit_is_disabled, processo
 from metanneal.compiler.decorators import compiled, not_inlined, reorder_sums, when_compiled
 from metanneal.compiler.entry import CompiledApart, refresh_jitted
 from metanneal.compiler.errors import CannotCompileError
-from metanneal.compiler.layout import JitFunction
+from metanneal.compiler.layout import Alike, JitFunction
 from metanneal.compiler.timing import clock
 
 __all__ = [
+    "Alike",
     "CannotCompileError",
     "CompiledApart",
     "JitFunction",

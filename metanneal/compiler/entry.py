@@ -36,7 +36,8 @@ def bind(method: Any, seen: Seen, *example_args: Any) -> Callable[..., Any]:
 class CompiledApart:
     """A kernel's bound method as another kernel's field, compiled and cached on its own for arguments like these.
 
-    Compiled callers know only its address, so they need not be compiled again when it changes.
+    Compiled callers know only its address, so they need not be compiled again when it changes. The arguments
+    may be numbers, arrays and kernels, such as `rng`.
     """
 
     def __init__(self, method: Any, *example_args: Any) -> None:
@@ -49,11 +50,19 @@ class CompiledApart:
     def compiled_form(self) -> Any:
         seen: Seen = {}
         layout, block = pack(self.method.__self__, seen)
-        # By its address, since numba would count references to an array at every call.
-        args = block.ctypes.data, *self.example_args
-        entry = compile_for(self.method.__func__, (layout, *map(type_key, self.example_args)), args)
+        layouts = [pack(arg, {})[0] if is_packed(arg) else None for arg in self.example_args]
+        pairs = list(zip(layouts, self.example_args, strict=True))
+        # Kernels go by their address, since numba would count references to an array at every call.
+        args = block.ctypes.data, *(0 if own else arg for own, arg in pairs)
+        entry = compile_for(
+            self.method.__func__, (layout, *(own or type_key(arg) for own, arg in pairs)), args
+        )
         self._block = block
         function = JitFunction(entry, *args)
+        if any(layouts):
+            from metanneal.compiler.backend.lowering import with_kernel_arguments
+
+            function.signature = with_kernel_arguments(function.signature, [None, *layouts])
         function.needs_one_thread = needs_one_thread(seen)
         return _CallEntry(function, args[0]).call
 

@@ -77,6 +77,13 @@ class Arguments(tuple[Any, ...]):
     """Data for a user's function. Named tuples among them are numba's own, and not kernels."""
 
 
+class Alike(tuple[Any, ...]):
+    """One or more kernels of the same type, as a kernel's field. It has `len`, and takes an index from 0.
+
+    Their number is not part of the field's type, so the same compiled code serves any number of them.
+    """
+
+
 Seen = dict[int, tuple[Any, Layout, list[int]]]
 """Kernels already described, by identity. A loop holds most of them several times over."""
 
@@ -91,6 +98,8 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
         return _layout("array", (dtype, value.ndim, flags.writeable, "C"))
     if isinstance(value, Arguments):
         return _layout("tuple", None, tuple([_describe_argument(each, words, seen) for each in value]))
+    if isinstance(value, Alike):
+        return _describe_alike(value, words, seen)
     if isinstance(value, tuple):
         if id(value) not in seen:
             own: list[int] = []
@@ -128,6 +137,18 @@ def describe(value: Any, words: list[int], seen: Seen) -> Layout:
     raise CannotCompileError(f"{type(value).__name__} is not a named tuple, an array or a number")
 
 
+def _describe_alike(items: Alike, words: list[int], seen: Seen) -> Layout:
+    """Their words lie in a block of their own, which lives as long as they do."""
+    own: list[int] = []
+    layouts = [describe(item, own, seen) for item in items]
+    if not layouts or layouts.count(layouts[0]) < len(layouts):
+        raise CannotCompileError("Alike needs one or more kernels, all with the same types of fields")
+    if "block" not in vars(items):
+        vars(items)["block"] = np.array(own, np.uint64)
+    words += (vars(items)["block"].ctypes.data, len(items))
+    return _layout("alike", None, (layouts[0],))
+
+
 def _describe_argument(value: Any, words: list[int], seen: Seen) -> Layout:
     if isinstance(value, tuple):
         children = tuple([_describe_argument(each, words, seen) for each in value])
@@ -157,6 +178,8 @@ def width(layout: Layout) -> int:
         return 1 + layout.detail[1]
     if layout.kind == "generator":
         return 4
+    if layout.kind == "alike":
+        return 2
     return 1 if layout.kind in ("number", "record", "address") else sum(map(width, layout.children))
 
 

@@ -71,7 +71,8 @@ class Problem:
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         constraint_parts = sum(not isinstance(each, FunctionCost) for each in constraints.values())
-        if max(len(self.weighted_moves), len(self.costs) + constraint_parts) > MAX_PARTS:
+        compiled_moves = 1 if self.has_interchangeable_moves() else len(self.weighted_moves)
+        if max(compiled_moves, len(self.costs) + constraint_parts) > MAX_PARTS:
             raise InputError(
                 f"A problem takes up to {MAX_PARTS} moves, and as many costs and constraints that are parts. "
                 "Add up similar costs inside one function. Constraints that are functions have no limit."
@@ -81,6 +82,9 @@ class Problem:
 
     def has_guided_moves(self) -> bool:
         return any(move.is_guided for move, _ in self.weighted_moves)
+
+    def has_interchangeable_moves(self) -> bool:
+        return all(move.is_interchangeable and move.every is None for move, _ in self.weighted_moves)
 
     def _resolved_space(self) -> Space:
         space = resolve(self.space, "spaces")

@@ -1,6 +1,15 @@
 """All that a plugin needs in order to write a space, a move, a cost or any other part."""
 
-from metanneal.compiler import CompiledApart, clock, compiled, not_inlined, reorder_sums, simd, when_compiled
+from metanneal.compiler import (
+    Alike,
+    CompiledApart,
+    clock,
+    compiled,
+    not_inlined,
+    reorder_sums,
+    simd,
+    when_compiled,
+)
 from metanneal.parts.acceptance import Acceptance
 from metanneal.parts.anisotropy import Anisotropy
 from metanneal.parts.arrays import copy_state, unsigned
@@ -18,6 +27,7 @@ from metanneal.registry import resolve
 
 __all__ = [
     "Acceptance",
+    "Alike",
     "Anisotropy",
     "CompiledApart",
     "Cost",

@@ -124,6 +124,8 @@ class Move(_OnSpace, ABC):
     """If set, the move is taken at each multiple of this many steps, and is never drawn at random."""
     is_guided: ClassVar[bool] = False
     """Whether it searches for good and feasible changes. Such a chain is kept hotter, and nearly always feasible."""
+    is_interchangeable: ClassVar[bool] = False
+    """Whether all moves that set this have kernels of one type, so that one compiled loop serves any mix of them."""
 
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:

@@ -42,7 +42,7 @@ MOVES: dict[str, Any] = {
 _GRID_MOVES = Fill, SwapLines, SwapStretches
 _GRID_AXES = 3
 # The engine judges moves by how much they change the cost, which underrates those that find rare, deep changes.
-_WEIGHTS: dict[type, float] = {RuinRecreate: 40}
+_WEIGHTS: dict[type, float] = {RuinRecreate: 40, Regroup: 0.25}
 _WEIGHTS_FOR_A_MAXIMUM = _WEIGHTS | {ShortenLongestPath: 15, ReassignTask: 15}
 
 
@@ -52,6 +52,6 @@ def suitable_moves(minimises_a_maximum: bool, space: ModelSpace) -> list[Any]:
     for move in MOVES.values():
         moves += [move(axis=axis) for axis in range(_GRID_AXES)] if move in _GRID_MOVES else [move()]
     weights = _WEIGHTS_FOR_A_MAXIMUM if minimises_a_maximum else _WEIGHTS
-    # Bits and integers get it too, with next to no weight, so that they share one compiled loop with choices.
-    weights = weights | {Regroup: 0.25 if any(each.kind == "choices" for each in space.variables) else 1e-9}
+    if not any(each.kind == "choices" for each in space.variables):
+        moves = [move for move in moves if not isinstance(move, Regroup)]
     return [(move, weights.get(type(move), 1)) for move in moves if len(move.own_cells(space))] or [Stay()]

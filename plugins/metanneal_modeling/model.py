@@ -402,7 +402,7 @@ class Model:
             for given in (self._fixed, self._starts)
         )
         neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
-        guides = [guide_for(each, cost, conditions) for each in self._lists]
+        guides = {each.variable: guide_for(each, cost, conditions) for each in self._lists}
         moves = functools.partial(suitable_moves, minimises_a_maximum(cost))
         space = ModelSpace(
             variables,

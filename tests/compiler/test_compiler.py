@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import metanneal as ma
+from metanneal.compiler import CannotCompileError
 from metanneal.errors import MetannealWarning
-from metanneal.parts import Cost, compiled, simd
+from metanneal.parts import Alike, CompiledApart, Cost, Random, compiled, simd
 
 PLUGIN = """
 from typing import NamedTuple
@@ -229,3 +230,32 @@ def test_a_kernel_that_numba_refuses_runs_interpreted_and_says_where():
     assert not result.compiled
     assert result.cost == len("[0]")
     assert str(warned[0].message).count("\n") < 40
+
+
+class Scale(NamedTuple):
+    factor: float
+
+    def apply(self, values, rng):
+        values *= self.factor
+
+
+class AddDraw(NamedTuple):
+    def apply(self, values, rng):
+        values[0] += rng.uniform()
+
+
+@compiled
+def apply_each(methods, values, rng):
+    for number in range(len(methods)):
+        methods[number](values, rng)
+
+
+def test_alike_methods_are_called_by_address_with_arrays_and_kernels():
+    values, words = np.ones(2), np.arange(1, 5, dtype=np.uint64) * 2**40
+    draw, rng = Random(words.copy()).uniform(), Random(words)
+    kernels = Scale(3.0), AddDraw(), Scale(2.0)
+    apply_each(Alike(CompiledApart(each.apply, values, rng) for each in kernels), values, rng)
+    assert draw > 0
+    assert values.tolist() == [2 * (3 + draw), 6]
+    with pytest.raises(CannotCompileError, match="same types"):
+        apply_each(Alike(each.apply for each in kernels), values, rng)

@@ -1,6 +1,7 @@
 """numba types and lowering rules that read a kernel's fields from its block, and call its methods."""
 
 import functools
+import operator
 from typing import Any
 
 import numba
@@ -8,7 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import fix_returning_optional, lower_builtin, lower_getattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.typing import Signature
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import models, register_model
 
 from metanneal.compiler.backend.dependencies import methods_of
@@ -63,7 +65,15 @@ class AddressType(types.Callable):
         return AddressType
 
 
-for _pointer_type in (KernelType, MethodType, AddressType):
+class AlikeType(types.Type):
+    """A pointer to two words: the address of the items' block, and their number."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.item = layout, type_of(layout)
+        super().__init__(f"alike {self.item}")
+
+
+for _pointer_type in (KernelType, MethodType, AddressType, AlikeType):
     register_model(_pointer_type)(models.OpaqueModel)
 
 
@@ -79,6 +89,8 @@ def type_of(layout: Layout) -> Any:
             return numba.typeof(translate(layout.detail))
         case "address":
             return AddressType(layout.detail)
+        case "alike":
+            return AlikeType(layout.children[0])
         case "tuple":
             return types.BaseTuple.from_types([type_of(child) for child in layout.children], layout.detail)
         case "none":
@@ -97,13 +109,10 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
     """Emit the code that gets a value from its words, which begin at the byte pointer `at`."""
 
     def word(index: int, llvm_type: Any) -> Any:
-        value = builder.load(builder.bitcast(_skip(builder, at, index), llvm_type.as_pointer()))
-        # Blocks never change, so LLVM may keep or reload a field as it sees fit.
-        value.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return value
+        return _load_word(builder, at, index, llvm_type)
 
     match layout.kind:
-        case "kernel" | "method":
+        case "kernel" | "method" | "alike":
             return at
         case "function" | "none":
             return context.get_dummy_value()
@@ -120,6 +129,13 @@ def read(context: Any, builder: Any, layout: Layout, numba_type: Any, at: Any) -
         case "generator":
             return _read_generator(context, builder, numba_type, word)
     return word(0, context.get_value_type(numba_type))
+
+
+def _load_word(builder: Any, at: Any, index: int, llvm_type: Any) -> Any:
+    value = builder.load(builder.bitcast(_skip(builder, at, index), llvm_type.as_pointer()))
+    # Blocks never change, so LLVM may keep or reload a field as it sees fit.
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
 
 
 def _read_generator(context: Any, builder: Any, generator_type: Any, word: Any) -> Any:
@@ -181,6 +197,39 @@ def _get_attribute(context: Any, builder: Any, kernel: KernelType, at: Any, name
     return read(
         context, builder, layout.children[index], kernel.fields[name], _child(builder, at, layout, index)
     )
+
+
+@infer_global(len)
+class _AlikeLength(AbstractTemplate):
+    def generic(self, args: Any, kws: Any) -> Any:
+        return types.intp(*args) if isinstance(args[0], AlikeType) else None
+
+
+@infer_global(operator.getitem)
+class _AlikeItem(AbstractTemplate):
+    def generic(self, args: Any, kws: Any) -> Any:
+        items, index = args
+        is_valid = isinstance(items, AlikeType) and isinstance(index, types.Integer)
+        return Signature(items.item, (items, types.intp), None) if is_valid else None
+
+
+@lower_builtin(len, AlikeType)
+def _count_alike(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _load_word(builder, args[0], 1, cgutils.intp_t)
+
+
+@lower_builtin(operator.getitem, AlikeType, types.intp)
+def _index_alike(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    items, block = signature.args[0], _load_word(builder, args[0], 0, cgutils.voidptr_t)
+    offset = builder.mul(args[1], cgutils.intp_t(8 * width(items.layout)))
+    return read(context, builder, items.layout, items.item, builder.gep(block, [offset], inbounds=True))
+
+
+def with_kernel_arguments(signature: Any, layouts: list[Layout | None]) -> Any:
+    """An entry's signature as its compiled callers see it. Where it takes an address, they pass a kernel."""
+    pairs = zip(layouts, signature.args[0], strict=True)
+    taken = types.BaseTuple.from_types([type_of(layout) if layout else raw for layout, raw in pairs])
+    return signature.replace(args=(taken,))
 
 
 @lower_builtin(AddressType, AddressType, types.VarArg(types.Any))

@@ -202,7 +202,7 @@ class Kernels:
         keep = getattr(self.space, "keep", copy_state)
         self.best = Best(self.best_copy, keep, self.objective.rank, self.counters)
         steps = [self._step(number, compiled) for number in range(len(self.moves))]
-        attempt = self.selection.attempt_method(steps)
+        attempt = self.selection.attempt_method(steps, compiled and self.problem.has_interchangeable_moves())
         loop = Loop(self.state, attempt, self.objective.reweigh, self.rng, self.now, self.counters)
         self.run = self.calibrate = loop.run
         if self.replicas:

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.engine.loop.loop import Step
 from metanneal.errors import InputError
-from metanneal.parts import Move, Random, check_whole
+from metanneal.parts import Alike, Move, Random, check_whole
 
 _FLOOR = 0.1
 _MEMORY = 0.7
@@ -63,6 +63,26 @@ class _Choice(NamedTuple):
         return accepted, proposed, move
 
 
+class _AmongAlike(NamedTuple):
+    """Chooses as `_Choice` does, but its type says nothing of the moves, not even how many there are."""
+
+    steps: Alike
+    counts: _Counts
+    last_work: Any
+
+    def attempt(self, state: Any, cost: float, now: Any, rng: Random) -> tuple[bool, float, int]:
+        move, last = 0, len(self.steps) - 1
+        if last:
+            draw = rng.uniform()
+            for earlier in range(last):
+                move += draw >= self.counts.bounds[earlier]
+        accepted, proposed, _ = self.steps[move].attempt(state, cost, now, rng)
+        if last:
+            self.counts.count_try(move, accepted, proposed - cost)
+            self.counts.work[move] += self.last_work()
+        return accepted, proposed, move
+
+
 class _Periodic(NamedTuple):
     step: Step
     every: int
@@ -98,8 +118,10 @@ class MoveSelection:
         self.tries_seen = np.zeros(len(self.weights))
         self._set_probabilities(self.weights / fixed_work)
 
-    def attempt_method(self, steps: Sequence[Step]) -> Any:
+    def attempt_method(self, steps: Sequence[Step], are_alike: bool) -> Any:
         """A kernel's method that attempts one of `steps`. A random number is drawn only if there is a choice."""
+        if are_alike:
+            return _AmongAlike(Alike(steps), self.counts, self.last_work or _no_work).attempt
         if len(steps) == 1:
             return steps[0].attempt
         *drawn, last = (step for step, every in zip(steps, self.periods, strict=True) if not every)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal.parts import copy_state, not_inlined, unsigned
+from metanneal.parts import Alike, copy_state, not_inlined, unsigned
 from metanneal_modeling.program.dependencies import NONE, Dependencies
 from metanneal_modeling.program.memory import Memory
 from metanneal_modeling.search.history import History, new_history
@@ -58,42 +58,13 @@ class Domains(NamedTuple):
         )
 
 
-class _Workspaces(NamedTuple):
-    """What the moves of some variables know of the current state, such as each item's list."""
-
-    first: Any
-    rest: Any
-
-    def follow(self, state: np.ndarray, edited: np.ndarray) -> None:
-        self.first.follow(state, edited)
-        self.rest.follow(state, edited)
-
-    def refresh(self, state: np.ndarray) -> None:
-        self.first.refresh(state)
-        self.rest.refresh(state)
-
-    def all(self) -> list[Any]:
-        return [self.first, *self.rest.all()]
-
-
-class _NoWorkspaces(NamedTuple):
-    def follow(self, state: np.ndarray, edited: np.ndarray) -> None:
-        pass
-
-    def refresh(self, state: np.ndarray) -> None:
-        pass
-
-    def all(self) -> list[Any]:
-        return []
-
-
 class Editor(NamedTuple):
     domains: Domains
     dependencies: Dependencies
     memory: Memory
     """The cost's cells, which moves read to find what breaks a row."""
     history: History
-    workspaces: Any
+    workspaces: Alike
     edit: np.ndarray
     undo: np.ndarray
     positions: np.ndarray
@@ -138,8 +109,12 @@ class Editor(NamedTuple):
             if self.counts[TOUCHES] < len(self.touched):
                 self.touched[self.counts[TOUCHES]] = cell
                 self.counts[TOUCHES] += 1
-        self.workspaces.follow(state, self.undo)
+        self.update_workspaces(state, self.undo)
         return self.undo
+
+    def update_workspaces(self, state: np.ndarray, edit: np.ndarray) -> None:
+        for number in range(len(self.workspaces)):
+            self.workspaces[number].update(state, edit)
 
     def forget(self, state: np.ndarray, cell: int) -> None:
         kind = self.domains.kind_of[cell]
@@ -163,9 +138,11 @@ class Editor(NamedTuple):
     def refresh(self, state: np.ndarray) -> None:
         self.counts[ONES], self.counts[TOUCHES] = 0, len(self.touched)
         self.positions.fill(NONE)
+        self.undo[0] = len(state)
         for cell in range(len(state)):
             self.remember(state, cell)
-        self.workspaces.refresh(state)
+            self.undo[2 * (len(state) - cell) - 1] = cell  # From the last cell back, which suits lists.
+        self.update_workspaces(state, self.undo)
 
     @not_inlined
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
@@ -178,18 +155,15 @@ class Editor(NamedTuple):
 
 
 def new_editor(
-    domains: Domains, dependencies: Dependencies, memory: Memory, workspaces: list[Any], state: np.ndarray
+    domains: Domains, dependencies: Dependencies, memory: Memory, workspaces: Alike, state: np.ndarray
 ) -> Editor:
     size = len(state)
-    joined: Any = _NoWorkspaces()
-    for workspace in reversed(workspaces):
-        joined = _Workspaces(workspace, joined)
     editor = Editor(
         domains=domains,
         dependencies=dependencies,
         memory=memory,
         history=new_history(state),
-        workspaces=joined,
+        workspaces=workspaces,
         edit=np.zeros(2 * size + 1, state.dtype),
         undo=np.zeros(2 * size + 1, state.dtype),
         positions=np.full(domains.position_count, NONE, np.int32),

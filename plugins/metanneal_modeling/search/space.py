@@ -14,6 +14,7 @@ from metanneal_modeling.program.memory import new_memory
 from metanneal_modeling.program.program import Program
 from metanneal_modeling.program.stages import Pool
 from metanneal_modeling.search import editor
+from metanneal_modeling.search.workspaces import followers_of
 from metanneal_modeling.variables import KINDS, ORDERINGS, Variable
 
 
@@ -29,7 +30,7 @@ class ModelSpace(Space):
     option_costs: Mapping[str, np.ndarray]
     """By the name of a choice."""
     program: Program
-    guides: Sequence[Any]
+    guides: Mapping[Variable, Any]
     """For each variable whose moves need one, what builds its `workspace(state)`."""
     choose_moves: Callable[["ModelSpace"], list[Any]]
     draw: Callable[[Any, np.ndarray], None] | None
@@ -73,7 +74,9 @@ class ModelSpace(Space):
     def kernel(self, state: np.ndarray) -> editor.Editor:
         program = self.program
         memory = new_memory(program.words, program.block_count, program.links, program.numbers)
-        workspaces = [guide.workspace(state) for guide in self.guides]
+        workspaces = followers_of(
+            {each: guide.workspace(state) for each, guide in self.guides.items()}, state
+        )
         return editor.new_editor(self.domains, program.dependencies, memory, workspaces, state)
 
     def default_moves(self) -> list[Any]:

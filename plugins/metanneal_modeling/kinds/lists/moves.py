@@ -8,7 +8,9 @@ import numpy as np
 from metanneal.parts import Random, Setup, not_inlined, unsigned
 from metanneal_modeling.kinds.lists.workspace import Workspace
 from metanneal_modeling.search.editor import LISTS, Editor
-from metanneal_modeling.search.moves.base import ModelMove, builder_by_variable
+from metanneal_modeling.search.moves.base import ModelMove
+from metanneal_modeling.search.workspaces import workspace_among
+from metanneal_modeling.variables import Variable
 
 _NEAREST = 20
 _SHARE_OF_NEIGHBOURS = 0.9
@@ -167,11 +169,8 @@ class ListsMove(ModelMove):
     builder_for: ClassVar[Any]
     """From a workspace."""
 
-    def builder(self, setup: Setup) -> Any:
-        variables = [each for each in setup.space.variables if each.kind == "lists"]
-        return builder_by_variable(
-            variables, list(map(type(self).builder_for, setup.space_kernel.workspaces.all()))
-        )
+    def builder(self, variable: Variable, setup: Setup) -> Any:
+        return type(self).builder_for(workspace_among(setup.space_kernel.workspaces, variable))
 
 
 @attrs.frozen(kw_only=True)

@@ -157,32 +157,14 @@ class Workspace(NamedTuple):
             self.hand_over(following, head)
             following = self.next(following)
 
-    @not_inlined
-    def follow(self, state: np.ndarray, edited: np.ndarray) -> None:
-        """Take over the cells of an edit that has been applied."""
-        for is_linked in range(2):
-            for at in range(1, 2 * int(edited[0]), 2):
-                cell = int(edited[at]) - self.facts.first
-                if not 0 <= cell < self.nobody():
-                    continue
-                if is_linked:
-                    self.update_heads(cell)
-                    self.update_scans(cell)
-                else:
-                    self.link(cell, int(state[self.facts.first + cell]))
-        self.keep_edits()
-
-    def refresh(self, state: np.ndarray) -> None:
-        for cell in range(self.nobody()):
-            self.link(cell, int(state[self.facts.first + cell]))
-        for cell in range(
-            self.nobody() - 1, -1, -1
-        ):  # The heads first, which leaves little to do for the items.
+    def follow(self, links: np.ndarray, cells: np.ndarray) -> None:
+        for cell in cells:
+            self.link(cell, int(links[cell]))
+        for cell in cells:
             self.update_heads(cell)
             self.update_scans(cell)
         self.keep_edits()
 
-    @not_inlined
     def keep_edits(self) -> None:
         for number in self.edited_lists[: self.counts[EDITED_LISTS]]:
             is_empty, was_empty = self.totals[number, SIZE] == 0, self.current_totals[number, SIZE] == 0
@@ -246,5 +228,6 @@ def new_workspace(facts: Facts, step: Any, state: np.ndarray) -> Workspace:
         counts=np.array([0, 0, count]),
     )
     with np.errstate(all="ignore"):
-        workspace.refresh(state)
+        # The heads first, which leaves little to do for the items.
+        workspace.follow(state[facts.first :], cells[-2::-1])
     return workspace

@@ -12,9 +12,10 @@ from metanneal_modeling.kinds.schedules.timing import END, MACHINES, START, Timi
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import INTEGERS, POSITIONS, SCHEDULE, Editor
-from metanneal_modeling.search.moves.base import ModelMove, builder_by_variable, log_uniform
+from metanneal_modeling.search.moves.base import ModelMove, log_uniform
 from metanneal_modeling.search.moves.elements import another_value
 from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import Variable
 
 # Of the changes to a run of tasks on one machine: those that exchange neighbours anywhere, and at its end.
 _SHARE_OF_INNER_SWAPS, _SHARE_OF_END_SWAPS = 0.3, 0.4
@@ -232,10 +233,9 @@ class _ScheduleMove(ModelMove):
         ranges = [np.arange(each.cells.start, each.cells.stop) for each, _ in self.schedules(space)]
         return np.concatenate([[], *ranges]).astype(np.int32)
 
-    def builder(self, setup: Setup) -> Any:
-        schedules = self.schedules(setup.space)
-        builders = [self.builder_for(_new_order(setup.space_kernel, *each)) for each in schedules]
-        return builder_by_variable([variable for variable, _ in schedules], builders)
+    def builder(self, variable: Variable, setup: Setup) -> Any:
+        placement = dict(self.schedules(setup.space))[variable]
+        return self.builder_for(_new_order(setup.space_kernel, variable, placement))
 
 
 def _new_order(editor: Editor, variable: Any, placement: Any) -> _Order:

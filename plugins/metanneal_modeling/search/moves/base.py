@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.parts import Move, Now, Random, Rows, Setup, not_inlined, unsigned
+from metanneal.parts import Alike, CompiledApart, Move, Now, Random, Rows, Setup, unsigned
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import BITS, ONES, Editor
 from metanneal_modeling.search.space import ModelSpace
@@ -43,7 +43,6 @@ class _FirstCell(NamedTuple):
     share_of_ones: float
     """How often a bit is drawn from those that are 1, which are few in most models."""
 
-    @not_inlined
     def draw(self, recalls: bool, rng: Random) -> tuple[int, int]:
         editor, graph = self.editor, self.editor.dependencies
         draw = rng.uniform()
@@ -70,53 +69,52 @@ class _FirstCell(NamedTuple):
         return cell, NONE
 
 
-class _ByVariable(NamedTuple):
-    end: int
-    first: Any
-    rest: Any
+class _Builder(NamedTuple):
+    """All that differs between two moves. It is compiled apart, and hears of an outcome at its next call."""
 
-    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
-        if cell < self.end:
-            self.first.build(editor, state, cell, wanted, rng)
-        else:
-            self.rest.build(editor, state, cell, wanted, rng)
-
-
-class _WithoutFeedback(NamedTuple):
+    editor: Editor
     builder: Any
+    feedback: Any
 
-    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
-        self.builder.build(editor, state, cell, wanted, rng)
+    def build(self, state: np.ndarray, cell: int, wanted: int, outcome: int, rng: Random) -> None:
+        if outcome != NONE:
+            self.feedback(outcome == 1)
+        self.builder.build(self.editor, state, cell, wanted, rng)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
 
-
-def builder_by_variable(variables: Sequence[Variable], builders: Sequence[Any]) -> Any:
-    """One builder from one for each variable, which need no `feedback`. The first cell decides among them."""
-    joined = builders[-1]
-    for variable, builder in zip(variables[-2::-1], builders[-2::-1], strict=True):
-        joined = _ByVariable(variable.cells.stop, builder, joined)
-    return _WithoutFeedback(joined)
+def _ignore_outcome(accepted: bool) -> None:
+    pass
 
 
 class MoveKernel(NamedTuple):
+    """Its type is the same for every move."""
+
     editor: Editor
     first_cell: _FirstCell
-    builder: Any
+    builders: Alike
+    builder_of: np.ndarray
+    """By the number of a variable."""
+    outcomes: np.ndarray
+    """Of each builder's latest edit: 1 if it was accepted, 0 if not, and NONE if it has been told."""
+    latest: np.ndarray
+    """The builder of the edit on trial."""
 
-    @not_inlined
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
+        editor = self.editor
         cell, wanted = self.first_cell.draw(now.progress > 0, rng)
-        self.editor.edit[0], self.editor.history.counts[1] = 0, now.step
-        self.builder.build(self.editor, state, cell, wanted, rng)
-        return self.editor.edit
+        editor.edit[0], editor.history.counts[1] = 0, now.step
+        number = 0
+        if len(self.builders) > 1:
+            number = self.latest[0] = self.builder_of[editor.domains.variable_of[cell]]
+        outcome, self.outcomes[unsigned(number)] = self.outcomes[unsigned(number)], NONE
+        self.builders[number](state, cell, wanted, outcome, rng)
+        return editor.edit
 
     def declines(self, change: np.ndarray) -> bool:
         return change[0] == 0
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
-        self.builder.feedback(accepted)
+        self.outcomes[unsigned(self.latest[0])] = accepted
         if accepted:
             self.editor.history.record(change)
 
@@ -124,6 +122,7 @@ class MoveKernel(NamedTuple):
 @attrs.frozen(kw_only=True)
 class ModelMove(Move):
     kind: ClassVar[str] = "edit"
+    is_interchangeable: ClassVar[bool] = True
     space_type = ModelSpace
     kinds: ClassVar[tuple[int, ...]]
     """Of the variables that it edits."""
@@ -132,11 +131,14 @@ class ModelMove(Move):
     """Whether it gains from starting at cells that have changed lately."""
 
     @abstractmethod
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         """A kernel with `build(editor, state, cell, wanted, rng)` and `feedback(accepted)`.
 
         `wanted` is NONE, or the value by which the cell counts towards the broken row that led to it.
         """
+
+    def builders(self, variables: Sequence[Variable], setup: Setup) -> list[Any]:
+        return [self.builder(each, setup) for each in variables]
 
     def own_cells(self, space: ModelSpace) -> np.ndarray:
         free = space.domains.free
@@ -160,20 +162,41 @@ class ModelMove(Move):
         first_cell = _FirstCell(
             setup.space_kernel, setup.rows, cells, is_own, self.focus(setup.space), self.share_of_ones
         )
-        return MoveKernel(setup.space_kernel, first_cell, self.builder(setup))
+        editor, variables = setup.space_kernel, setup.space.variables
+        numbers = np.unique(editor.domains.variable_of[cells])
+        builders = self.builders([variables[number] for number in numbers], setup)
+        builder_of = np.zeros(len(variables), np.int64)
+        builder_of[numbers] = np.arange(len(builders))
+        apart = Alike(_compiled_apart(each, setup) for each in builders)
+        return MoveKernel(
+            editor, first_cell, apart, builder_of, np.full(len(apart), NONE), np.zeros(1, np.int64)
+        )
 
 
-@attrs.frozen
-class Stay(Move):
+def _compiled_apart(builder: Any, setup: Setup) -> CompiledApart:
+    kernel = _Builder(setup.space_kernel, builder, getattr(builder, "feedback", _ignore_outcome))
+    return CompiledApart(kernel.build, setup.state, 0, 0, 0, Random(np.zeros(4, np.uint64)))
+
+
+@attrs.frozen(kw_only=True)
+class SharedBuilderMove(ModelMove):
+    """One builder serves all of its variables, since it reads what it needs of each from the editor."""
+
+    def builders(self, variables: Sequence[Variable], setup: Setup) -> list[Any]:
+        return [self.builder(variables[0], setup)]
+
+
+class _Stay(NamedTuple):
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        pass
+
+
+@attrs.frozen(kw_only=True)
+class Stay(ModelMove):
     """Proposes nothing. It is the move of a model whose variables are all fixed."""
 
-    kind: ClassVar[str] = "edit"
+    def own_cells(self, space: ModelSpace) -> np.ndarray:
+        return np.zeros(1, np.int32)
 
-    def kernel(self, setup: Setup) -> Any:
-        return self
-
-    def possible(self, state: np.ndarray) -> bool:
-        return False
-
-    def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
-        return np.zeros(1, state.dtype)
+    def builder(self, variable: Variable, setup: Setup) -> Any:
+        return _Stay()

@@ -22,8 +22,9 @@ from metanneal_modeling.search.editor import (
     Domains,
     Editor,
 )
-from metanneal_modeling.search.moves.base import ModelMove, log_uniform
+from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
 from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import Variable
 
 DISCRETE = BITS, CHOICES, INTEGERS
 _TRIES = 8
@@ -63,18 +64,15 @@ class _Assign(NamedTuple):
             wanted = another_value(editor.domains, cell, current, rng)
         editor.put(state, cell, wanted)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class Assign(ModelMove):
+class Assign(SharedBuilderMove):
     """Flips a bit, or gives a choice or an integer another value."""
 
     kinds: ClassVar[tuple[int, ...]] = DISCRETE
     share_of_ones: ClassVar[float] = 0.4
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Assign()
 
 
@@ -104,12 +102,9 @@ class _Swap(NamedTuple):
             if editor.swap_if_allowed(state, cell, other):
                 break
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class Swap(ModelMove):
+class Swap(SharedBuilderMove):
     """Exchanges two different values of a variable: in a grid, mostly within one row or column."""
 
     kinds: ClassVar[tuple[int, ...]] = DISCRETE
@@ -119,7 +114,7 @@ class Swap(ModelMove):
         cells, domains = super().own_cells(space), space.domains
         return cells[domains.variables[domains.variable_of[cells], SIZE] > 1]
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Swap()
 
 
@@ -146,15 +141,12 @@ class _Eject(NamedTuple):
                 return
             wanted = vacated if rng.uniform() < 0.4 else history.earlier_value(cell, rng)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
 class Eject(Swap):
     """Gives an element a value, and moves another that holds this value on, up to a few links deep."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Eject()
 
 
@@ -183,16 +175,13 @@ class _SwapRelated(NamedTuple):
             if other != NONE and editor.swap_if_allowed(state, cell, other):
                 break
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class SwapRelated(ModelMove):
+class SwapRelated(SharedBuilderMove):
     """Exchanges two values that share a sum or a constraint, such as a 1 and a 0 of one row."""
 
     kinds: ClassVar[tuple[int, ...]] = DISCRETE
     share_of_ones: ClassVar[float] = 1.0
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _SwapRelated()

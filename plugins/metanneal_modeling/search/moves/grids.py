@@ -7,9 +7,10 @@ import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned, whole
 from metanneal_modeling.search.editor import AXIS_COUNT, Domains, Editor
-from metanneal_modeling.search.moves.base import ModelMove, log_uniform
+from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
 from metanneal_modeling.search.moves.elements import DISCRETE, along_axis, another_value
 from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import Variable
 
 _LONGEST_FILL = 6
 
@@ -34,9 +35,6 @@ class _Fill(NamedTuple):
         for each in range(first, first + count * stride, stride):
             if domains.allows(each, value):
                 editor.put(state, each, value)
-
-    def feedback(self, accepted: bool) -> None:
-        pass
 
 
 def _offset_to_another_line(domains: Domains, cell: int, axis: int, rng: Random) -> int:
@@ -65,12 +63,9 @@ class _SwapStretches(NamedTuple):
         for each in range(first, first + count * stride, stride):
             editor.swap_if_allowed(state, each, each + offset)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class _GridMove(ModelMove):
+class _GridMove(SharedBuilderMove):
     axis: int = attrs.field(default=0, validator=whole())
     """Counted among the axes that are longer than 1."""
 
@@ -85,7 +80,7 @@ class _GridMove(ModelMove):
 class Fill(_GridMove):
     """Gives a short stretch of a grid one value."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Fill(self.axis)
 
 
@@ -93,7 +88,7 @@ class Fill(_GridMove):
 class SwapLines(_GridMove):
     """Exchanges a stretch of a grid with the same stretch of another line, such as two people's weeks."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _SwapStretches(self.axis, 0)
 
 
@@ -101,5 +96,5 @@ class SwapLines(_GridMove):
 class SwapStretches(_GridMove):
     """Exchanges two short stretches of one line of a grid."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _SwapStretches(self.axis, 1)

@@ -17,6 +17,7 @@ from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.program.stages import Pool
 from metanneal_modeling.search.editor import CHOICES, FIRST, KIND, OPTIONS, SIZE, Editor
 from metanneal_modeling.search.moves.elements import Swap, another_value
+from metanneal_modeling.variables import Variable
 
 _MEAN_ELEMENTS = 60
 """A proposal looks at every element, so in a larger variable most are declined, to keep the mean work to this."""
@@ -78,9 +79,6 @@ class _Regroup(NamedTuple):
                 cheapest, least = option, cost
         return cheapest
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
 class Regroup(Swap):
@@ -89,7 +87,7 @@ class Regroup(Swap):
     Elements go where their own terms of the objective are least.
     """
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         pool, tables = Pool(np.float32), setup.space.option_costs
         firsts = [
             pool.add(tables[each.name]) if each.name in tables else NONE for each in setup.space.variables

@@ -18,9 +18,10 @@ from metanneal_modeling.search.editor import (
     SUBSET,
     Editor,
 )
-from metanneal_modeling.search.moves.base import ModelMove, log_uniform
+from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
 from metanneal_modeling.search.neighbours import NEIGHBOUR_COUNT
 from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import Variable
 
 _SHARE_OF_NEIGHBOURS = 0.9
 
@@ -57,9 +58,6 @@ class _Exchange(NamedTuple):
         _take(editor, state, rank, other)
         _take(editor, state, other, rank)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 class _Reverse(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
@@ -72,9 +70,6 @@ class _Reverse(NamedTuple):
             first, last = first + shift, last + shift - 1
         for each in range(first, last + 1):
             _take(editor, state, each, first + last - each)
-
-    def feedback(self, accepted: bool) -> None:
-        pass
 
 
 class _Insert(NamedTuple):
@@ -90,12 +85,9 @@ class _Insert(NamedTuple):
                 rank + way * (each + count - (distance + 1) * (each + count > distance)),
             )
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class _Reordering(ModelMove):
+class _Reordering(SharedBuilderMove):
     kinds: ClassVar[tuple[int, ...]] = (PERMUTATION, SUBSET)
 
     def own_cells(self, space: ModelSpace) -> np.ndarray:
@@ -108,7 +100,7 @@ class _Reordering(ModelMove):
 class Exchange(_Reordering):
     """Exchanges two elements of a permutation or a subset."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Exchange()
 
 
@@ -116,7 +108,7 @@ class Exchange(_Reordering):
 class Reverse(_Reordering):
     """Reverses a stretch of a permutation or a subset."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Reverse()
 
 
@@ -124,7 +116,7 @@ class Reverse(_Reordering):
 class Insert(_Reordering):
     """Moves up to three neighbouring elements of a permutation or a subset elsewhere."""
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Insert()
 
 
@@ -136,12 +128,9 @@ class _Replace(NamedTuple):
             value = rng.below(options)
         editor.put(state, cell, value)
 
-    def feedback(self, accepted: bool) -> None:
-        pass
-
 
 @attrs.frozen(kw_only=True)
-class Replace(ModelMove):
+class Replace(SharedBuilderMove):
     """Replaces a member of a subset with a value that is not in it."""
 
     kinds: ClassVar[tuple[int, ...]] = (SUBSET,)
@@ -151,5 +140,5 @@ class Replace(ModelMove):
         variables = domains.variables[domains.variable_of[cells]]
         return cells[variables[:, SIZE] < variables[:, OPTIONS]]
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Replace()

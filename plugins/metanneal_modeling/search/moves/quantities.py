@@ -9,8 +9,9 @@ import numpy as np
 from metanneal.parts import Random, Setup, unsigned
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import INTEGERS, REALS, Domains, Editor
-from metanneal_modeling.search.moves.base import ModelMove
+from metanneal_modeling.search.moves.base import SharedBuilderMove
 from metanneal_modeling.search.moves.elements import related_cell, whole_step
+from metanneal_modeling.variables import Variable
 
 _GROW, _SHRINK = 1.4, 0.85  # They balance when a third of the steps is accepted.
 _SMALLEST_SHARE = 1e-17
@@ -62,12 +63,12 @@ class _Shift(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Shift(ModelMove):
+class Shift(SharedBuilderMove):
     """Moves one real up or down."""
 
     kinds: ClassVar[tuple[int, ...]] = (REALS,)
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Shift(_step_sizes(setup))
 
 
@@ -89,12 +90,12 @@ class _Transfer(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Transfer(ModelMove):
+class Transfer(SharedBuilderMove):
     """Adds to one real or integer what it takes from a related one, or now and then moves both together."""
 
     kinds: ClassVar[tuple[int, ...]] = (INTEGERS, REALS)
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         return _Transfer(_step_sizes(setup))
 
 
@@ -123,7 +124,7 @@ class _Extrapolate(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Extrapolate(ModelMove):
+class Extrapolate(SharedBuilderMove):
     """Moves all reals along the difference of two recent states, which follows valleys and linear equalities."""
 
     kinds: ClassVar[tuple[int, ...]] = (REALS,)
@@ -132,7 +133,7 @@ class Extrapolate(ModelMove):
         cells = super().own_cells(space)
         return cells if 1 < len(cells) <= _MAX_EXTRAPOLATED else cells[:0]
 
-    def builder(self, setup: Setup) -> Any:
+    def builder(self, variable: Variable, setup: Setup) -> Any:
         cells = self.own_cells(setup.space)
         history = np.tile(setup.state[cells], (_HISTORY, 1))
         return _Extrapolate(cells, history, np.full(1, 0.3), np.zeros(1, np.int64))
