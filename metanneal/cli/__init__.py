@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -38,17 +37,6 @@ def metanneal() -> None:
     """
 
 
-class _CompilingNotice(logging.Handler):
-    """Prints the "compiling" notice once, however many loops are compiled."""
-
-    was_shown = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if not self.was_shown:
-            self.was_shown = True
-            print(record.getMessage(), file=sys.stderr)
-
-
 def _show_warning(message: Any, *where: Any, **more: Any) -> None:
     from metanneal.cli.options import print_notes
 
@@ -57,9 +45,6 @@ def _show_warning(message: Any, *where: Any, **more: Any) -> None:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    log, notice = logging.getLogger("metanneal.compiler"), _CompilingNotice()
-    log.setLevel(logging.INFO)
-    log.addHandler(notice)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -78,8 +63,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
         return 130
-    finally:
-        log.removeHandler(notice)
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
-import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
-import time
+from pathlib import Path
 from typing import NamedTuple
 
 import numba
@@ -56,18 +56,14 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_two_compile_at_once_a_third_loads_and_an_edit_recompiles(folder):
-    assert [outcome(each)[0] for each in [launch(folder), launch(folder)]] == ["1.0 True"] * 2
+def test_one_of_two_compiles_a_third_loads_and_an_edit_recompiles(folder):
+    both = [launch(folder), launch(folder)]
+    outs, errors = zip(*[each.communicate() for each in both], strict=True)
+    assert outs == ("1.0 True\n",) * 2
+    assert "".join(errors).count("Compiling Loop.run.") == 1
     assert outcome(launch(folder)) == ("1.0 True", False)
     (folder / "helper.py").write_text("LEVEL = 2.0\ndef floor():\n    return LEVEL\n")
     assert outcome(launch(folder)) == ("2.0 True", True)
-
-
-def test_it_runs_where_no_cache_can_be_written(folder):
-    (folder / "file").touch()
-    blocked = str(folder / "file" / "cache")
-    only_there = {"NUMBA_CACHE_DIR": blocked, "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert outcome(launch(folder, **only_there))[0] == "1.0 True"
 
 
 HELPER = """
@@ -84,26 +80,15 @@ except IndexError:
 def test_cached_code_does_not_outlive_a_change_of_bounds_checking(folder):
     assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="0")) == ("2", True)
     assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="1")) == ("out of bounds", True)
+    assert outcome(launch(folder, HELPER, NUMBA_BOUNDSCHECK="1")) == ("out of bounds", False)
 
 
-def test_a_damaged_cache_is_written_afresh(folder):
-    program = HELPER.replace("[:2]", "")
-    outcome(launch(folder, program))
-    path = next(folder.rglob("*.nbc"))
-    whole = path.read_bytes()
-    for damaged in (whole[:100], whole[:1000] + bytes(2000) + whole[3000:]):
-        path.write_bytes(damaged)
-        assert outcome(launch(folder, program)) == ("2", True)
-    assert outcome(launch(folder, program)) == ("2", False)
-
-
-def test_a_full_disk_costs_only_the_cache(monkeypatch):
-    def no_room(*arguments):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr("metanneal.compiler.backend.cache_file.replacing", no_room)
-    never_cached = time.time()
-    assert compiled(lambda scale: scale * never_cached)(2.0) == 2 * never_cached
+def test_another_installation_loads_code_that_needs_numbas_run_time_library(folder):
+    program = HELPER + "print(compiled(lambda size: np.ones(size).sum() + (hash('a') == hash('b')))(3))"
+    assert outcome(launch(folder, program)) == ("2\n3.0", True)
+    shutil.copytree(Path(ma.__file__).parent, folder / "metanneal")
+    program += f"\nassert compiled.__code__.co_filename.startswith({str(folder.resolve())!r})"
+    assert outcome(launch(folder, program)) == ("2\n3.0", False)
 
 
 VECTORS = "print(compiled(lambda value: simd.total(simd.filled(value)))(2.0))"

@@ -1,54 +1,45 @@
-"""Compiles an entry (a function that Python calls), or loads it from numba's cache."""
+"""Compiles an entry (a function that Python calls), or loads it from the cache."""
 
 import gc
-import logging
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import cgutils, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import intrinsic
 
-from metanneal.compiler.backend import lowering, translate
-from metanneal.compiler.backend.cache_file import CheckedCacheFile
+from metanneal.compiler.backend import cache_file, lowering, translate
 from metanneal.compiler.backend.fingerprint import Fingerprint, file_digest
+from metanneal.compiler.backend.host import toolchain
+from metanneal.compiler.backend.machine_code import StoredCode, stored_form
 from metanneal.compiler.backend.pipeline import HelperCompiler
 from metanneal.compiler.errors import compile_error
 from metanneal.compiler.layout import Layout, describe
+from metanneal.compiler.notice import compiling, log
 
-log = logging.getLogger("metanneal.compiler")
 _entries: dict[str, Any] = {}
 """Each compiled function, or the reason why there is none."""
 _COMPILER = [
     file_digest(function.__code__)
-    for function in (describe, lowering.read, translate.translate, HelperCompiler.__init__)
+    for function in (describe, lowering.read, translate.translate, HelperCompiler.__init__, stored_form)
 ]
 
 
 def build(
     function: Callable[..., Any], kinds: tuple[Any, ...], passed: Sequence[Any]
 ) -> tuple[Fingerprint, Any]:
-    # numba's cache would serve code that was compiled under other values of these.
-    environment = (
-        file_digest(build.__code__),
-        sys.version,
-        np.__version__,
-        numba.config.BOUNDSCHECK,
-        int(numba.config.OPT),
-    )
+    environment = file_digest(build.__code__), toolchain()
     with global_compiler_lock, _garbage_collection_paused():
         layouts = [kind if isinstance(kind, Layout) else None for kind in kinds]
         argument_types = tuple(map(numba.typeof, passed))
         fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, environment)
         if fingerprint.digest not in _entries:
-            _entries[fingerprint.digest] = _compile_entry(function, layouts, argument_types, fingerprint)
+            _entries[fingerprint.digest] = _entry(function, layouts, argument_types, fingerprint)
         return fingerprint, _entries[fingerprint.digest]
 
 
@@ -65,35 +56,41 @@ def _garbage_collection_paused() -> Iterator[None]:
 
 
 def _enter(*raw: Any) -> Any:
-    """The template of every entry. `_compile_entry` gives each copy its own two globals."""
+    """The template of every entry. Each copy has its own two globals."""
     return _target(*_unpack(raw))  # type: ignore[name-defined]  # noqa: F821
 
 
-def _compile_entry(
+def _entry(
     function: Callable[..., Any], layouts: list[Layout | None], argument_types: Any, fingerprint: Fingerprint
 ) -> Any:
-    lowering.type_of.cache_clear()
-    target = translate.translate(function)
-    copy = FunctionType(
-        _enter.__code__, {"__name__": __name__, "_target": target, "_unpack": _unpacker(layouts)}
-    )
-    # numba names cache files after the function. One signature to a name also keeps apart
-    # two processes that compile at once.
-    copy.__qualname__ = f"{function.__name__}_{fingerprint.digest}"
+    """A dispatcher with its one signature, or the reason why there is none."""
+    copy = FunctionType(_enter.__code__, {"__name__": __name__})
+    # Cached code from several processes can meet in one, so equal symbols must mean equal code.
+    copy.__qualname__ = name = f"{function.__name__.strip('<>')}_{fingerprint.digest}"
     entry = numba.njit(copy, nogil=True, no_cfunc_wrapper=True)
-    if fingerprint.cacheable:
-        with suppress(RuntimeError):  # No folder can be written to.
-            entry.enable_caching()
-            entry._cache._cache_file = CheckedCacheFile(entry._cache.cache_path, copy.__qualname__)
-    try:
-        entry.compile((types.BaseTuple.from_types(argument_types),))
-    except OSError:  # The cache's folder may have gone.
-        if not entry.signatures:
-            raise
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        return compile_error(_root_cause(error))
+    signature = (types.BaseTuple.from_types(argument_types),)
+    if not _load(entry, name, signature):
+        is_kept = fingerprint.cacheable and cache_file.writable_folder() is not None
+        with compiling(is_kept), cache_file.claimed(name):
+            if not _load(entry, name, signature):
+                log.info("Compiling %s.", function.__qualname__)
+                lowering.type_of.cache_clear()
+                copy.__globals__.update(_target=translate.translate(function), _unpack=_unpacker(layouts))
+                try:
+                    entry.compile(signature)
+                except (NumbaError, UnsupportedBytecodeError) as error:
+                    return compile_error(_root_cause(error))
+                if is_kept and (content := stored_form(entry.overloads[signature])):
+                    cache_file.save(name, content)
     entry.disable_compile()
     return entry
+
+
+def _load(entry: Any, name: str, signature: Any) -> bool:
+    if content := cache_file.load(name):
+        entry._cache = StoredCode(content)
+        entry.compile(signature)
+    return bool(content)
 
 
 def _root_cause(error: Exception) -> str:
@@ -106,8 +103,6 @@ def _root_cause(error: Exception) -> str:
 def _unpacker(layouts: list[Layout | None]) -> Any:
     @intrinsic
     def unpack(typing_context: Any, raw: Any) -> Any:
-        # Typing happens only when the cache had nothing.
-        log.info("Compiling, which takes about a minute. Later runs load the result from a cache.")
         unpacked = types.BaseTuple.from_types(
             [
                 lowering.type_of(layout) if layout else given

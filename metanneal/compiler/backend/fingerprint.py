@@ -31,6 +31,7 @@ from metanneal.compiler.backend.dependencies import (
     source_of,
     used_from,
 )
+from metanneal.compiler.layout import Layout
 
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), slice, range, enum.Enum)
 _NAMED_BY_REPR = (*_PLAIN, np.generic, np.dtype, types.Type, Signature)
@@ -74,6 +75,10 @@ class Fingerprint:
     def _add(self, thing: Any, attributes: tuple[str, ...] = ()) -> None:
         """Add `thing` to the digest; of a module, only the `attributes` that the code using it names."""
         note = self._text.append
+        if type(thing) is Layout:  # A loop holds most kernels many times over.
+            if thing in self._seen:
+                return note(f"again {self._seen[thing]}")
+            self._seen[thing] = len(self._seen)
         if isinstance(thing, tuple | list):
             note(f"{type(thing).__name__}{getattr(thing, '_fields', len(thing))}")
             for item in thing:

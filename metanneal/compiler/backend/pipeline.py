@@ -7,8 +7,10 @@ again at every level of nesting. Leaving that to the entry makes compiling sever
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 
 
 class _HelperLibrary(JITCodeLibrary):
@@ -20,14 +22,28 @@ class _HelperLibrary(JITCodeLibrary):
         self.needs_machine_code |= "numba.unresolved" in text or text.count("NumbaEnv") > 1
         super().add_ir_module(ir_module)
 
-    def _optimize_final_module(self) -> None:
+    def finalize(self) -> None:
         if self.needs_machine_code:
-            super()._optimize_final_module()
-
-    def _finalize_final_module(self) -> None:
-        if self.needs_machine_code:
-            super()._finalize_final_module()
+            return super().finalize()
+        for library in self._linking_libraries:
+            self._reload_init.update(library._reload_init)
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == binding.Linkage.external:
+                function.linkage = "linkonce_odr"
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Each helper is linked in once, and not again at every level of nesting."""
+        self._ensure_finalized()
+        if self.needs_machine_code:
+            return super()._get_module_for_linking()
+        reached: dict[Any, Any] = {}
+        _add_modules(self, reached)
+        # The linker takes only the functions that are called so far, so callers go first.
+        module = reached.pop(self).clone()
+        for callee in reversed(reached.values()):
+            module.link_in(callee, preserve=True)
+        return module
 
     @property
     def codegen(self) -> Any:
@@ -35,7 +51,32 @@ class _HelperLibrary(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None) if is_link_only else self._codegen
 
 
+def _add_modules(library: Any, reached: dict[Any, Any]) -> None:
+    """Add the module of each library that this one reaches, and then its own."""
+    if library in reached:
+        return
+    if isinstance(library, _HelperLibrary) and not library.needs_machine_code:
+        for callee in library._linking_libraries:
+            _add_modules(callee, reached)
+        reached[library] = library._final_module
+    else:
+        reached[library] = library._get_module_for_linking()
+
+
+class _PassManager(PassManager):
+    def _runPass(self, index: int, compiler_pass: Any, state: Any) -> None:
+        """numba's own also checks its work and describes it to profilers, after each of its thirty passes."""
+        compiler_pass.analysis = self._analysis
+        compiler_pass.run_pass(state)
+
+
 class HelperCompiler(Compiler):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), "helper")
+
+    def define_pipelines(self) -> list[Any]:
+        pipelines = super().define_pipelines()
+        for each in pipelines:
+            each.__class__ = _PassManager
+        return pipelines

@@ -1,6 +1,6 @@
 """Functions that the user decorated with `numba.njit`: their signatures, addresses and hazards."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import CellType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,6 +9,7 @@ import numba
 from numba.core.dispatcher import Dispatcher
 
 from metanneal.compiler.backend.dependencies import declared_signatures, keep_signatures
+from metanneal.compiler.notice import compiling
 from metanneal.digests import closure_of, globals_of
 
 _checked_copies: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
@@ -17,7 +18,8 @@ _checked_copies: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 def compile_for(dispatcher: Any, example_args: tuple[Any, ...]) -> Any:
     """Compile the function for arguments like these, and return its signature."""
     argument_types = tuple(map(numba.typeof, example_args))
-    signature = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
+    with nullcontext() if argument_types in dispatcher.overloads else compiling(is_kept=False):
+        signature = numba.typeof(dispatcher).get_call_type(dispatcher.typingctx, argument_types, {})
     if signature is None:
         dispatcher(*example_args)  # Raises numba's own description of the mismatch.
     return signature
