@@ -47,6 +47,11 @@ def metanneal_anisotropies() -> Factories | None:
 
 
 @hookspec
+def metanneal_operations() -> Factories | None:
+    """Factories of `metanneal_modeling.extending.Operation`, for `Model.operation`."""
+
+
+@hookspec
 def metanneal_readers() -> Factories | None:
     """Functions that take a file's path as `source` and return a `metanneal.Problem`.
 

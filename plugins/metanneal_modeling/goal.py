@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal_modeling.expressions.bounds import range_of
-from metanneal_modeling.expressions.building import cast, elementwise
+from metanneal_modeling.analysis.tolerances import Granularity
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.expression import Expression
-from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.tolerances import WHOLE, Granularity
+from metanneal_modeling.expressions.nodes import Node, in_order, range_of
+from metanneal_modeling.expressions.operation import WHOLE
+from metanneal_modeling.notation.expression import Expression
+from metanneal_modeling.operations.elementwise import cast, elementwise
 from metanneal_modeling.stand_ins import Damped, damping_for, with_finite_data
 from metanneal_modeling.variables import Variable
 

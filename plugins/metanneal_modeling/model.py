@@ -11,31 +11,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal import Problem, Result, anneal
+from metanneal import Problem, Result, anneal, use
 from metanneal.errors import InputError, InputTypeError, default_float_errors
-from metanneal.parts import check_number, check_whole
+from metanneal.parts import check_number, check_whole, resolve
+from metanneal_modeling.analysis.amounts import Amounts
+from metanneal_modeling.analysis.overflow import widened
+from metanneal_modeling.analysis.structure import minimises_a_maximum
 from metanneal_modeling.default_moves import suitable_moves
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.amounts import Amounts, Condition, separate_conditions
-from metanneal_modeling.expressions.evaluation import Evaluator, value_of
-from metanneal_modeling.expressions.expression import (
-    Expression,
-    expression,
-    node_of,
-    owner_of,
-    wrapped_data,
-)
+from metanneal_modeling.expressions.conditions import Condition, separate_conditions
+from metanneal_modeling.expressions.data import constant, labels_only
+from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
 from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import (
-    MAX_TERMS,
-    Node,
-    below_views,
-    check_size,
-    constant,
-    labels_only,
-)
-from metanneal_modeling.expressions.overflow import widened
-from metanneal_modeling.expressions.structure import minimises_a_maximum
+from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size
+from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.kinds.lists.drawing import draw_routes
 from metanneal_modeling.kinds.lists.guide import guide_for
@@ -43,6 +31,11 @@ from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.kinds.lists.variable import lists_variable
 from metanneal_modeling.kinds.schedules.drawing import draw_gantt
 from metanneal_modeling.kinds.schedules.variable import ScheduleVariable, schedule_variable
+from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of, wrapped_data
+from metanneal_modeling.operations.apply import applied
+from metanneal_modeling.operations.several import results_of
+from metanneal_modeling.operations.variable import variable_node
+from metanneal_modeling.operations.view import reshaped
 from metanneal_modeling.program.program import program_of
 from metanneal_modeling.search.cost import INFINITE_COST, ModelCost
 from metanneal_modeling.search.moves.groups import costs_by_variable
@@ -179,17 +172,28 @@ class Model:
         if isinstance(x, Lists):
             self._check_owner(x)
             return x.applied(function)
-        return expression(building.applied(function, self._node(x), axis), x)
+        return expression(applied(function, self._node(x), axis), x)
+
+    def operation(self, operation: Any, /, *inputs: Any, **parameters: Any) -> Any:
+        """The result of a plugin's operation, or a tuple of several. It is given by its name, or as the part itself."""
+        if isinstance(operation, str) and parameters:
+            operation = use(operation, **parameters)
+        elif parameters:
+            raise InputTypeError("Parameters go with an operation's name. A part has its own already.")
+        nodes = results_of(resolve(operation, "operations", Operation), *map(self._node, inputs))
+        if isinstance(nodes, Node):
+            return expression(nodes, *inputs)
+        return tuple(expression(node, *inputs) for node in nodes)
 
     def fix(self, elements: Expression, values: Any) -> None:
         """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone."""
         base, rearrange = below_views(self._node(elements))
-        if base.op != "variable":
+        if not base.op.variable:
             raise InputTypeError(
                 "m.fix takes a variable, or a constant index into one. For another expression, write "
                 "m.require(expression == value)."
             )
-        variable = base.data
+        variable = base.op.variable
         fixed = self._fixed.get(variable, np.full(variable.size, np.nan)).copy()
         places = rearrange(np.arange(variable.size).reshape(variable.shape))
         self._labels.join(self._node(elements), labels_only(values))
@@ -331,7 +335,7 @@ class Model:
     ) -> Expression:
         bounds = np.asarray(low), np.asarray(high)
         variable = Variable(self._new_name(kind, name), kind, self._cell_count(), shape, *bounds, allowed)
-        node = Node("variable", (), variable, shape, "f" if kind == "reals" else "i")
+        node = variable_node(variable, "f" if kind == "reals" else "i")
         self._register(variable, start, node)
         return Expression(node, self._token)
 
@@ -378,7 +382,7 @@ class Model:
                     f"An objective is one number, but this has the shape {node.shape}. Add .sum()."
                 )
             self._labels.join(node)
-        first, *second = (building.reshaped(node, ()) for node in nodes or [self._node(objective)])
+        first, *second = (reshaped(node, ()) for node in nodes or [self._node(objective)])
         self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
 
     def _build_problem(self) -> Problem:
@@ -395,7 +399,7 @@ class Model:
         rows = iter(searched[1:])
         amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
         program = program_of(searched[0], amounts, self._cell_count())
-        evaluator = Evaluator(searched, value_of)
+        evaluator = Evaluator(searched, checked_value_of)
         cost = goal.guiding_cost() if goal else cost
         fixed, starts = (
             np.concatenate([given.get(each, np.full(each.size, np.nan)) for each in variables], dtype=float)
@@ -414,7 +418,7 @@ class Model:
             guides,
             moves,
             self._drawing(),
-            reach_of(variables, fixed, evaluator),
+            reach_of(variables, fixed, Evaluator(searched, value_of)),
         )
         stated = Evaluator([goal.signed(goal.objective)]) if goal else None
         sign, is_damped = goal.sign if goal else 1, self._damping is not None

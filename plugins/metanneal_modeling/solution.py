@@ -9,12 +9,12 @@ import numpy as np
 
 from metanneal import Result
 from metanneal.errors import InputError, InputTypeError, suggest
-from metanneal_modeling.expressions.amounts import Amounts
+from metanneal_modeling.analysis.amounts import Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.expression import Expression, owner_of
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.notation.expression import Expression, owner_of
 from metanneal_modeling.variables import Variable
 
 _LISTED_CONSTRAINTS = 20
@@ -129,9 +129,9 @@ class Solution:
         evaluator = Evaluator([(expression.links if isinstance(expression, Lists) else expression).node])
         Labels().join(*evaluator.roots)
         for node in evaluator.nodes:
-            if node.op == "variable" and node.data.cells.stop > len(self.result.state):
+            if node.op.variable and node.op.variable.cells.stop > len(self.result.state):
                 raise InputError(
-                    f"The variable {node.data.name} was created after this solution. Solve again."
+                    f"The variable {node.op.variable.name} was created after this solution. Solve again."
                 )
         if isinstance(expression, Lists):
             return expression.variable.answer_in(self.result.state)

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from metanneal.parts import HugeNumbers
-from metanneal_modeling.expressions.building import cast, elementwise, with_args
-from metanneal_modeling.expressions.expression import Expression
-from metanneal_modeling.expressions.nodes import Node, constant, in_order
-from metanneal_modeling.kinds.lists.application import Application
-from metanneal_modeling.kinds.lists.legs import Legs, legs_node
+from metanneal_modeling.expressions.data import constant
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.notation.expression import Expression
+from metanneal_modeling.operations.elementwise import cast, elementwise
 
 _INFINITE = 1e300
 """Sums of larger numbers overflow."""
@@ -23,37 +21,25 @@ _GAP = 2.0**24
 def _rewritten(roots: Sequence[Node], replacement: Callable[[Node], Node], is_kept: Any = None) -> list[Node]:
     new: dict[Node, Node] = {}
     for node in in_order(roots, is_kept or (lambda node: False)):
-        new[node] = replacement(with_args(node, [new.get(arg, arg) for arg in node.args]))
+        new[node] = replacement(node.with_args([new.get(arg, arg) for arg in node.args]))
     return [new.get(root, root) for root in roots]
-
-
-def _table_of(node: Node) -> np.ndarray | None:
-    if node.op == "procedure" and isinstance(node.data, Legs):
-        return node.data.table
-    return node.data if node.is_constant and node.dtype != "b" else None
-
-
-def _may_return_infinity(node: Node) -> bool:
-    if node.op == "procedure":
-        return isinstance(node.data, Application) or node.has_infinite_data
-    return node.op == "apply"
 
 
 def with_finite_data(roots: Sequence[Node]) -> list[Node]:
     """Infinity becomes a number beyond all others, so that the search can count how often it is met."""
     tables = [
-        table for node in in_order(roots) if node.dtype == "f" and (table := _table_of(node)) is not None
+        table for node in in_order(roots) if node.dtype == "f" and (table := node.op.numbers()) is not None
     ]
     extremes = [max(table.max(initial=0), -table.min(initial=0)) for table in tables]
     largest = max((each for each in extremes if each < _INFINITE), default=0)
     beyond = min(max(1e100, 1e20 * float(largest)), _INFINITE)
 
     def finite(node: Node) -> Node:
-        table = _table_of(node) if node.dtype == "f" else None
+        table = node.op.numbers() if node.dtype == "f" else None
         is_infinite = table is not None and max(table.max(initial=0), -table.min(initial=0)) >= _INFINITE
         if node.is_constant and is_infinite:
             return constant(np.where(abs(node.data) < _INFINITE, node.data, np.sign(node.data) * beyond))
-        if is_infinite or _may_return_infinity(node):
+        if is_infinite or node.op.may_return_infinity:
             return elementwise("minimum", node, beyond)
         return node
 
@@ -86,7 +72,7 @@ def damping_for(cost: Node, span_of: Callable[[Node], float]) -> Damped | None:
     def is_kept(node: Node) -> bool:
         return node.dtype == "b"
 
-    tables = [table for node in in_order([cost], is_kept) if (table := _table_of(node)) is not None]
+    tables = [table for node in in_order([cost], is_kept) if (table := node.op.numbers()) is not None]
     if max((max(each.max(initial=0), -float(each.min(initial=0))) for each in tables), default=0) < _GAP:
         return None
     # Variables count in ones, even where no constant says so.
@@ -95,12 +81,10 @@ def damping_for(cost: Node, span_of: Callable[[Node], float]) -> Damped | None:
         return None
 
     def ordinary(node: Node) -> Node:
-        table = _table_of(node)
+        table = node.op.numbers()
         if table is None or not (np.abs(table, dtype=float) >= huge.unit).any():
             return node
-        if node.is_constant:
-            return constant(huge.remainders(table))
-        return legs_node(node.args[0], attrs.evolve(node.data, table=huge.remainders(table)))
+        return Node(node.op.with_numbers(huge.remainders(table)), node.args, node.shape, node.dtype)
 
     (rest,) = _rewritten([cost], ordinary, is_kept)
     stand_in = _STAND_IN * span_of(rest)

@@ -9,7 +9,8 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
-from metanneal_modeling.expressions.nodes import check_size, numbers_in
+from metanneal_modeling.expressions.data import numbers_in
+from metanneal_modeling.expressions.nodes import check_size
 
 KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
 ORDERINGS = ("permutation", "subset", "schedule")

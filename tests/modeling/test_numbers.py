@@ -12,8 +12,8 @@ from scipy.optimize import linear_sum_assignment, linprog
 
 import metanneal as ma
 from metanneal_modeling import Model
+from metanneal_modeling.analysis.overflow import widened
 from metanneal_modeling.expressions.evaluation import Evaluator, value_of
-from metanneal_modeling.expressions.overflow import widened
 
 HUGE = [1e7, 1e15, 1e18, sys.maxsize, 1e99, sys.float_info.max, np.inf]
 ROWS = np.arange(12)

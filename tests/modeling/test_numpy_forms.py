@@ -7,11 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import metanneal as ma
 from metanneal_modeling import Model
-from metanneal_modeling.expressions import numpy_functions
-from metanneal_modeling.expressions.bounds import bounds_of
-from metanneal_modeling.expressions.operations import UFUNCS
+from metanneal_modeling.expressions.nodes import bounds_of
+from metanneal_modeling.notation import numpy_functions
+from metanneal_modeling.operations.elementwise import UFUNCS
 
 REDUCTIONS = ["sum", "min", "max", "any", "all", "mean", "var", "std"]
+NAMES = UFUNCS.keys() - {"where"}
 AXES = ["", "0", "-1", "axis=1", "axis=None", "axis=np.int64(1)"]
 REDUCING = [*AXES, "(0, 2)", "axis=()", "axis=(-1, 0), keepdims=True", "keepdims=True"]
 # `a` and `b` have the shape (2, 3, 4) and take each type in turn. `i` holds 0 to 2, and `p` is a permutation.
@@ -35,10 +36,10 @@ FORMS = [
         for how in ("", "0", "np.int64(-1)", "(0,)", "axis=0, keepdims=True")
         if how or order == "None" or x == "a[0, 0]"
     ),
-    *(f"np.{name}(a)" for name in UFUNCS if getattr(np, name).nin == 1),
+    *(f"np.{name}(a)" for name in NAMES if getattr(np, name).nin == 1),
     *(
         f"np.{name}({operands})"
-        for name in [*UFUNCS - {"power"}, "logical_and", "logical_or", "logical_xor"]
+        for name in [*NAMES - {"power"}, "logical_and", "logical_or", "logical_xor"]
         if getattr(np, name).nin == 2
         for operands in ("a, b", "a, 2", "-1.5, a", "a, True", "a, np.int16([0, 1, 2, 200])", "i[:, None], a")
     ),

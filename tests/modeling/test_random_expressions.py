@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import metanneal as ma
 from metanneal.testing import check_problem
 from metanneal_modeling import Model
-from metanneal_modeling.expressions.bounds import bounds_of
+from metanneal_modeling.expressions.nodes import bounds_of
 
 SHAPE = 3, 4
 HOT = ma.use("constant", temperature=5.0)

@@ -1,1 +1,1 @@
-"""Expressions: the graph that NumPy notation builds, and what can be worked out from it."""
+"""The graph of a model: its nodes, the contract of their operations, their bounds, values and labels."""

@@ -2,52 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError
-from metanneal.parts import function_kernel
-from metanneal_modeling.expressions.keys import filled_key
-from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.operations import DTYPES, function_of
-
-_ON_DIGITS = ("remainder", "bitwise_and", "bitwise_or", "bitwise_xor")
-
-
-def added_into(size: int, bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    totals = np.zeros(size, weights.dtype)
-    np.add.at(totals, *np.broadcast_arrays(bins, weights))
-    return totals
-
-
-def _applied(node: Node, rows: np.ndarray) -> list[float]:
-    function = function_kernel(node.data, None)
-    return [function.evaluate(row.copy()) for row in rows]
-
-
-_MEANINGS: dict[str, Callable[..., Any]] = {
-    "constant": lambda node: node.data,
-    "elementwise": lambda node, *values: function_of(node.data)(*values),
-    "view": lambda node, value: node.data(value),
-    "concatenate": lambda node, *values: np.concatenate(values, node.data),
-    "lookup": lambda node, table, *indices: table[filled_key(node.data, indices)],
-    "reduce": lambda node, value: getattr(np, node.data[0])(value, axis=node.data[1]),
-    "accumulate": lambda node, value: getattr(np, node.data).accumulate(value, axis=-1),
-    "bincount": lambda node, bins, weights: added_into(node.size, bins, weights),
-    "apply": _applied,
-    "procedure": lambda node, *inputs: node.data.value(*inputs),
-}
+from metanneal.errors import InputError, MetannealError
+from metanneal_modeling.expressions.nodes import DTYPES, Node, bounds_of, in_order
 
 
 def value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
     """In 64 bits, as compiled code has it."""
-    return np.asarray(_MEANINGS[node.op](node, *args), DTYPES[node.dtype])
+    return np.asarray(node.op.value(*args), DTYPES[node.dtype])
 
 
-def needs_every_digit(node: Node) -> bool:
-    """Whether a real cannot stand in for a large whole argument."""
-    return node.op in ("apply", "procedure") or (node.op == "elementwise" and node.data in _ON_DIGITS)
+def checked_value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
+    """An operation must keep to the shape and the bounds that it has declared, since indices rely on them."""
+    value, name = value_of(node, args), type(node.op).__name__
+    if value.shape != node.shape:
+        raise MetannealError(f"{name}'s value has the shape {value.shape}, but its outputs say {node.shape}.")
+    if node.args and node.op.carried(node) is None and not node.op.is_elementwise:
+        low, high = bounds_of(node)
+        if (is_outside := (value < low - 1e-9 * abs(low)) | (value > high + 1e-9 * abs(high))).any():
+            raise MetannealError(
+                f"{name} has the value {value[is_outside][0]:g}, outside its bounds. Widen those."
+            )
+    return value
 
 
 def check_fits_64_bits(values: Sequence[np.ndarray]) -> None:
@@ -59,53 +37,27 @@ def check_fits_64_bits(values: Sequence[np.ndarray]) -> None:
 
 
 def true_value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
-    """Whole numbers that do not fit 64 bits are Python's, and infinite data times 0 is 0."""
-    is_long = any(arg.dtype == object for arg in args)
-    if needs_every_digit(node):
+    """What a solution reports. Whole numbers that do not fit 64 bits are Python's."""
+    op, carried = node.op, node.op.carried(node)
+    if carried is None:
         check_fits_64_bits(args)
-    if node.op == "elementwise" and node.data == "multiply" and node.has_infinite_data:
-        return np.where((args[0] == 0) | (args[1] == 0), 0.0, args[0] * args[1])
-    if is_long or (node.dtype == "i" and _passes_64_bits(node, args)):
-        long = np.asarray(_long_value(node, args), object)
-        with suppress(OverflowError, ValueError):
-            return long.astype(DTYPES[node.dtype])
-        return long
-    return value_of(node, args)
+        return value_of(node, args)
+    if (reported := op.reported_value(node, *args)) is not None:
+        return reported
 
+    def carried_as(dtype: type) -> list[np.ndarray]:
+        return [arg.astype(dtype) if at in carried else arg for at, arg in enumerate(args)]
 
-def _estimate(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
-    reals = [arg if node.op == "bincount" and at == 0 else arg.astype(float) for at, arg in enumerate(args)]
-    if node.op == "elementwise" and node.data in ("to_i", "invert"):
-        return reals[0]
-    return np.asarray(_MEANINGS[node.op](node, *reals))
-
-
-def _computes(node: Node) -> bool:
-    return node.op in ("elementwise", "reduce", "accumulate", "bincount") and not needs_every_digit(node)
-
-
-def _passes_64_bits(node: Node, args: Sequence[np.ndarray]) -> bool:
-    is_division = node.op == "elementwise" and node.data == "floor_divide"
-    return _computes(node) and not is_division and not (np.abs(_estimate(node, args)) < 2.0**62).all()
-
-
-def _long_value(node: Node, args: Sequence[np.ndarray]) -> Any:
-    """Beyond the range of reals it is infinite, so that a power cannot take for ever."""
-    if not _computes(node):
-        return _MEANINGS[node.op](node, *args)
-    name = node.data if node.op == "elementwise" else None
-    long = [arg if node.op == "bincount" and at == 0 else arg.astype(object) for at, arg in enumerate(args)]
-    if name == "floor_divide":
-        return np.where(args[1] == 0, 0, long[0] // np.where(args[1] == 0, 1, long[1]))
-    estimate = _estimate(node, args)
+    is_long, may_overflow = any(arg.dtype == object for arg in args), node.dtype == "i" and op.can_overflow
+    estimate = np.asarray(op.estimate(*carried_as(float)) if may_overflow else 0.0)
+    if not is_long and (np.abs(estimate) < 2.0**62).all():
+        return value_of(node, args)
+    # Beyond the range of reals it is infinite, so that a power cannot take for ever.
     is_finite = np.isfinite(estimate)
-    if name == "to_i":
-        exact = np.frompyfunc(int, 1, 1)(np.where(is_finite, args[0], 0))
-    elif name == "power":
-        exact = long[0] ** np.where(is_finite, long[1], 0)
-    else:
-        exact = _MEANINGS[node.op](node, *long)
-    return np.where(is_finite, np.asarray(exact, object), estimate)
+    long = np.where(is_finite, np.asarray(op.exact_value(is_finite, *carried_as(object)), object), estimate)
+    with suppress(OverflowError, ValueError):
+        return long.astype(DTYPES[node.dtype])
+    return long
 
 
 class Evaluator:
@@ -119,8 +71,8 @@ class Evaluator:
         values: dict[Node, np.ndarray] = {}
         with np.errstate(all="ignore"):
             for node in self.nodes:
-                if node.op == "variable":
-                    values[node] = node.data.value_in(state)
+                if node.op.variable:
+                    values[node] = node.op.variable.value_in(state)
                 else:
                     values[node] = self.value_of(node, [values[arg] for arg in node.args])
         return [values[root] for root in self.roots]

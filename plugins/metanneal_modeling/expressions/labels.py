@@ -4,15 +4,12 @@ Expressions join data by position. Axes that meet anywhere in a model, also thro
 the same things, so all their labels must be the same and in the same order.
 """
 
-import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal_modeling.expressions.bounds import range_of
-from metanneal_modeling.expressions.keys import axes_after_indices, dynamic_axes, key_at_zero
 from metanneal_modeling.expressions.nodes import Axis, Node, in_order
 
 Axes = Sequence[Axis | None]
@@ -25,7 +22,6 @@ class Labels:
         self._waiting: list[tuple[Callable[..., Any], tuple[Any, ...]]] | None = []
         self._axes: dict[Node, Axes] = {}
         self._value_axes: dict[Node, Axis] = {}
-        """The axis whose positions a node's values are, as for a choice."""
         self._named: dict[Hashable, Axis] = {}
         self._merged_into: dict[Axis, Axis] = {}
         self._labels: dict[Axis, list[Any]] = {}
@@ -44,10 +40,12 @@ class Labels:
         self._when_needed(self._name_values, [node], node, name)
 
     def axes_of(self, root: Node) -> Axes:
+        if root in self._axes:
+            return self._axes[root]
         for node in in_order([root], self._axes.__contains__):
-            axes = list(self._inferred(node))
+            axes = list(node.op.axes(node, self))
             for at, given in enumerate(node.axes or ()):
-                axes[at] = self._meet(axes[at], given)
+                axes[at] = self.meet(axes[at], given)
             if not node.is_constant:
                 axes = [axis or Axis() for axis in axes]
             self._axes[node] = tuple(axes)
@@ -63,7 +61,7 @@ class Labels:
     def _join(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
             self.axes_of(node)
-        self._broadcast(nodes, nodes[0].shape)
+        self.broadcast(nodes, nodes[0].shape)
 
     def _name_axes(self, node: Node, names: Sequence[Hashable], indexed_by: Any) -> None:
         for axis, name in zip(self.axes_of(node)[::-1], names[::-1], strict=False):
@@ -79,66 +77,25 @@ class Labels:
     def _axis_named(self, name: Hashable) -> Axis:
         return self._named.setdefault(name, Axis())
 
-    def _inferred(self, node: Node) -> Sequence[Axis | None]:
-        first = self._axes[node.args[0]] if node.args else ()
-        if node.op in ("view", "lookup") and node.args[0] in self._value_axes:
-            self._value_axes[node] = self._value_axes[node.args[0]]
-        match node.op:
-            case "variable":
-                self._value_axes[node] = Axis()
-            case "elementwise":
-                return self._elementwise(node)
-            case "view":
-                return self._rearranged(node, node.data)
-            case "lookup":
-                return self._lookup(node)
-            case "reduce":
-                return [axis for at, axis in enumerate(first) if at not in node.data[1]]
-            case "accumulate" | "apply":
-                return first[: len(node.shape)]
-            case "concatenate":
-                return self._broadcast(node.args, node.shape, without=node.data)
-            case "bincount":
-                self._broadcast(node.args, node.args[0].shape)
-                return [self._value_axes.get(node.args[0])]
-        return [None] * len(node.shape)
+    def values_axis(self, node: Node) -> Axis | None:
+        """The axis whose positions a node's values are, as for a choice."""
+        return self._value_axes.get(node)
 
-    def _elementwise(self, node: Node) -> list[Axis | None]:
-        axes = self._broadcast(node.args, node.shape)
-        if node.data in ("equal", "not_equal"):  # As in `x[..., None] == np.arange(options)`.
-            for values, options in (node.args, node.args[::-1]):
-                if values in self._value_axes and options.is_constant and options.size > 1:
-                    at = int(np.argmax(options.shape)) - len(options.shape)
-                    if np.array_equal(options.data.ravel(), np.arange(options.shape[at])):
-                        axes[at] = self._meet(axes[at], self._value_axes[values])
-        return axes
+    def set_values_axis(self, node: Node, axis: Axis | None) -> None:
+        if axis:
+            self._value_axes[node] = axis
 
-    def _lookup(self, node: Node) -> list[Axis | None]:
-        table, *indices = node.args
-        for at, index in zip(dynamic_axes(node.data, len(table.shape)), indices, strict=True):
-            if axis := self._axes[table][at]:
-                if axis.labels is not None:
-                    low, high = range_of(index)
-                    check_read_by_position(axis.labels, np.arange(int(low), int(high) + 1))
-                if index in self._value_axes:
-                    self._merge(axis, self._value_axes[index])
-        axes = self._rearranged(node, operator.itemgetter(key_at_zero(node)))
-        end = len(axes) - axes_after_indices(node)
-        for at, axis in enumerate(self._broadcast(indices, node.shape[:end])):
-            axes[at] = self._meet(axes[at], axis)
-        return axes
-
-    def _broadcast(
+    def broadcast(
         self, nodes: Sequence[Node], shape: tuple[int, ...], without: int = -1
     ) -> list[Axis | None]:
         axes: list[Axis | None] = [None] * len(shape)
         for node in nodes:
             for at in range(-min(len(node.shape), len(shape)), 0):
                 if node.shape[at] == shape[at] > 1 and at + len(shape) != without:
-                    axes[at] = self._meet(axes[at], self._axes[node][at])
+                    axes[at] = self.meet(axes[at], self._axes[node][at])
         return axes
 
-    def _rearranged(self, node: Node, rearrange: Callable[[np.ndarray], Any]) -> list[Axis | None]:
+    def rearranged(self, node: Node, rearrange: Callable[[np.ndarray], Any]) -> list[Axis | None]:
         """Follows each axis of the node's first argument by rearranging its positions."""
         result: list[Axis | None] = [None] * len(node.shape)
         sources: dict[int, dict[Hashable, Axis]] = {}
@@ -156,7 +113,7 @@ class Labels:
             result[at] = result[at] or self._named.setdefault(tuple(picked.items()), Axis(sources=picked))
         return result
 
-    def _meet(self, one: Axis | None, other: Axis | None) -> Axis | None:
+    def meet(self, one: Axis | None, other: Axis | None) -> Axis | None:
         """Different parts of axes, such as today's and yesterday's, may have any labels."""
         if not one or not other:
             return one or other

@@ -1,13 +1,19 @@
-"""The nodes of the expression graph, and the order in which to visit them."""
+"""The nodes of the expression graph, their bounds, and the order in which to visit them."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError
+from metanneal_modeling.expressions.operation import DISCRETE, UNKNOWN, WHOLE, Bounds, Operation
 
+DTYPES: dict[str, Any] = {"b": np.bool_, "i": np.int64, "f": np.float64}
+"""An expression is boolean, whole or real, and these letters name the three."""
 MAX_TERMS = 20_000_000
 """Of one expression, and of all the terms that a model's constraints and objective add up or compare."""
 
@@ -23,13 +29,12 @@ class Axis:
 
 
 class Node:
-    """One array-valued operation. `evaluation.py` defines what each `op` means, and what its `data` is."""
+    """An operation on its arguments, which are other nodes."""
 
     __slots__ = (
         "args",
         "axes",
         "bounds",
-        "data",
         "dtype",
         "has_infinite_data",
         "has_labels",
@@ -39,15 +44,15 @@ class Node:
     )
 
     def __init__(
-        self, op: str, args: Sequence["Node"], data: Any, shape: tuple[int, ...], dtype: str, axes: Any = None
+        self, op: Operation, args: Sequence["Node"], shape: tuple[int, ...], dtype: str, axes: Any = None
     ) -> None:
         check_size(shape)
-        self.op, self.args, self.data, self.shape, self.dtype = op, tuple(args), data, shape, dtype
+        self.op, self.args, self.shape, self.dtype = op, tuple(args), shape, dtype
         self.bounds: tuple[np.ndarray, np.ndarray] | None = None
         self.may_be_nan = False
         """It is found with the bounds."""
         self.has_infinite_data: bool = dtype == "f" and (
-            bool(np.isinf(data).any()) if op == "constant" else any(arg.has_infinite_data for arg in args)
+            any(arg.has_infinite_data for arg in args) or op.has_infinite_data()
         )
         self.axes: Sequence[Axis | None] | None = axes
         """Only where labels came with it."""
@@ -59,7 +64,89 @@ class Node:
 
     @property
     def is_constant(self) -> bool:
-        return self.op == "constant"
+        return self.op.is_constant
+
+    @property
+    def data(self) -> np.ndarray:
+        """A constant's values."""
+        return self.op.value()
+
+    @property
+    def low(self) -> np.ndarray:
+        return np.broadcast_to(bounds_of(self)[0], self.shape)
+
+    @property
+    def high(self) -> np.ndarray:
+        return np.broadcast_to(bounds_of(self)[1], self.shape)
+
+    def flat(self, constant: "Node") -> np.ndarray:
+        """A constant operand, for each element of this node."""
+        return np.broadcast_to(constant.data, self.shape).ravel().astype(float)
+
+    def elements_of(self, arg: "Node") -> np.ndarray:
+        """For each element of a view or an elementwise operation, the element of `arg` that it reads."""
+        own = np.arange(arg.size).reshape(arg.shape)
+        return np.ravel(self.op.rearrange(own) if self.op.rearrange else np.broadcast_to(own, self.shape))
+
+    def broadcast_spans(self, spans: Sequence[Bounds]) -> Bounds:
+        """The least of the first arrays and the greatest of the second, for each of its elements."""
+        firsts, lasts = zip(*spans, strict=True)
+        first, last = functools.reduce(np.minimum, firsts), functools.reduce(np.maximum, lasts)
+        return np.broadcast_to(first, self.shape), np.broadcast_to(last, self.shape)
+
+    def with_args(self, args: Sequence["Node"]) -> "Node":
+        """The same operation on other arguments of the same shapes and types."""
+        if all(map(operator.is_, args, self.args)):
+            return self
+        return Node(self.op, args, self.shape, self.dtype)
+
+
+class Leaf(Operation):
+    """It has no inputs, and so needs no description of them."""
+
+    def outputs(self, *inputs: Node) -> Any:
+        raise NotImplementedError
+
+    def value(self, *inputs: np.ndarray) -> Any:
+        raise NotImplementedError
+
+
+@attrs.frozen(eq=False)
+class Constant(Leaf):
+    array: np.ndarray
+
+    is_constant = True
+
+    def value(self, *inputs: np.ndarray) -> np.ndarray:
+        return self.array
+
+    def bounds(self, *inputs: Node) -> Bounds:
+        return self.array, self.array
+
+    def lowered(self, node: Node, lowering: Any) -> Any:
+        return lowering.number(self.array)
+
+    def largest(self, node: Node, sizes: Sequence[float]) -> float:
+        return max(int(self.array.max(initial=0)), -int(self.array.min(initial=0)))
+
+    def granularity(self, of_inputs: int) -> int:
+        return WHOLE if (self.array == np.floor(self.array)).all() else DISCRETE
+
+    def numbers(self) -> np.ndarray | None:
+        return None if self.array.dtype == bool else self.array
+
+    def with_numbers(self, numbers: np.ndarray) -> Operation:
+        return Constant(numbers)
+
+
+@attrs.frozen(eq=False)
+class Placeholder(Leaf):
+    """A value that is given later, such as what a scan carries."""
+
+    span: Bounds = UNKNOWN
+
+    def bounds(self, *inputs: Node) -> Bounds:
+        return self.span
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -70,70 +157,41 @@ def check_size(shape: Sequence[int]) -> None:
         )
 
 
-def constant(value: Any) -> Node:
-    """A copy of numbers from outside, as bool, int64 or float64."""
-    if hasattr(value, "toarray"):
-        check_size(value.shape)
-        value = value.toarray()
-    array = numbers_in(value)
-    return Node("constant", (), array, array.shape, array.dtype.kind, pandas_axes(value))
+def bounds_of(root: Node) -> Bounds:
+    """Floats that broadcast to its shape, and are infinite where nothing is known.
+
+    They hold for every value but NaN, and for whole numbers as if those never wrapped around.
+    """
+    with np.errstate(all="ignore"):
+        for node in in_order([root], lambda node: node.bounds is not None):
+            is_flag = node.dtype == "b" and not node.is_constant
+            low, high = (
+                np.asarray(each, float) for each in ((0, 1) if is_flag else node.op.bounds(*node.args))
+            )
+            is_unknown = np.isnan(low) | np.isnan(high)
+            low, high = np.where(is_unknown, -np.inf, low), np.where(is_unknown, np.inf, high)
+            if node.dtype == "i":  # Beyond 2**53 the bounds are rounded.
+                low = np.where(abs(low) < 2.0**53, low, np.fmin(low, low - 1e-12 * abs(low)))
+                high = np.where(abs(high) < 2.0**53, high, np.fmax(high, high + 1e-12 * abs(high)))
+            node.bounds = low, high
+            node.may_be_nan = node.dtype == "f" and not all(map(is_finite, node.args))
+    assert root.bounds
+    return root.bounds
 
 
-def pandas_axes(value: Any) -> Any:
-    if isinstance(value, list | tuple) and value and hasattr(value[0], "iloc"):
-        indexes = [each.index for each in value if hasattr(each, "iloc")]
-        if not all(map(indexes[0].equals, indexes)):
-            raise InputError("These pandas objects have different labels. Align them with pd.concat first.")
-        return None, *pandas_axes(value[0])
-    return tuple(map(Axis, value.axes)) if hasattr(value, "iloc") else None
+def range_of(node: Node) -> tuple[float, float]:
+    """The bounds over all elements."""
+    low, high = bounds_of(node)
+    return (float(low.min()), float(high.max())) if node.size else (0.0, 0.0)
 
 
-def labels_only(value: Any) -> Node:
-    """A node with the labels of data that becomes no expression, such as bounds or a matrix of distances."""
-    if node := getattr(value, "node", None):
-        return node
-    node = Node("argument", (), None, (), "f", pandas_axes(value))
-    node.shape = np.shape(value) if node.axes else ()
-    return node
+def is_finite(node: Node) -> bool:
+    """Whether it can be neither infinite nor NaN."""
+    return node.dtype != "f" or bool(np.isfinite(range_of(node)).all() and not node.may_be_nan)
 
 
-def check_is_plain(value: Any) -> None:
-    """Refuse what `np.asarray` would strip of its meaning, or could not hold."""
-    if isinstance(value, range):
-        check_size([max((value.stop - value.start) // value.step, 0)])
-    elif isinstance(value, list | tuple):
-        if not {int, float, bool}.issuperset(map(type, value)):
-            for each in value:
-                check_is_plain(each)
-    elif isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        raise InputError(
-            "The data has masked entries, which a model cannot compute with. Say what they stand for: "
-            ".filled(np.inf) forbids them in a cost to minimise, and .filled(0) leaves them out of a sum."
-        )
-
-
-def numbers_in(value: Any) -> np.ndarray:
-    check_is_plain(value)
-    try:
-        array = np.asarray(value)
-        if array.dtype == object:  # Such as a data frame with columns of several types.
-            array = np.array(array.tolist())
-    except InputTypeError:
-        raise
-    except ValueError as error:
-        raise InputError(f"The data is not a regular array of numbers: {error}") from None
-    check_size(array.shape)
-    kind = array.dtype.kind
-    if kind not in "biuf" or (kind == "u" and array.max(initial=0) >= 2**63):
-        raise InputTypeError(
-            f"A model takes booleans, 64-bit whole numbers and reals, with none missing, not {value!r:.60}."
-        )
-    if kind == "f" and np.isnan(array).any():
-        where = f" at index {tuple(np.argwhere(np.isnan(array))[0].tolist())}" * bool(array.ndim)
-        raise InputError(
-            f"The data has NaN{where}. Fill it in first, for example with np.nan_to_num or fillna."
-        )
-    return array.astype({"b": np.bool_, "f": np.float64}.get(kind, np.int64))
+def describe_range(low: float, high: float) -> str:
+    return "any whole number" if max(-low, high) >= 2**63 else f"{low:,.0f} to {high:,.0f}"
 
 
 def in_order(roots: Iterable[Node], is_known: Callable[[Node], bool] = lambda node: False) -> list[Node]:
@@ -155,8 +213,8 @@ def in_order(roots: Iterable[Node], is_known: Callable[[Node], bool] = lambda no
 def below_views(node: Node) -> tuple[Node, Callable[[np.ndarray], np.ndarray]]:
     """The node that this one only rearranges, and the function that rearranges an array likewise."""
     views = []
-    while node.op == "view":
-        views.append(node.data)
+    while node.op.rearrange:
+        views.append(node.op.rearrange)
         node = node.args[0]
 
     def rearranged(array: np.ndarray) -> np.ndarray:

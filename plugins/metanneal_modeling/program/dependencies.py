@@ -1,11 +1,13 @@
 """Which cells each cell and each constraint row is computed from. Moves walk this graph at random."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from metanneal.errors import MetannealError
 from metanneal.parts import Random, unsigned
+from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.program.stages import Block
 from metanneal_modeling.program.tables import Addresses, grouped
 
@@ -24,7 +26,7 @@ class Dependencies(NamedTuple):
     reader_starts: np.ndarray
     readers: np.ndarray
     bin_of: np.ndarray
-    """For a cell of a bincount, the value that it counts."""
+    """For a cell of a scatter block, the value that it counts."""
 
     def random_reader(self, node: int, rng: Random) -> int:
         """The node itself if nothing reads it."""
@@ -55,6 +57,19 @@ class Dependencies(NamedTuple):
         return node, wanted
 
 
+def _declared_edges(node: Node, pairs: Any, firsts: Sequence[int], own: np.ndarray) -> list[Any]:
+    """Compiled code checks no indices, so an operation's are checked here."""
+    try:
+        return [
+            tuple(map(np.ravel, np.broadcast_arrays(first + np.arange(arg.size)[read], own[affected])))
+            for first, arg, (read, affected) in zip(firsts, node.args, pairs, strict=True)
+        ]
+    except (IndexError, ValueError) as error:
+        raise MetannealError(
+            f"{type(node.op).__name__}'s dependencies must be two arrays of flat positions for each input: {error}"
+        ) from None
+
+
 def dependencies_of(blocks: Sequence[Block], addresses: Addresses, rows: int) -> Dependencies:
     first_group = node_count = addresses.words + rows
     edges: list[tuple[np.ndarray, np.ndarray]] = [(np.zeros(0, np.int32), np.zeros(0, np.int32))]
@@ -65,22 +80,27 @@ def dependencies_of(blocks: Sequence[Block], addresses: Addresses, rows: int) ->
             targets, cells = addresses.of_stage(block, formula)
             if block.kind == "rows":
                 targets = targets + addresses.words
-            elif block.kind == "bincount" and len(targets):
+            elif block.kind == "scatter" and len(targets):
                 firsts, places = np.unique(targets, return_inverse=True)
                 group = np.maximum(np.searchsorted(firsts, own, side="right") - 1, 0)
                 edges.append((group + node_count, own))
                 bin_of[own] = np.maximum(own - firsts[group], NONE)
                 targets, node_count = places + node_count, node_count + len(firsts)
             edges += [(each, targets) for each in cells]
-        if block.kind == "procedure":
-            edges += [
-                (own - own[0] + addresses.first[source] + offset + size - block.size, own)
-                for source, offset, size in block.detail[1:]
-            ]
+        if block.kind == "kernel":
+            node = block.detail.node
+            starts = [addresses.first[source] + offset for source, offset in block.detail.inputs]
+            if (pairs := node.op.dependencies(*node.args)) is None:
+                cells = [first + np.arange(arg.size) for first, arg in zip(starts, node.args, strict=True)]
+                edges += [(each, np.full(len(each), node_count)) for each in cells]
+                edges.append((np.full(block.size, node_count), own))
+                node_count += 1
+            else:
+                edges += _declared_edges(node, pairs, starts, own)
         elif not block.stages and block.size:
             inputs: np.ndarray = np.arange(block.sources[0].size)
             first_input, length = addresses.first[block.sources[0]], block.detail[1] if block.detail else 1
-            if block.kind == "accumulate":
+            if block.kind == "running":
                 edges += [
                     (inputs + first_input, inputs // length + node_count),
                     (inputs // length + node_count, own),

@@ -9,7 +9,8 @@ import numpy as np
 
 from metanneal.parts import Rows, unsigned, when_compiled
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.expressions.procedures import Placement, Procedure
+from metanneal_modeling.expressions.operation import Operation
+from metanneal_modeling.program.cells import Placement
 from metanneal_modeling.program.dependencies import Dependencies, dependencies_of
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.memory import (
@@ -24,7 +25,7 @@ from metanneal_modeling.program.memory import (
     Memory,
 )
 from metanneal_modeling.program.tables import Tables
-from metanneal_modeling.program.terms import Term
+from metanneal_modeling.program.terms import FINITE_AMOUNT, Term
 
 _TERMS_IN_A_CELL = 3
 """Writing and undoing a cell takes about as long as this many terms."""
@@ -44,7 +45,7 @@ class Program:
     objective_cell: int
     objective_is_real: bool
     functions: Sequence[tuple[Any, tuple[int, ...], str]]
-    procedures: Sequence[tuple[Procedure, Placement]]
+    procedures: Sequence[tuple[Operation, Placement]]
     row_counts: dict[str, int]
     dependencies: Dependencies
 
@@ -56,7 +57,7 @@ def program_of(objective: Node, amounts: Mapping[str, Sequence[Node]], variable_
     result, rows = lowering.stored(lowering.terms[objective], ()), 0
     for node in all_amounts:
         term = lowering.terms[node]
-        term = Term("finite_amount", "f", [term]) if term.dtype == "f" else term
+        term = Term(FINITE_AMOUNT, "f", [term]) if term.dtype == "f" else term
         lowering.blocks.add_rows(term, node.shape, rows)
         rows += node.size
     blocks = lowering.blocks.in_running_order(result.block)
@@ -74,7 +75,7 @@ def program_of(objective: Node, amounts: Mapping[str, Sequence[Node]], variable_
         objective_cell=tables.addresses.first[result.block] + int(result.data),
         objective_is_real=result.dtype == "f",
         functions=lowering.functions,
-        procedures=[(block.detail[0].data, placement) for block, placement in tables.placements.items()],
+        procedures=[(block.detail.node.op, placement) for block, placement in tables.placements.items()],
         row_counts={name: sum(node.size for node in nodes) for name, nodes in amounts.items()},
         dependencies=dependencies_of(blocks, tables.addresses, rows),
     )

@@ -33,7 +33,7 @@ _REAL_SUM = """\
 if was != now:
     replace_real_term(memory, target, size, was, now)
     count = memory.mark(target, count)"""
-_BINCOUNT = """\
+_SCATTER = """\
 if was != now or was_bin != now_bin:
     {remove}
     {add}
@@ -85,11 +85,11 @@ _EFFECTS = {
     ),
     "sum i": Effect(_INT_SUM),
     "sum f": Effect(_REAL_SUM, after=_FINISH_REALS),
-    "bincount i": Effect(
-        _BINCOUNT.format(remove="new[u(target + was_bin)] -= was", add="new[u(target + now_bin)] += now")
+    "scatter i": Effect(
+        _SCATTER.format(remove="new[u(target + was_bin)] -= was", add="new[u(target + now_bin)] += now")
     ),
-    "bincount f": Effect(
-        _BINCOUNT.format(
+    "scatter f": Effect(
+        _SCATTER.format(
             remove="replace_real_term(memory, target + was_bin, size, was, 0.0)",
             add="replace_real_term(memory, target + now_bin, size, 0.0, now)",
         ),
@@ -156,7 +156,7 @@ def _pass(effect_name: str, formula: Formula, number: int, own: int | None) -> s
     for moment in moments:
         for suffix, code in zip(("", "_bin"), formula.code, strict=False):
             each.append(f"{moment}{suffix} = {code.replace('@', f'{moment}_')}")
-    if effect_name.startswith(("total", "sum", "bincount")):
+    if effect_name.startswith(("total", "sum", "scatter")):
         each.append(f"was = {'0.0' if effect_name.endswith('f') else '0'} if fresh else was")
     once = [] if own is None else [_cell_load(formula, own, "cell", moment) for moment in moments]
     if compares_rows:

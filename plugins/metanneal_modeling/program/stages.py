@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal_modeling.expressions.nodes import MAX_TERMS
+from metanneal_modeling.expressions.nodes import MAX_TERMS, Node
 from metanneal_modeling.program.terms import Formula, Term, cells, flattened, may_be_nonzero
 
 
@@ -42,11 +42,19 @@ class Stage:
         return self.pieces[0]
 
 
+class KernelUse(NamedTuple):
+    """A node whose operation brings its own incremental code."""
+
+    node: Node
+    inputs: tuple[tuple[Block, int], ...]
+    """Each one's block, and its first cell there."""
+
+
 class Contribution(NamedTuple):
     """An array of terms, each going to a place in the result."""
 
     terms: Sequence[Term]
-    """The value, and for a `bincount` block the bin, which is added to the place."""
+    """The value, and for a `scatter` block the bin, which is added to the place."""
     shape: tuple[int, ...]
     places: Any
 
@@ -63,7 +71,7 @@ class Blocks:
     def computed(
         self, kind: str, dtype: str, shape: tuple[int, ...], parts: Sequence[Contribution], use: Any = None
     ) -> Term:
-        """Cells for a `copy`, `sum`, `bincount` or `minimum` of terms. A block holds only copies of one `use`."""
+        """Cells for a `copy`, `sum`, `scatter` or `minimum` of terms. A block holds only copies of one `use`."""
         flat = [self._flattened(part) for part in parts]
         key = kind, dtype, use, frozenset(formula for formula, _ in flat)
         block = self.by_key.get(key) or self.by_key.setdefault(key, Block(kind, dtype))
@@ -77,8 +85,8 @@ class Blocks:
         return self.computed("copy", term.dtype, shape, [Contribution([term], shape, places)], use)
 
     def following(self, kind: str, dtype: str, detail: Any, shape: tuple[int, ...], *sources: Block) -> Term:
-        """Cells for a `gather`, `accumulate` or `apply`, which grow in step with their first source, or for
-        a `procedure`, whose detail is its node and each input's block, first cell and size."""
+        """Cells for a `gather`, `running` or `call`, which grow in step with their first source, or for
+        a `kernel`, whose detail is a `KernelUse`."""
         key = kind, detail, sources
         block = self.by_key.get(key) or self.by_key.setdefault(key, Block(kind, dtype, detail, sources))
         return block.grow(shape)
@@ -103,7 +111,7 @@ class Blocks:
     ) -> None:
         arrays = [np.asarray(part.places + first), *(leaf.data for leaf in leaves)]
         count, kept = math.prod(part.shape), None
-        if part.shape and block.kind in ("sum", "bincount"):
+        if part.shape and block.kind in ("sum", "scatter"):
             is_kept = may_be_nonzero(part.terms[0])
             if not is_kept.all():
                 kept = np.nonzero(np.broadcast_to(is_kept, part.shape))

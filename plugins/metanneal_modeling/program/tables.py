@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 import scipy.sparse
 
-from metanneal_modeling.expressions.procedures import Placement
 from metanneal_modeling.program import memory, runtime, source
+from metanneal_modeling.program.cells import Operand, Placement
 from metanneal_modeling.program.stages import Block, Pool, as_words
 from metanneal_modeling.program.terms import Formula
 
@@ -22,19 +22,19 @@ def grouped(keys: np.ndarray, items: np.ndarray, key_count: int) -> tuple[np.nda
 
 def _words_of(block: Block) -> int:
     """Its cells and its stage's own words."""
-    if block.kind == "procedure":
-        return block.size + block.detail[0].data.journaled_words
+    if block.kind == "kernel":
+        return block.size + block.detail.node.op.journaled_words
     if block.kind == "gather":
         return runtime.GATHER_PLANES * block.size + block.sources[1].size
-    if block.kind == "accumulate":
+    if block.kind == "running":
         return block.size + 2 * block.size // max(block.detail[1], 1)
-    if block.kind in ("sum", "bincount") and block.dtype == "f":
+    if block.kind in ("sum", "scatter") and block.dtype == "f":
         return runtime.REAL_SUM_PLANES * block.size
     return block.size * (runtime.MINIMUM_PLANES if block.kind == "minimum" else 1)
 
 
 def _scratch_words_of(block: Block) -> int:
-    return block.detail[0].data.scratch_words if block.kind == "procedure" else 0
+    return block.detail.node.op.scratch_words if block.kind == "kernel" else 0
 
 
 def _watched_cells(block: Block, blocks: Sequence[Block]) -> np.ndarray:
@@ -75,7 +75,7 @@ class Tables:
     def __init__(self, blocks: Sequence[Block], numbers: Pool) -> None:
         self.addresses, self.numbers, self.links = Addresses.of(blocks), numbers, Pool(np.int32)
         self.placements = {
-            block: self._placement(block, blocks) for block in blocks if block.kind == "procedure"
+            block: self._placement(block, blocks) for block in blocks if block.kind == "kernel"
         }
         stages = [(block, formula) for block in blocks[1:] for formula in block.stages or [None]]
         headers = np.zeros((len(stages), memory.HEADER), np.int32)
@@ -93,8 +93,13 @@ class Tables:
 
     def _placement(self, block: Block, blocks: Sequence[Block]) -> Placement:
         number, first = self.addresses.number, self.addresses.first
-        inputs = np.array([(number[each], first[each] + offset) for each, offset, _ in block.detail[1:]])
-        return Placement(number[block], first[block], inputs, _watched_cells(block, blocks))
+        node, op = block.detail.node, block.detail.node.op
+        inputs = [
+            Operand(number[source], first[source] + offset, arg.shape, arg.dtype)
+            for (source, offset), arg in zip(block.detail.inputs, node.args, strict=True)
+        ]
+        output = Operand(number[block], first[block], node.shape, node.dtype)
+        return Placement(inputs, output, op.journaled_words, op.scratch_words, _watched_cells(block, blocks))
 
     def _add_stage(self, header: np.ndarray, block: Block, formula: Formula | None) -> str:
         number, first = self.addresses.number, self.addresses.first
@@ -106,14 +111,14 @@ class Tables:
             header[memory.DETAILS] = self.links.add(self._passes(block, formula, not is_total))
             header[memory.PARAMETERS] = self.links.add(np.array(formula.parameters, np.int64))
             return source.term_stage(f"{'total' if is_total else block.kind} {block.dtype}", formula)
-        if block.kind == "procedure":
+        if block.kind == "kernel":
             return source.procedure_stage(list(self.placements).index(block))
         inputs, last = block.sources[0], block.sources[-1]
         length = block.detail[1] if block.detail else 0
         header[memory.DETAILS] = self.links.add(
             [number[inputs], first[inputs], length, number[last], first[last]]
         )
-        if block.kind == "apply":
+        if block.kind == "call":
             return source.apply_stage(block.detail[0], inputs.dtype)
         if block.kind == "gather":
             return source.fixed_stage(runtime.gather)

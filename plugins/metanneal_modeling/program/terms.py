@@ -6,24 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal_modeling.expressions.operations import code_of
-
-# Operations that only this package adds. `runtime.py` has their functions.
-_OWN_CODE = {
-    "read_i": "numbers[u({})]",
-    "read_b": "(numbers[u({})] != 0)",
-    "read_f": "real_numbers[u({})]",
-    "index_within": "index_within({}, {})",
-    "sort_key": "sort_key({})",
-    "from_sort_key": "from_sort_key({})",
-    "finite_amount": "finite_amount({})",
-}
-_KEEP_ZERO = ("to_b", "to_i", "to_f", "negative", "absolute", "square")
+# The code of operations that stages need themselves. `runtime.py` has the functions.
+CONVERSIONS = {"b": "({} != 0)", "i": "np.int64({})", "f": "np.float64({})"}
+NEGATIVE, NOT = "(-{})", "({} == 0)"
+INDEX_WITHIN, FINITE_AMOUNT = "index_within({}, {})", "finite_amount({})"
+_READS = {"b": "(numbers[u({})] != 0)", "i": "numbers[u({})]", "f": "real_numbers[u({})]"}
 
 
 class Term:
     """A leaf is a `cell` of a block, a `number` or a `parameter`. The first two have one for each element,
-    in an array that broadcasts to the expression's shape. A parameter is the same for a whole stage."""
+    in an array that broadcasts to the expression's shape. A parameter is the same for a whole stage.
+
+    Any other term has its code as `op`. Its `data` tells where it may be other than 0, given that of its arguments.
+    """
 
     __slots__ = ("args", "block", "cell_count", "data", "dtype", "op", "operation_count")
 
@@ -36,7 +31,7 @@ class Term:
 
     def is_only_read(self) -> bool:
         """Whether it is a leaf, perhaps converted, and so no cheaper to read from memory."""
-        return not self.args or (self.op.startswith("to_") and self.args[0].is_only_read())
+        return not self.args or (self.op in CONVERSIONS.values() and self.args[0].is_only_read())
 
 
 def cells(block: Any, index: Any, dtype: str) -> Term:
@@ -53,7 +48,30 @@ def parameter(value: int) -> Term:
 
 
 def converted(term: Term, dtype: str) -> Term:
-    return term if term.dtype == dtype else Term(f"to_{dtype}", dtype, [term])
+    return term if term.dtype == dtype else Term(CONVERSIONS[dtype], dtype, [term], same)
+
+
+def same(may_be_nonzero: Any) -> Any:
+    return may_be_nonzero
+
+
+def read(position: Term, dtype: str) -> Term:
+    """An entry of the program's tables."""
+    return Term(_READS[dtype], dtype, [position])
+
+
+def as_sort_key(term: Term, is_maximum: bool) -> Term:
+    """Whole numbers whose least belongs to the wanted extreme, which is NaN if any value is."""
+    if term.dtype == "i":
+        return Term("np.invert({})", "i", [term]) if is_maximum else term
+    return Term("sort_key({})", "i", [Term(NEGATIVE, "f", [term]) if is_maximum else term])
+
+
+def from_sort_key(term: Term, dtype: str, is_maximum: bool) -> Term:
+    if dtype == "i":
+        return as_sort_key(term, is_maximum)
+    value = Term("from_sort_key({})", "f", [term])
+    return Term(NEGATIVE, "f", [value]) if is_maximum else value
 
 
 def rearranged(term: Term, shape: tuple[int, ...], rearrange: Callable[[np.ndarray], Any]) -> Term:
@@ -72,19 +90,10 @@ def rearranged(term: Term, shape: tuple[int, ...], rearrange: Callable[[np.ndarr
 
 
 def may_be_nonzero(term: Term) -> Any:
-    """For each element, or True. A product's `data` says whether a factor of 0 always makes it 0."""
+    """For each element, or True."""
     if term.op == "number":
         return term.data != 0
-    if term.op in _KEEP_ZERO:
-        return may_be_nonzero(term.args[0])
-    if term.op == "bitwise_and" or (term.op == "multiply" and term.data):
-        return may_be_nonzero(term.args[0]) & may_be_nonzero(term.args[1])
-    if term.op in ("add", "subtract", "bitwise_or"):
-        return may_be_nonzero(term.args[0]) | may_be_nonzero(term.args[1])
-    if term.op == "where":
-        condition, then, otherwise = map(may_be_nonzero, term.args)
-        return (condition & then) | otherwise
-    return np.True_
+    return term.data(*map(may_be_nonzero, term.args)) if term.args and term.data else np.True_
 
 
 class Formula(NamedTuple):
@@ -105,7 +114,7 @@ def flattened(terms: Sequence[Term]) -> tuple[Formula, list[Term], list[Term]]:
     @functools.cache
     def code(term: Term) -> str:
         if term.args:
-            return (_OWN_CODE.get(term.op) or code_of(term.op, term.dtype)).format(*map(code, term.args))
+            return term.op.format(*map(code, term.args))
         leaves[term.op].append(term)
         name = f"{'@' * (term.op == 'cell')}{term.op[0]}{len(leaves[term.op]) - 1}"
         return f"({name} != 0)" if term.dtype == "b" else name

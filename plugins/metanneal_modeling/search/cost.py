@@ -18,7 +18,8 @@ from metanneal.parts import (
     when_compiled,
 )
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.operations import DTYPES
+from metanneal_modeling.expressions.nodes import DTYPES
+from metanneal_modeling.program.cells import KernelStage, Place
 from metanneal_modeling.program.memory import HEADER, WORK, Memory
 from metanneal_modeling.program.program import Call, Program, Stages
 from metanneal_modeling.program.runtime import finite_amount
@@ -137,7 +138,9 @@ class ModelCost(Cost):
                 Call(function_kernel(function, row), row, row.reshape(-1))
                 for (function, _, _), row in zip(program.functions, rows, strict=True)
             ),
-            procedures=tuple(each.kernel(placement, memory) for each, placement in program.procedures),
+            procedures=tuple(
+                KernelStage(each.kernel(Place(placement, memory))) for each, placement in program.procedures
+            ),
             run_stage=function_in(program.source, "run_stage"),
             allowance=np.zeros(1),
             stage_count=program.stage_count,

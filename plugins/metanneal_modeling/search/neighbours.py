@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metanneal_modeling.expressions.keys import Slot
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
+from metanneal_modeling.operations.keys import Slot
 from metanneal_modeling.variables import Variable
 
 NEIGHBOUR_COUNT = 8
@@ -25,10 +25,10 @@ def neighbours_in(
     """The pattern is `table[p[:-1], p[1:]]`, or any other pair of adjacent positions."""
     found = {}
     for node in in_order([objective]):
-        if node.op != "lookup" or len(node.args) != 3 or any(item is not Slot for item in node.data):
+        if not node.op.key or len(node.args) != 3 or any(item is not Slot for item in node.op.key):
             continue
         table, (base, first), (other, second) = node.args[0], *map(below_views, node.args[1:])
-        if base is not other or base.op != "variable" or base.data.kind != "permutation":
+        if base is not other or not base.op.variable or base.op.variable.kind != "permutation":
             continue
         positions, size = np.arange(base.size), base.size
         if (
@@ -40,5 +40,5 @@ def neighbours_in(
             gaps = abs(first(positions) - second(positions))
             if node.size > size // 2 and ((gaps == 1) | (gaps == size - 1)).all():
                 entries = table.data[:size, :size].astype(float)
-                found[variables.index(base.data)] = nearest(-entries if is_maximised else entries)
+                found[variables.index(base.op.variable)] = nearest(-entries if is_maximised else entries)
     return found

@@ -7,56 +7,58 @@ import attrs
 import numpy as np
 
 from metanneal.parts import function_kernel
-from metanneal_modeling.expressions.procedures import Placement, Procedure
+from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.kinds.lists.variable import lists_in
-from metanneal_modeling.program.memory import WORK, Memory
+from metanneal_modeling.program.cells import Input, Output, Place
 
 
 class _Kernel(NamedTuple):
     function: Any
     items: np.ndarray
     """A buffer, so that the function cannot edit the state."""
-    lists: int
-    links: int
-    owners: int
-    block: int
-    first: int
+    links: Input
+    owners: Input
+    result: Output
 
-    def run(self, memory: Memory, count: int, fresh: bool) -> int:
-        new, numbers = memory.new, len(self.items)
-        for changed in memory.dirty_in(0):
-            cell = changed - self.links
-            if 0 <= cell < numbers + self.lists and new[self.owners + cell] < self.lists:
-                count = memory.mark(self.first + new[self.owners + cell], count)
-        for output in memory.dirty[memory.ends[self.block] : count]:
-            size, cell = 0, new[self.links + numbers + output - self.first]
-            while cell < numbers:
-                self.items[size], size, cell = cell, size + 1, new[self.links + cell]
-            memory.new_reals[output] = self.function.evaluate(self.items[:size])
-            memory.counts[WORK] += 2 * size
-        return count
+    def update(self, fresh: bool) -> None:
+        links, numbers = self.links.values, len(self.items)
+        for cell in self.links.changed():
+            number = self.owners.values[cell]
+            is_due = (
+                cell >= numbers
+                if fresh
+                else number < len(self.result.values) and not self.result.is_set(number)
+            )
+            if is_due:
+                size, item = 0, links[numbers + number]
+                while item < numbers:
+                    self.items[size], size, item = item, size + 1, links[item]
+                self.result.set(number, self.function.evaluate(self.items[:size]))
+                self.result.count_work(2 * size)
 
 
 @attrs.frozen(eq=False)
-class Application(Procedure):
+class Application(Operation):
     """Its inputs are the links and each cell's list."""
 
     function: Callable[[np.ndarray], Any]
-    numbers: int
-    count: int
+    first_head: int
+
+    may_return_infinity = True
+
+    def outputs(self, *inputs: Node) -> Any:
+        return (inputs[0].size - self.first_head,), "f"
+
+    def dependencies(self, *inputs: Node) -> Any:
+        heads = np.arange(self.first_head, inputs[0].size)
+        return [(heads, heads - self.first_head)] * 2
 
     def value(self, *inputs: np.ndarray) -> list[float]:
         function = function_kernel(self.function, None)
-        return [function.evaluate(items) for items in lists_in(inputs[0], self.numbers)]
+        return [function.evaluate(items) for items in lists_in(inputs[0], self.first_head)]
 
-    def kernel(self, placement: Placement, memory: Memory) -> Any:
-        items = np.zeros(self.numbers, np.int64)
-        return _Kernel(
-            function_kernel(self.function, items),
-            items,
-            self.count,
-            placement.input_first(0),
-            placement.input_first(1),
-            placement.block,
-            placement.first,
-        )
+    def kernel(self, place: Place) -> Any:
+        items = np.zeros(self.first_head, np.int64)
+        links, owners = place.inputs
+        return _Kernel(function_kernel(self.function, items), items, links, owners, place.output)

@@ -10,12 +10,12 @@ import attrs
 import numpy as np
 
 from metanneal.parts import CompiledApart, unsigned
-from metanneal_modeling.expressions.amounts import Condition
+from metanneal_modeling.analysis.single_elements import forbidden_options
+from metanneal_modeling.analysis.structure import compared_elements, slopes_of, upper_limits
+from metanneal_modeling.analysis.tolerances import ROUNDING
+from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
-from metanneal_modeling.expressions.procedures import read_only
-from metanneal_modeling.expressions.single_elements import forbidden_options
-from metanneal_modeling.expressions.structure import compared_elements, slopes_of, upper_limits
-from metanneal_modeling.expressions.tolerances import ROUNDING
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.lists.legs import Places
 from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.kinds.lists.scan import Scan
@@ -66,7 +66,7 @@ class Guide:
 def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
     variable, slopes, limits = lists.variable, slopes_of(cost), upper_limits(conditions)
     table, places = _distances(lists, set(in_order([cost])), set(in_order(node for node, _ in conditions)))
-    lengths = [total for total, legs in lists.lengths.items() if legs.data.table is table]
+    lengths = [total for total, legs in lists.lengths.items() if legs.op.table is table]
     table = table.astype(float) if table.dtype == np.int64 else table  # A detour could overflow.
     transposed = table if _is_symmetric(table) else table.T.copy()
     sums = [total for total in lists.sums if total in limits]
@@ -110,14 +110,14 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         capacities=with_tolerance(
             np.column_stack([limits[each] for each in sums] or [np.zeros(variable.count)])
         ),
-        starts=stacked([each.data.starts[:-1] for each in scans], variable.count),
+        starts=stacked([each.op.starts[:-1] for each in scans], variable.count),
         limits=with_tolerance(stacked([limits[each] for each in scans], variable.size)),
         partners=partners,
         order=order,
         restriction_of=restriction_of,
         restrictions=restrictions,
     )
-    return Guide(facts, [each.data for each in scans])
+    return Guide(facts, [each.op for each in scans])
 
 
 def _if_used(lists: Lists, name: str) -> Any:
@@ -127,14 +127,12 @@ def _if_used(lists: Lists, name: str) -> Any:
 
 def _distances(lists: Lists, in_cost: set[Node], in_conditions: set[Node]) -> tuple[np.ndarray, Places]:
     """From a length, or else a scan, and from the objective before the constraints. Otherwise all are 0."""
-    found = [(legs, legs.data.table) for legs in lists.lengths.values()]
-    found += [
-        (scan, scan.data.step.distances) for scan in lists.scans if scan.data.step.distances is not None
-    ]
+    found = [(legs, legs.op.table) for legs in lists.lengths.values()]
+    found += [(scan, scan.op.step.distances) for scan in lists.scans if scan.op.step.distances is not None]
     for used in (in_cost, in_conditions):
         for node, table in found:
-            if node in used and len(table) == table.shape[1] > np.max(node.data.places):
-                return table, node.data.places
+            if node in used and len(table) == table.shape[1] > np.max(node.op.places):
+                return table, node.op.places
     return np.zeros((1, 1), np.int32), Places(*np.zeros((2, lists.variable.size), np.int32))
 
 
@@ -164,13 +162,15 @@ def _fixed_costs(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
     """The cost of using each list at all, from terms such as `price * (lists.sizes > 0)`."""
     costs = np.zeros(lists.variable.count)
     for node, slope in slopes.items():
-        if node.op == "elementwise" and node.shape == costs.shape and node.args[-1].is_constant:
-            is_total = node.args[0] in lists.sums or node.args[0] in lists.lengths
+        if node.shape == costs.shape and (relation := node.op.relation(node)):
+            symbol, least, total = relation if relation[1].is_constant else (relation[0], *relation[:0:-1])
+            is_total = (total in lists.sums or total in lists.lengths) and (
+                symbol == "!=" or least is relation[1]
+            )
             if (
                 is_total
-                and (
-                    node.args[-1].data == {"greater": 0, "not_equal": 0, "greater_equal": 1}.get(node.data)
-                ).all()
+                and least.is_constant
+                and (least.data == {"<": 0, "!=": 0, "<=": 1}.get(symbol)).all()
             ):
                 costs += slope
     return costs
@@ -191,11 +191,11 @@ def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray
     owners, positions = _if_used(lists, "owner"), _if_used(lists, "position")
     variable = lists.variable
     partners, order = np.full(variable.numbers, NO_PARTNER, np.int32), np.zeros(variable.numbers, np.int32)
-    pairs = compared_elements(conditions, owners, ["equal"])
+    pairs = compared_elements(conditions, owners, ["=="])
     for one, other in pairs[np.isin(pairs, variable.items).all(axis=1)]:
         if one != other and partners[one] == partners[other] == NO_PARTNER:
             partners[one], partners[other] = other, one
-    for earlier, later in compared_elements(conditions, positions, ["less", "less_equal"]):
+    for earlier, later in compared_elements(conditions, positions, ["<", "<="]):
         if partners[earlier] == later:
             order[earlier], order[later] = 1, -1
     return partners, order

@@ -7,8 +7,9 @@ import numpy as np
 
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.expressions.procedures import Placement, Procedure, read_only
-from metanneal_modeling.program.memory import Memory
+from metanneal_modeling.expressions.operation import Operation
+from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.program.cells import Input, Output, Place
 
 NOWHERE = -1
 """The place of a list's start or end where it has no depot. Legs from and to there have length 0."""
@@ -24,28 +25,30 @@ class Places(NamedTuple):
 class _Kernel(NamedTuple):
     table: np.ndarray
     places: Places
-    links: int
-    first: int
-    values: np.ndarray
+    links: Input
+    lengths: Output
 
-    def run(self, memory: Memory, count: int, fresh: bool) -> int:
+    def update(self, fresh: bool) -> None:
         origins, destinations = self.places.origins, self.places.destinations
-        for changed in memory.dirty_in(0):
-            cell = changed - self.links
-            if 0 <= cell < len(origins):
-                following = memory.new[unsigned(changed)]
-                origin, destination = origins[unsigned(cell)], destinations[unsigned(following)]
-                is_leg = following != cell and min(origin, destination) != NOWHERE
-                length = self.table[unsigned(origin), unsigned(destination)] if is_leg else 0
-                self.values[unsigned(self.first + cell)] = length
-                count = memory.mark(self.first + cell, count)
-        return count
+        for cell in self.links.changed():
+            following = self.links.values[unsigned(cell)]
+            origin, destination = origins[unsigned(cell)], destinations[unsigned(following)]
+            is_leg = following != cell and min(origin, destination) != NOWHERE
+            self.lengths.set(cell, self.table[unsigned(origin), unsigned(destination)] if is_leg else 0)
+
+
+def by_cell(*inputs: Node) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The dependencies of a result that has an element for each cell, as its inputs do."""
+    return [(np.arange(each.size),) * 2 for each in inputs]
 
 
 @attrs.frozen(eq=False)
-class Legs(Procedure):
+class Legs(Operation):
     table: np.ndarray
     places: Places
+
+    def outputs(self, *inputs: Node) -> Any:
+        return inputs[0].shape, self.table.dtype.kind
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
         (links,) = inputs
@@ -53,14 +56,19 @@ class Legs(Procedure):
         is_leg = (links != np.arange(len(links))) & (origins != NOWHERE) & (destinations != NOWHERE)
         return np.where(is_leg, self.table[origins, destinations], 0)
 
-    def kernel(self, placement: Placement, memory: Memory) -> Any:
-        values = memory.new_reals if self.table.dtype.kind == "f" else memory.new
-        places = Places(*map(read_only, self.places))
-        return _Kernel(read_only(self.table), places, placement.input_first(0), placement.first, values)
+    def bounds(self, *inputs: Node) -> Any:
+        return self.table.min(initial=0), self.table.max(initial=0)
 
+    def dependencies(self, *inputs: Node) -> Any:
+        return by_cell(*inputs)
 
-def legs_node(links: Node, legs: Legs) -> Node:
-    node = Node("procedure", [links], legs, links.shape, legs.table.dtype.kind)
-    low, high = float(min(legs.table.min(), 0)), float(max(legs.table.max(), 0))
-    node.bounds, node.has_infinite_data = (np.array(low), np.array(high)), high - low == np.inf
-    return node
+    def kernel(self, place: Place) -> Any:
+        return _Kernel(
+            read_only(self.table), Places(*map(read_only, self.places)), place.inputs[0], place.output
+        )
+
+    def numbers(self) -> np.ndarray:
+        return self.table
+
+    def with_numbers(self, numbers: np.ndarray) -> Operation:
+        return Legs(numbers, self.places)

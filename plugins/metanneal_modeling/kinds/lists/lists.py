@@ -7,17 +7,21 @@ from typing import Any, NoReturn
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.expression import Expression, expression, node_of, owner_of
+from metanneal_modeling.expressions.building import node_for
+from metanneal_modeling.expressions.data import constant, labels_only, numbers_in
 from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import Node, constant, labels_only, numbers_in
-from metanneal_modeling.expressions.operations import DTYPES
-from metanneal_modeling.expressions.procedures import square_table
+from metanneal_modeling.expressions.nodes import DTYPES, Node
+from metanneal_modeling.expressions.operation import Bounds
+from metanneal_modeling.expressions.tables import square_table
 from metanneal_modeling.kinds.lists.application import Application
-from metanneal_modeling.kinds.lists.legs import NOWHERE, Legs, Places, legs_node
+from metanneal_modeling.kinds.lists.legs import NOWHERE, Legs, Places
 from metanneal_modeling.kinds.lists.scan import Scan
 from metanneal_modeling.kinds.lists.step import traced
 from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
+from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
+from metanneal_modeling.operations.bincount import counted
+from metanneal_modeling.operations.elementwise import cast
+from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.variables import broadcast
 
 
@@ -27,13 +31,13 @@ class Lists:
     def __init__(self, variable: ListsVariable, owner: object, labels: Labels) -> None:
         self.variable, self._owner, self._labels = variable, owner, labels
         self._item_axis, self._list_axis = (variable, "items"), (variable, "lists")
-        self.links = Expression(Node("variable", (), variable, variable.shape, "i"), owner)
+        self.links = Expression(variable_node(variable), owner)
         # What has been asked for, from which the moves learn the model's structure.
-        self.lengths: dict[Node, Node] = {}
+        self.lengths: dict[Node, Any] = {}
         """The legs that each adds up."""
         self.sums: dict[Node, np.ndarray] = {}
         """The values that each adds up, if they are constant."""
-        self.scans: list[Node] = []
+        self.scans: list[Any] = []
 
     @functools.cached_property
     def sizes(self) -> Expression:
@@ -51,10 +55,10 @@ class Lists:
     def position(self) -> Expression:
         """Indexed by item: its place in its list, from 0. A number that is in no list has -1."""
         variable = self.variable
+        span = self._span(-1, 0, len(variable.items) - 1)
         positions = self._scanned(
-            lambda place, a, b: place + 1, np.full(variable.count + 1, -1), self._any_places
+            lambda place, a, b: place + 1, np.full(variable.count + 1, -1), self._any_places, span
         )
-        self._set_bounds(positions, -1, 0, len(variable.items) - 1)
         return self._by_item(positions[: variable.numbers])
 
     @functools.cached_property
@@ -89,11 +93,11 @@ class Lists:
         table = square_table("distance", distance, int(np.max(places)) + 1)
         numbers = np.setdiff1d(places, [NOWHERE])
         self._labels.name_axes(labels_only(distance), self._item_axis, self._item_axis, indexed_by=numbers)
-        known = (legs.data.table for legs in self.lengths.values())
+        known = (legs.op.table for legs in self.lengths.values())
         table = next(
             (each for each in known if each.dtype == table.dtype and np.array_equal(each, table)), table
         )
-        legs = legs_node(self.links.node, Legs(table, places))
+        legs = node_for(Legs(table, places), self.links.node)
         total = self._by_list(slice(None), expression(legs, self))
         self.lengths[total.node] = legs
         return total
@@ -119,7 +123,7 @@ class Lists:
             raise InputTypeError("scan carries one number, not a tuple. Write one scan for each value.")
         starts = broadcast("start", start, (self.variable.count,))
         values = self._scanned(step, np.append(starts, starts.min()), self._places(depot, end))
-        self.scans.append(values.node if values.node.op == "procedure" else values.node.args[0])
+        self.scans.append(values.node if isinstance(values.node.op, Scan) else values.node.args[0])
         returns = values[self.variable.numbers :]
         for node in (labels_only(start), returns.node):
             self._labels.name_axes(node, self._list_axis)
@@ -129,12 +133,11 @@ class Lists:
     def depots(self) -> Places:
         """Those of the first length or scan."""
         nodes = [*self.lengths.values(), *self.scans]
-        return nodes[0].data.places if nodes else self._places(None, None)
+        return nodes[0].op.places if nodes else self._places(None, None)
 
     def applied(self, function: Callable[[np.ndarray], Any]) -> Expression:
-        variable, inputs = self.variable, [self.links.node, self._owners.node]
-        procedure = Application(function, variable.numbers, variable.count)
-        return expression(Node("procedure", inputs, procedure, (variable.count,), "f"), self)
+        application = Application(function, self.variable.numbers)
+        return expression(node_for(application, self.links.node, self._owners.node), self)
 
     def __repr__(self) -> str:
         return f"<{self.variable.description(None)}; solution[...] gives their values>"
@@ -151,9 +154,8 @@ class Lists:
     def _owners(self) -> Expression:
         """Of every cell, the heads included."""
         count = self.variable.count
-        owners = self._scanned(lambda owner, a, b: owner, np.arange(count + 1), self._any_places)
-        self._set_bounds(owners, count, 0, count - 1)
-        return owners
+        span = self._span(count, 0, count - 1)
+        return self._scanned(lambda owner, a, b: owner, np.arange(count + 1), self._any_places, span)
 
     @property
     def _any_places(self) -> Places:
@@ -165,19 +167,23 @@ class Lists:
         self._labels.name_axes(values.node, self._item_axis)
         return values
 
-    def _set_bounds(self, values: Expression, in_no_list: int, low: int, high: int) -> None:
+    def _span(self, in_no_list: int, low: int, high: int) -> Bounds:
         variable = self.variable
         bounds = np.full((2, variable.size), float(in_no_list))
         if variable.is_optional:
             low, high = min(low, in_no_list), max(high, in_no_list)
-        bounds[:, np.append(variable.items, np.arange(variable.numbers, variable.size))] = [[low], [high]]
-        values.node.bounds = bounds[0], bounds[1]
+        bounds[:, variable.items] = [[low], [high]]
+        bounds[:, variable.numbers :] = [
+            [min(low, in_no_list)],
+            [high + 1],
+        ]  # A head's is that on the return.
+        return bounds[0], bounds[1]
 
     def _by_list(self, cells: Any, weights: Expression) -> Expression:
         """A cell in no list must weigh 0, since it is counted with the last."""
         count = self.variable.count
         bins = np.minimum(self._owners[cells], count - 1)
-        total = building.counted(node_of(bins), weights.node, count)
+        total = counted(node_of(bins), weights.node, count)
         self._labels.name_axes(total, self._list_axis)
         return expression(total, self, weights)
 
@@ -195,7 +201,9 @@ class Lists:
 
         return Places(with_heads("depot", depot), with_heads("end", depot if end is None else end))
 
-    def _scanned(self, function: Callable[..., Any], starts: np.ndarray, places: Places) -> Expression:
+    def _scanned(
+        self, function: Callable[..., Any], starts: np.ndarray, places: Places, bounds: Bounds | None = None
+    ) -> Expression:
         variable = self.variable
         real = np.concatenate([variable.items, *(each[variable.numbers :] for each in places)])
         span = int(real.min()), int(real.max())
@@ -206,9 +214,8 @@ class Lists:
         for place in step.arguments[1:3]:
             self._labels.name_values(place, self._item_axis)
         self._labels.join(step.nodes[-1])
-        procedure = Scan(step, places, starts.astype(DTYPES[step.dtype]))
-        node = Node("procedure", [self.links.node, *inputs], procedure, variable.shape, step.dtype)
-        node.has_infinite_data |= step.nodes[-1].has_infinite_data
-        if step.greatest < np.inf:
-            node.bounds = np.array(-float(step.greatest)), np.array(float(step.greatest))
-        return expression(building.cast(node, "i") if step.is_widened else node, self)
+        scan = Scan(
+            step, places, starts.astype(DTYPES[step.dtype]), bounds or (-step.greatest, step.greatest)
+        )
+        node = node_for(scan, self.links.node, *inputs)
+        return expression(cast(node, "i") if step.is_widened else node, self)

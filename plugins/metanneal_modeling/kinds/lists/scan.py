@@ -7,17 +7,13 @@ import numpy as np
 
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.evaluation import check_fits_64_bits
-from metanneal_modeling.expressions.procedures import (
-    BLOCK_OF_INPUT,
-    FIRST_OF_INPUT,
-    Placement,
-    Procedure,
-    read_only,
-)
-from metanneal_modeling.kinds.lists.legs import Places
+from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.operation import Bounds, Operation
+from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.kinds.lists.legs import Places, by_cell
 from metanneal_modeling.kinds.lists.step import Step
 from metanneal_modeling.kinds.lists.step_code import StepKernel
-from metanneal_modeling.program.memory import WORK, Memory
+from metanneal_modeling.program.cells import Input, Output, Place
 
 
 class _Kernel(NamedTuple):
@@ -25,53 +21,65 @@ class _Kernel(NamedTuple):
     places: Places
     starts: np.ndarray
     numbers: int
-    inputs: np.ndarray
-    links: int
-    first: int
-    values: np.ndarray
+    links: Input
+    any_input: Input
+    result: Output
 
-    def run(self, memory: Memory, count: int, fresh: bool) -> int:
-        for number in range(1 if fresh else len(self.inputs)):
-            for changed in memory.dirty_in(self.inputs[number, BLOCK_OF_INPUT]):
-                cell = changed - self.inputs[number, FIRST_OF_INPUT]
-                if 0 <= cell < len(self.places.origins):
-                    count = self.walk(memory, cell, count, fresh)
-        return count
+    def update(self, fresh: bool) -> None:
+        for cell in self.links.changed() if fresh else self.any_input.changed():
+            self.walk(cell, fresh)
 
-    def walk(self, memory: Memory, cell: int, count: int, fresh: bool) -> int:
+    def walk(self, cell: int, fresh: bool) -> None:
         """From a changed leg until a value stays as it is. Whatever the order of such walks, all end up right."""
-        new, values, first, numbers = memory.new, self.values, self.first, self.numbers
-        following = new[unsigned(self.links + cell)]
+        links, result, numbers = self.links.values, self.result, self.numbers
+        following = links[unsigned(cell)]
         if following == cell:
-            values[unsigned(first + cell)] = self.starts[cell - numbers if cell >= numbers else -1]
-            return memory.mark(first + cell, count)
+            result.set(cell, self.starts[cell - numbers if cell >= numbers else -1])
+            return
         if fresh and cell < numbers:
-            return count
-        value = values[unsigned(first + cell)] if cell < numbers else self.starts[unsigned(cell - numbers)]
+            return
+        value = result.values[unsigned(cell)] if cell < numbers else self.starts[unsigned(cell - numbers)]
+        steps = 0
         while True:
             origin, destination = (
                 self.places.origins[unsigned(cell)],
                 self.places.destinations[unsigned(following)],
             )
-            value, was = self.step.after(value, origin, destination, cell), new[unsigned(first + following)]
-            values[unsigned(first + following)] = value
-            memory.counts[WORK] += 1
-            if new[unsigned(first + following)] == was and not fresh:
-                return count
-            count = memory.mark(first + following, count)
+            value, steps = self.step.after(value, origin, destination, cell), steps + 1
+            if value == result.values[unsigned(following)] and not fresh:
+                break
+            result.set(following, value)
             if following >= numbers:
-                return count
-            cell, following = following, new[unsigned(self.links + following)]
+                break
+            cell, following = following, links[unsigned(following)]
+        result.count_work(steps)
 
 
 @attrs.frozen(eq=False)
-class Scan(Procedure):
+class Scan(Operation):
     """Its inputs are the links, and then the step's."""
 
     step: Step
     places: Places
     starts: np.ndarray
     """For each list, and last for the numbers in none."""
+    span: Bounds
+
+    @property
+    def may_return_infinity(self) -> bool:  # type: ignore[override]
+        return self.has_infinite_data()
+
+    def has_infinite_data(self) -> bool:
+        return self.step.nodes[-1].has_infinite_data
+
+    def outputs(self, *inputs: Node) -> Any:
+        return inputs[0].shape, self.step.dtype
+
+    def bounds(self, *inputs: Node) -> Bounds:
+        return self.span
+
+    def dependencies(self, *inputs: Node) -> Any:
+        return by_cell(*inputs)
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
         links, *of_step = inputs
@@ -87,22 +95,14 @@ class Scan(Procedure):
             cells = links[cells][links[cells] < numbers]
         return result
 
-    def kernel(self, placement: Placement, memory: Memory) -> Any:
-        def cells(dtype: str) -> np.ndarray:
-            return memory.new_reals if dtype == "f" else memory.new
-
-        size, values = len(self.places.origins), cells(self.step.dtype)
-        inputs = [
-            cells(dtype)[placement.input_first(number) :][:size]
-            for number, dtype in enumerate(self.step.input_dtypes, 1)
-        ]
+    def kernel(self, place: Place) -> Any:
+        links, *of_step = place.inputs
         return _Kernel(
-            step=self.step.kernel(inputs),
+            step=self.step.kernel([each.values for each in of_step]),
             places=Places(*map(read_only, self.places)),
-            starts=read_only(self.starts.astype(values.dtype)),
-            numbers=size - len(self.starts) + 1,
-            inputs=read_only(placement.inputs),
-            links=placement.input_first(0),
-            first=placement.first,
-            values=values,
+            starts=read_only(self.starts.astype(place.output.values.dtype)),
+            numbers=len(links.values) - len(self.starts) + 1,
+            links=links,
+            any_input=place.any_input,
+            result=place.output,
         )

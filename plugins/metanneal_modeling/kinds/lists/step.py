@@ -11,13 +11,16 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputTypeError
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.evaluation import needs_every_digit, true_value_of, value_of
-from metanneal_modeling.expressions.expression import Expression, node_of, owner_of
-from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.overflow import greatest_after, widened
-from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.analysis.overflow import greatest_after, widened
+from metanneal_modeling.expressions.building import common_dtype, folded
+from metanneal_modeling.expressions.evaluation import true_value_of, value_of
+from metanneal_modeling.expressions.nodes import Node, Placeholder, in_order
+from metanneal_modeling.expressions.operation import UNKNOWN
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.lists.step_code import StepKernel, source_of
+from metanneal_modeling.notation.expression import Expression, node_of, owner_of
+from metanneal_modeling.operations.elementwise import cast
+from metanneal_modeling.operations.view import view
 from metanneal_modeling.program.source import function_in
 
 _ON_SINGLE_NUMBERS = (
@@ -63,10 +66,7 @@ class Step:
 
 
 def _argument(dtype: str, span: tuple[int, int] | None) -> Node:
-    node = Node("argument", (), None, (), dtype)
-    low, high = span or ((0, 1) if dtype == "b" else (-np.inf, np.inf))
-    node.bounds = np.array(float(low)), np.array(float(high))
-    return node
+    return Node(Placeholder(span or UNKNOWN), (), (), dtype)
 
 
 def _result_of(function: Callable[..., Any], arguments: Sequence[Node], owner: object) -> Node:
@@ -93,20 +93,20 @@ def traced(
     """The step and its inputs. `legs` has every leg's a and b, which lie within `span`. The type may widen."""
     value, places = _argument(starts.dtype.kind, None), [_argument("i", span), _argument("i", span)]
     result = _result_of(function, [value, *places], owner)
-    while (wider := building.common_dtype([result, value])) != value.dtype:
+    while (wider := common_dtype([result, value])) != value.dtype:
         value = _argument(wider, None)
         result = _result_of(function, [value, *places], owner)
     greatest, is_widened = np.inf, False
     if value.dtype == "i":
         start = max(int(starts.max()), -int(starts.min()))
-        greatest = greatest_after(legs[0].size, building.cast(result, "i"), value, start)
+        greatest = greatest_after(legs[0].size, cast(result, "i"), value, start)
         is_widened = greatest == np.inf and not _works_on_digits(result, value)
     if is_widened:
         value = _argument("f", None)
-        result = _result_of(function, [building.cast(value, "i"), *places], owner)
+        result = _result_of(function, [cast(value, "i"), *places], owner)
     if is_widened or greatest < np.inf or value.dtype != "i":
         (result,) = widened([result], {value: greatest})
-    result, arguments = building.cast(result, value.dtype), [value, *places]
+    result, arguments = cast(result, value.dtype), [value, *places]
     inputs = _inputs_of(result, arguments)
     known = [*arguments, *inputs]
     nodes = in_order([result], known.__contains__) or [result]
@@ -119,7 +119,10 @@ def traced(
 
 def _works_on_digits(result: Node, value: Node) -> bool:
     """As for a set of flags, which only a whole number can carry."""
-    return any(needs_every_digit(node) and value in in_order([node]) for node in in_order([result]))
+    return any(
+        node.args and node.op.carried(node) is None and value in in_order([node])
+        for node in in_order([result])
+    )
 
 
 def _inputs_of(result: Node, arguments: Sequence[Node]) -> list[Node]:
@@ -127,12 +130,12 @@ def _inputs_of(result: Node, arguments: Sequence[Node]) -> list[Node]:
     nodes = in_order([result])
     on_value, on_leg, on_variable = {arguments[0]}, set(arguments), set()
     for node in nodes:
-        on_variable |= {node} if node.op == "variable" else set()
+        on_variable |= {node} if node.op.variable else set()
         for group in (on_value, on_leg, on_variable):
             group |= {node} if any(arg in group for arg in node.args) else set()
-        if node in on_leg and (node.shape or node.op not in ("argument", "elementwise", "lookup")):
+        if node in on_leg and (node.shape or not (node in arguments or node.op.reads_per_element)):
             raise InputTypeError(_ON_SINGLE_NUMBERS)
-        if node in on_value and node.op == "lookup" and not node.args[0].is_constant:
+        if node in on_value and node.op.key and not node.args[0].is_constant:
             raise InputTypeError("In a scan's step, the carried value may index only constants.")
     read = [result, *(arg for node in nodes if node in on_value for arg in node.args)]
     return [node for node in dict.fromkeys(read) if node in on_variable and node not in on_value]
@@ -143,5 +146,5 @@ def _on_all_legs(root: Node, vectors: dict[Node, Node]) -> Node:
     for node in in_order([root], vectors.__contains__):
         if any(arg in vectors for arg in node.args):
             args = [vectors.get(arg, arg) for arg in node.args]
-            vectors[node] = building.new_node(node.op, args, node.data, shape, node.dtype)
-    return vectors.get(root) or building.view(root, lambda array: np.broadcast_to(array, shape))
+            vectors[node] = folded(Node(node.op, args, shape, node.dtype))
+    return vectors.get(root) or view(root, lambda array: np.broadcast_to(array, shape))

@@ -12,7 +12,8 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_whole
-from metanneal_modeling.expressions.nodes import check_size, numbers_in
+from metanneal_modeling.expressions.data import numbers_in
+from metanneal_modeling.expressions.nodes import check_size
 from metanneal_modeling.variables import Variable
 
 

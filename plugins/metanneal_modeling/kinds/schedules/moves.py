@@ -6,9 +6,10 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
-from metanneal_modeling.expressions.procedures import read_only
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.schedules.precedences import Adjacency
 from metanneal_modeling.kinds.schedules.timing import END, MACHINES, START, TimingKernel
+from metanneal_modeling.program.cells import Place
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import INTEGERS, POSITIONS, SCHEDULE, Editor
@@ -41,7 +42,7 @@ class _Order(NamedTuple):
     """How many have been built. The latest marks what it takes along with this number."""
 
     def current(self, editor: Editor) -> int:
-        return editor.memory.old[self.timing.version] & 1
+        return self.timing.version.before[0] & 1
 
     @not_inlined
     def trace(self, editor: Editor, task: int, rng: Random) -> int:
@@ -239,9 +240,9 @@ class _ScheduleMove(ModelMove):
 
 
 def _new_order(editor: Editor, variable: Any, placement: Any) -> _Order:
-    size, machines_at = variable.size, placement.input_first(MACHINES)
+    size, machines_at = variable.size, placement.inputs[MACHINES].first
     return _Order(
-        timing=variable.timing.kernel(placement, editor.memory),
+        timing=variable.timing.kernel(Place(placement, editor.memory)),
         successors=Adjacency(*map(read_only, variable.timing.precedences.successors)),
         first=variable.first,
         positions=editor.positions[editor.domains.detail(variable.first, POSITIONS) :][:size],

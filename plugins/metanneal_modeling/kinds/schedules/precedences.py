@@ -7,7 +7,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import unsigned
-from metanneal_modeling.expressions.nodes import numbers_in
+from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.program.tables import grouped
 
 _NAMED_TASKS = 20

@@ -7,15 +7,10 @@ import numpy as np
 
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node, below_views
-from metanneal_modeling.expressions.procedures import (
-    BLOCK_OF_INPUT,
-    FIRST_OF_INPUT,
-    Placement,
-    Procedure,
-    read_only,
-)
+from metanneal_modeling.expressions.operation import Operation
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.schedules.precedences import Adjacency, Precedences
-from metanneal_modeling.program.memory import WORK, Memory
+from metanneal_modeling.program.cells import Input, Journal, Output, Place
 
 ORDER, DURATIONS, MACHINES = range(3)
 START, END = range(2)
@@ -27,9 +22,9 @@ class TimingKernel(NamedTuple):
     There are two timetables. A trial fills the one that is not current, and accepting it makes it so.
     """
 
-    order: np.ndarray
-    durations: np.ndarray
-    machines: np.ndarray
+    order: Input
+    durations: Input
+    machines: Input
     release: np.ndarray
     first_predecessor: np.ndarray
     predecessors: Adjacency
@@ -40,56 +35,49 @@ class TimingKernel(NamedTuple):
     previous_on_machine: np.ndarray
     last_on_machine: np.ndarray
     watched: np.ndarray
-    inputs: np.ndarray
-    version: int
-    """The word that counts timetables."""
-    first: int
-    is_real: int
+    version: Journal
+    """It counts timetables."""
+    starts: Output
 
-    def run(self, memory: Memory, count: int, fresh: bool) -> int:
-        version = memory.old[self.version] + 1
-        memory.write(self.version, version)
+    def update(self, fresh: bool) -> None:
+        version = self.version.before[0] + 1
+        self.version.set(0, version)
         times, previous_on_machine = self.times[version & 1], self.previous_on_machine[version & 1]
-        begin, last = 0 if fresh else self.first_change(memory), self.last_on_machine
+        order, durations, machines = self.order.values, self.durations.values, self.machines.values
+        begin, last = 0 if fresh else self.first_change(), self.last_on_machine
         self.take_over(begin, version & 1)
-        for entry in self.order[begin:]:
+        for entry in order[begin:]:
             task = unsigned(entry)
-            machine = unsigned(self.machines[task])
+            machine = unsigned(machines[task])
             previous = previous_on_machine[task] = last[machine]
             start = max(self.release[task], times[unsigned(self.first_predecessor[task]), END])
             start = max(start, times[unsigned(previous), END] + self.setup(previous, entry))
             if self.has_joins:
                 for earlier in self.predecessors.of(entry):
                     start = max(start, times[unsigned(earlier), END])
-            times[task, START], times[task, END], last[machine] = start, start + self.durations[task], entry
-        memory.counts[WORK] += len(self.order)
+            times[task, START], times[task, END], last[machine] = start, start + durations[task], entry
+        self.starts.count_work(len(order))
         for task in self.watched:
-            cell = unsigned(self.first + task)
-            if self.is_real:
-                memory.new_reals[cell] = times[unsigned(task), START]
-            else:
-                memory.new[cell] = int(times[unsigned(task), START])
-            if memory.new[cell] != memory.old[cell]:
-                count = memory.mark(self.first + task, count)
-        return count
+            if times[unsigned(task), START] != self.starts.values[unsigned(task)]:
+                self.starts.set(task, times[unsigned(task), START])
 
-    def first_change(self, memory: Memory) -> int:
+    def first_change(self) -> int:
         """The tasks before this place in the order keep their times."""
-        size = begin = len(self.order)
-        for number in range(len(self.inputs)):
-            for cell in memory.dirty_in(self.inputs[number, BLOCK_OF_INPUT]):
-                place = cell - self.inputs[number, FIRST_OF_INPUT]
-                begin = min(begin, place * (number == ORDER) if 0 <= place < size else size)
+        if len(self.durations.changed()) or len(self.machines.changed()):
+            return 0
+        begin = len(self.order.values)
+        for place in self.order.changed():
+            begin = min(begin, place)
         return begin
 
     def take_over(self, end: int, trial: int) -> None:
         """Copy the times of the tasks before `end` in the order, and find the last of them on each machine."""
         times, current_times = self.times[trial], self.times[1 - trial]
         previous_on_machine, last = self.previous_on_machine[trial], self.last_on_machine
-        last[:] = len(self.order)
-        for entry in self.order[:end]:
+        last[:] = len(self.order.values)
+        for entry in self.order.values[:end]:
             task = unsigned(entry)
-            machine = unsigned(self.machines[task])
+            machine = unsigned(self.machines.values[task])
             times[task, START], times[task, END] = current_times[task, START], current_times[task, END]
             previous_on_machine[task], last[machine] = last[machine], entry
 
@@ -98,7 +86,7 @@ class TimingKernel(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Timing(Procedure):
+class Timing(Operation):
     """Its inputs are the order, the durations as reals, and the machines, which are numbered from 0."""
 
     precedences: Precedences
@@ -107,12 +95,24 @@ class Timing(Procedure):
     """Empty if there are none."""
     machine_count: int
     is_real: bool
+    horizon: float
+    """No task starts later."""
 
     journaled_words = 1
 
     @property
-    def scratch_words(self) -> int:
+    def scratch_words(self) -> int:  # type: ignore[override]
         return 6 * (len(self.release) + 1) + self.machine_count
+
+    def outputs(self, *inputs: Node) -> Any:
+        return inputs[ORDER].shape, "f" if self.is_real else "i"
+
+    def bounds(self, *inputs: Node) -> Any:
+        return self.release, self.horizon
+
+    def dependencies(self, *inputs: Node) -> Any:
+        """Enough for moves: a task's start leads to its own place, duration and machine."""
+        return [(np.arange(each.size),) * 2 for each in inputs]
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
         order, durations, machines = inputs
@@ -131,9 +131,8 @@ class Timing(Procedure):
     def may_be_greatest(self, node: Node, elements: np.ndarray, addend: Node) -> np.ndarray:
         """No task ends later than its successors, so a makespan needs only the last ones."""
         durations = node.args[DURATIONS]
-        durations = (
-            durations.args[0] if durations.op == "elementwise" and durations.data == "to_f" else durations
-        )
+        if (shift := durations.op.shift(durations)) and shift[1] is None and not durations.op.rearrange:
+            durations = shift[0]  # It was only made real.
         if addend.is_constant and durations.is_constant:
             are_ends = np.array_equal(addend.data, durations.data[elements])
         else:
@@ -143,17 +142,15 @@ class Timing(Procedure):
         earlier, later = self.precedences.pairs.T
         return ~(np.isin(elements, earlier[np.isin(later, elements)]) & are_ends)
 
-    def kernel(self, placement: Placement, memory: Memory) -> Any:
+    def kernel(self, place: Place) -> Any:
         size, (starts, tasks) = len(self.release), self.precedences.predecessors
-        scratch = placement.first + size + self.journaled_words
-        times, previous, last = np.split(
-            memory.new[scratch:][: self.scratch_words], [4 * (size + 1), 6 * (size + 1)]
-        )
+        times, previous, last = np.split(place.scratch, [4 * (size + 1), 6 * (size + 1)])
+        order, durations, machines = place.inputs
         first_predecessor = np.where(np.diff(starts) > 0, np.append(tasks, 0)[starts[:-1]], size)
         return TimingKernel(
-            order=memory.new[placement.input_first(ORDER) :][:size],
-            durations=memory.new_reals[placement.input_first(DURATIONS) :][:size],
-            machines=memory.new[placement.input_first(MACHINES) :][:size],
+            order=order,
+            durations=durations,
+            machines=machines,
             release=read_only(self.release),
             first_predecessor=read_only(first_predecessor.astype(np.int32)),
             predecessors=Adjacency(read_only(starts), read_only(tasks)),
@@ -162,9 +159,7 @@ class Timing(Procedure):
             times=times.view(np.float64).reshape(2, -1, 2),
             previous_on_machine=previous.reshape(2, -1),
             last_on_machine=last,
-            watched=read_only(placement.watched),
-            inputs=read_only(placement.inputs),
-            version=placement.first + size,
-            first=placement.first,
-            is_real=int(self.is_real),
+            watched=place.watched,
+            version=place.journal,
+            starts=place.output,
         )

@@ -6,13 +6,16 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.bounds import range_of
+from metanneal_modeling.expressions.building import node_for
+from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.nodes import Node, check_size, constant
-from metanneal_modeling.expressions.procedures import square_table
+from metanneal_modeling.expressions.nodes import Node, check_size, range_of
+from metanneal_modeling.expressions.tables import square_table
 from metanneal_modeling.kinds.schedules.precedences import checked_precedences
 from metanneal_modeling.kinds.schedules.timing import Timing
+from metanneal_modeling.operations.elementwise import cast, elementwise
+from metanneal_modeling.operations.variable import variable_node
+from metanneal_modeling.operations.view import view
 from metanneal_modeling.variables import Variable, broadcast
 
 
@@ -22,18 +25,9 @@ class ScheduleVariable(Variable):
     durations: Node
     machines: Node
     machine_labels: np.ndarray
-    horizon: float
-    """No task starts later."""
 
     def start_times(self) -> Node:
-        inputs = (
-            Node("variable", (), self, self.shape, "i"),
-            building.cast(self.durations, "f"),
-            self.machines,
-        )
-        node = Node("procedure", inputs, self.timing, self.shape, "f" if self.timing.is_real else "i")
-        node.bounds = self.timing.release, np.full(self.shape, self.horizon)
-        return node
+        return node_for(self.timing, variable_node(self), cast(self.durations, "f"), self.machines)
 
     def answer_in(self, state: np.ndarray) -> np.ndarray:
         return Evaluator([self.start_times()])(state)[0]
@@ -90,7 +84,7 @@ def schedule_variable(
     labels, machines = _numbered(machines, shape)
     is_real = "f" in (durations.dtype, releases.dtype.kind, table.dtype.kind)
     timing = Timing(
-        checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real
+        checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real, horizon
     )
     return ScheduleVariable(
         name=name,
@@ -103,7 +97,6 @@ def schedule_variable(
         durations=durations,
         machines=machines,
         machine_labels=labels,
-        horizon=horizon,
     )
 
 
@@ -113,7 +106,7 @@ def _numbered(machines: Node, shape: tuple[int, ...]) -> tuple[np.ndarray, Node]
         raise InputTypeError("machines must be whole numbers. Use .astype(int).")
     if machines.shape not in (shape, ()):
         raise InputError(f"machines has the shape {machines.shape}, but there are {shape[0]:,} tasks.")
-    machines = building.view(building.cast(machines, "i"), lambda array: np.broadcast_to(array, shape))
+    machines = view(cast(machines, "i"), lambda array: np.broadcast_to(array, shape))
     low, high = range_of(machines)
     if low < 0:
         raise InputError(
@@ -124,5 +117,5 @@ def _numbered(machines: Node, shape: tuple[int, ...]) -> tuple[np.ndarray, Node]
         return labels, constant(places)
     check_size([int(high) + 1])
     # A rounded real could pass its inferred bound by one.
-    within = building.elementwise("minimum", building.elementwise("maximum", machines, 0), int(high))
+    within = elementwise("minimum", elementwise("maximum", machines, 0), int(high))
     return np.arange(int(high) + 1), within

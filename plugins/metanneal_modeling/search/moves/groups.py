@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned
+from metanneal_modeling.analysis.single_elements import option_costs
 from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.procedures import read_only
-from metanneal_modeling.expressions.single_elements import option_costs
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.program.stages import Pool
@@ -27,10 +27,10 @@ _EXCHANGE, _CLOSE, _REPLACE, _OPEN = range(4)
 
 def costs_by_variable(cost: Node) -> dict[str, np.ndarray]:
     """For the choices whose elements have costs of their own: each one's cost for each option."""
-    choices = (node for node in in_order([cost]) if node.op == "variable" and node.data.kind == "choices")
-    counts = {node: int(node.data.high.max()) + 1 for node in choices if node.size}
+    choices = (node for node in in_order([cost]) if node.op.variable and node.op.variable.kind == "choices")
+    counts = {node: int(node.op.variable.high.max()) + 1 for node in choices if node.size}
     tables = {
-        node.data.name: option_costs(cost, node, count)
+        node.op.variable.name: option_costs(cost, node, count)
         for node, count in counts.items()
         if count <= _MOST_OPTIONS
     }

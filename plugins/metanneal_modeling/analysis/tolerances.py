@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from metanneal_modeling.expressions.bounds import bounds_of
-from metanneal_modeling.expressions.building import elementwise, with_args
-from metanneal_modeling.expressions.nodes import Node, constant, in_order
+from metanneal_modeling.expressions.data import constant
+from metanneal_modeling.expressions.nodes import Node, bounds_of, in_order
+from metanneal_modeling.expressions.operation import WHOLE
+from metanneal_modeling.operations.elementwise import elementwise
 
 ROUNDING = 2.0**-48
 """Of the terms of a row: sixteen times the spacing of reals, so that 0.1 + 0.2 <= 0.3 holds."""
@@ -12,20 +13,6 @@ _MOST_ROUNDING = 0.25
 """Whole numbers differ by more."""
 _EQUALITY, _LARGE_EQUALITY = 1e-6, 1e-9
 """A search cannot meet an equality of real variables exactly. These are shares of a small and a large row."""
-
-_KEEPING_WHOLE = (
-    "add",
-    "subtract",
-    "multiply",
-    "square",
-    "negative",
-    "absolute",
-    "minimum",
-    "maximum",
-    "where",
-)
-_ROUNDING_OPERATIONS = ("floor", "ceil", "rint", "trunc", "sign", "floor_divide", "to_f")
-WHOLE, DISCRETE, CONTINUOUS = range(3)
 
 
 class Granularity:
@@ -36,22 +23,8 @@ class Granularity:
 
     def of(self, root: Node) -> int:
         for node in in_order([root], lambda node: node.dtype != "f" or node in self._known):
-            self._known[node] = self._inferred(node, max((self.of(arg) for arg in node.args), default=WHOLE))
+            self._known[node] = node.op.granularity(max(map(self.of, node.args), default=WHOLE))
         return self._known.get(root, WHOLE)
-
-    def _inferred(self, node: Node, of_args: int) -> int:
-        match node.op:
-            case "variable":
-                return CONTINUOUS
-            case "constant":
-                return WHOLE if (node.data == np.floor(node.data)).all() else DISCRETE
-            case "elementwise" if node.data in _ROUNDING_OPERATIONS:
-                return WHOLE
-            case "elementwise" if node.data in _KEEPING_WHOLE:
-                return of_args
-            case "elementwise" | "apply" | "procedure":
-                return max(of_args, DISCRETE)
-        return of_args
 
 
 class Tolerances:
@@ -84,14 +57,15 @@ class Tolerances:
 
     def _terms(self, root: Node) -> Node:
         """The sum of the sizes of what it adds up, which its rounding error follows even where they cancel."""
-        for node in in_order([root], lambda node: node in self._sizes or not _passes_sizes_on(node)):
-            args = [self._sizes.get(arg) or _absolute(arg) for arg in node.args]
-            if node.op == "elementwise" and node.data in ("subtract", "negative"):
-                self._sizes[node] = elementwise("add", *args) if len(args) > 1 else args[0]
-            else:
-                self._sizes[node] = with_args(
-                    node, [node.args[0], args[1]] if node.op == "bincount" else args
-                )
+        for node in in_order(
+            [root], lambda node: node in self._sizes or node.dtype != "f" or not node.op.adds_up(node)
+        ):
+            carried = node.op.carried(node) or ()
+            args = [
+                self._sizes.get(arg) or _absolute(arg) if at in carried else arg
+                for at, arg in enumerate(node.args)
+            ]
+            self._sizes[node] = node.op.on_sizes(node, args)
         return self._sizes.get(root) or _absolute(root)
 
 
@@ -103,14 +77,3 @@ def _limit(left: Node, right: Node) -> np.ndarray | None:
 
 def _absolute(node: Node) -> Node:
     return elementwise("absolute", node)
-
-
-def _passes_sizes_on(node: Node) -> bool:
-    if node.dtype != "f":
-        return False
-    if node.op == "elementwise":
-        return node.data in ("add", "subtract", "negative", "multiply") or (
-            node.data == "divide" and node.args[1].is_constant
-        )
-    adds_up = (node.op, node.data) == ("accumulate", "add") or (node.op == "reduce" and node.data[0] == "sum")
-    return adds_up or node.op in ("view", "concatenate", "bincount")

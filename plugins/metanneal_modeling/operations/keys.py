@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.expressions.nodes import Node
-
 
 class Slot:
     """Stands for an expression in the key of a `lookup`."""
@@ -15,11 +13,6 @@ class Slot:
 def filled_key(key: tuple[Any, ...], indices: Sequence[Any]) -> tuple[Any, ...]:
     remaining = iter(indices)
     return tuple(next(remaining) if item is Slot else item for item in key)
-
-
-def key_at_zero(node: Node) -> tuple[Any, ...]:
-    """A lookup's key with zeros in place of the expressions."""
-    return filled_key(node.data, [np.broadcast_to(0, index.shape) for index in node.args[1:]])
 
 
 def first_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
@@ -44,13 +37,12 @@ def _axes_taken(item: Any) -> int:
     return item.ndim if _is_mask(item) else int(item is not None and item is not ...)
 
 
-def axes_after_indices(node: Node) -> int:
-    """How many axes of a lookup's result follow those of the index arrays, by NumPy's rule."""
-    key = key_at_zero(node)
+def axes_after_indices(key: tuple[Any, ...], dimensions: int, of_result: int) -> int:
+    """How many axes of a result follow those of the index arrays, by NumPy's rule. The key has no `Slot`."""
     advanced = [
         at for at, item in enumerate(key) if not (item is None or item is ... or isinstance(item, slice))
     ]
     first, before = advanced[0], 0
     if advanced[-1] - first < len(advanced):
-        before = first_axes(key, len(node.args[0].shape))[first] + sum(item is None for item in key[:first])
-    return len(node.shape) - before - max(1 if _is_mask(key[at]) else np.ndim(key[at]) for at in advanced)
+        before = first_axes(key, dimensions)[first] + sum(item is None for item in key[:first])
+    return of_result - before - max(1 if _is_mask(key[at]) else np.ndim(key[at]) for at in advanced)

@@ -12,12 +12,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_whole
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.bounds import range_of
-from metanneal_modeling.expressions.expression import Expression, expression, matmul, node_of, owner_of
-from metanneal_modeling.expressions.indexing import describe_range
-from metanneal_modeling.expressions.nodes import check_is_plain, check_size, constant
-from metanneal_modeling.expressions.operations import UFUNCS
+from metanneal_modeling.expressions.building import node_for, numpy_errors
+from metanneal_modeling.expressions.data import check_is_plain, constant
+from metanneal_modeling.expressions.nodes import check_size, range_of
+from metanneal_modeling.notation.expression import Expression, expression, matmul, node_of, owner_of
+from metanneal_modeling.operations.accumulate import ACCUMULATING, accumulated
+from metanneal_modeling.operations.bincount import counted, inverse
+from metanneal_modeling.operations.concatenate import Concatenate
+from metanneal_modeling.operations.elementwise import UFUNCS, cast, elementwise
+from metanneal_modeling.operations.reduce import reduced
+from metanneal_modeling.operations.view import view
 
 _LARGEST_MEMBERSHIP_TABLE = 1_000_000
 _REARRANGEMENTS = (
@@ -54,7 +58,7 @@ def _wrapped(value: Any) -> Any:
 
 def _reduction(name: str) -> Callable[..., Any]:
     def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return expression(building.reduced(name, node_of(a), axis, keepdims), a)
+        return expression(reduced(name, node_of(a), axis, keepdims), a)
 
     return reduce
 
@@ -85,7 +89,7 @@ def _cumsum(a: Any, axis: int | None = None) -> Any:
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None or y is None:
         raise _unsupported("nonzero")
-    return expression(building.elementwise("where", *map(node_of, (condition, x, y))), condition, x, y)
+    return expression(elementwise("where", *map(node_of, (condition, x, y))), condition, x, y)
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -103,7 +107,7 @@ def _round(a: Any, decimals: int = 0) -> Any:
 
 def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
     arrays = [_wrapped(each).ravel() if axis is None else each for each in arrays]
-    return expression(building.concatenated(list(map(node_of, arrays)), axis or 0), arrays)
+    return expression(node_for(Concatenate(axis or 0), *map(node_of, arrays)), arrays)
 
 
 def _stack(arrays: Any, axis: int = 0) -> Any:
@@ -157,31 +161,14 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
             f"np.bincount takes a vector of whole numbers, and weights of the same shape, not {bins.shape} "
             f"and {values.shape}. Flatten them with .ravel()."
         )
-    size, (low, high) = check_whole("minlength", minlength), range_of(bins)
+    size = check_whole("minlength", minlength)
     if bins.is_constant and bins.size:
-        size = max(size, int(high) + 1)
-    if low < 0 or (high >= size and bins.size):
-        mend = "Keep them from being negative" if low < 0 else f"Pass minlength={high + 1:.0f}, or clip them"
-        mend = mend if high < np.inf else "Clip them"
-        raise InputError(
-            f"The values in np.bincount can be {describe_range(low, high)}, but there are {size:,} bins, and "
-            f"shapes never depend on the state. {mend}."
-        )
-    return expression(building.counted(bins, values, size), x, weights)
+        size = max(size, int(bins.data.max()) + 1)
+    return expression(counted(bins, values, size), x, weights)
 
 
 def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
-    base = a.node
-    while base.op == "bincount" and base.data == "inverse":
-        base = base.args[0]
-    if base.op != "variable" or base.data.kind != "permutation":
-        raise InputTypeError(
-            "np.argsort works only on a whole permutation variable, whose inverse it gives. To order other "
-            "values x, index them by a permutation p, and require np.diff(x[p]) >= 0."
-        )
-    inverse = building.counted(a.node, constant(np.arange(a.size)), a.size)
-    inverse.data, inverse.bounds = "inverse", (np.array(0.0), np.array(a.size - 1.0))
-    return expression(inverse, a)
+    return expression(inverse(a.node), a)
 
 
 def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
@@ -286,10 +273,10 @@ def _rearranged(function: Any, array: Expression, rest: tuple[Any, ...], options
         raise InputTypeError(f"np.{name} takes one array if that is an expression. Call it for each.")
     check_is_plain(given)
     rest, options = copy.deepcopy((rest, options))  # In case the caller changes them later.
-    with building.numpy_errors():
+    with numpy_errors():
         if function in _SIZES:  # NumPy would take minutes over a huge one, even of empty elements.
             check_size([_SIZES[function](array, *rest, **options)])
-    return expression(building.view(array.node, lambda each: function(each, *rest, **options)), array)
+    return expression(view(array.node, lambda each: function(each, *rest, **options)), array)
 
 
 def _repeated_size(a: Expression, repeats: Any, axis: int | None = None) -> int:
@@ -313,7 +300,7 @@ def call_function(function: Any, args: tuple[Any, ...], options: dict[str, Any])
         inspect.signature(_FUNCTIONS[function]).bind(*args, **options)
     except TypeError as error:
         raise InputTypeError(f"np.{name} on an expression: {error}. Leave that argument out.") from None
-    with building.numpy_errors():
+    with numpy_errors():
         return _FUNCTIONS[function](*args, **options)
 
 
@@ -342,11 +329,11 @@ def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options:
         return matmul(*operands)
     nodes = list(map(node_of, operands))
     if method == "reduce" and name in _REDUCTIONS:
-        return expression(building.reduced(_REDUCTIONS[name], nodes[0], axis, keepdims), *operands)
-    if method == "accumulate" and name in ("add", "minimum", "maximum"):
-        return expression(building.accumulated(name, nodes[0], axis or 0), *operands)
+        return expression(reduced(_REDUCTIONS[name], nodes[0], axis, keepdims), *operands)
+    if method == "accumulate" and name in ACCUMULATING:
+        return expression(accumulated(name, nodes[0], axis or 0), *operands)
     if name in _LOGICAL:
-        name, nodes = _LOGICAL[name], [building.cast(node, "b") for node in nodes]
+        name, nodes = _LOGICAL[name], [cast(node, "b") for node in nodes]
     if method != "__call__" or name not in UFUNCS:
         raise _unsupported(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
-    return expression(building.elementwise(name, *nodes), *operands)
+    return expression(elementwise(name, *nodes), *operands)

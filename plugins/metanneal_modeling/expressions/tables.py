@@ -1,53 +1,13 @@
-"""Operations that bring their own incremental code, such as a walk along lists or the timing of a schedule."""
+"""Large constant tables that kernels read directly, such as distances. They do not count as terms."""
 
-from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_modeling.expressions.nodes import Node, check_is_plain
+from metanneal_modeling.expressions.data import check_is_plain
 
 MAX_TABLE_SIDE = 20_000
-BLOCK_OF_INPUT, FIRST_OF_INPUT = range(2)
-
-
-class Placement(NamedTuple):
-    """Where a procedure's cells lie in memory. Its journaled words follow them, and then its scratch words."""
-
-    block: int
-    first: int
-    inputs: np.ndarray
-    """For each input, its block and its first cell."""
-    watched: np.ndarray
-    """The elements that later stages read. Only those need to be kept up to date."""
-
-    def input_first(self, number: int) -> int:
-        return int(self.inputs[number, FIRST_OF_INPUT])
-
-
-class Procedure(ABC):
-    """Its inputs and its result are vectors. Counted from the end, each element depends on that of each input."""
-
-    journaled_words = 0
-    """Of its own, which are undone with a rejected change."""
-
-    @property
-    def scratch_words(self) -> int:
-        """Of its own, which nothing else touches."""
-        return 0
-
-    @abstractmethod
-    def value(self, *inputs: np.ndarray) -> Any:
-        """In plain Python and NumPy, which defines what it means."""
-
-    @abstractmethod
-    def kernel(self, placement: Placement, memory: Any) -> Any:
-        """With `run(memory, count, fresh)`, which marks the cells that it writes and returns their new count."""
-
-    def may_be_greatest(self, node: Node, elements: np.ndarray, addend: Node) -> np.ndarray:
-        """For these elements of the result, whether each plus its addend may exceed all the others."""
-        return np.ones(elements.shape, bool)
 
 
 def compact(table: np.ndarray) -> np.ndarray:

@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal_modeling.expressions.building import counted, elementwise, reduced, reshaped, view
-from metanneal_modeling.expressions.nodes import Node, check_size, constant
+from metanneal_modeling.expressions.data import constant
+from metanneal_modeling.expressions.nodes import Node, check_size
+from metanneal_modeling.operations.bincount import counted
+from metanneal_modeling.operations.elementwise import elementwise
+from metanneal_modeling.operations.reduce import reduced
+from metanneal_modeling.operations.view import reshaped, view
 
 
 def _check_shapes(left: tuple[int, ...], right: tuple[int, ...]) -> None:

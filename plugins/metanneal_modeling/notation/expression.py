@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
-from metanneal_modeling.expressions import building
-from metanneal_modeling.expressions.bounds import range_of
-from metanneal_modeling.expressions.indexing import describe_range, indexed
-from metanneal_modeling.expressions.nodes import Node, constant, numbers_in
-from metanneal_modeling.expressions.operations import DTYPES
-from metanneal_modeling.expressions.products import matrix_product, sparse_product
+from metanneal_modeling.expressions.building import numpy_errors
+from metanneal_modeling.expressions.data import constant, numbers_in
+from metanneal_modeling.expressions.nodes import DTYPES, Node, describe_range, range_of
+from metanneal_modeling.notation.products import matrix_product, sparse_product
+from metanneal_modeling.operations.elementwise import cast, elementwise
+from metanneal_modeling.operations.lookup import indexed
 
 
 def node_of(value: Any) -> Node:
@@ -56,7 +56,7 @@ def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., "Exp
                 "each element. Write @ for a product. For each element, make it an array first, with "
                 "scipy.sparse.csr_array(matrix) or np.asarray(matrix)."
             )
-        return expression(building.elementwise(ufunc.__name__, *map(node_of, ordered)), *operands)
+        return expression(elementwise(ufunc.__name__, *map(node_of, ordered)), *operands)
 
     return method
 
@@ -107,7 +107,7 @@ class Expression:
         return self.transpose()
 
     def __repr__(self) -> str:
-        what = f"variable {self.node.data.name}" if self.node.op == "variable" else "expression"
+        what = f"variable {self.node.op.variable.name}" if self.node.op.variable else "expression"
         return f"<{what} of shape {self.shape} and type {self.dtype}; solution[...] gives its value>"
 
     def __len__(self) -> int:
@@ -159,12 +159,12 @@ class Expression:
     __float__ = __index__
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        from metanneal_modeling.expressions.numpy_functions import call_ufunc
+        from metanneal_modeling.notation.numpy_functions import call_ufunc
 
         return call_ufunc(ufunc, method, operands, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        from metanneal_modeling.expressions.numpy_functions import call_function
+        from metanneal_modeling.notation.numpy_functions import call_function
 
         return call_function(function, args, options)
 
@@ -207,11 +207,11 @@ class Expression:
 
     def astype(self, dtype: Any) -> "Expression":
         """Any whole or real type gives int64 or float64. A whole type must hold every value."""
-        with building.numpy_errors():
+        with numpy_errors():
             kind = np.dtype(dtype).kind.replace("u", "i")
         if kind not in DTYPES:
             raise InputTypeError(f"An expression can be bool, int or float, not {dtype!r:.40}.")
-        node = building.cast(self.node, kind)
+        node = cast(self.node, kind)
         if kind == "i" and np.dtype(dtype) != np.int64:
             (low, high), limits = range_of(node), np.iinfo(dtype)
             if low < limits.min or high > limits.max:

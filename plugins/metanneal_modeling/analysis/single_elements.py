@@ -1,27 +1,17 @@
 """Tabulates the conditions and costs that read one element of a variable alone, for each of its values."""
 
-import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from metanneal_modeling.expressions.amounts import Condition
+from metanneal_modeling.analysis.structure import slopes_of
+from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.evaluation import value_of
-from metanneal_modeling.expressions.nodes import Node, in_order
-from metanneal_modeling.expressions.structure import is_linear, slopes_of
+from metanneal_modeling.expressions.nodes import Node, bounds_of, in_order
 
 _MOST_WORK = 100_000_000
 _WORK_OF_A_NODE = 1000
 """In elements. A model that would take more work goes without the table, which only guides moves."""
-
-
-def _is_elementwise_lookup(node: Node) -> bool:
-    return (
-        node.op == "lookup"
-        and node.args[0].is_constant
-        and len(node.data) == len(node.args[0].shape)
-        and not any(item is None or item is ... or isinstance(item, slice) for item in node.data)
-    )
 
 
 def _sole_elements(roots: Sequence[Node], base: Node) -> dict[Node, np.ndarray]:
@@ -32,14 +22,8 @@ def _sole_elements(roots: Sequence[Node], base: Node) -> dict[Node, np.ndarray]:
         args = [arg for arg in node.args if not arg.is_constant]
         if not args or not all(arg in read for arg in args):
             continue
-        firsts, lasts = zip(*(read[arg] for arg in args), strict=True)
-        if node.op == "view":
-            read[node] = node.data(firsts[0]), node.data(lasts[0])
-        elif node.op == "reduce" and args[0].size:
-            read[node] = firsts[0].min(axis=node.data[1]), lasts[0].max(axis=node.data[1])
-        elif node.op == "elementwise" or _is_elementwise_lookup(node):
-            first, last = functools.reduce(np.minimum, firsts), functools.reduce(np.maximum, lasts)
-            read[node] = np.broadcast_to(first, node.shape), np.broadcast_to(last, node.shape)
+        if span := node.op.elements_read(node, [read[arg] for arg in args]):
+            read[node] = span
     found = {root: np.where(np.equal(*read[root]), read[root][0], -1) for root in roots if root in read}
     return {root: each.ravel() for root, each in found.items() if (each >= 0).any()}
 
@@ -60,10 +44,9 @@ def _values_by_option(
 
 def forbidden_options(conditions: Sequence[Condition], base: Node, count: int) -> np.ndarray:
     """For each element and each value below `count`, whether that alone breaks a condition."""
-    assert base.bounds is not None
     sole = _sole_elements([node for node, _ in conditions], base)
     forbidden = np.zeros((base.size, count), bool)
-    for option, values in enumerate(_values_by_option(list(sole), base, count, base.bounds)):
+    for option, values in enumerate(_values_by_option(list(sole), base, count, bounds_of(base))):
         for node, is_negated in conditions:
             if node in sole:
                 forbidden[sole[node][(sole[node] >= 0) & (values[node].ravel() == is_negated)], option] = True
@@ -73,7 +56,7 @@ def forbidden_options(conditions: Sequence[Condition], base: Node, count: int) -
 def option_costs(cost: Node, base: Node, count: int) -> np.ndarray | None:
     """For each element and each value below `count`, the terms of the cost that read it alone. None without any."""
     slopes = slopes_of(cost)
-    sole = _sole_elements([node for node in slopes if not is_linear(node)], base)
+    sole = _sole_elements([node for node in slopes if not node.op.is_linear(node)], base)
     columns = []
     for values in _values_by_option(list(sole), base, count, (np.array(0), np.array(count - 1))):
         column = np.zeros(base.size + 1)  # The last entry takes the terms that read several elements.

@@ -1,0 +1,1 @@
+"""NumPy notation on expressions: its operators, methods and functions."""
