@@ -18,6 +18,7 @@ def check_problem(problem: Problem, *, steps: int = 500, seed: int = 0, compiles
 
     - Every delta equals the difference of two full evaluations, and every undo is exact.
     - Neither proposing nor scoring edits the state, and no move leaves the space.
+    - For a model's problem, that full evaluation is NumPy's, and each operation keeps to its shape and bounds.
     - The parts keep nothing from one run to the next.
     - Stopping a sum early changes no decision.
     - With `compiles`, they compile, and then give the same chain as when interpreted.
@@ -34,10 +35,15 @@ def _check_at(problem: Problem, schedule: Schedule | str, steps: int, seed: int,
     if compiles and not first.compiled:
         raise AssertionError(f"The problem ran interpreted: {first.why_interpreted}.")
     tolerance = max((cost.precision for cost, _ in problem.costs), default=Cost.precision)
+    early = in_full, first
+    if len(problem.weighted_moves) > 1 and in_full.moves != first.moves:
+        # Stopping early saves work, and the mix of moves adapts to that.
+        fixed = settings | {"adapt": False}
+        early = anneal(problem, trace="proposals", **fixed), anneal(problem, **fixed)
     comparisons = [
         (first, second, "Two runs with one seed differ, so a part keeps state or draws from elsewhere."),
         (checked, in_full, "The compiled and the interpreted chain differ."),
-        (in_full, first, "Stopping early changes the chain, so a cost gives up before it is past the limit."),
+        (*early, "Stopping early changes the chain, so a cost gives up before it is past the limit."),
     ]
     # Replicas make other steps than a single state, which a trace of proposals needs.
     for one, other, fault in comparisons if first.replicas is None else comparisons[:2]:

@@ -16,7 +16,7 @@ def value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
 
 def checked_value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
     """An operation must keep to the shape and the bounds that it has declared, since indices rely on them."""
-    value, name = value_of(node, args), type(node.op).__name__
+    value, name = value_of(node, args), node.op.title
     if value.shape != node.shape:
         raise MetannealError(f"{name}'s value has the shape {value.shape}, but its outputs say {node.shape}.")
     if node.args and node.op.carried(node) is None and not node.op.is_elementwise:

@@ -82,6 +82,11 @@ class Operation(ABC):
     may_return_infinity: bool = False
     """Whether that is a way to forbid, and not the fault of arithmetic."""
 
+    @property
+    def title(self) -> str:
+        """For messages."""
+        return type(self).__name__
+
     def converted(self, *inputs: "Node") -> Sequence["Node"]:
         """The inputs in the types and shapes that it works on."""
         return inputs

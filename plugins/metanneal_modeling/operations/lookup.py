@@ -24,7 +24,7 @@ from metanneal_modeling.program.terms import Term, number, parameter, read, rear
 class Lookup(Operation):
     """Its first input, indexed by the others."""
 
-    key: tuple[Any, ...]
+    key: tuple[Any, ...] = (Slot,)
 
     reads_per_element = True
 

@@ -7,22 +7,27 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.errors import MetannealError
 from metanneal_modeling.expressions.building import node_for
-from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.nodes import DTYPES, Node
 from metanneal_modeling.expressions.operation import UNKNOWN, Bounds, Operation
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import view
 from metanneal_modeling.program.cells import Place
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class _EndToEnd(Operation):
     inner: Operation
     results: Sequence[tuple[tuple[int, ...], str]]
 
+    def __attrs_post_init__(self) -> None:
+        for name in ("journaled_words", "scratch_words"):
+            object.__setattr__(self, name, getattr(self.inner, name))
+
     @property
-    def journaled_words(self) -> int:  # type: ignore[override]
-        return self.inner.journaled_words
+    def title(self) -> str:
+        return self.inner.title
 
     def converted(self, *inputs: Node) -> Sequence[Node]:
         return self.inner.converted(*inputs)
@@ -57,6 +62,12 @@ class _EndToEnd(Operation):
 
 def results_of(op: Operation, *inputs: Node) -> Node | list[Node]:
     results = op.outputs(*op.converted(*inputs))
+    for result in results if isinstance(results, list) else [results]:
+        if len(result) != 2 or not isinstance(result[0], tuple) or result[1] not in list(DTYPES):
+            raise MetannealError(
+                f"{op.title}'s outputs must be a shape and 'b', 'i' or 'f', or a list of such pairs, "
+                f"not {results!r:.60}."
+            )
     if not isinstance(results, list):
         return node_for(op, *inputs)
     joined, first, nodes = node_for(_EndToEnd(op, results), *inputs), 0, []

@@ -66,7 +66,7 @@ def _declared_edges(node: Node, pairs: Any, firsts: Sequence[int], own: np.ndarr
         ]
     except (IndexError, ValueError) as error:
         raise MetannealError(
-            f"{type(node.op).__name__}'s dependencies must be two arrays of flat positions for each input: {error}"
+            f"{node.op.title}'s dependencies must be two arrays of flat positions for each input: {error}"
         ) from None
 
 
