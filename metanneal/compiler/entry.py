@@ -11,7 +11,16 @@ import numpy as np
 
 from metanneal.compiler.backend.host import jit_is_disabled
 from metanneal.compiler.errors import UntestedNumbaError, untested_numba_guard
-from metanneal.compiler.layout import ONE_THREAD, JitFunction, Seen, is_packed, needs_one_thread, pack
+from metanneal.compiler.layout import (
+    ONE_THREAD,
+    DirectFunction,
+    JitFunction,
+    Layout,
+    Seen,
+    is_packed,
+    needs_one_thread,
+    pack,
+)
 from metanneal.compiler.timing import clock_stopped
 from metanneal.digests import UserCode
 from metanneal.errors import MetannealWarning
@@ -38,10 +47,13 @@ class CompiledApart:
 
     Compiled callers know only its address, so they need not be compiled again when it changes. The arguments
     may be numbers, arrays and kernels, such as `rng`.
+
+    `directly` is for generated code that serves one run. A method of numbers is then compiled in a fraction of a
+    second and kept only in memory. Any function in it that is too much for that is still compiled by numba.
     """
 
-    def __init__(self, method: Any, *example_args: Any) -> None:
-        self.method, self.example_args = method, example_args
+    def __init__(self, method: Any, *example_args: Any, directly: bool = False) -> None:
+        self.method, self.example_args, self.directly = method, example_args, directly
 
     def __call__(self, *args: Any) -> Any:
         return self.method(*args)
@@ -50,6 +62,9 @@ class CompiledApart:
     def compiled_form(self) -> Any:
         seen: Seen = {}
         layout, block = pack(self.method.__self__, seen)
+        self._block = block
+        if self.directly and (code := _compile_directly(self.method.__func__, layout, self.example_args)):
+            return _CallEntry(DirectFunction(code, needs_one_thread(seen)), block.ctypes.data).call
         layouts = [pack(arg, {})[0] if is_packed(arg) else None for arg in self.example_args]
         pairs = list(zip(layouts, self.example_args, strict=True))
         # Kernels go by their address, since numba would count references to an array at every call.
@@ -57,7 +72,6 @@ class CompiledApart:
         entry = compile_for(
             self.method.__func__, (layout, *(own or type_key(arg) for own, arg in pairs)), args
         )
-        self._block = block
         function = JitFunction(entry, *args)
         if any(layouts):
             from metanneal.compiler.backend.lowering import with_kernel_arguments
@@ -65,6 +79,19 @@ class CompiledApart:
             function.signature = with_kernel_arguments(function.signature, [None, *layouts])
         function.needs_one_thread = needs_one_thread(seen)
         return _CallEntry(function, args[0]).call
+
+
+def _compile_directly(method: Any, kernel: Layout, examples: Sequence[Any]) -> Any:
+    with clock_stopped(), untested_numba_guard():
+        from metanneal.compiler.backend.direct.machine_code import machine_code
+
+        return machine_code(method, kernel, examples, _compile_by_numba)
+
+
+def _compile_by_numba(function: Any, examples: Sequence[Any]) -> Any:
+    """For numbers like these, and the addresses of kernels with these layouts."""
+    kinds = tuple(each if isinstance(each, Layout) else type_key(each) for each in examples)
+    return compile_for(function, kinds, [0 if isinstance(each, Layout) else each for each in examples])
 
 
 class _CallEntry(NamedTuple):

@@ -73,6 +73,14 @@ class JitFunction:
             return self.dispatcher(*args)
 
 
+class DirectFunction(JitFunction):
+    """Code from the direct compiler, which only compiled code can call. Holding this keeps it in memory."""
+
+    def __init__(self, code: Any, needs_one_thread: bool) -> None:
+        self.code, self.signature, self.address = code, code.signature, code.address
+        self.needs_one_thread = needs_one_thread
+
+
 class Arguments(tuple[Any, ...]):
     """Data for a user's function. Named tuples among them are numba's own, and not kernels."""
 
@@ -162,7 +170,7 @@ def _describe_argument(value: Any, words: list[int], seen: Seen) -> Layout:
 def needs_one_thread(seen: Seen) -> bool:
     """Whether any kernel that was described holds such a function."""
     return any(
-        type(field) is JitFunction and field.needs_one_thread
+        isinstance(field, JitFunction) and field.needs_one_thread
         for kernel, _, _ in seen.values()
         for field in kernel
     )

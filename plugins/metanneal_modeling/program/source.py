@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metanneal.parts import not_inlined
 from metanneal_modeling.program import memory, runtime
 from metanneal_modeling.program.terms import Formula
 
-# numba takes about as long for each statement, so a stage gets only the names that it uses.
+_MOST_INLINED = 16
+"""Calls of stages slow a step by a twentieth, but the time to compile one function grows faster than its size."""
+# A stage gets only the names that it uses.
 _NAMES = {
     **{name: f"memory.{name}" for name in ("links", "numbers", "real_numbers", "new", "new_reals")},
     "old": "memory.new if fresh else memory.old",
@@ -73,10 +76,9 @@ class Effect(NamedTuple):
 
 _EFFECTS = {
     "total i": Effect(
-        # Storing at every term keeps LLVM from using vector gathers, which are slow on many processors.
-        "total += now - was\nnew[u(target)] = total",
-        "target = links[u(at + FIRST)]\ntotal = new[u(target)]",
-        "count = memory.mark(target, count)",
+        "gained, lost = gained + now, lost + was",
+        "target, gained, lost = links[u(at + FIRST)], 0, 0",
+        "new[u(target)] += gained if fresh else gained - lost\ncount = memory.mark(target, count)",
     ),
     "total f": Effect(
         _REAL_TOTAL,
@@ -156,7 +158,7 @@ def _pass(effect_name: str, formula: Formula, number: int, own: int | None) -> s
     for moment in moments:
         for suffix, code in zip(("", "_bin"), formula.code, strict=False):
             each.append(f"{moment}{suffix} = {code.replace('@', f'{moment}_')}")
-    if effect_name.startswith(("total", "sum", "scatter")):
+    if effect_name.startswith(("total f", "sum", "scatter")):
         each.append(f"was = {'0.0' if effect_name.endswith('f') else '0'} if fresh else was")
     once = [] if own is None else [_cell_load(formula, own, "cell", moment) for moment in moments]
     if compares_rows:
@@ -211,6 +213,10 @@ def module_source(stages: Sequence[str]) -> str:
         for at in range(len(stages))
     ]
     functions = [source.replace("NAME", f"stage{at}") for at, source in enumerate(stages)]
+    if len(stages) > _MOST_INLINED:
+        functions += [
+            f"stage{at} = not_inlined(stage{at})\n" for at, each in enumerate(stages) if "def " in each
+        ]
     return "".join(
         [*functions, "def run_stage(code, kernel, at, count, fresh):\n", *calls, "    return count\n"]
     )
@@ -221,6 +227,12 @@ def function_in(source: str, name: str) -> Any:
     """The source is built from this package's own templates alone: no name or value of the user's is in it."""
     shared = {**vars(memory), **vars(runtime)}
     namespace = {name: value for name, value in shared.items() if name[0] != "_"}
-    namespace |= {"__name__": __name__, "np": np, "u": np.uint64}
+    namespace |= {
+        "__name__": __name__,
+        "__source__": source,
+        "not_inlined": not_inlined,
+        "np": np,
+        "u": np.uint64,
+    }
     exec(compile(source, "<model stages>", "exec"), namespace)
     return namespace[name]

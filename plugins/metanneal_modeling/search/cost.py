@@ -149,6 +149,6 @@ class ModelCost(Cost):
             objective_is_real=int(program.objective_is_real),
         )
         # Apart, so that a new model needs no new loop.
-        run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0)
+        run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0, directly=True)
         has_reals = setup.state.dtype == np.float64
         return _Kernel(memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.kind_of)

@@ -60,7 +60,7 @@ class Guide:
             steps = _Steps(scan.step.kernel(), Places(*map(read_only, scan.places)), steps)
         facts = Facts._make(read_only(each) if isinstance(each, np.ndarray) else each for each in self.facts)
         # Apart, so that a new step needs no new loop.
-        return new_workspace(facts, CompiledApart(steps.after, 0, 0.0, 0, 0), state)
+        return new_workspace(facts, CompiledApart(steps.after, 0, 0.0, 0, 0, directly=True), state)
 
 
 def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
