@@ -52,6 +52,11 @@ def metanneal_operations() -> Factories | None:
 
 
 @hookspec
+def metanneal_variables() -> Factories | None:
+    """Factories of `metanneal_modeling.extending.VariableKind`, for `Model.variable`."""
+
+
+@hookspec
 def metanneal_readers() -> Factories | None:
     """Functions that take a file's path as `source` and return a `metanneal.Problem`.
 

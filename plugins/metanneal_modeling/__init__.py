@@ -3,7 +3,15 @@
 from typing import Any
 
 from metanneal import hookimpl
-from metanneal_modeling.default_moves import MOVES
+from metanneal_modeling.kinds.arrays import elements, grids, groups, quantities
+from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
+from metanneal_modeling.kinds.lists import moves as on_lists
+from metanneal_modeling.kinds.lists.kind import lists
+from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.orderings import moves as on_orderings
+from metanneal_modeling.kinds.orderings.variable import permutation, subset
+from metanneal_modeling.kinds.schedules import moves as on_schedules
+from metanneal_modeling.kinds.schedules.variable import schedule
 from metanneal_modeling.model import Model
 from metanneal_modeling.operations.accumulate import Accumulate
 from metanneal_modeling.operations.apply import Apply
@@ -23,8 +31,47 @@ __all__ = ["Model"]
 
 
 @hookimpl
+def metanneal_variables() -> dict[str, Any]:
+    return {
+        "bits": bits,
+        "choices": choices,
+        "integers": integers,
+        "reals": reals,
+        "permutation": permutation,
+        "subset": subset,
+        "lists": lists,
+        "schedule": schedule,
+    }
+
+
+@hookimpl
 def metanneal_moves() -> dict[str, Any]:
-    return MOVES
+    return {
+        "assign": elements.Assign,
+        "swap": elements.Swap,
+        "swap_related": elements.SwapRelated,
+        "eject": elements.Eject,
+        "regroup": groups.Regroup,
+        "fill": grids.Fill,
+        "swap_lines": grids.SwapLines,
+        "swap_stretches": grids.SwapStretches,
+        "exchange": on_orderings.Exchange,
+        "reverse": on_orderings.Reverse,
+        "insert": on_orderings.Insert,
+        "replace": on_orderings.Replace,
+        "shift": quantities.Shift,
+        "transfer": quantities.Transfer,
+        "extrapolate": quantities.Extrapolate,
+        "relocate": on_lists.Relocate,
+        "swap_items": on_lists.SwapItems,
+        "reverse_items": on_lists.ReverseItems,
+        "exchange_tails": on_lists.ExchangeTails,
+        "ruin_recreate": RuinRecreate,
+        "shorten_longest_path": on_schedules.ShortenLongestPath,
+        "advance_task": on_schedules.AdvanceTask,
+        "shift_task": on_schedules.ShiftTask,
+        "reassign_task": on_schedules.ReassignTask,
+    }
 
 
 @hookimpl

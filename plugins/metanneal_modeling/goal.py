@@ -14,7 +14,8 @@ from metanneal_modeling.expressions.operation import WHOLE
 from metanneal_modeling.notation.expression import Expression
 from metanneal_modeling.operations.elementwise import cast, elementwise
 from metanneal_modeling.stand_ins import Damped, damping_for, with_finite_data
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.values import random_cells
+from metanneal_modeling.variables import VariableKind
 
 _REAL_TIE = 1e-9
 """Real objectives that differ by less than this share of both their size and their range count as tied."""
@@ -47,7 +48,7 @@ class Goal(NamedTuple):
         )
         return elementwise("add", cost, elementwise("multiply", self.signed(self.tie_break), factor))
 
-    def search_cost(self, variables: Sequence[Variable]) -> SearchCost:
+    def search_cost(self, variables: Sequence[VariableKind]) -> SearchCost:
         """The tie-break takes off less than the least difference between two objectives."""
         (cost,) = with_finite_data([self.signed(self.objective)])
         damping = damping_for(cost, functools.partial(_span, variables))
@@ -89,10 +90,10 @@ def _up_to_zero(tie_break: Node) -> Any:
     return np.sign(value) * np.log1p(abs(value) / unit) * (0.5 / _LARGEST_LOGARITHM) - 0.5
 
 
-def _span(variables: Sequence[Variable], node: Node) -> float:
+def _span(variables: Sequence[VariableKind], node: Node) -> float:
     """Where no bounds can be inferred, as for `m.apply`, a wide margin around the values of random states."""
     if (width := _width(node)) < math.inf:
         return width
     rng, evaluate = np.random.default_rng(0), Evaluator([cast(node, "f")])
-    states = (np.concatenate([each.random_values(rng) for each in variables]) for _ in range(20))
+    states = (np.concatenate([random_cells(each, rng) for each in variables]) for _ in range(20))
     return 100 * float(np.abs([evaluate(state)[0] for state in states]).max())

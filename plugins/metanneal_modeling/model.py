@@ -1,6 +1,5 @@
 """`Model`: variables, an objective and constraints."""
 
-import functools
 import inspect
 import math
 from collections import Counter
@@ -13,148 +12,68 @@ import numpy as np
 
 from metanneal import Problem, Result, anneal, use
 from metanneal.errors import InputError, InputTypeError, default_float_errors
-from metanneal.parts import check_number, check_whole, resolve
-from metanneal_modeling.analysis.amounts import Amounts
-from metanneal_modeling.analysis.overflow import widened
-from metanneal_modeling.analysis.structure import minimises_a_maximum
-from metanneal_modeling.default_moves import suitable_moves
-from metanneal_modeling.expressions.conditions import Condition, separate_conditions
-from metanneal_modeling.expressions.data import constant, labels_only
-from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
+from metanneal.parts import check_number, resolve
+from metanneal_modeling.assembly import assembled
+from metanneal_modeling.expressions.data import labels_only
+from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import MAX_TERMS, Node, below_views, check_size
+from metanneal_modeling.expressions.nodes import Node, below_views
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.kinds.lists.drawing import draw_routes
-from metanneal_modeling.kinds.lists.guide import guide_for
-from metanneal_modeling.kinds.lists.lists import Lists
-from metanneal_modeling.kinds.lists.variable import lists_variable
-from metanneal_modeling.kinds.schedules.drawing import draw_gantt
-from metanneal_modeling.kinds.schedules.variable import ScheduleVariable, schedule_variable
 from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of, wrapped_data
 from metanneal_modeling.operations.apply import applied
 from metanneal_modeling.operations.several import results_of
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import reshaped
-from metanneal_modeling.program.program import program_of
-from metanneal_modeling.search.cost import INFINITE_COST, ModelCost
-from metanneal_modeling.search.moves.groups import costs_by_variable
-from metanneal_modeling.search.neighbours import neighbours_in
-from metanneal_modeling.search.reach import reach_of
-from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.search.cost import INFINITE_COST
+from metanneal_modeling.search.move_choice import chosen_moves
+from metanneal_modeling.shorthands import Shorthands
 from metanneal_modeling.solution import Requirement, Solution, Violation, named, violations_of
-from metanneal_modeling.stand_ins import Damped, with_finite_data
-from metanneal_modeling.variables import Variable, allowed_options, bounds_for, broadcast, checked_shape
+from metanneal_modeling.stand_ins import Damped
+from metanneal_modeling.summary import counted, section
+from metanneal_modeling.values import check_elements, checked_cells
+from metanneal_modeling.variables import VariableKind, broadcast, placed
 
-_LISTED = 20
 
-
-class Model:
+class Model(Shorthands):
     """A problem in NumPy's notation. Every variable also takes a `name`, and a `start` to begin from."""
 
     def __init__(self) -> None:
         self._token = object()
         self._labels = Labels()
-        self._variables: list[Variable] = []
-        self._nodes: dict[Variable, Node] = {}
-        self._lists: list[Lists] = []
-        self._fixed: dict[Variable, np.ndarray] = {}
-        self._starts: dict[Variable, np.ndarray] = {}
+        self._variables: list[VariableKind] = []
+        self._handles: dict[VariableKind, Any] = {}
+        self._fixed: dict[VariableKind, np.ndarray] = {}
+        self._starts: dict[VariableKind, np.ndarray] = {}
         self._names: set[str] = set()
         self._goal: Goal | None = None
         self._requirements: list[Requirement] = []
         self._problem: Problem | None = None
         self._damping: Damped | None = None
 
-    def bits(self, shape: Any, *, name: str | None = None, start: Any = None) -> Expression:
-        """An array of 0 and 1, as int64."""
-        return self._add("bits", checked_shape(shape), 0, 1, name, start)
-
-    def choices(
-        self, shape: Any, options: int, allowed: Any = None, *, name: str | None = None, start: Any = None
-    ) -> Expression:
-        """An array of 0 to `options` - 1, in no order. `allowed` is a mask that broadcasts to shape + (options,)."""
-        shape, options = checked_shape(shape), check_whole("options", options, 1, 2**53)
-        mask = None if allowed is None else allowed_options(allowed, shape, options)
-        choices = self._add("choices", shape, 0, options - 1, name, start, mask)
-        if (given := labels_only(allowed)).has_labels:
-            self._labels.join((choices[..., None] == np.arange(options)).node, given)
-        return choices
-
-    def integers(
-        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
-    ) -> Expression:
-        """An array of whole numbers. The bounds are inclusive, and broadcast."""
-        return self._add_bounded("integers", checked_shape(shape), low, high, name, start)
-
-    def reals(
-        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
-    ) -> Expression:
-        """An array of real numbers. The bounds are inclusive, and broadcast."""
-        return self._add_bounded("reals", checked_shape(shape), low, high, name, start)
-
-    def permutation(self, size: int, *, name: str | None = None, start: Any = None) -> Expression:
-        """An ordering of `range(size)`."""
-        size = check_whole("size", size, 1, MAX_TERMS)
-        return self._add("permutation", (size,), 0, size - 1, name, start)
-
-    def subset(self, size: int, count: int, *, name: str | None = None, start: Any = None) -> Expression:
-        """`count` different members of `range(size)`, as an array of them."""
-        size = check_whole("size", size, 1, MAX_TERMS)
-        return self._add("subset", (check_whole("count", count, 0, size),), 0, size - 1, name, start)
-
-    def lists(
-        self,
-        items: Any,
-        count: int,
-        optional: bool = False,
-        *,
-        name: str | None = None,
-        start: Any = None,
-        points: Any = None,
-    ) -> Lists:
-        """The whole numbers `items`, divided among `count` ordered lists, which may be empty.
-
-        With `optional`, an item may be in none. `points` has each number's x and y, for `solution.plot`.
-        """
-        variable = lists_variable(
-            self._new_name("lists", name), self._cell_count(), items, count, optional, points
-        )
-        self._register(variable, start)
-        self._lists.append(Lists(variable, self._token, self._labels))
-        self._labels.name_axes(labels_only(points), (variable, "items"), None)
-        return self._lists[-1]
-
-    def schedule(
-        self,
-        durations: Any,
-        precedences: Any = None,
-        machines: Any = None,
-        release: Any = None,
-        setups: Any = None,
-        *,
-        name: str | None = None,
-        start: Any = None,
-    ) -> Expression:
-        """Start times. Each task starts as early as its release, its predecessors and an order on its machine allow.
-
-        `precedences` has rows of before and after. Without `machines`, all tasks share one. `setups[a, b]` is the
-        time between consecutive tasks of a machine. `durations` and `machines` may be expressions.
-        """
-        if owner_of(precedences, release):
+    def variable(
+        self, kind: str | VariableKind, /, *, name: str | None = None, start: Any = None, **parameters: Any
+    ) -> Any:
+        """A variable of any plugin's kind, given by its name and its parameters, or as the object itself."""
+        self._check_owner([kind, *parameters.values()])
+        if parameters and not isinstance(kind, str):
             raise InputTypeError(
-                "precedences and release must be constants. durations and machines may be expressions."
+                "m.variable takes parameters only after the name of a kind, not after an object."
             )
-        durations, machines = self._node(durations), self._node(0 if machines is None else machines)
-        name, first = self._new_name("schedule", name), self._cell_count()
-        variable = schedule_variable(name, first, durations, precedences, machines, release, setups)
-        self._register(variable, start, times := variable.start_times())
-        self._labels.join(times, durations, machines, labels_only(release))
-        self._labels.name_axes(times, variable)
-        self._labels.name_axes(labels_only(setups), variable, variable)
-        for tasks in (durations, machines, labels_only(release)):
-            self._labels.name_axes(tasks, variable, indexed_by=variable.timing.precedences.pairs)
-        return Expression(times, self._token)
+        given = resolve(use(kind, **parameters) if parameters else kind, "variables", VariableKind)
+        variable = placed(given, self._new_name(given.noun, name), self._cell_count())
+        node = variable_node(variable, "f" if variable.is_real else "i")
+        elements = Expression(node, self._token)
+        self._labels.join(node, labels_only(given.low), labels_only(given.high))
+        if (allowed := labels_only(given.allowed)).has_labels:
+            self._labels.join((elements[..., None] == np.arange(variable.high.max() + 1)).node, allowed)
+        handle = variable.handle(elements, self._labels)
+        if start is not None:
+            self._starts[variable] = self._start_cells(variable, handle, start)
+        self._variables.append(variable)
+        self._names.add(variable.name)
+        self._handles[variable], self._problem = handle, None
+        return handle
 
     def constant(self, array: Any) -> Expression:
         """A copy of a NumPy array, a pandas object or a SciPy sparse array, which expressions can index or multiply."""
@@ -169,7 +88,7 @@ class Model:
             raise InputTypeError(
                 f"m.apply takes a function first, and then an expression, not {function!r:.60}."
             )
-        if isinstance(x, Lists):
+        if hasattr(x, "applied"):  # Such as lists, which are no array.
             self._check_owner(x)
             return x.applied(function)
         return expression(applied(function, self._node(x), axis), x)
@@ -206,7 +125,15 @@ class Model:
                     f"{values[is_clash][0]:g}. Fix it once, or build the model again to change the value."
                 )
         pinned = np.flatnonzero(~np.isnan(fixed))
-        variable.check("m.fix", fixed[pinned], pinned)
+        if len(pinned) == variable.size:
+            checked_cells(variable, "m.fix", fixed)
+        elif variable.is_fixable:
+            check_elements(variable, "m.fix", fixed[pinned], pinned)
+        else:
+            raise InputError(
+                f"The elements of {variable.name} depend on each other, so m.fix takes all of them or none. "
+                "For some of them, write m.require(elements == values)."
+            )
         self._fixed[variable], self._problem = fixed, None
 
     def minimize(self, expression: Any, then: Any = None) -> None:
@@ -236,26 +163,34 @@ class Model:
         self._requirements.append(Requirement(str(name), node))
         self._problem = None
 
-    def problem(self, answer: Callable[[dict[str, Any]], Any] | None = None) -> Problem:
+    def problem(self, answer: Callable[[dict[str, Any]], Any] | None = None, *, moves: Any = None) -> Problem:
         """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises.
 
         `result.answer` is a dict from each variable's name to its value, or what `answer` makes of that.
+        `moves` replaces the default moves: a list of names or parts, or a dict from each to its weight.
         """
         if self._problem is None:
-            self._problem = self._build_problem()
-        if answer is None:
+            if not self._cell_count():
+                raise InputError("The model has no variables. Create some first, such as m.bits(10).")
+            fixed, start = self._joined(self._fixed), self._joined(self._starts)
+            self._problem, self._damping = assembled(
+                self._handles, self._goal, self._requirements, fixed, start
+            )
+        if answer is None and moves is None:
             return self._problem
-        return Problem(space=attrs.evolve(self._problem.space, answer=answer), cost=self._problem.cost)
+        space = self._problem.space if answer is None else attrs.evolve(self._problem.space, answer=answer)
+        moves = None if moves is None else chosen_moves(moves)
+        return Problem(space=space, cost=self._problem.cost, moves=moves)
 
     @default_float_errors()
     def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
-        """Anneal the model. It takes any argument of `metanneal.anneal`.
+        """Anneal the model. It takes `moves`, as `problem` does, and any argument of `metanneal.anneal`.
 
         `start` may be an earlier solution, or a dict from variables' names to their values. `target` is in the
         objective's own sign. Without an objective, the run stops at the first feasible state. After Ctrl-C, the
         exception's `solution` holds the best so far.
         """
-        problem, start = self.problem(), options.pop("start", None)
+        problem, start = self.problem(moves=options.pop("moves", None)), options.pop("start", None)
         if self._goal is None:
             options["target"] = 0
         elif options.get("target") is not None:
@@ -278,25 +213,24 @@ class Model:
         rows: Counter[str] = Counter()
         for name, condition in self._requirements:
             rows[name] += condition.size
-        goal = (
-            "no objective"
-            if self._goal is None
-            else "an objective to " + ["maximise", "minimise"][self._goal.sign > 0]
-        )
+        goal = "no objective"
+        if self._goal:
+            goal = "an objective to minimise" if self._goal.sign > 0 else "an objective to maximise"
         terms = f", in {self.problem().space.program.term_count:,} terms" if self._cell_count() else ""
         lines = [
-            f"A model of {self._cell_count():,} values to find, {rows.total():,} conditions and {goal}{terms}."
-        ]
-        for title, items in (
-            ("Variables", [each.description(self._fixed.get(each)) for each in self._variables]),
-            (
-                "Constraints",
-                [f"{name}: {count:,} condition{'s' * (count != 1)}" for name, count in rows.items()],
+            f"A model of {self._cell_count():,} values to find, {rows.total():,} conditions and {goal}{terms}.",
+            *section("Variables", list(map(self._description, self._variables))),
+            *section(
+                "Constraints", [f"{name}: {counted(count, 'condition')}" for name, count in rows.items()]
             ),
-        ):
-            others = [f"and {len(items) - _LISTED:,} more"] * (len(items) > _LISTED)
-            lines += [f"{title}:"] * bool(items) + [f"  {item}" for item in items[:_LISTED] + others]
+        ]
         return "\n".join(lines)
+
+    def _description(self, variable: VariableKind) -> str:
+        text = f"{variable.name}: {variable.description()}"
+        if variable in self._fixed:
+            text += f", {np.count_nonzero(~np.isnan(self._fixed[variable])):,} fixed"
+        return text
 
     def _given_start(self, start: Solution | Mapping[str, Any] | None) -> np.ndarray:
         """A state, with NaN where no value is given."""
@@ -305,9 +239,7 @@ class Model:
         given = self.problem().space.given_start.copy()
         for name, values in (start or {}).items():
             variable = named(name, self._variables)
-            self._check_labels(variable, values)
-            given[variable.cells] = cells = variable.cells_for(values)
-            variable.check("start", cells)
+            given[variable.cells] = self._start_cells(variable, self._handles[variable], values)
         return given
 
     def _cell_count(self) -> int:
@@ -323,52 +255,21 @@ class Model:
         self._check_owner(value)
         return node_of(value)
 
-    def _add(
-        self,
-        kind: str,
-        shape: tuple[int, ...],
-        low: Any,
-        high: Any,
-        name: Any,
-        start: Any,
-        allowed: Any = None,
-    ) -> Expression:
-        bounds = np.asarray(low), np.asarray(high)
-        variable = Variable(self._new_name(kind, name), kind, self._cell_count(), shape, *bounds, allowed)
-        node = variable_node(variable, "f" if kind == "reals" else "i")
-        self._register(variable, start, node)
-        return Expression(node, self._token)
+    def _start_cells(self, variable: VariableKind, handle: Any, start: Any) -> np.ndarray:
+        if isinstance(handle, Expression):
+            self._labels.join(handle.node, labels_only(start))
+        return checked_cells(variable, "start", variable.cells_for(start))
 
-    def _add_bounded(
-        self, kind: str, shape: tuple[int, ...], low: Any, high: Any, name: Any, start: Any
-    ) -> Expression:
-        variable = self._add(kind, shape, *bounds_for(shape, low, high, kind == "integers"), name, start)
-        self._labels.join(variable.node, labels_only(low), labels_only(high))
-        return variable
+    def _joined(self, given: Mapping[VariableKind, np.ndarray]) -> np.ndarray:
+        """A state, with NaN for the variables that are not given."""
+        parts = [given.get(each, np.full(each.size, np.nan)) for each in self._variables]
+        return np.concatenate(parts, dtype=float)
 
-    def _check_labels(self, variable: Variable, start: Any) -> None:
-        if variable in self._nodes:
-            self._labels.join(self._nodes[variable], labels_only(start))
-
-    def _new_name(self, kind: str, given: Any) -> str:
-        name = f"{kind}_{len(self._variables)}" if given is None else str(given)
+    def _new_name(self, noun: str, given: Any) -> str:
+        name = f"{noun}_{len(self._variables)}" if given is None else str(given)
         if name in self._names:
             raise InputError(f"The model already has a variable named {name!r}. Choose another name.")
         return name
-
-    def _register(self, variable: Variable, start: Any, node: Node | None = None) -> None:
-        """`node` is the array that a start gives values for."""
-        check_size([variable.cells.stop])
-        if node:
-            self._nodes[variable] = node
-        if start is not None:
-            self._check_labels(variable, start)
-            values = variable.cells_for(start)
-            variable.check("start", values)
-            self._starts[variable] = values
-        self._variables.append(variable)
-        self._names.add(variable.name)
-        self._problem = None
 
     def _set_goal(self, objective: Any, then: Any, sign: int) -> None:
         if self._goal is not None:
@@ -384,56 +285,6 @@ class Model:
             self._labels.join(node)
         first, *second = (reshaped(node, ()) for node in nodes or [self._node(objective)])
         self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
-
-    def _build_problem(self) -> Problem:
-        variables, goal = tuple(self._variables), self._goal
-        if not self._cell_count():
-            raise InputError("The model has no variables. Create some first, such as m.bits(10).")
-        cost, self._damping = goal.search_cost(variables) if goal else (constant(0), None)
-        by_name: dict[str, list[Condition]] = {}
-        for name, condition in self._requirements:
-            by_name.setdefault(name, []).extend(separate_conditions(condition))
-        conditions = [each for parts in by_name.values() for each in parts]
-        deriving = Amounts(for_search=True, with_tolerance=True)
-        searched = widened([cost, *with_finite_data(list(map(deriving.of, conditions)))])
-        rows = iter(searched[1:])
-        amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
-        program = program_of(searched[0], amounts, self._cell_count())
-        evaluator = Evaluator(searched, checked_value_of)
-        cost = goal.guiding_cost() if goal else cost
-        fixed, starts = (
-            np.concatenate([given.get(each, np.full(each.size, np.nan)) for each in variables], dtype=float)
-            for given in (self._fixed, self._starts)
-        )
-        neighbours = neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {}
-        guides = {each.variable: guide_for(each, cost, conditions) for each in self._lists}
-        moves = functools.partial(suitable_moves, minimises_a_maximum(cost))
-        space = ModelSpace(
-            variables,
-            fixed,
-            starts,
-            neighbours,
-            costs_by_variable(cost),
-            program,
-            guides,
-            moves,
-            self._drawing(),
-            reach_of(variables, fixed, Evaluator(searched, value_of)),
-        )
-        stated = Evaluator([goal.signed(goal.objective)]) if goal else None
-        sign, is_damped = goal.sign if goal else 1, self._damping is not None
-        # Stand-ins, the tie-break's fraction and a start under wide bounds are each release's own.
-        has_own_start = space.reach < math.inf and bool(program.functions)
-        slack = math.inf if is_damped or has_own_start else 0.5 if goal and goal.tie_break else 0.0
-        return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack))
-
-    def _drawing(self) -> Callable[[Any, np.ndarray], None] | None:
-        """Of the first lists that have points, or else of the first schedule."""
-        for lists in self._lists:
-            if lists.variable.points is not None:
-                return functools.partial(draw_routes, lists.variable, lists.depots)
-        schedules = (each for each in self._variables if isinstance(each, ScheduleVariable))
-        return next((functools.partial(draw_gantt, each) for each in schedules), None)
 
     def _solution(self, result: Result) -> Solution:
         objective = self._goal and Evaluator([self._goal.objective])(result.state)[0].item()

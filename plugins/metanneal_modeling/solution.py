@@ -13,11 +13,10 @@ from metanneal_modeling.analysis.amounts import Amounts
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.notation.expression import Expression, owner_of
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.summary import section
+from metanneal_modeling.variables import VariableKind
 
-_LISTED_CONSTRAINTS = 20
 _LISTED_ELEMENTS = 5
 
 
@@ -43,26 +42,28 @@ class Violation:
         shown = zip(self.indices[worst].tolist(), self.amounts[worst], strict=True)
         elements = ", ".join(f"{index} by {amount:.6g}" for index, amount in shown)
         others = len(self.amounts) - _LISTED_ELEMENTS
-        return f"{self.name}: {elements}" + f", and {others:,} more; {self.amounts.sum():.6g} in all" * (
-            others > 0
-        )
+        if others > 0:
+            elements += f", and {others:,} more; {self.amounts.sum():.6g} in all"
+        return f"{self.name}: {elements}"
 
 
-def named(name: Any, variables: Sequence[Variable]) -> Variable:
+def named(name: Any, variables: Sequence[VariableKind]) -> VariableKind:
     by_name = {each.name: each for each in variables}
     if not isinstance(name, str) or name not in by_name:
         raise InputError(f"The model has no variable named {name!r:.60}. {suggest(str(name), by_name)}")
     return by_name[name]
 
 
-def _matching(old: Sequence[Variable], new: Sequence[Variable]) -> list[tuple[Variable, Variable]]:
+def _matching(
+    old: Sequence[VariableKind], new: Sequence[VariableKind]
+) -> list[tuple[VariableKind, VariableKind]]:
     """Pairs of the same name. Where a name is missing, those of one kind pair up in their order."""
     by_name = {each.name: each for each in old if each.is_named}
     pairs = [(by_name[each.name], each) for each in new if each.name in by_name]
     paired = {each for pair in pairs for each in pair}
-    for kind in {each.kind for each in old}:
+    for kind in dict.fromkeys(map(type, old)):
         own, others = (
-            [each for each in side if each.kind == kind and each not in paired] for side in (old, new)
+            [each for each in side if type(each) is kind and each not in paired] for side in (old, new)
         )
         for one, other in itertools.product(
             *([each for each in side if each.is_named] for side in (own, others))
@@ -104,7 +105,7 @@ class Solution:
     """One for each broken `require`."""
     result: Result
     """The engine's account of the run."""
-    _variables: Sequence[Variable]
+    _variables: Sequence[VariableKind]
     _owner: object
 
     @property
@@ -113,42 +114,44 @@ class Solution:
         return not self.violations
 
     def plot(self, path: Any = None) -> Any:
-        """A matplotlib figure of the run, with a map of lists that have `points`, or a Gantt chart of a schedule."""
+        """A matplotlib figure of the run, with a picture of the first variable that has one, such as routes."""
         return self.result.plot(path)
 
-    def __getitem__(self, expression: Expression | Lists | str) -> Any:
+    def __getitem__(self, expression: Any) -> Any:
         """The expression's value: an array, or a NumPy number if its shape is (). Lists give a list of arrays."""
         if isinstance(expression, str):
             return named(expression, self._variables).answer_in(self.result.state)
-        if not isinstance(expression, Expression | Lists):
+        if isinstance(variable := getattr(expression, "variable", None), VariableKind):
+            if variable not in self._variables:
+                raise InputError(
+                    f"The variable {variable.name} belongs to another model, or was created after this solution."
+                )
+            return variable.answer_in(self.result.state)
+        if not isinstance(expression, Expression):
             raise InputTypeError(
                 f"Index a solution by a variable, its name or an expression, not {expression!r:.60}."
             )
         if owner_of(expression) not in (None, self._owner):
             raise InputError("This expression belongs to another model than the solution does.")
-        evaluator = Evaluator([(expression.links if isinstance(expression, Lists) else expression).node])
+        evaluator = Evaluator([expression.node])
         Labels().join(*evaluator.roots)
         for node in evaluator.nodes:
             if node.op.variable and node.op.variable.cells.stop > len(self.result.state):
                 raise InputError(
                     f"The variable {node.op.variable.name} was created after this solution. Solve again."
                 )
-        if isinstance(expression, Lists):
-            return expression.variable.answer_in(self.result.state)
         return evaluator(self.result.state)[0].copy()[()]
 
-    def state_for(self, variables: Sequence[Variable]) -> np.ndarray:
+    def state_for(self, variables: Sequence[VariableKind]) -> np.ndarray:
         """Its values as a start for these variables, which may be a rebuilt model's. New ones get NaN."""
         state = np.full(sum(each.size for each in variables), np.nan)
         for own, other in _matching(self._variables, variables):
-            if (own.kind, own.shape) != (other.kind, other.shape):
+            if (type(own), own.shape) != (type(other), other.shape):
                 raise InputError(
-                    f"The start has {own.name} as {own.kind} of shape {own.shape}, where the model has "
-                    f"{other.kind} of shape {other.shape}. Give each variable its own start= instead."
+                    f"The start has {own.name} as {own.noun} of shape {own.shape}, where the model has "
+                    f"{other.noun} of shape {other.shape}. Give each variable its own start= instead."
                 )
-            state[other.cells] = self.result.state[own.cells]
-            if own.kind == "lists":  # The same cells can stand for other items and another number of lists.
-                state[other.cells] = other.cells_for(own.answer_in(self.result.state))
+            state[other.cells] = np.ravel(other.cells_from(own, self.result.state))
         return state
 
     def __repr__(self) -> str:
@@ -158,10 +161,7 @@ class Solution:
             f"{verdict}." if self.objective is None else f"{verdict}, with objective {self.objective:.10g}."
         ]
         if count:
-            lines += ["It breaks:", *(f"  {each}" for each in self.violations[:_LISTED_CONSTRAINTS])]
-            lines += [f"  and {count - _LISTED_CONSTRAINTS:,} more constraints"] * (
-                count > _LISTED_CONSTRAINTS
-            )
+            lines += section("It breaks", list(map(str, self.violations)), "more constraints")
             lines.append(
                 "Try more seconds. If the same constraints stay broken, they may contradict each other, or "
                 "m.fix or allowed=. One that cannot be met can drag others with it."

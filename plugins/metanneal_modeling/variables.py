@@ -1,21 +1,160 @@
-"""A variable: its place in the state, the values that it may take, and where it starts."""
+"""`VariableKind`: what a model asks of every variable, whether it comes with metanneal or from another plugin."""
 
 import math
 import re
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.expressions.nodes import check_size
 
-KINDS = ("bits", "choices", "integers", "reals", "lists", "permutation", "subset", "schedule")
-ORDERINGS = ("permutation", "subset", "schedule")
-"""Their elements are all different."""
-QUANTITIES = ("integers", "reals")
+
+@attrs.frozen(eq=False, kw_only=True)
+class VariableKind(ABC):
+    """Each subclass is a kind of variable, and each instance one variable: an array within the model's state."""
+
+    shape: Any
+    low: Any
+    """The bounds are inclusive. Each is one number, or broadcasts to the shape."""
+    high: Any
+    allowed: Any = None
+    """A mask that broadcasts to shape + (high + 1,): whether each element may take each value from 0 up."""
+    name: str = ""
+    """The model sets it."""
+    first: int = 0
+    """The model sets it. The elements take the cells of the state from this one on, in C order."""
+
+    is_real: ClassVar[bool] = False
+    """Otherwise its values are whole numbers."""
+    is_quantity: ClassVar[bool] = False
+    """Its values are amounts, so that a small step is a small change."""
+    is_categorical: ClassVar[bool] = False
+    """Its values name options from 0 up, in no order."""
+    is_binary: ClassVar[bool] = False
+    """Its values are 0 and 1."""
+    is_distinct: ClassVar[bool] = False
+    """Its elements are whole numbers from 0 up that all differ."""
+    is_independent: ClassVar[bool] = False
+    """Any element may take any allowed value, whatever the others hold. So the moves on arrays may edit it."""
+
+    @abstractmethod
+    def random_values(self, rng: np.random.Generator) -> np.ndarray:
+        """A valid value for each element, to start from."""
+
+    @abstractmethod
+    def default_moves(self) -> Sequence[Any]:
+        """The `ModelMove`s, or their names, that a model with this variable uses unless it is given others."""
+
+    def check(self, values: np.ndarray) -> None:  # noqa: B027
+        """Raise `InputError` if the values break a rule of the kind. Bounds and traits are checked already."""
+
+    def answer_in(self, state: np.ndarray) -> Any:
+        """Its value as the user thinks of it."""
+        return self.value_in(state)
+
+    def cells_for(self, start: Any) -> np.ndarray:
+        """The reverse of `answer_in`: the elements' values, for what a user gives as a start."""
+        return broadcast("start", start, self.shape)
+
+    def cells_from(self, earlier: "VariableKind", state: np.ndarray) -> np.ndarray:
+        """The elements' values, from a solution of another model with a variable of this kind and shape."""
+        return earlier.value_in(state)
+
+    def handle(self, elements: Any, labels: Any) -> Any:
+        """What the user gets to write the model with, given the expression of the elements.
+
+        It is an expression, or an object that has this variable as `variable`. `labels` checks pandas labels.
+        """
+        return elements
+
+    def guide(self, handle: Any, cost: Any, conditions: Sequence[Any]) -> Any:
+        """What its moves should know of the finished model, found once from the nodes of the cost and constraints."""
+        return None
+
+    def workspace(self, state: np.ndarray, guide: Any) -> Any:
+        """One chain's kernel of facts about the current values, for moves to read, or None.
+
+        Its method `follow(values, elements)` is told which elements of the flat `values` may have changed.
+        """
+        return None
+
+    def drawing(self, handle: Any) -> Callable[[Any, np.ndarray], None] | None:
+        """A picklable function `draw(matplotlib_axes, state)` for `solution.plot()`, or None."""
+        return None
+
+    def description(self) -> str:
+        """For the model's summary."""
+        span = f" from {self.low.min():g} to {self.high.max():g}" if self.size and not self.is_binary else ""
+        return f"{self.noun} of shape {self.shape}{span}"
+
+    @property
+    def noun(self) -> str:
+        """What to call the kind in messages, and in the name of a variable that is given none."""
+        return type(self).__name__.lower()
+
+    @property
+    def is_fixable(self) -> bool:
+        """Whether `m.fix` may pin only some of the elements, which `with_fixed` and the moves must then respect."""
+        return self.is_independent
+
+    def with_fixed(self, values: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+        """Valid flat values, with `fixed` in place wherever that is not NaN."""
+        return np.where(np.isnan(fixed), values, fixed)
+
+    @property
+    def is_permutation(self) -> bool:
+        return self.is_distinct and self.size == self.high.max(initial=0) + 1
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its name is the user's own."""
+        return not re.fullmatch(rf"{self.noun}_\d+", self.name)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def cells(self) -> slice:
+        return slice(self.first, self.first + self.size)
+
+    def value_in(self, state: np.ndarray) -> np.ndarray:
+        """A copy of its elements, in its shape."""
+        return state[self.cells].reshape(self.shape).astype(np.float64 if self.is_real else np.int64)
+
+    def flat_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.broadcast_to(self.low, self.shape).ravel(), np.broadcast_to(self.high, self.shape).ravel()
+
+    def label(self, element: int) -> str:
+        index = ", ".join(map(str, np.unravel_index(element, self.shape)))
+        return f"{self.name}[{index}]" if self.shape else self.name
+
+
+def placed(variable: VariableKind, name: str, first: int) -> VariableKind:
+    """A copy for one model, with a tuple as its shape, arrays as its bounds, and a line of `allowed` per element."""
+    kind, shape = type(variable), checked_shape(variable.shape)
+    if kind.__eq__ is not object.__eq__:
+        raise InputTypeError(
+            f"Variables are told apart by identity. Decorate {kind.__name__} with @attrs.frozen(eq=False)."
+        )
+    check_size([first + math.prod(shape)])
+    low, high = _checked_bounds(shape, variable.low, variable.high, not variable.is_real)
+    options, allowed = int(high.max(initial=0)) + 1, variable.allowed
+    counts_options = variable.is_categorical or variable.is_distinct or allowed is not None
+    if counts_options and (variable.is_real or (low < 0).any()):
+        raise InputError(
+            f"The values of {kind.__name__} are options, so they must be whole numbers from 0 up."
+        )
+    if variable.is_distinct:
+        check_size([options])
+    mask = None if allowed is None else _allowed_options(allowed, shape, options)
+    return attrs.evolve(variable, name=name, first=first, shape=shape, low=low, high=high, allowed=mask)
 
 
 def broadcast(what: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -35,128 +174,33 @@ def checked_shape(shape: Any) -> tuple[int, ...]:
     return checked
 
 
-def bounds_for(shape: tuple[int, ...], low: Any, high: Any, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
+def _checked_bounds(
+    shape: tuple[int, ...], low: Any, high: Any, is_whole: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Each is one number, or has the variable's shape."""
     is_uniform = not np.ndim(low) and not np.ndim(high)
     low, high = (broadcast(*named, () if is_uniform else shape) for named in (("low", low), ("high", high)))
+    low, high = low.astype(float), high.astype(float)
     largest = 2**52 if is_whole else 1e300
-    if (np.maximum(abs(low.astype(float)), abs(high.astype(float))) > largest).any():
+    if (np.maximum(abs(low), abs(high)) > largest).any():
         raise InputError(f"The bounds must lie within ±{largest:.2g}. Give the tightest that you know.")
     if is_whole:
-        low, high = np.ceil(low.astype(float)).astype(np.int64), np.floor(high.astype(float)).astype(np.int64)
-    for index in np.argwhere(low > high):
-        where = f" at index {tuple(index.tolist())}" * (not is_uniform)
+        low, high = np.asarray(np.ceil(low), np.int64), np.asarray(np.floor(high), np.int64)
+    if (is_empty := low > high).any():
+        where = "" if is_uniform else f" at index {tuple(np.argwhere(is_empty)[0].tolist())}"
         raise InputError(
             f"No value lies between low and high{where}. Put the lower bound first, or widen them."
         )
-    return (low, high) if is_whole else (low.astype(float), high.astype(float))
+    return low, high
 
 
-def allowed_options(allowed: Any, shape: tuple[int, ...], options: int) -> np.ndarray:
-    """One line of flags for each element."""
+def _allowed_options(allowed: Any, shape: tuple[int, ...], options: int) -> np.ndarray:
     check_size((*shape, options))
     mask = broadcast("allowed", allowed, (*shape, options))
     if not ((mask == 0) | (mask == 1)).all():
         raise InputError("allowed is a mask of True and False, with the options along its last axis.")
-    for index in np.argwhere(~mask.any(axis=-1)):
+    if len(empty := np.argwhere(~mask.any(axis=-1))):
         raise InputError(
-            f"allowed leaves no option at position {tuple(index.tolist())}. Allow at least one there."
+            f"allowed leaves no option at position {tuple(empty[0].tolist())}. Allow at least one there."
         )
     return mask.astype(bool).reshape(-1, options)
-
-
-@attrs.frozen(eq=False)
-class Variable:
-    name: str
-    kind: str
-    first: int
-    """Its elements take the cells of the state from this one on."""
-    shape: tuple[int, ...]
-    low: np.ndarray
-    high: np.ndarray
-    allowed: np.ndarray | None = None
-    """For choices: whether each element may take each option."""
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def is_named(self) -> bool:
-        """Whether its name is the user's own."""
-        return not re.fullmatch(rf"{self.kind}_\d+", self.name)
-
-    @property
-    def cells(self) -> slice:
-        return slice(self.first, self.first + self.size)
-
-    def value_in(self, state: np.ndarray) -> np.ndarray:
-        return state[self.cells].reshape(self.shape).astype(np.float64 if self.kind == "reals" else np.int64)
-
-    def answer_in(self, state: np.ndarray) -> Any:
-        """Its value as the user thinks of it."""
-        return self.value_in(state)
-
-    def cells_for(self, start: Any) -> np.ndarray:
-        """The reverse of `answer_in`."""
-        return broadcast("start", start, self.shape).ravel()
-
-    def flat_bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.broadcast_to(self.low, self.shape).ravel(), np.broadcast_to(self.high, self.shape).ravel()
-
-    def description(self, fixed: np.ndarray | None) -> str:
-        span = f" from {self.low.min():g} to {self.high.max():g}" if self.size and self.kind != "bits" else ""
-        pinned = "" if fixed is None else f", {np.count_nonzero(~np.isnan(fixed)):,} fixed"
-        return f"{self.name}: {self.kind} of shape {self.shape}{span}{pinned}"
-
-    def label(self, element: int) -> str:
-        index = ", ".join(map(str, np.unravel_index(element, self.shape)))
-        return f"{self.name}[{index}]" if self.shape else self.name
-
-    def check(self, what: str, values: np.ndarray, elements: np.ndarray | None = None) -> None:
-        """Raise `InputError` unless these elements, by default all, may take these values together."""
-        elements = np.arange(self.size) if elements is None else elements
-        low, high = (bound[elements] for bound in self.flat_bounds())
-        is_wrong = (values < low) | (values > high) | ((values != np.floor(values)) & (self.kind != "reals"))
-        for at in np.flatnonzero(is_wrong):
-            raise InputError(
-                f"{what} gives {self.label(elements[at])} the value {values[at]:g}, but it must be a "
-                f"{'whole ' * (self.kind != 'reals')}number from {low[at]:g} to {high[at]:g}."
-            )
-        if self.allowed is not None:
-            for at in np.flatnonzero(~self.allowed[elements, values.astype(np.int64)]):
-                raise InputError(
-                    f"{what} gives {self.label(elements[at])} the option {values[at]:g}, which `allowed` rules out."
-                )
-        if self.kind in ORDERINGS:
-            distinct, counts = np.unique(values, return_counts=True)
-            for repeated in distinct[counts > 1]:
-                raise InputError(
-                    f"{what} has {repeated:g} twice in {self.name}, whose elements must all differ."
-                )
-
-    def random_values(self, rng: np.random.Generator, reach: float = math.inf) -> np.ndarray:
-        """Quantities are drawn within `reach` of their value nearest to 0."""
-        low, high = self.flat_bounds()
-        if self.kind in QUANTITIES and reach < math.inf:
-            origin = np.clip(0, low, high)
-            low, high = (np.clip(origin + way * reach, low, high).astype(low.dtype) for way in (-1, 1))
-        if self.kind in ORDERINGS:
-            return rng.choice(int(self.high) + 1, self.size, replace=False)
-        if self.kind == "reals":
-            share = rng.random(self.size)
-            return np.clip((1 - share) * low + share * high, low, high)
-        if self.allowed is None:
-            return rng.integers(low, high, endpoint=True)
-        ranks = rng.integers(self.allowed.sum(axis=1))
-        return (self.allowed.cumsum(axis=1) > ranks[:, None]).argmax(axis=1)
-
-    def with_fixed(self, values: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-        """The values with `fixed` in place wherever that is not NaN. An ordering stays one."""
-        is_fixed = ~np.isnan(fixed)
-        result = np.where(is_fixed, fixed, values)
-        if self.kind in ORDERINGS:
-            clashes = ~is_fixed & np.isin(values, fixed[is_fixed])
-            displaced = values[is_fixed & ~np.isin(values, fixed[is_fixed])]
-            result[clashes] = displaced[: clashes.sum()]
-        return result

@@ -150,7 +150,7 @@ RULES_ON_OWNERS = {
 def test_insertion_is_forbidden_just_where_an_item_alone_breaks_a_rule(rule):
     m, routes = routing(*small_instance(0), count=4)
     m.require(RULES_ON_OWNERS[rule](m, routes.owner))
-    (facts,) = (guide.facts for guide in m.problem().space.guides.values())
+    facts = m.problem().space.guides["lists_0"].facts
     owners = np.array(list(itertools.product([4], *[range(4)] * 6)))
     in_numpy = SimpleNamespace(constant=np.asarray)
     feasible = owners[[np.all(RULES_ON_OWNERS[rule](in_numpy, each)) for each in owners]]

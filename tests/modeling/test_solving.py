@@ -193,7 +193,7 @@ def test_fixed_costs_do_not_keep_too_many_sites_open():
     subsets = (list(each) for count in range(1, 13) for each in itertools.combinations(range(12), count))
     least = min(haul[:, each].min(axis=1).sum() + rent[each].sum() for each in subsets)
     assert m.solve(500_000, seed=0).objective == least
-    np.testing.assert_array_equal(m.problem().space.option_costs["choices_0"], haul)
+    np.testing.assert_array_equal(m.problem().space.guides["choices_0"].costs, haul)
     regrouping = ma.Problem(space=m.problem().space, cost=m.problem().cost, moves=["modeling.regroup"])
     assert ma.anneal(regrouping, 200, seed=0, check=True).moves[0].accepted
 

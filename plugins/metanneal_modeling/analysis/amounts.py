@@ -99,4 +99,4 @@ class Amounts:
 
 def _has_no_order(node: Node) -> bool:
     variable = below_views(node)[0].op.variable
-    return variable is not None and variable.kind in ("choices", "bits")
+    return variable is not None and variable.is_categorical

@@ -97,7 +97,7 @@ def inverse(permutation: Node) -> Node:
     base = permutation
     while isinstance(base.op, _Inverse):
         base = base.args[0]
-    if not base.op.variable or base.op.variable.kind != "permutation":
+    if not base.op.variable or not base.op.variable.is_permutation:
         raise InputTypeError(
             "np.argsort works only on a whole permutation variable, whose inverse it gives. To order other "
             "values x, index them by a permutation p, and require np.diff(x[p]) >= 0."

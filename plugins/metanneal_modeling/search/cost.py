@@ -24,7 +24,7 @@ from metanneal_modeling.program.memory import HEADER, WORK, Memory
 from metanneal_modeling.program.program import Call, Program, Stages
 from metanneal_modeling.program.runtime import finite_amount
 from metanneal_modeling.program.source import function_in
-from metanneal_modeling.search.editor import REALS
+from metanneal_modeling.search.editor import REAL
 from metanneal_modeling.search.space import ModelSpace
 
 INFINITE_COST = "finite objective"
@@ -40,10 +40,10 @@ class _Kernel(NamedTuple):
     reference: Any
     """Evaluates a state afresh, and leaves the current one as it is."""
     has_reals: bool
-    kind_of: np.ndarray
+    traits: np.ndarray
 
     def set_cell(self, cell: int, value: Any, count: int) -> int:
-        if self.has_reals and self.kind_of[unsigned(cell)] == REALS:
+        if self.has_reals and self.traits[unsigned(cell)] & REAL:
             self.memory.new_reals[unsigned(cell)] = value
         else:
             self.memory.new[unsigned(cell)] = value
@@ -151,4 +151,4 @@ class ModelCost(Cost):
         # Apart, so that a new model needs no new loop.
         run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0, directly=True)
         has_reals = setup.state.dtype == np.float64
-        return _Kernel(memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.kind_of)
+        return _Kernel(memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.traits)

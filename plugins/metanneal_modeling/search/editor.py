@@ -12,9 +12,10 @@ from metanneal_modeling.program.dependencies import NONE, Dependencies
 from metanneal_modeling.program.memory import Memory
 from metanneal_modeling.search.history import History, new_history
 
-BITS, CHOICES, INTEGERS, REALS, LISTS, PERMUTATION, SUBSET, SCHEDULE = range(8)
+# The flags of `Domains.traits`. BIT marks independent binary cells, of which the editor lists those that are 1.
+REAL, CATEGORICAL, DISTINCT, INDEPENDENT, BIT = 1, 2, 4, 8, 16
 # The columns of `Domains.variables`. Those from ALLOWED on say where its part of another table begins.
-KIND, FIRST, SIZE, OPTIONS, AXIS_COUNT, FREE_END, FREE_BEGIN, ALLOWED, POSITIONS, AXES, NEIGHBOURS = range(11)
+FIRST, SIZE, OPTIONS, AXIS_COUNT, FREE_END, FREE_BEGIN, ALLOWED, POSITIONS, AXES, NEIGHBOURS = range(10)
 LENGTH, STRIDE = range(2)
 ONES, TOUCHES = range(2)
 
@@ -24,7 +25,9 @@ class Domains(NamedTuple):
 
     variables: np.ndarray
     variable_of: np.ndarray
+    traits: np.ndarray
     kind_of: np.ndarray
+    """For each cell, a number that the variables of one kind share."""
     low: np.ndarray
     high: np.ndarray
     allowed: np.ndarray
@@ -46,6 +49,9 @@ class Domains(NamedTuple):
         """A fact about the cell's variable."""
         return int(self.variables[unsigned(self.variable_of[unsigned(cell)]), column])
 
+    def has_trait(self, cell: int, flag: int) -> bool:
+        return self.traits[unsigned(cell)] & flag != 0
+
     def allows(self, cell: int, value: Any) -> bool:
         if not self.low[unsigned(cell)] <= value <= self.high[unsigned(cell)]:
             return False
@@ -59,6 +65,8 @@ class Domains(NamedTuple):
 
 
 class Editor(NamedTuple):
+    """What a move builds its edit with. A cell is a position in the state."""
+
     domains: Domains
     dependencies: Dependencies
     memory: Memory
@@ -68,7 +76,7 @@ class Editor(NamedTuple):
     edit: np.ndarray
     undo: np.ndarray
     positions: np.ndarray
-    """For each value of a permutation, a subset or a schedule's order, the cell that holds it, or NONE."""
+    """For each value of a variable whose elements all differ, the cell that holds it, or NONE."""
     ones: np.ndarray
     """The free bits that are 1."""
     place_in_ones: np.ndarray
@@ -77,7 +85,7 @@ class Editor(NamedTuple):
     counts: np.ndarray
 
     def put(self, state: np.ndarray, cell: int, value: Any) -> None:
-        """Add to the edit. A cell may be put only once."""
+        """Add a cell's new value to the edit. The state stays as it is. A cell may be put only once."""
         if state[unsigned(cell)] != value:
             at = 1 + 2 * int(self.edit[0])
             self.edit[unsigned(at)], self.edit[unsigned(at + 1)] = cell, value
@@ -90,7 +98,12 @@ class Editor(NamedTuple):
                 return True
         return False
 
+    def allows(self, cell: int, value: Any) -> bool:
+        """Whether the cell's bounds, its `allowed` and `m.fix` let it take this value."""
+        return self.domains.allows(cell, value)
+
     def swap_if_allowed(self, state: np.ndarray, cell: int, other: int) -> bool:
+        """Put each cell's value in the other, if they differ and both are allowed. Return whether it did."""
         first, second = state[unsigned(cell)], state[unsigned(other)]
         if first == second or not (self.domains.allows(cell, second) and self.domains.allows(other, first)):
             return False
@@ -117,22 +130,22 @@ class Editor(NamedTuple):
             self.workspaces[number].update(state, edit)
 
     def forget(self, state: np.ndarray, cell: int) -> None:
-        kind = self.domains.kind_of[cell]
-        if kind == BITS and state[cell]:
+        traits = self.domains.traits[cell]
+        if traits & BIT and state[cell]:
             self.counts[ONES] -= 1
             last = self.ones[self.counts[ONES]]
             self.ones[self.place_in_ones[cell]], self.place_in_ones[last] = last, self.place_in_ones[cell]
-        elif kind >= PERMUTATION:
+        elif traits & DISTINCT:
             at = self.domains.detail(cell, POSITIONS) + int(state[cell])
             if self.positions[at] == cell:  # An earlier cell of this edit may have taken the value over.
                 self.positions[at] = NONE
 
     def remember(self, state: np.ndarray, cell: int) -> None:
-        kind = self.domains.kind_of[cell]
-        if kind == BITS and state[cell] and self.domains.low[cell] == 0:
+        traits = self.domains.traits[cell]
+        if traits & BIT and state[cell] and self.domains.low[cell] == 0:
             self.ones[self.counts[ONES]], self.place_in_ones[cell] = cell, self.counts[ONES]
             self.counts[ONES] += 1
-        elif kind >= PERMUTATION:
+        elif traits & DISTINCT:
             self.positions[self.domains.detail(cell, POSITIONS) + int(state[cell])] = cell
 
     def refresh(self, state: np.ndarray) -> None:
@@ -173,13 +186,13 @@ def new_editor(
         counts=np.zeros(2, np.int64),
     )
     # What `refresh` does, in NumPy, since Python would take a second for a million cells.
-    ones = np.flatnonzero((domains.kind_of == BITS) & (state == 1) & (domains.low == 0))
+    ones = np.flatnonzero((domains.traits & BIT != 0) & (state == 1) & (domains.low == 0))
     editor.ones[: len(ones)], editor.place_in_ones[ones], editor.counts[ONES] = (
         ones,
         np.arange(len(ones)),
         len(ones),
     )
-    ordered = np.flatnonzero(domains.kind_of >= PERMUTATION)
+    ordered = np.flatnonzero(domains.traits & DISTINCT)
     editor.positions[
         domains.variables[domains.variable_of[ordered], POSITIONS] + state[ordered].astype(int)
     ] = ordered

@@ -6,7 +6,7 @@ import numpy as np
 
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.operations.keys import Slot
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.variables import VariableKind
 
 NEIGHBOUR_COUNT = 8
 
@@ -20,7 +20,7 @@ def nearest(table: np.ndarray) -> np.ndarray:
 
 
 def neighbours_in(
-    objective: Node, is_maximised: bool, variables: Sequence[Variable]
+    objective: Node, is_maximised: bool, variables: Sequence[VariableKind]
 ) -> dict[int, np.ndarray]:
     """The pattern is `table[p[:-1], p[1:]]`, or any other pair of adjacent positions."""
     found = {}
@@ -28,7 +28,7 @@ def neighbours_in(
         if not node.op.key or len(node.args) != 3 or any(item is not Slot for item in node.op.key):
             continue
         table, (base, first), (other, second) = node.args[0], *map(below_views, node.args[1:])
-        if base is not other or not base.op.variable or base.op.variable.kind != "permutation":
+        if base is not other or not base.op.variable or not base.op.variable.is_permutation:
             continue
         positions, size = np.arange(base.size), base.size
         if (

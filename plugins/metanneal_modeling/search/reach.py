@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from metanneal_modeling.variables import QUANTITIES, Variable
+from metanneal_modeling.values import random_cells
+from metanneal_modeling.variables import VariableKind
 
 _WIDE = 100
 _MARGIN = 3
@@ -18,7 +19,7 @@ _LEAST_FOR_INTEGERS = 100
 
 
 def reach_of(
-    variables: Sequence[Variable], fixed: np.ndarray, evaluate: Callable[[np.ndarray], list[np.ndarray]]
+    variables: Sequence[VariableKind], fixed: np.ndarray, evaluate: Callable[[np.ndarray], list[np.ndarray]]
 ) -> float:
     """How far from 0, or from their nearest bound, good values lie. Infinite if the bounds tell that well enough.
 
@@ -28,17 +29,20 @@ def reach_of(
         np.concatenate(side, dtype=float)
         for side in zip(*(each.flat_bounds() for each in variables), strict=True)
     )
-    kinds = np.repeat([each.kind for each in variables], [each.size for each in variables])
-    is_quantity = np.isin(kinds, QUANTITIES) & np.isnan(fixed)
+    traits = [(each.is_independent, each.is_quantity, each.is_real, each.is_binary) for each in variables]
+    is_independent, is_quantity, is_real, is_binary = np.repeat(
+        traits, [each.size for each in variables], axis=0
+    ).T
+    is_quantity = is_quantity & is_independent & np.isnan(fixed)
     widest = (high - low)[is_quantity].max(initial=0)
-    least = _SMALLEST if (kinds[is_quantity] == "reals").all() else _LEAST_FOR_INTEGERS
+    least = _SMALLEST if is_real[is_quantity].all() else _LEAST_FOR_INTEGERS
     if widest <= _WIDE * least:
         return math.inf
 
     rng = np.random.default_rng(0)
-    drawn = np.concatenate([each.random_values(rng) for each in variables], dtype=float)
+    drawn = np.concatenate([random_cells(each, rng) for each in variables], dtype=float)
     # With bits at 0, a row such as x <= 1e9 * is_open says nothing.
-    origin = np.where(is_quantity | (kinds == "bits"), np.clip(0, low, high), drawn)
+    origin = np.where(is_quantity | (is_binary & is_independent), np.clip(0, low, high), drawn)
     origin = np.concatenate([each.with_fixed(origin[each.cells], fixed[each.cells]) for each in variables])
     inward = np.where(origin == high, -1, 1) * rng.uniform(0.5, 1, len(low)) * is_quantity
     either_way = np.where((low < origin) & (origin < high), rng.choice([-1, 1], len(low)), 1)

@@ -15,23 +15,33 @@ from metanneal_modeling.program.program import Program
 from metanneal_modeling.program.stages import Pool
 from metanneal_modeling.search import editor
 from metanneal_modeling.search.workspaces import followers_of
-from metanneal_modeling.variables import KINDS, ORDERINGS, Variable
+from metanneal_modeling.values import checked_cells, random_cells
+from metanneal_modeling.variables import VariableKind
+
+
+def _trait_flags(variable: VariableKind) -> int:
+    flags = {
+        editor.REAL: variable.is_real,
+        editor.CATEGORICAL: variable.is_categorical,
+        editor.DISTINCT: variable.is_distinct,
+        editor.INDEPENDENT: variable.is_independent,
+        editor.BIT: variable.is_binary and variable.is_independent,
+    }
+    return sum(flag for flag, is_set in flags.items() if is_set)
 
 
 @attrs.frozen(eq=False, slots=False)
 class ModelSpace(Space):
-    variables: Sequence[Variable]
+    variables: Sequence[VariableKind]
     fixed: np.ndarray
     """Each cell's pinned value, or NaN."""
     given_start: np.ndarray
     """Each cell's starting value, or NaN."""
     neighbours: Mapping[int, np.ndarray]
     """By the number of a permutation variable."""
-    option_costs: Mapping[str, np.ndarray]
-    """By the name of a choice."""
     program: Program
-    guides: Mapping[Variable, Any]
-    """For each variable whose moves need one, what builds its `workspace(state)`."""
+    guides: Mapping[str, Any]
+    """By the name of a variable, what its `guide` found."""
     choose_moves: Callable[["ModelSpace"], list[Any]]
     draw: Callable[[Any, np.ndarray], None] | None
     reach: float
@@ -40,11 +50,11 @@ class ModelSpace(Space):
 
     @property
     def dtype(self) -> Any:
-        return np.float64 if any(each.kind == "reals" for each in self.variables) else np.int64
+        return np.float64 if any(each.is_real for each in self.variables) else np.int64
 
     def start(self, rng: np.random.Generator) -> np.ndarray:
         drawn = np.concatenate(
-            [each.random_values(rng, self.reach) for each in self.variables], dtype=np.float64
+            [random_cells(each, rng, self.reach) for each in self.variables], dtype=np.float64
         )
         return self.with_fixed(np.where(np.isnan(self.given_start), drawn, self.given_start))
 
@@ -56,10 +66,11 @@ class ModelSpace(Space):
         state = as_state(state, self.fixed.shape, self.dtype)
         for variable in self.variables:
             values, fixed = state[variable.cells], self.fixed[variable.cells]
-            variable.check("The state", values)
-            for element in np.flatnonzero(~np.isnan(fixed) & (fixed != values)):
+            checked_cells(variable, "The state", values)
+            if (is_moved := ~np.isnan(fixed) & (fixed != values)).any():
+                element = int(is_moved.argmax())
                 raise InputError(
-                    f"The state gives {variable.label(int(element))} the value {values[element]:g}, "
+                    f"The state gives {variable.label(element)} the value {values[element]:g}, "
                     f"but it is fixed at {fixed[element]:g}."
                 )
         return state
@@ -74,10 +85,9 @@ class ModelSpace(Space):
     def kernel(self, state: np.ndarray) -> editor.Editor:
         program = self.program
         memory = new_memory(program.words, program.block_count, program.links, program.numbers)
-        workspaces = followers_of(
-            {each: guide.workspace(state) for each, guide in self.guides.items()}, state
-        )
-        return editor.new_editor(self.domains, program.dependencies, memory, workspaces, state)
+        workspaces = {each: each.workspace(state, self.guides[each.name]) for each in self.variables}
+        followers = followers_of(workspaces, state)
+        return editor.new_editor(self.domains, program.dependencies, memory, followers, state)
 
     def default_moves(self) -> list[Any]:
         return self.choose_moves(self)
@@ -93,15 +103,16 @@ class ModelSpace(Space):
         allowed, axes, neighbours = Pool(np.bool_), Pool(np.int64), Pool(np.int32)
         table, position_count = np.zeros((len(variables), editor.NEIGHBOURS + 1), np.int64), 0
         for number, (each, row) in enumerate(zip(variables, table, strict=True)):
-            options = int(each.high.max(initial=0)) + 1 if each.kind in ("choices", *ORDERINGS) else 0
-            row[[editor.KIND, editor.FIRST, editor.SIZE]] = KINDS.index(each.kind), each.first, each.size
+            options = int(each.high.max(initial=0)) + 1 if not each.is_real else 0
+            row[[editor.FIRST, editor.SIZE]] = each.first, each.size
             row[[editor.OPTIONS, editor.POSITIONS, editor.ALLOWED, editor.NEIGHBOURS]] = (
                 options,
                 position_count,
                 NONE,
                 NONE,
             )
-            position_count += options * (each.kind in ORDERINGS)
+            if each.is_distinct:
+                position_count += options
             if each.allowed is not None:
                 row[editor.ALLOWED] = allowed.add(each.allowed)
                 is_free[each.cells] &= each.allowed.sum(axis=1) > 1
@@ -120,10 +131,12 @@ class ModelSpace(Space):
         table[:, editor.FREE_BEGIN] = np.searchsorted(free, table[:, editor.FIRST])
         table[:, editor.FREE_END] = np.searchsorted(free, table[:, editor.FIRST] + table[:, editor.SIZE])
         variable_of = np.repeat(np.arange(len(variables), dtype=np.int32), table[:, editor.SIZE])
+        kinds = list(dict.fromkeys(map(type, variables)))
         return editor.Domains(
             variables=table,
             variable_of=variable_of,
-            kind_of=table[variable_of, editor.KIND].astype(np.int8),
+            traits=np.array(list(map(_trait_flags, variables)), np.int8)[variable_of],
+            kind_of=np.array([kinds.index(type(each)) for each in variables], np.int16)[variable_of],
             low=low,
             high=high,
             allowed=allowed.joined(),

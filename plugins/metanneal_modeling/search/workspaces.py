@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import Alike, CompiledApart
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.variables import VariableKind
 
 
 class _Follower(NamedTuple):
@@ -35,16 +35,20 @@ class _NoWorkspace(NamedTuple):
         pass
 
 
-def followers_of(workspaces: Mapping[Variable, Any], state: np.ndarray) -> Alike:
+def followers_of(workspaces: Mapping[VariableKind, Any], state: np.ndarray) -> Alike:
     def follower(workspace: Any, first: int, size: int) -> _Follower:
         elements = np.zeros(size, np.int64)
         return _Follower(CompiledApart(workspace.follow, state, elements), first, elements)
 
-    followers = [follower(workspace, each.first, each.size) for each, workspace in workspaces.items()]
+    followers = [
+        follower(workspace, each.first, each.size)
+        for each, workspace in workspaces.items()
+        if workspace is not None
+    ]
     return Alike(followers or [follower(_NoWorkspace(), 0, 0)])
 
 
-def workspace_among(followers: Alike, variable: Variable) -> Any:
+def workspace_among(followers: Alike, variable: VariableKind) -> Any:
     """None if the variable has none."""
     own = (each for each in followers if each.first == variable.first and len(each.elements))
     return next((each.follow.method.__self__ for each in own), None)

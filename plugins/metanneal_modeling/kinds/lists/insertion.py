@@ -19,6 +19,7 @@ from metanneal_modeling.kinds.lists.workspace import (
     Workspace,
     distance_in,
 )
+from metanneal_modeling.search.numbers import int64
 
 NOT_FOUND = -1
 LONG_LIST = 48
@@ -86,7 +87,7 @@ class Insertion(NamedTuple):
                 continue
             for cell in neighbours:
                 if lists.head(cell) == head:
-                    self.try_places(item, lists.previous(cell), cell + 0, is_forced, rng)
+                    self.try_places(item, lists.previous(cell), int64(cell), is_forced, rng)
             for cell in (head, lists.previous(head)):
                 self.try_places(item, cell, cell, is_forced, rng)
         if self.counts[AFTER] == NOT_FOUND:
@@ -120,7 +121,7 @@ class Insertion(NamedTuple):
     def try_places(self, item: int, first: int, last: int, is_forced: int, rng: Random) -> None:
         """Those after each cell from `first` to `last`. Only if it `is_forced` may a limit be exceeded."""
         lists, facts = self.lists, self.lists.facts
-        cell, head, place = first + 0, lists.head(first), unsigned(facts.origins[unsigned(item)])
+        cell, head, place = int64(first), lists.head(first), unsigned(facts.origins[unsigned(item)])
         number, overload = unsigned(head - facts.numbers), self.overload(item, head)
         if (overload and not is_forced) or facts.restrictions[facts.restriction_of[unsigned(item)], number]:
             return

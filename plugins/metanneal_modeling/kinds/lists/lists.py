@@ -140,7 +140,7 @@ class Lists:
         return expression(node_for(application, self.links.node, self._owners.node), self)
 
     def __repr__(self) -> str:
-        return f"<{self.variable.description(None)}; solution[...] gives their values>"
+        return f"<{self.variable.name}: {self.variable.description()}; solution[...] gives their values>"
 
     def __array__(self, *args: Any, **options: Any) -> NoReturn:
         raise InputTypeError(

@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
+from metanneal_modeling.kinds.lists.variable import ListsVariable
 from metanneal_modeling.kinds.lists.workspace import Workspace
-from metanneal_modeling.search.editor import LISTS, Editor
-from metanneal_modeling.search.moves.base import ModelMove
-from metanneal_modeling.search.workspaces import workspace_among
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.search.editor import Editor
+from metanneal_modeling.search.moves import ModelMove
+from metanneal_modeling.search.numbers import int64
+from metanneal_modeling.variables import VariableKind
 
 _NEAREST = 20
 _SHARE_OF_NEIGHBOURS = 0.9
@@ -23,9 +24,9 @@ def partner_of(lists: Workspace, cell: int, rng: Random) -> int:
     facts = lists.facts
     count = min(facts.neighbours.shape[1], _NEAREST)
     if cell < facts.numbers and count and rng.uniform() < _SHARE_OF_NEIGHBOURS:
-        return int(facts.neighbours[unsigned(cell), unsigned(int(count * rng.uniform() ** 2))]) + 0
+        return int64(facts.neighbours[unsigned(cell), unsigned(int(count * rng.uniform() ** 2))])
     draw = rng.below(len(facts.items) + len(facts.rates))
-    return int(facts.items[draw]) + 0 if draw < len(facts.items) else facts.numbers + draw - len(facts.items)
+    return int64(facts.items[draw]) if draw < len(facts.items) else facts.numbers + draw - len(facts.items)
 
 
 @not_inlined
@@ -164,13 +165,15 @@ class _ExchangeTails(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class ListsMove(ModelMove):
-    kinds: ClassVar[tuple[int, ...]] = (LISTS,)
     recalls: ClassVar[bool] = False
     builder_for: ClassVar[Any]
-    """From a workspace."""
+    """Makes the builder from a workspace."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
-        return type(self).builder_for(workspace_among(setup.space_kernel.workspaces, variable))
+    def edits(self, variable: VariableKind) -> bool:
+        return isinstance(variable, ListsVariable)
+
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
+        return type(self).builder_for(self.workspace(variable, setup))
 
 
 @attrs.frozen(kw_only=True)

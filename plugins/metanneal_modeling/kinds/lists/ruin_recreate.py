@@ -14,6 +14,8 @@ from metanneal_modeling.kinds.lists.moves import ListsMove, partner_of
 from metanneal_modeling.kinds.lists.workspace import EDITED_CELLS, EMPTY_LISTS, NO_PARTNER, SIZE, Workspace
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import Editor
+from metanneal_modeling.search.numbers import int64
+from metanneal_modeling.search.space import ModelSpace
 
 _MEAN_REMOVED = 10
 _LONGEST_STRING = 10
@@ -37,7 +39,7 @@ class _RuinRecreate(NamedTuple):
         lists, facts = self.lists, self.lists.facts
         seed = cell - facts.first
         seed = seed if seed < facts.numbers else lists.next(seed)
-        seed = seed if seed < facts.numbers else int(facts.items[rng.below(len(facts.items))]) + 0
+        seed = seed if seed < facts.numbers else int64(facts.items[rng.below(len(facts.items))])
         count = self.ruin(seed, rng)
         self.sort(count, rng)
         if self.recreate(count, rng):
@@ -60,7 +62,7 @@ class _RuinRecreate(NamedTuple):
             item = (
                 seed
                 if not rank
-                else int(facts.neighbours[seed, rank - 1]) + 0
+                else int64(facts.neighbours[seed, rank - 1])
                 if near
                 else partner_of(lists, seed, rng)
             )
@@ -79,7 +81,7 @@ class _RuinRecreate(NamedTuple):
             if not strings or count + _LONGEST_STRING > _MOST_REMOVED // 2:
                 break
         for item in self.removed[:count]:
-            partner = int(facts.partners[item]) + 0
+            partner = int64(facts.partners[item])
             if partner != NO_PARTNER and (
                 lists.next(partner) != partner or not lists.is_cell_edited[partner]
             ):
@@ -137,9 +139,9 @@ class _RuinRecreate(NamedTuple):
             if facts.is_optional:
                 prize = facts.prizes[item] + (0.0 if partner == NO_PARTNER else facts.prizes[partner])
                 worth = optimism * prize if prize > 0 else math.inf if rng.uniform() * optimism > 0.5 else 0.0
-            after = self.insertion.best_place(item + 0, worth, rng)
+            after = self.insertion.best_place(int64(item), worth, rng)
             if after != NOT_FOUND:
-                self.lists.put_in(item + 0, after)
+                self.lists.put_in(int64(item), after)
             elif not facts.is_optional:
                 return False
         return True
@@ -168,3 +170,7 @@ class RuinRecreate(ListsMove):
 
     is_guided: ClassVar[bool] = True
     builder_for = _new_builder
+
+    def default_weight(self, space: ModelSpace) -> float:
+        """The engine judges moves by how much they change the cost, which underrates rare, deep changes."""
+        return 40.0

@@ -6,6 +6,7 @@ import numpy as np
 
 from metanneal.parts import not_inlined, unsigned
 from metanneal_modeling.kinds.lists.legs import NOWHERE
+from metanneal_modeling.search.numbers import int64
 
 NO_PARTNER = -1
 # The columns of `Workspace.links`. HEAD is the cell of an item's list. For a head, PLACE is where the list starts.
@@ -77,13 +78,13 @@ class Workspace(NamedTuple):
         return len(self.links) - 1
 
     def next(self, cell: int) -> int:
-        return int(self.links[unsigned(cell), NEXT]) + 0
+        return int64(self.links[unsigned(cell), NEXT])
 
     def previous(self, cell: int) -> int:
-        return int(self.links[unsigned(cell), PREVIOUS]) + 0
+        return int64(self.links[unsigned(cell), PREVIOUS])
 
     def head(self, cell: int) -> int:
-        return int(self.links[unsigned(cell), HEAD]) + 0
+        return int64(self.links[unsigned(cell), HEAD])
 
     def totals_of(self, head: int) -> np.ndarray:
         return self.totals[unsigned(head - self.facts.numbers)]

@@ -7,16 +7,18 @@ import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
 from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.kinds.arrays.elements import another_value
 from metanneal_modeling.kinds.schedules.precedences import Adjacency
 from metanneal_modeling.kinds.schedules.timing import END, MACHINES, START, TimingKernel
+from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.program.cells import Place
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
-from metanneal_modeling.search.editor import INTEGERS, POSITIONS, SCHEDULE, Editor
-from metanneal_modeling.search.moves.base import ModelMove, log_uniform
-from metanneal_modeling.search.moves.elements import another_value
+from metanneal_modeling.search.editor import INDEPENDENT, POSITIONS, REAL, Editor
+from metanneal_modeling.search.moves import ModelMove
+from metanneal_modeling.search.numbers import int64, log_uniform
 from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.variables import VariableKind
 
 # Of the changes to a run of tasks on one machine: those that exchange neighbours anywhere, and at its end.
 _SHARE_OF_INNER_SWAPS, _SHARE_OF_END_SWAPS = 0.3, 0.4
@@ -75,7 +77,7 @@ class _Order(NamedTuple):
     @not_inlined
     def move_past(self, editor: Editor, state: np.ndarray, task: int, other: int) -> None:
         """Move a task just past another, earlier or later. Other machines keep their orders."""
-        begin, end = self.positions[unsigned(task)] + 0, self.positions[unsigned(other)] + 0
+        begin, end = int64(self.positions[unsigned(task)]), int64(self.positions[unsigned(other)])
         way = 1 if end > begin else -1
         bound = self.successors if end > begin else self.timing.predecessors
         self.edits[0] += 1
@@ -129,7 +131,7 @@ class _Order(NamedTuple):
         return low, high
 
     def shift(self, editor: Editor, state: np.ndarray, task: int, target: int) -> None:
-        begin = self.positions[task] + 0
+        begin = int64(self.positions[task])
         way = 1 if target > begin else -1
         for cell in range(begin, target, way):
             editor.put(state, cell, state[unsigned(cell + way)])
@@ -175,7 +177,7 @@ class _ShiftTask(NamedTuple):
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         order, task, size = self.order, cell - self.order.first, len(self.order.machines)
-        own, way = order.positions[task] + 0, 1 if rng.uniform() < 0.5 else -1
+        own, way = int64(order.positions[task]), 1 if rng.uniform() < 0.5 else -1
         target = min(max(own + way * log_uniform(size, rng), order.first), order.first + size - 1)
         while (
             order.first <= target < order.first + size
@@ -207,7 +209,9 @@ class _ReassignTask(NamedTuple):
             task = order.path[rng.below(order.trace(editor, last, rng))]
         machine, domains = order.machines_at + task, editor.domains
         choice, _ = editor.dependencies.random_variable(machine, editor.memory.old, False, rng)
-        if choice == NONE or domains.kind_of[choice] > INTEGERS or domains.rank_in_free[choice] == NONE:
+        if choice == NONE or domains.rank_in_free[choice] == NONE:
+            return
+        if domains.has_trait(choice, REAL) or not domains.has_trait(choice, INDEPENDENT):
             return
         editor.put(state, choice, another_value(editor.domains, choice, int(state[choice]), rng))
         low, high = order.window(task)
@@ -216,27 +220,33 @@ class _ReassignTask(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class _ScheduleMove(ModelMove):
-    kinds: ClassVar[tuple[int, ...]] = (SCHEDULE,)
     recalls: ClassVar[bool] = False
     builder_for: ClassVar[Any]
 
-    def schedules(self, space: ModelSpace) -> list[tuple[Any, Any]]:
-        """Each that the objective or a constraint looks at, with the placement of its times."""
-        placements = {
-            procedure: placement
-            for procedure, placement in space.program.procedures
-            if len(placement.watched)
-        }
-        variables: list[Any] = [each for each in space.variables if each.kind == "schedule"]
-        return [(each, placements[each.timing]) for each in variables if each.timing in placements]
+    """Makes the builder from an `_Order`."""
+    weight_for_a_maximum: ClassVar[float] = 1.0
+    """The engine underrates moves on the critical path, since a makespan seldom changes."""
+
+    def edits(self, variable: VariableKind) -> bool:
+        return isinstance(variable, Schedule)
+
+    def default_weight(self, space: ModelSpace) -> float:
+        is_for_a_maximum = any(space.guides[each.name] for each in self._placements(space))
+        return self.weight_for_a_maximum if is_for_a_maximum else 1.0
 
     def own_cells(self, space: ModelSpace) -> np.ndarray:
-        ranges = [np.arange(each.cells.start, each.cells.stop) for each, _ in self.schedules(space)]
+        ranges = [np.arange(each.cells.start, each.cells.stop) for each in self._placements(space)]
         return np.concatenate([[], *ranges]).astype(np.int32)
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
-        placement = dict(self.schedules(setup.space))[variable]
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
+        placement = self._placements(setup.space)[variable]
         return self.builder_for(_new_order(setup.space_kernel, variable, placement))
+
+    def _placements(self, space: ModelSpace) -> dict[VariableKind, Any]:
+        """Where the times lie of each schedule that it edits, and that the objective or a constraint looks at."""
+        watched = {procedure: place for procedure, place in space.program.procedures if len(place.watched)}
+        schedules: list[Any] = list(filter(self.edits, space.variables))
+        return {each: watched[each.timing] for each in schedules if each.timing in watched}
 
 
 def _new_order(editor: Editor, variable: Any, placement: Any) -> _Order:
@@ -262,6 +272,7 @@ class ShortenLongestPath(_ScheduleMove):
 
     is_guided: ClassVar[bool] = True
     builder_for = _ShortenLongestPath
+    weight_for_a_maximum: ClassVar[float] = 15.0
 
 
 @attrs.frozen(kw_only=True)
@@ -284,6 +295,7 @@ class ReassignTask(_ScheduleMove):
     """Gives a task, mostly a critical one, another machine and another place in the order."""
 
     builder_for = _ReassignTask
+    weight_for_a_maximum: ClassVar[float] = 15.0
 
-    def schedules(self, space: ModelSpace) -> list[tuple[Any, Any]]:
-        return [each for each in _ScheduleMove.schedules(self, space) if not each[0].machines.is_constant]
+    def edits(self, variable: VariableKind) -> bool:
+        return isinstance(variable, Schedule) and not variable.machines.is_constant

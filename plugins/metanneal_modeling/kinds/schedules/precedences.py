@@ -50,8 +50,8 @@ def checked_precedences(given: Any, size: int) -> Precedences:
             f"precedences has one row of two whole numbers, before and after, for each pair of tasks, not the "
             f"shape {pairs.shape} of {pairs.dtype}. Join two vectors with np.column_stack."
         )
-    for stranger in pairs[(pairs < 0) | (pairs >= size)]:
-        raise InputError(f"precedences names the task {stranger}, but the tasks are 0 to {size - 1}.")
+    if len(strangers := pairs[(pairs < 0) | (pairs >= size)]):
+        raise InputError(f"precedences names the task {strangers[0]}, but the tasks are 0 to {size - 1}.")
     earlier, later = pairs.T
     precedences = Precedences(
         pairs, Adjacency(*grouped(later, earlier, size)), Adjacency(*grouped(earlier, later, size))
@@ -60,9 +60,8 @@ def checked_precedences(given: Any, size: int) -> Precedences:
     is_blocked[precedences.order_by(np.zeros(size))] = False
     if is_blocked.any():
         cycle = _cycle_among(is_blocked, precedences.predecessors)
-        named = " before ".join(
-            map(str, cycle[:_NAMED_TASKS] + ["..."] * (len(cycle) > _NAMED_TASKS) + cycle[:1])
-        )
+        shown = cycle if len(cycle) <= _NAMED_TASKS else [*cycle[:_NAMED_TASKS], "..."]
+        named = " before ".join(map(str, [*shown, cycle[0]]))
         raise InputError(f"The precedences form a cycle: task {named}. Remove one of these.")
     return precedences
 

@@ -1,30 +1,64 @@
 """A schedule in the state: one order of all tasks that respects the precedences. So no cycle can arise."""
 
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.analysis.structure import minimises_a_maximum
 from metanneal_modeling.expressions.building import node_for
-from metanneal_modeling.expressions.data import constant
+from metanneal_modeling.expressions.conditions import Condition
+from metanneal_modeling.expressions.data import constant, labels_only
 from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, check_size, range_of
 from metanneal_modeling.expressions.tables import square_table
+from metanneal_modeling.kinds.schedules.drawing import draw_gantt
 from metanneal_modeling.kinds.schedules.precedences import checked_precedences
 from metanneal_modeling.kinds.schedules.timing import Timing
+from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
 from metanneal_modeling.operations.elementwise import cast, elementwise
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import view
-from metanneal_modeling.variables import Variable, broadcast
+from metanneal_modeling.variables import VariableKind, broadcast
 
 
 @attrs.frozen(eq=False, kw_only=True)
-class ScheduleVariable(Variable):
+class Schedule(VariableKind):
     timing: Timing
     durations: Node
     machines: Node
     machine_labels: np.ndarray
+    labels_of_release: Node
+    labels_of_setups: Node
+    _owner: object
+    """The model whose variables the durations or the machines depend on, if any."""
+
+    is_distinct = True
+
+    def default_moves(self) -> Sequence[Any]:
+        names = "shorten_longest_path", "advance_task", "shift_task", "reassign_task"
+        return [f"modeling.{name}" for name in names]
+
+    def handle(self, elements: Expression, labels: Labels) -> Expression:
+        times, by_task = self.start_times(), (self.durations, self.machines, self.labels_of_release)
+        labels.join(times, *by_task)
+        labels.name_axes(times, self)
+        labels.name_axes(self.labels_of_setups, self, self)
+        for tasks in by_task:
+            labels.name_axes(tasks, self, indexed_by=self.timing.precedences.pairs)
+        return expression(times, elements)
+
+    def guide(self, handle: Expression, cost: Node, conditions: Sequence[Condition]) -> bool:
+        """Whether the objective is a maximum, such as a makespan."""
+        return minimises_a_maximum(cost)
+
+    def drawing(self, handle: Expression) -> Callable[[Any, np.ndarray], None]:
+        tasks = Evaluator([handle.node, self.durations, self.machines])
+        return functools.partial(draw_gantt, tasks, self.timing.precedences.pairs, self.machine_labels)
 
     def start_times(self) -> Node:
         return node_for(self.timing, variable_node(self), cast(self.durations, "f"), self.machines)
@@ -38,18 +72,18 @@ class ScheduleVariable(Variable):
         ranking = np.lexsort([lengths, broadcast("start", start, self.shape)])
         return self.timing.precedences.order_by(np.argsort(ranking))
 
-    def description(self, fixed: np.ndarray | None) -> str:
-        return f"{self.name}: a schedule of {self.size:,} tasks on {len(self.machine_labels):,} machines"
+    def description(self) -> str:
+        return f"a schedule of {self.size:,} tasks on {len(self.machine_labels):,} machines"
 
-    def check(self, what: str, values: np.ndarray, elements: np.ndarray | None = None) -> None:
-        Variable.check(self, what, values)
+    def check(self, values: np.ndarray) -> None:
         pairs = self.timing.precedences.pairs
-        for earlier, later in pairs[np.greater(*np.argsort(values)[pairs].T)]:
+        if len(broken := pairs[np.greater(*np.argsort(values)[pairs].T)]):
+            earlier, later = broken[0]
             raise InputError(
-                f"{what} has task {later} of {self.name} before its predecessor {earlier}. Give it its own start=."
+                f"It has task {later} before its predecessor {earlier}. Give the schedule its own start=."
             )
 
-    def random_values(self, rng: np.random.Generator, reach: float = np.inf) -> np.ndarray:
+    def random_values(self, rng: np.random.Generator) -> np.ndarray:
         """Tasks with equally long chains before them come together, so that all jobs run side by side."""
         precedences, keys = self.timing.precedences, rng.random(self.size)
         for task in precedences.order_by(keys):
@@ -57,9 +91,16 @@ class ScheduleVariable(Variable):
         return precedences.order_by(keys)
 
 
-def schedule_variable(
-    name: str, first: int, durations: Node, precedences: Any, machines: Node, release: Any, setups: Any
-) -> ScheduleVariable:
+def schedule(
+    durations: Any, precedences: Any = None, machines: Any = None, release: Any = None, setups: Any = None
+) -> Schedule:
+    """The start times of tasks that take turns on machines."""
+    if owner_of(precedences, release):
+        raise InputTypeError(
+            "precedences and release must be constants. durations and machines may be expressions."
+        )
+    owner = owner_of(durations, machines)
+    durations, machines = node_of(durations), node_of(0 if machines is None else machines)
     if len(durations.shape) != 1 or not durations.size:
         raise InputError(
             f"durations has one number for each task, not the shape {durations.shape}. Use .ravel()."
@@ -86,17 +127,17 @@ def schedule_variable(
     timing = Timing(
         checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real, horizon
     )
-    return ScheduleVariable(
-        name=name,
-        kind="schedule",
-        first=first,
+    return Schedule(
         shape=shape,
-        low=np.array(0),
-        high=np.array(size - 1),
+        low=0,
+        high=size - 1,
         timing=timing,
         durations=durations,
         machines=machines,
         machine_labels=labels,
+        labels_of_release=labels_only(release),
+        labels_of_setups=labels_only(setups),
+        owner=owner,
     )
 
 

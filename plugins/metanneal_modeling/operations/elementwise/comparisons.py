@@ -71,7 +71,7 @@ def _read_from_one_hot(values: Node, constant: Node, lowering: Lowering) -> Term
     if comparisons < 2 * base.size or not base.size:
         return None
     low, high = range_of(base)
-    is_bit = base.op.variable and base.op.variable.kind == "bits"
+    is_bit = base.op.variable and base.op.variable.is_binary
     if is_bit or base.size * (high - low + 1) > max(4 * comparisons, 100_000):
         return None
     low, width = int(low), int(high - low) + 1

@@ -10,10 +10,9 @@ from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import (
     AXES,
     AXIS_COUNT,
-    BITS,
-    CHOICES,
+    BIT,
+    CATEGORICAL,
     FIRST,
-    INTEGERS,
     LENGTH,
     ONES,
     OPTIONS,
@@ -22,11 +21,10 @@ from metanneal_modeling.search.editor import (
     Domains,
     Editor,
 )
-from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
-from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.search.moves import ModelMove
+from metanneal_modeling.search.numbers import log_uniform
+from metanneal_modeling.variables import VariableKind
 
-DISCRETE = BITS, CHOICES, INTEGERS
 _TRIES = 8
 _LONGEST_CHAIN = 5
 _FURTHER_LINK = 0.15
@@ -44,7 +42,7 @@ def another_value(domains: Domains, cell: int, current: int, rng: Random) -> int
     low, high = int(domains.low[unsigned(cell)]), int(domains.high[unsigned(cell)])
     if high - low == 1:
         return low + high - current
-    if domains.kind_of[unsigned(cell)] == INTEGERS:
+    if not domains.has_trait(cell, CATEGORICAL):
         step = whole_step(int(domains.span(cell, current)), rng)
         return min(max(current + (-step if current == (high if step > 0 else low) else step), low), high)
     options, value = domains.detail(cell, OPTIONS), current
@@ -57,6 +55,14 @@ def another_value(domains: Domains, cell: int, current: int, rng: Random) -> int
     return value
 
 
+@attrs.frozen(kw_only=True)
+class WholeArrayMove(ModelMove):
+    has_one_builder: ClassVar[bool] = True
+
+    def edits(self, variable: VariableKind) -> bool:
+        return variable.is_independent and not variable.is_real
+
+
 class _Assign(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         current = int(state[unsigned(cell)])
@@ -66,13 +72,12 @@ class _Assign(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Assign(SharedBuilderMove):
+class Assign(WholeArrayMove):
     """Flips a bit, or gives a choice or an integer another value."""
 
-    kinds: ClassVar[tuple[int, ...]] = DISCRETE
     share_of_ones: ClassVar[float] = 0.4
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Assign()
 
 
@@ -91,7 +96,7 @@ class _Swap(NamedTuple):
             domains.detail(cell, FIRST),
             domains.detail(cell, SIZE),
         )
-        stride, needs_one = 1, domains.kind_of[unsigned(cell)] == BITS and state[unsigned(cell)] == 0
+        stride, needs_one = 1, domains.has_trait(cell, BIT) and state[unsigned(cell)] == 0
         if axes > 1 and rng.uniform() < 0.85:
             position, size, stride = along_axis(domains, cell, rng.below(axes))
             first, needs_one = cell - position * stride, False
@@ -104,17 +109,15 @@ class _Swap(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Swap(SharedBuilderMove):
+class Swap(WholeArrayMove):
     """Exchanges two different values of a variable: in a grid, mostly within one row or column."""
 
-    kinds: ClassVar[tuple[int, ...]] = DISCRETE
     share_of_ones: ClassVar[float] = 1.0
 
-    def own_cells(self, space: ModelSpace) -> np.ndarray:
-        cells, domains = super().own_cells(space), space.domains
-        return cells[domains.variables[domains.variable_of[cells], SIZE] > 1]
+    def edits(self, variable: VariableKind) -> bool:
+        return super().edits(variable) and variable.size > 1
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Swap()
 
 
@@ -146,7 +149,7 @@ class _Eject(NamedTuple):
 class Eject(Swap):
     """Gives an element a value, and moves another that holds this value on, up to a few links deep."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Eject()
 
 
@@ -177,11 +180,10 @@ class _SwapRelated(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class SwapRelated(SharedBuilderMove):
+class SwapRelated(WholeArrayMove):
     """Exchanges two values that share a sum or a constraint, such as a 1 and a 0 of one row."""
 
-    kinds: ClassVar[tuple[int, ...]] = DISCRETE
     share_of_ones: ClassVar[float] = 1.0
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _SwapRelated()

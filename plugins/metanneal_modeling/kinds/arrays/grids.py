@@ -1,16 +1,15 @@
 """Moves on a stretch of neighbouring elements, along one axis of a variable that has several."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned, whole
+from metanneal_modeling.kinds.arrays.elements import WholeArrayMove, along_axis, another_value
 from metanneal_modeling.search.editor import AXIS_COUNT, Domains, Editor
-from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
-from metanneal_modeling.search.moves.elements import DISCRETE, along_axis, another_value
-from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.search.numbers import log_uniform
+from metanneal_modeling.variables import VariableKind
 
 _LONGEST_FILL = 6
 
@@ -65,22 +64,20 @@ class _SwapStretches(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class _GridMove(SharedBuilderMove):
+class _GridMove(WholeArrayMove):
     axis: int = attrs.field(default=0, validator=whole())
     """Counted among the axes that are longer than 1."""
 
-    kinds: ClassVar[tuple[int, ...]] = DISCRETE
-
-    def own_cells(self, space: ModelSpace) -> np.ndarray:
-        cells, domains = super().own_cells(space), space.domains
-        return cells[domains.variables[domains.variable_of[cells], AXIS_COUNT] > max(self.axis, 1)]
+    def edits(self, variable: VariableKind) -> bool:
+        long_axes = sum(length > 1 for length in variable.shape)
+        return super().edits(variable) and long_axes > max(self.axis, 1)
 
 
 @attrs.frozen(kw_only=True)
 class Fill(_GridMove):
     """Gives a short stretch of a grid one value."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Fill(self.axis)
 
 
@@ -88,7 +85,7 @@ class Fill(_GridMove):
 class SwapLines(_GridMove):
     """Exchanges a stretch of a grid with the same stretch of another line, such as two people's weeks."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _SwapStretches(self.axis, 0)
 
 
@@ -96,5 +93,5 @@ class SwapLines(_GridMove):
 class SwapStretches(_GridMove):
     """Exchanges two short stretches of one line of a grid."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _SwapStretches(self.axis, 1)

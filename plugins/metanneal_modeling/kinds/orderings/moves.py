@@ -6,22 +6,21 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned
+from metanneal_modeling.kinds.orderings.variable import Ordering
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import (
     FREE_BEGIN,
     FREE_END,
     NEIGHBOURS,
     OPTIONS,
-    PERMUTATION,
     POSITIONS,
-    SIZE,
-    SUBSET,
     Editor,
 )
-from metanneal_modeling.search.moves.base import SharedBuilderMove, log_uniform
+from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.neighbours import NEIGHBOUR_COUNT
+from metanneal_modeling.search.numbers import log_uniform
 from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.variables import VariableKind
 
 _SHARE_OF_NEIGHBOURS = 0.9
 
@@ -87,8 +86,11 @@ class _Insert(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class _Reordering(SharedBuilderMove):
-    kinds: ClassVar[tuple[int, ...]] = (PERMUTATION, SUBSET)
+class _Reordering(ModelMove):
+    has_one_builder: ClassVar[bool] = True
+
+    def edits(self, variable: VariableKind) -> bool:
+        return isinstance(variable, Ordering)
 
     def own_cells(self, space: ModelSpace) -> np.ndarray:
         cells, domains = super().own_cells(space), space.domains
@@ -100,7 +102,7 @@ class _Reordering(SharedBuilderMove):
 class Exchange(_Reordering):
     """Exchanges two elements of a permutation or a subset."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Exchange()
 
 
@@ -108,7 +110,7 @@ class Exchange(_Reordering):
 class Reverse(_Reordering):
     """Reverses a stretch of a permutation or a subset."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Reverse()
 
 
@@ -116,7 +118,7 @@ class Reverse(_Reordering):
 class Insert(_Reordering):
     """Moves up to three neighbouring elements of a permutation or a subset elsewhere."""
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Insert()
 
 
@@ -130,15 +132,13 @@ class _Replace(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Replace(SharedBuilderMove):
+class Replace(ModelMove):
     """Replaces a member of a subset with a value that is not in it."""
 
-    kinds: ClassVar[tuple[int, ...]] = (SUBSET,)
+    has_one_builder: ClassVar[bool] = True
 
-    def own_cells(self, space: ModelSpace) -> np.ndarray:
-        cells, domains = super().own_cells(space), space.domains
-        variables = domains.variables[domains.variable_of[cells]]
-        return cells[variables[:, SIZE] < variables[:, OPTIONS]]
+    def edits(self, variable: VariableKind) -> bool:
+        return isinstance(variable, Ordering) and not variable.is_permutation
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Replace()

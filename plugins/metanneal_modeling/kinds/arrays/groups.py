@@ -12,12 +12,13 @@ from metanneal.parts import Random, Setup, unsigned
 from metanneal_modeling.analysis.single_elements import option_costs
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.kinds.arrays.elements import Swap, another_value
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.program.stages import Pool
-from metanneal_modeling.search.editor import CHOICES, FIRST, KIND, OPTIONS, SIZE, Editor
-from metanneal_modeling.search.moves.elements import Swap, another_value
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.search.editor import FIRST, OPTIONS, SIZE, Editor
+from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.variables import VariableKind
 
 _MEAN_ELEMENTS = 60
 """A proposal looks at every element, so in a larger variable most are declined, to keep the mean work to this."""
@@ -25,16 +26,17 @@ _MOST_OPTIONS = 10_000
 _EXCHANGE, _CLOSE, _REPLACE, _OPEN = range(4)
 
 
-def costs_by_variable(cost: Node) -> dict[str, np.ndarray]:
-    """For the choices whose elements have costs of their own: each one's cost for each option."""
-    choices = (node for node in in_order([cost]) if node.op.variable and node.op.variable.kind == "choices")
-    counts = {node: int(node.op.variable.high.max()) + 1 for node in choices if node.size}
-    tables = {
-        node.op.variable.name: option_costs(cost, node, count)
-        for node, count in counts.items()
-        if count <= _MOST_OPTIONS
-    }
-    return {name: table for name, table in tables.items() if table is not None}
+class _OptionCosts(NamedTuple):
+    """The guide of a choice."""
+
+    costs: np.ndarray
+
+
+def costs_of_options(cost: Node, choices: Node, options: int) -> _OptionCosts | None:
+    """Each element's cost for each option, if the elements have costs of their own."""
+    is_wanted = choices.size > 1 and options <= _MOST_OPTIONS and choices in in_order([cost])
+    costs = option_costs(cost, choices, options) if is_wanted else None
+    return None if costs is None else _OptionCosts(costs)
 
 
 class _Regroup(NamedTuple):
@@ -46,8 +48,8 @@ class _Regroup(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         domains, is_used = editor.domains, self.is_used
         first, size = domains.detail(cell, FIRST), domains.detail(cell, SIZE)
-        options, is_choice = domains.detail(cell, OPTIONS), domains.detail(cell, KIND) == CHOICES
-        if not is_choice or options > _MOST_OPTIONS or rng.uniform() * size > _MEAN_ELEMENTS:
+        options = domains.detail(cell, OPTIONS)
+        if options > _MOST_OPTIONS or rng.uniform() * size > _MEAN_ELEMENTS:
             return
         editor.memory.counts[WORK] += size + options
         own, table = int(state[unsigned(cell)]), self.first_costs[domains.variable_of[unsigned(cell)]]
@@ -87,9 +89,15 @@ class Regroup(Swap):
     Elements go where their own terms of the objective are least.
     """
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
-        pool, tables = Pool(np.float32), setup.space.option_costs
-        firsts = [
-            pool.add(tables[each.name]) if each.name in tables else NONE for each in setup.space.variables
-        ]
+    def edits(self, variable: VariableKind) -> bool:
+        return super().edits(variable) and variable.is_categorical and not variable.is_binary
+
+    def default_weight(self, space: ModelSpace) -> float:
+        return 0.25
+
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
+        pool, firsts = Pool(np.float32), []
+        for each in setup.space.variables:
+            guide = setup.space.guides[each.name]
+            firsts.append(pool.add(guide.costs) if isinstance(guide, _OptionCosts) else NONE)
         return _Regroup(read_only(pool.joined()), read_only(np.array(firsts)), np.zeros(_MOST_OPTIONS, bool))

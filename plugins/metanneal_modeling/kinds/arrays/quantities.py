@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned
+from metanneal_modeling.kinds.arrays.elements import related_cell, whole_step
 from metanneal_modeling.program.dependencies import NONE
-from metanneal_modeling.search.editor import INTEGERS, REALS, Domains, Editor
-from metanneal_modeling.search.moves.base import SharedBuilderMove
-from metanneal_modeling.search.moves.elements import related_cell, whole_step
-from metanneal_modeling.variables import Variable
+from metanneal_modeling.search.editor import REAL, Domains, Editor
+from metanneal_modeling.search.moves import ModelMove
+from metanneal_modeling.variables import VariableKind
 
 _GROW, _SHRINK = 1.4, 0.85  # They balance when a third of the steps is accepted.
 _SMALLEST_SHARE = 1e-17
@@ -28,7 +28,7 @@ class _StepSizes(NamedTuple):
     def draw(self, domains: Domains, cell: int, value: float, rng: Random) -> float:
         span = domains.span(cell, value)
         self.on_trial[0] = NONE
-        if domains.kind_of[unsigned(cell)] == INTEGERS:
+        if not domains.has_trait(cell, REAL):
             return whole_step(int(span), rng)
         if rng.uniform() < _SHARE_OF_JUMPS:
             return span * (2 * rng.uniform() - 1)
@@ -51,6 +51,14 @@ def _within(domains: Domains, cell: int, value: float) -> float:
     return min(max(value, domains.low[unsigned(cell)]), domains.high[unsigned(cell)])
 
 
+@attrs.frozen(kw_only=True)
+class _RealArrayMove(ModelMove):
+    has_one_builder: ClassVar[bool] = True
+
+    def edits(self, variable: VariableKind) -> bool:
+        return variable.is_independent and variable.is_real
+
+
 class _Shift(NamedTuple):
     steps: _StepSizes
 
@@ -63,12 +71,10 @@ class _Shift(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Shift(SharedBuilderMove):
+class Shift(_RealArrayMove):
     """Moves one real up or down."""
 
-    kinds: ClassVar[tuple[int, ...]] = (REALS,)
-
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Shift(_step_sizes(setup))
 
 
@@ -90,12 +96,13 @@ class _Transfer(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Transfer(SharedBuilderMove):
+class Transfer(_RealArrayMove):
     """Adds to one real or integer what it takes from a related one, or now and then moves both together."""
 
-    kinds: ClassVar[tuple[int, ...]] = (INTEGERS, REALS)
+    def edits(self, variable: VariableKind) -> bool:
+        return variable.is_independent and variable.is_quantity
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         return _Transfer(_step_sizes(setup))
 
 
@@ -124,16 +131,14 @@ class _Extrapolate(NamedTuple):
 
 
 @attrs.frozen(kw_only=True)
-class Extrapolate(SharedBuilderMove):
+class Extrapolate(_RealArrayMove):
     """Moves all reals along the difference of two recent states, which follows valleys and linear equalities."""
-
-    kinds: ClassVar[tuple[int, ...]] = (REALS,)
 
     def own_cells(self, space: Any) -> np.ndarray:
         cells = super().own_cells(space)
         return cells if 1 < len(cells) <= _MAX_EXTRAPOLATED else cells[:0]
 
-    def builder(self, variable: Variable, setup: Setup) -> Any:
+    def builder(self, variable: VariableKind, setup: Setup) -> Any:
         cells = self.own_cells(setup.space)
         history = np.tile(setup.state[cells], (_HISTORY, 1))
         return _Extrapolate(cells, history, np.full(1, 0.3), np.zeros(1, np.int64))

@@ -1,0 +1,63 @@
+"""Turns a model's variables, goal and constraints into a problem for the engine."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from metanneal import Problem
+from metanneal_modeling.analysis.amounts import Amounts
+from metanneal_modeling.analysis.overflow import widened
+from metanneal_modeling.expressions.conditions import Condition, separate_conditions
+from metanneal_modeling.expressions.data import constant
+from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
+from metanneal_modeling.goal import Goal
+from metanneal_modeling.program.program import program_of
+from metanneal_modeling.search.cost import ModelCost
+from metanneal_modeling.search.move_choice import offered_moves, suitable_moves
+from metanneal_modeling.search.neighbours import neighbours_in
+from metanneal_modeling.search.reach import reach_of
+from metanneal_modeling.search.space import ModelSpace
+from metanneal_modeling.solution import Requirement
+from metanneal_modeling.stand_ins import Damped, with_finite_data
+from metanneal_modeling.variables import VariableKind
+
+
+def assembled(
+    handles: Mapping[VariableKind, Any],
+    goal: Goal | None,
+    requirements: Sequence[Requirement],
+    fixed: np.ndarray,
+    start: np.ndarray,
+) -> tuple[Problem, Damped | None]:
+    """The problem, and how its cost shrinks huge objectives. `fixed` and `start` have a value or NaN for each cell."""
+    variables = tuple(handles)
+    cost, damping = goal.search_cost(variables) if goal else (constant(0), None)
+    by_name: dict[str, list[Condition]] = {}
+    for name, condition in requirements:
+        by_name.setdefault(name, []).extend(separate_conditions(condition))
+    conditions = [each for parts in by_name.values() for each in parts]
+    deriving = Amounts(for_search=True, with_tolerance=True)
+    searched = widened([cost, *with_finite_data(list(map(deriving.of, conditions)))])
+    rows = iter(searched[1:])
+    amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
+    program = program_of(searched[0], amounts, len(fixed))
+    evaluator = Evaluator(searched, checked_value_of)
+    cost = goal.guiding_cost() if goal else cost
+    operations = {id(node.op): node.op for node in evaluator.nodes}.values()
+    drawings = (each.drawing(handle) for each, handle in handles.items())
+    space = ModelSpace(
+        variables=variables,
+        fixed=fixed,
+        given_start=start,
+        neighbours=neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {},
+        program=program,
+        guides={each.name: each.guide(handle, cost, conditions) for each, handle in handles.items()},
+        choose_moves=functools.partial(suitable_moves, offered_moves([*variables, *operations])),
+        draw=next(filter(None, drawings), None),
+        reach=reach_of(variables, fixed, Evaluator(searched, value_of)),
+    )
+    stated = Evaluator([goal.signed(goal.objective)]) if goal else None
+    sign, is_damped = goal.sign if goal else 1, damping is not None
+    return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped)), damping

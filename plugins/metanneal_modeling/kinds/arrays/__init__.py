@@ -1,0 +1,1 @@
+"""Bits, choices, integers and reals: arrays whose elements take their values independently."""

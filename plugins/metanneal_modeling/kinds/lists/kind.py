@@ -1,0 +1,74 @@
+"""Joins the cells of lists to their expressions, their guide, their moves and their picture."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError
+from metanneal.parts import check_whole
+from metanneal_modeling.expressions.conditions import Condition
+from metanneal_modeling.expressions.data import labels_only, numbers_in
+from metanneal_modeling.expressions.labels import Labels
+from metanneal_modeling.expressions.nodes import Node, check_size
+from metanneal_modeling.kinds.lists.drawing import draw_routes
+from metanneal_modeling.kinds.lists.guide import Guide, guide_for
+from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
+from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
+from metanneal_modeling.kinds.lists.workspace import Workspace
+from metanneal_modeling.notation.expression import Expression, owner_of
+from metanneal_modeling.values import repeated
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class ListsKind(ListsVariable):
+    labels_of_points: Node
+
+    def default_moves(self) -> Sequence[Any]:
+        return Relocate(), SwapItems(), ReverseItems(), ExchangeTails(), RuinRecreate()
+
+    def handle(self, elements: Expression, labels: Labels) -> Lists:
+        labels.name_axes(self.labels_of_points, (self, "items"), None)
+        return Lists(self, owner_of(elements), labels)
+
+    def guide(self, handle: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
+        return guide_for(handle, cost, conditions)
+
+    def workspace(self, state: np.ndarray, guide: Guide) -> Workspace:
+        return guide.workspace(state)
+
+    def drawing(self, handle: Lists) -> Callable[[Any, np.ndarray], None] | None:
+        return None if self.points is None else functools.partial(draw_routes, self, handle.depots)
+
+
+def lists(items: Any, count: int, optional: bool = False, points: Any = None) -> ListsKind:
+    """The whole numbers `items`, divided among `count` ordered lists."""
+    items = np.sort(whole_numbers("items", items))
+    if len(twice := repeated(items)):
+        raise InputError(f"items has {twice[0]} twice. Give each visit a number of its own.")
+    if not len(items):
+        raise InputError("items is empty. Lists need at least one item.")
+    numbers = int(items[-1]) + 1
+    size = numbers + check_whole("count", count, 1)
+    check_size([size])
+    places = None if points is None else numbers_in(points)
+    if places is not None and (places.shape[1:] != (2,) or len(places) < numbers):
+        raise InputError(
+            f"points has x and y for each number up to {numbers - 1}, not the shape {places.shape}."
+        )
+    low, high = np.arange(size), np.arange(size)  # A number that is no item always holds itself.
+    moving = np.append(items, np.arange(numbers, size))
+    low[moving], high[moving] = 0, size - 1
+    return ListsKind(
+        shape=size,
+        low=low,
+        high=high,
+        items=items,
+        is_optional=bool(optional),
+        points=places,
+        labels_of_points=labels_only(points),
+    )

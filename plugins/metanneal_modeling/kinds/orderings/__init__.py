@@ -1,0 +1,1 @@
+"""Permutations and subsets: vectors whose elements all differ."""

@@ -1,1 +1,0 @@
-"""The moves that are derived from a model's variables and structure."""

@@ -1,0 +1,83 @@
+"""`m.bits` and the like: a method for each kind of variable that comes with metanneal."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
+from metanneal_modeling.kinds.lists.kind import lists
+from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.orderings.variable import permutation, subset
+from metanneal_modeling.kinds.schedules.variable import schedule
+from metanneal_modeling.notation.expression import Expression
+from metanneal_modeling.variables import VariableKind
+
+
+class Shorthands(ABC):
+    @abstractmethod
+    def variable(self, kind: str | VariableKind, /, *, name: str | None = None, start: Any = None) -> Any: ...
+
+    def bits(self, shape: Any, *, name: str | None = None, start: Any = None) -> Expression:
+        """An array of 0 and 1, as int64."""
+        return self.variable(bits(shape), name=name, start=start)
+
+    def choices(
+        self, shape: Any, options: int, allowed: Any = None, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of 0 to `options` - 1, in no order. `allowed` is a mask that broadcasts to shape + (options,)."""
+        return self.variable(choices(shape, options, allowed), name=name, start=start)
+
+    def integers(
+        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of whole numbers. The bounds are inclusive, and broadcast."""
+        return self.variable(integers(shape, low, high), name=name, start=start)
+
+    def reals(
+        self, shape: Any, low: Any, high: Any, *, name: str | None = None, start: Any = None
+    ) -> Expression:
+        """An array of real numbers. The bounds are inclusive, and broadcast."""
+        return self.variable(reals(shape, low, high), name=name, start=start)
+
+    def permutation(self, size: int, *, name: str | None = None, start: Any = None) -> Expression:
+        """An ordering of `range(size)`."""
+        return self.variable(permutation(size), name=name, start=start)
+
+    def subset(self, size: int, count: int, *, name: str | None = None, start: Any = None) -> Expression:
+        """`count` different members of `range(size)`, as an array of them."""
+        return self.variable(subset(size, count), name=name, start=start)
+
+    def lists(
+        self,
+        items: Any,
+        count: int,
+        optional: bool = False,
+        *,
+        name: str | None = None,
+        start: Any = None,
+        points: Any = None,
+    ) -> Lists:
+        """The whole numbers `items`, divided among `count` ordered lists, which may be empty.
+
+        With `optional`, an item may be in none. `points` has each number's x and y, for `solution.plot`.
+        """
+        return self.variable(lists(items, count, optional, points), name=name, start=start)
+
+    def schedule(
+        self,
+        durations: Any,
+        precedences: Any = None,
+        machines: Any = None,
+        release: Any = None,
+        setups: Any = None,
+        *,
+        name: str | None = None,
+        start: Any = None,
+    ) -> Expression:
+        """Start times. Each task starts as early as its release, its predecessors and an order on its machine allow.
+
+        `precedences` has rows of before and after. Without `machines`, all tasks share one. `setups[a, b]` is the
+        time between consecutive tasks of a machine. `durations` and `machines` may be expressions.
+        """
+        return self.variable(
+            schedule(durations, precedences, machines, release, setups), name=name, start=start
+        )
