@@ -11,7 +11,7 @@ import click
 
 from metanneal.errors import MetannealError
 
-COMMANDS = ("compare", "fit", "predict", "explain", "export", "solve", "plugins", "reproduce")
+COMMANDS = ("compare", "fit", "predict", "explain", "export", "solve", "plugins", "reproduce", "warm")
 
 
 class _Commands(click.Group):

@@ -10,6 +10,7 @@ from .metrics import checked_metric, metric_of
 from .network import Network
 from .scores import SCORES
 from .training_set import TrainingSet
+from .warm_up import warm_up_model
 
 __all__ = [
     "ACTIVATIONS",
@@ -38,4 +39,5 @@ __all__ = [
     "load_dataset",
     "metric_of",
     "model_factory",
+    "warm_up_model",
 ]

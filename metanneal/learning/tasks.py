@@ -3,8 +3,10 @@
 import functools
 import hashlib
 import json
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import cloudpickle
@@ -88,6 +90,25 @@ def run_tasks(
                 journal.add(name, results[name])
             show(done / len(tasks), f"{done} of {len(tasks)}")
     return {name: results[name] for name in tasks}
+
+
+@contextmanager
+def in_the_background(calls: list[Callable[[], Any]], n_jobs: int | None) -> Iterator[None]:
+    """Make the calls during the block, if `n_jobs` means worker processes on this machine. Otherwise skip them."""
+    is_local = isinstance(joblib.parallel.get_active_backend()[0], joblib.parallel.LokyBackend)
+    if not (calls and is_local and joblib.effective_n_jobs(checked_jobs(n_jobs)) > 1):
+        yield
+        return
+    done = joblib.Parallel(n_jobs, return_as="generator", batch_size=1)(
+        joblib.delayed(each)() for each in calls
+    )
+    try:
+        yield
+    except BaseException:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the calls that it cancels.
+            done.close()
+        raise
+    list(done)
 
 
 def _performed(tasks: Mapping[str, Any], n_jobs: int | None) -> Iterator[tuple[str, str]]:

@@ -84,3 +84,11 @@ def metanneal_experiments() -> Factories | None:
 
     A lookup calls this hook last, and only if no other hook has the name.
     """
+
+
+@hookspec
+def metanneal_warm_ups() -> Factories | None:
+    """Functions of no arguments for `metanneal warm`. Each runs a tiny problem, so that its code is compiled.
+
+    They run in several processes, in this order, so put the longest first. They are not parts.
+    """

@@ -16,6 +16,7 @@ CORE = "core"
 _PREFIX = "metanneal_"
 _SLOW_HOOKS = {"metanneal_models": 1, "metanneal_experiments": 2}
 """The hooks that may import scikit-learn, in the order in which they are tried."""
+_WARM_UPS = "metanneal_warm_ups"
 _registered: dict[str, "Plugin"] = {}
 
 
@@ -46,7 +47,8 @@ class Plugin:
                 self._manager.add_hookspecs(namespace)
             self._manager.register(namespace, name)
             self._check_hooks(namespace)
-        self._hooks = sorted(vars(self._manager.hook), key=lambda hook: _SLOW_HOOKS.get(hook, 0))
+        part_hooks = [hook for hook in vars(self._manager.hook) if hook != _WARM_UPS]
+        self._hooks = sorted(part_hooks, key=lambda hook: _SLOW_HOOKS.get(hook, 0))
 
     def _check_hooks(self, namespace: Any) -> None:
         callers = vars(self._manager.hook)
@@ -65,6 +67,11 @@ class Plugin:
                 if hook not in self._entries_by_hook:
                     self._entries_by_hook[hook] = self._call(hook)
                 yield from self._entries_by_hook[hook]
+
+    def warm_ups(self) -> dict[str, Callable[[], Any]]:
+        with self._reporting_load_errors():
+            answers = getattr(self._manager.hook, _WARM_UPS)()
+            return {f"{self.name}.{name}": job for jobs in answers for name, job in _items(_WARM_UPS, jobs)}
 
     def _call(self, hook: str) -> list[Entry]:
         with self._reporting_load_errors():

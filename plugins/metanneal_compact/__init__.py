@@ -1,5 +1,6 @@
 """The best network in a given number of bytes: its weights and its structure are annealed together."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import lazy_loader
@@ -49,3 +50,10 @@ def metanneal_experiments() -> dict[str, Any]:
     from metanneal_compact.experiments import WeightsAgainstTopology
 
     return {"weights_against_topology": WeightsAgainstTopology}
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal.learning import warm_up_model
+
+    return {"network": partial(warm_up_model, "compact.network")}

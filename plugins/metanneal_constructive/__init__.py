@@ -1,6 +1,7 @@
 """Networks of first- and second-order threshold units, whose hidden layer is built by annealing."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import lazy_loader
@@ -85,3 +86,13 @@ def metanneal_experiments() -> dict[str, Any]:
     from metanneal_constructive.experiments import Circles, Monk
 
     return {"monk": Monk, "circles": Circles}
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal.learning import warm_up_model
+
+    return {
+        name: partial(warm_up_model, f"constructive.{name}", regression=False)
+        for name in ("network", "published")
+    }

@@ -19,3 +19,10 @@ def metanneal_spaces() -> dict[str, Any]:
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
     return {"coordinate": Coordinate, "vector": Vector, "direction": Direction}
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal_continuous.warm_ups import WARM_UPS
+
+    return WARM_UPS

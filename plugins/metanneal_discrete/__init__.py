@@ -17,3 +17,10 @@ def metanneal_spaces() -> dict[str, Any]:
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
     return {"swap": Swap, "reverse": Reverse, "insert": Insert, "flip": Flip, "reassign": Reassign}
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal_discrete.warm_ups import WARM_UPS
+
+    return WARM_UPS

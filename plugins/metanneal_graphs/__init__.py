@@ -47,3 +47,10 @@ def metanneal_costs() -> dict[str, Any]:
 @hookimpl
 def metanneal_readers() -> dict[str, Any]:
     return {"tsp": tsp, "max_cut": max_cut}
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal_graphs.warm_ups import WARM_UPS
+
+    return WARM_UPS

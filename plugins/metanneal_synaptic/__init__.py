@@ -1,6 +1,7 @@
 """Synaptic annealing: a neural network's weights as the state."""
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import lazy_loader
@@ -70,3 +71,10 @@ def metanneal_experiments() -> dict[str, Any]:
     from metanneal_synaptic.experiments import EXPERIMENTS
 
     return EXPERIMENTS
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal.learning import warm_up_model
+
+    return {name: partial(warm_up_model, f"synaptic.{name}") for name in ("network", "published", "ternary")}

@@ -17,6 +17,7 @@ from metanneal.learning.comparison.sizes import bytes_of, size_of
 from metanneal.learning.comparison.spending import fit_spending_seconds
 from metanneal.learning.dependence import Dependence, Split
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors
+from metanneal.learning.tasks import in_the_background
 from metanneal.parts import clock
 
 _CURVE_POINTS = 200
@@ -40,15 +41,37 @@ def rows_of(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if is_frame(X) else X[rows]
 
 
+def warm_up_all(models: dict[str, Any], X: Any, y: np.ndarray, n_jobs: int | None) -> None:
+    """While this process compiles the first plugin's models, the workers on this machine compile the others."""
+    ours = {label: model for label, model in models.items() if _anneals(model)}
+    plugins = [type(model).__module__.partition(".")[0] for model in ours.values()]
+    others = [
+        functools.partial(warm_up, label, model, *_few_rows(X, y))
+        for (label, model), plugin in zip(ours.items(), plugins, strict=True)
+        if plugin != plugins[0]
+    ]
+    with in_the_background(others, n_jobs):
+        for label, model in models.items():
+            warm_up(label, model, X, y)
+
+
 def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:
     """Run a tiny fit, so that compiling and importing are neither timed nor repeated by every worker."""
     _warmed_up.add((label, type(model)))
-    if isinstance(model, NetworkEstimator) and "steps" in model.get_params():
-        rows = np.linspace(0, len(y) - 1, min(len(y), _WARM_UP_ROWS)).astype(int)
-        rows = np.union1d(rows, np.unique(y, return_index=True)[1][:2]) if y.ndim == 1 else rows
+    if _anneals(model):
         with suppress(MetannealError), warnings.catch_warnings():  # The real fit reports any error.
             warnings.simplefilter("ignore")
-            clone(model).set_params(steps=10).fit(rows_of(X, rows), y[rows])
+            clone(model).set_params(steps=10).fit(*_few_rows(X, y))
+
+
+def _anneals(model: Any) -> bool:
+    return isinstance(model, NetworkEstimator) and "steps" in model.get_params()
+
+
+def _few_rows(X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+    rows = np.linspace(0, len(y) - 1, min(len(y), _WARM_UP_ROWS)).astype(int)
+    rows = np.union1d(rows, np.unique(y, return_index=True)[1][:2]) if y.ndim == 1 else rows
+    return rows_of(X, rows), y[rows]
 
 
 @default_float_errors()

@@ -109,8 +109,7 @@ def compare(
     with claimed(checkpoint or None):
         journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
         name_of = journal.fold_name if journal else "{} {}".format
-        for label, model in chosen.items():
-            folds.warm_up(label, model, X, y)
+        folds.warm_up_all(chosen, X, y, n_jobs)
         tasks = {
             name_of(label, number): functools.partial(
                 folds.run_fold,
