@@ -9,6 +9,7 @@ ON_DATA = [
     "model_quality",
     "model_steps",
     "model_scale",
+    "model_first_answer",
     "max_cut",
     "tours",
     "tours --large",

@@ -76,10 +76,11 @@ class Effect(NamedTuple):
 
 _EFFECTS = {
     "total i": Effect(
-        "gained, lost = gained + now, lost + was",
-        "target, gained, lost = links[u(at + FIRST)], 0, 0",
-        "new[u(target)] += gained if fresh else gained - lost\ncount = memory.mark(target, count)",
+        "total += now - was",
+        "target = links[u(at + FIRST)]\ntotal = new[u(target)]",
+        "new[u(target)] = total\ncount = memory.mark(target, count)",
     ),
+    "total i afresh": Effect("total += now"),
     "total f": Effect(
         _REAL_TOTAL,
         "target, high, low = links[u(at + FIRST)], 0.0, 0.0",
@@ -179,6 +180,9 @@ def term_stage(effect_name: str, formula: Formula) -> str:
     """The source of a function named NAME. `fresh` makes it evaluate every term, into cleared cells."""
     effect, passes = _EFFECTS[effect_name], passes_of(formula)
     loops = [_pass(effect_name, formula, number, own) for number, own in enumerate(passes)]
+    if effect_name == "total i":  # Its loops are so short that a test of `fresh` in them would show.
+        afresh = _pass("total i afresh", formula, 0, passes[0])
+        loops = ["if fresh:", _indented(afresh, 1), "else:", _indented(loops, 1)]
     body = "\n".join([effect.before, *loops, effect.after, "return count"])
     source = _function("NAME", ["kernel", "at", "count", "fresh"], formula, body)
     if effect_name.startswith("minimum"):

@@ -78,7 +78,11 @@ def _object_file(text: str) -> bytes:
         module.verify()
         # Level 2 takes up to twice as long, and a model's steps are no faster for it.
         options = llvm.create_pipeline_tuning_options(speed_level=1)
-        options.loop_vectorization = options.slp_vectorization = False
+        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
         builder = llvm.create_pass_builder(machine, options)
-        builder.getModulePassManager().run(module, builder)
+        passes = builder.getModulePassManager()
+        passes.run(module, builder)
+        # llvmlite's own `close` leaves these 100 kB behind.
+        llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
+        passes.detach()
         return machine.emit_object(module)
