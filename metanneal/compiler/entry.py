@@ -120,8 +120,9 @@ def refresh_jitted(*things: Any) -> None:
     """See that the user's jitted functions, wherever `things` reach them, use their globals' present values."""
     if "numba" not in sys.modules or jit_is_disabled():
         return
-    wrappers = [each for each in UserCode(*things, quick=True).callables if not inspect.isfunction(each)]
-    if not wrappers:
+    code = UserCode(*things, quick=True)
+    wrappers = [each for each in code.callables if not inspect.isfunction(each)]
+    if not wrappers and not code.jitted_classes:
         return
     with clock_stopped():
         try:
@@ -130,6 +131,7 @@ def refresh_jitted(*things: Any) -> None:
         except UntestedNumbaError as failure:
             return _warn_once(str(failure))
         frozen_values.refresh(wrappers)
+        frozen_values.refresh_classes(code.jitted_classes, wrappers)
 
 
 @functools.cache

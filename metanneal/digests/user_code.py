@@ -79,6 +79,8 @@ class UserCode:
     def __init__(self, *things: Any, quick: bool = False) -> None:
         self.callables: list[Any] = []
         """The user's functions, and the wrappers around them, such as numba's."""
+        self.jitted_classes: dict[type, None] = {}
+        """numba's `jitclass`es, and the classes of their instances."""
         self.reads_data = False
         """Whether they read anything but functions, classes and modules."""
         self._quick = quick
@@ -194,6 +196,8 @@ class UserCode:
 
     def _add_class(self, name: _Name, kind: type, is_whole: bool = False) -> None:
         self._note(name, kind.__name__)
+        if type(kind).__name__ == "JitClassType":
+            self.jitted_classes[kind] = None
         for base in filter(self._is_users, kind.__mro__):
             self._add_attributes(_Name(base.__name__), vars(base), is_whole)
 
@@ -230,6 +234,10 @@ class UserCode:
                 self._add_attributes(name, attributes_of(value), is_whole)
         elif self._is_users(kind) and kind.__base__ not in PLAIN:
             self._add_attributes(name, attributes_of(value), is_whole)
+        elif hasattr(getattr(kind, "_numba_type_", None), "jit_methods"):
+            self.jitted_classes[kind] = None
+            methods, fields = value._numba_type_.jit_methods, () if self._quick else value._numba_type_.struct
+            queue.append((name, (methods, {field: getattr(value, field) for field in fields})))
         elif not self._quick:
             self._add_library_object(name, value)
 
@@ -262,10 +270,6 @@ class UserCode:
         elif hasattr(type(value), "to_numpy"):
             labels = [each.to_numpy() for each in getattr(value, "axes", ())]
             self._queue.append((name, (value.to_numpy(), labels)))
-        elif hasattr(value, "_numba_type_") and hasattr(kind := value._numba_type_, "jit_methods"):
-            self._queue.append(
-                (name, (kind.jit_methods, {field: getattr(value, field) for field in kind.struct}))
-            )
         else:
             with suppress(Exception):  # What cannot be pickled, such as a file or a lock, counts by its type.
                 _, arguments, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]

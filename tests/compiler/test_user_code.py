@@ -158,3 +158,32 @@ print(ma.anneal(problem, 5000, chains=2, n_jobs=2, seed=0).cost)
 """
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NUMBA_NUM_THREADS": "2"}
     assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "-8.0\n"
+
+
+@pytest.mark.parametrize("way", ["method", "argument", "made inside"])
+def test_a_jitclass_sees_an_edited_global_and_refuses_a_rebound_one(way, monkeypatch):
+    monkeypatch.setitem(globals(), "PRICES", np.ones(8))
+
+    @numba.experimental.jitclass([("offset", numba.float64)])
+    class Bill:
+        def __init__(self):
+            self.offset = 0.5
+
+        def total(self, state):
+            return self.offset + self.first(state)
+
+        def first(self, state):
+            return PRICES[0] * (1.0 - 2 * state[0])
+
+    cost = {
+        "method": lambda: Bill().total,
+        "argument": lambda: functools.partial(numba.njit(lambda bill, state: bill.total(state)), Bill()),
+        "made inside": lambda: numba.njit(lambda state: Bill().total(state)),
+    }[way]()
+    assert cost(np.ones(8, np.int8)) == -0.5
+    for price in (2, 3):
+        PRICES[0] = price
+        assert anneal(cost).cost == 0.5 - price
+    monkeypatch.setitem(globals(), "PRICES", np.zeros(8))
+    with pytest.raises(InputError, match="PRICES has changed"):
+        anneal(cost)

@@ -11,14 +11,15 @@ from numba.core import ir
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import builtin_registry
+from numba.experimental.jitclass.boxing import _specialize_box
 
 from metanneal.compiler.backend.dependencies import is_compiled_object, is_library, keep_signatures
 from metanneal.compiler.backend.user_functions import forget_checked_copy
 from metanneal.digests import UserCode, closure_of, globals_of
 from metanneal.errors import InputError
 
-_compiled_from: WeakKeyDictionary[FunctionType, dict[str, str]] = WeakKeyDictionary()
-"""For each function, the digests of the values that its machine code is known to hold."""
+_compiled_from: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
+"""For each function or `jitclass`, the digests of the values that its machine code is known to hold."""
 
 
 def refresh(callables: Iterable[Any]) -> None:
@@ -38,6 +39,44 @@ def refresh(callables: Iterable[Any]) -> None:
                 if isinstance(function, Dispatcher):
                     forget_checked_copy(function)
                 _compiled_from[source] = code.digests
+
+
+def refresh_classes(classes: Iterable[Any], callers: list[Any]) -> None:
+    """A `jitclass`'s methods are compiled into each other, into the wrappers that Python calls, and into callers."""
+    with global_compiler_lock:
+        for kind in classes:
+            methods = _methods_of(kind._numba_type_ if hasattr(kind, "_numba_type_") else kind.class_type)
+            code = UserCode(*methods, quick=True)
+            if code.reads_data and _compiled_from.get(kind) != code.digests:
+                refresh(code.callables)
+                for each in (*methods, *_wrappers_of(kind)):
+                    each._reset_overloads()
+                for each in sorted(callers, key=lambda caller: len(UserCode(caller, quick=True).callables)):
+                    if isinstance(each, Dispatcher):
+                        _recompile(each)
+                        forget_checked_copy(each)
+                _compiled_from[kind] = code.digests
+
+
+def _methods_of(numba_type: Any) -> list[Any]:
+    """With its properties, and those of any other `jitclass` among its fields."""
+    properties = [each for pair in numba_type.jit_props.values() for each in pair.values()]
+    fields = [field for field in numba_type.struct.values() if hasattr(field, "jit_methods")]
+    own = [*numba_type.jit_methods.values(), *numba_type.jit_static_methods.values(), *properties]
+    return own + [method for field in fields for method in _methods_of(field)]
+
+
+def _wrappers_of(kind: Any) -> list[Any]:
+    """The jitted functions through which Python makes an instance, or reaches its methods and properties."""
+    if hasattr(kind, "_ctor"):
+        return [kind._ctor, *_wrappers_of(_specialize_box(kind.class_type.instance_type))]
+    found = []
+    for member in vars(kind).values():
+        if isinstance(member, property):
+            found += [member.fget, member.fset]
+        elif isinstance(member, FunctionType):
+            found += closure_of(member).values()
+    return [each for each in found if isinstance(each, Dispatcher)]
 
 
 def _is_frozen(function: Any) -> bool:
