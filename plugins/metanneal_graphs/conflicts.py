@@ -1,6 +1,6 @@
 """The cost of a colouring."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import attrs
@@ -9,8 +9,8 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, compiled, unsigned
 from metanneal_discrete import Bits, Choices
-from metanneal_graphs.cooling import blended_schedule, sweeping_steps
-from metanneal_graphs.graph import Adjacency, Edges, Pair, edges_of, norm_by_node
+from metanneal_graphs.cooling import Levels, blended_schedule, sweeping_steps, tiered_schedule
+from metanneal_graphs.graph import Adjacency, Edges, Pair, edges_of, norm_by_node, sum_by_node
 from metanneal_graphs.spaces import check_size
 
 _MAX_TABLE_SIZE = 200_000_000
@@ -75,6 +75,13 @@ def _colors(space: Any) -> int:
     return int(space.options.max()) if isinstance(space, Choices) else 2
 
 
+def _schedule(colors: int, graph: Adjacency) -> Levels:
+    norms = norm_by_node(graph)
+    one_edge = norms / np.sqrt(np.maximum(sum_by_node(graph, graph.weights != 0), 1))
+    # With few colours for its degree, a node's cost scale is as in a cut. Otherwise it is one edge's.
+    return blended_schedule(np.maximum(norms * 2 / colors, one_edge), np.linspace(0.42, 0.08, 100))
+
+
 @attrs.frozen(eq=False)
 class Conflicts(Cost):
     """The weight of the edges whose ends have the same colour. `graph` is as for `coloring`."""
@@ -100,11 +107,7 @@ class Conflicts(Cost):
         return _ConflictsKernel(self._graph, np.zeros((_colors(setup.space), self.edges.size)))
 
     def default_schedule(self, space: Any) -> Schedule:
-        norms = norm_by_node(self._graph)
-        one_edge = norms / np.sqrt(np.maximum(np.diff(self._graph.starts), 1))
-        # With few colours for its degree, a node's cost scale is as in a cut. Otherwise it is one edge's.
-        scales = np.maximum(norms * 2 / _colors(space), one_edge)
-        return blended_schedule(scales, np.linspace(0.42, 0.08, 100))
+        return tiered_schedule(self._graph, partial(_schedule, _colors(space)))
 
     def default_steps(self, space: Any) -> int:
         return sweeping_steps(space.size * max(_colors(space) - 1, 1))

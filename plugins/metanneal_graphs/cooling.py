@@ -1,9 +1,12 @@
 """Default schedules and budgets, for problems whose variables freeze at different temperatures."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from metanneal.parts import Schedule
+from metanneal_graphs.graph import Adjacency, without_heaviest_tier
 
 _LEVELS = 200
 _LARGEST_SHARE = 20
@@ -36,6 +39,19 @@ def blended_schedule(scales: np.ndarray, profile: np.ndarray) -> Levels:
     coldest = max(min(levels[-1], scales[0] * profile.min()), levels[-1] * 1e-12)
     halvings = int(np.log2(levels[-1] / coldest))
     return Levels((*levels.tolist(), *np.geomspace(levels[-1], coldest, halvings + 1)[1:].tolist()))
+
+
+def tiered_schedule(graph: Adjacency, schedule_of: Callable[[Adjacency], Levels]) -> Levels:
+    """Cool for the whole graph, and then again without its heaviest tier of edges, which are frozen by then.
+
+    Such edges usually stand for hard constraints, and would otherwise set nearly every variable's scale.
+    """
+    first, lighter = schedule_of(graph), without_heaviest_tier(graph)
+    if not lighter:
+        return first
+    return Levels(
+        tuple(sorted(first.levels[::2] + tiered_schedule(lighter, schedule_of).levels, reverse=True))
+    )
 
 
 def sweeping_steps(size: int, sweeps: int = 5500) -> int:

@@ -14,6 +14,8 @@ from metanneal_graphs.formats.gset import read_gset
 from metanneal_graphs.limits import MAX_MAGNITUDE, MAX_NODES, as_numbers, check_square, first_unusable
 
 Pair = tuple[int, int]
+_GAP, _FEWEST_BELOW_GAP = 5, 0.05
+"""Weights form tiers where one is this many times the next, and at least this share of them are below."""
 
 
 class Adjacency(NamedTuple):
@@ -52,6 +54,19 @@ def norm_by_node(adjacency: Adjacency) -> np.ndarray:
     """Return the Euclidean norm of each node's weights: the size of its local field in a random state."""
     unit = np.abs(adjacency.weights).max(initial=0) or 1
     return unit * np.sqrt(sum_by_node(adjacency, (adjacency.weights / unit) ** 2))
+
+
+def without_heaviest_tier(adjacency: Adjacency) -> Adjacency | None:
+    """Return the graph with weight 0 above the highest gap in the weights' sizes, or None if there is no gap."""
+    sizes = np.abs(adjacency.weights)
+    if sizes.max(initial=0) < _GAP * sizes.min(where=sizes > 0, initial=np.inf):
+        return None
+    ordered = np.sort(sizes[sizes > 0])
+    ordered = ordered[int(_FEWEST_BELOW_GAP * len(ordered)) :]
+    (gaps,) = np.nonzero(ordered[1:] >= _GAP * ordered[:-1])
+    if not len(gaps):
+        return None
+    return adjacency._replace(weights=np.where(sizes <= ordered[gaps[-1]], adjacency.weights, 0))
 
 
 @attrs.frozen(eq=False, repr=False)

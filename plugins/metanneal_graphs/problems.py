@@ -8,6 +8,7 @@ from metanneal.errors import InputError
 from metanneal.parts import check_whole
 from metanneal_graphs.conflicts import Conflicts
 from metanneal_graphs.formats.tsplib import read_tsplib
+from metanneal_graphs.quadratic.clusters import ClusterFlip
 from metanneal_graphs.quadratic.costs import Cut, Qubo
 from metanneal_graphs.quadratic.flip_chain import FlipChain, schedule_for_chains
 from metanneal_graphs.quadratic.sweep import Sweep
@@ -72,7 +73,8 @@ def max_cut(source: Any) -> "ma.Problem":
     """
     cost = Cut(source)
     space = NodeBits(cost.edges.size, cost.edges.labels, cost.edges)
-    return ma.Problem(space=space, moves=[Sweep.of(cost)], cost=cost)
+    moves = [Sweep.of(cost), ClusterFlip(cost.clusters)] if cost.clusters else [Sweep.of(cost)]
+    return ma.Problem(space=space, moves=moves, cost=cost)
 
 
 def qubo(matrix: Any) -> "ma.Problem":

@@ -30,11 +30,10 @@ def test_forbidden_legs_are_avoided_at_no_loss(huge, is_symmetric, shortest_tour
 def test_a_tour_that_cannot_avoid_them_says_so():
     islands = np.kron(np.eye(2), np.ones((4, 4))) > 0
     assert ma.anneal(tsp(distances=np.where(islands, 1, 1e18)), seed=0).cost == 2e18
-    with pytest.warns(MetannealWarning, match="this one takes 2"):
-        result = ma.anneal(tsp(distances=np.where(islands, 1, np.inf)), seed=0)
-    assert (result.cost, result.violations) == (6, {"forbidden legs": 2})
-    with pytest.warns(MetannealWarning, match="this one takes 1"):
-        ma.anneal(tsp(distances=np.where(islands, 1, np.inf), start=0), seed=0)
+    for legs, options in ((2, {}), (1, {"start": 0})):
+        result = ma.anneal(tsp(distances=np.where(islands, 1, np.inf), **options), chains=2, seed=0)
+        assert (result.cost, result.feasible, result.violations) == (np.inf, False, {"forbidden legs": legs})
+        assert "forbidden legs" in repr(result)
 
 
 @pytest.mark.parametrize("huge", HUGE)

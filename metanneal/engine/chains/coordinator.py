@@ -154,7 +154,7 @@ class Coordinator:
                 MetannealWarning,
                 stacklevel=5,
             )
-        if not math.isfinite(result.cost):
+        if not math.isfinite(result.cost) and not result.violations:
             culprit = "The cost or a constraint" if self.chains[0].problem.constraints else "The cost"
             raise NoFiniteCostError(
                 f"{culprit} was NaN or infinite for every state in {result.steps:,} steps. "

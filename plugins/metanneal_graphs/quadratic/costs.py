@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import Cost, HugeNumbers, Schedule, Setup, compiled, unsigned
+from metanneal.parts import Cost, HugeNumbers, Schedule, Setup, compiled, not_inlined, unsigned
 from metanneal_discrete import Bits
-from metanneal_graphs.cooling import blended_schedule, sweeping_steps
+from metanneal_graphs.cooling import Levels, blended_schedule, sweeping_steps, tiered_schedule
 from metanneal_graphs.graph import (
     Adjacency,
     Edges,
@@ -24,11 +24,14 @@ from metanneal_graphs.graph import (
     owners,
     sum_by_node,
 )
+from metanneal_graphs.quadratic.clusters import Clusters, clusters_of
 from metanneal_graphs.quadratic.lanes import LaneTerms, lane_terms
 from metanneal_graphs.spaces import check_size
 
 _FREEZING = np.append(np.linspace(0.42, 0.11, 96), np.geomspace(0.1, 0.04, 4))
 """Temperatures over which a node freezes, relative to its local field in a random state; then a short quench."""
+_FEW_FLIPS = 10
+"""For more at once, going through their neighbours is faster than looking up each pair."""
 _DENSE_FROM = 0.25
 """From this density on, storing the zeros too is faster, since full rows vectorise."""
 
@@ -53,6 +56,8 @@ class _QuadraticKernel(NamedTuple):
     """If set, `evaluate` sums over the cut edges, which gives the same value without cancellation."""
     field: np.ndarray
     """Each bit's local field: the cost with the bit at 1, minus the cost with it at 0."""
+    shifts: np.ndarray
+    """All 0, except while many flips are being scored."""
 
     @compiled
     def evaluate(self, state: np.ndarray) -> float:
@@ -91,12 +96,26 @@ class _QuadraticKernel(NamedTuple):
         return len(self.couplings.weights) == len(self.field) ** 2
 
     def delta_flips(self, state: np.ndarray, nodes: np.ndarray) -> float:
+        if len(nodes) > _FEW_FLIPS and not self.is_dense():
+            return self.delta_of_many(state, nodes)
         rise = 0.0
         for index, node in enumerate(nodes):
             field = self.field[node]
             for earlier in nodes[:index]:
                 field += (1 - 2 * state[earlier]) * self.coupling(node, earlier)
             rise += (1 - 2 * state[node]) * field
+        return rise
+
+    @not_inlined
+    def delta_of_many(self, state: np.ndarray, nodes: np.ndarray) -> float:
+        couplings, shifts, rise = self.couplings, self.shifts, 0.0
+        for node in nodes:
+            field, shift = self.field[node], 1 - 2 * state[node]
+            for edge in range(couplings.starts[node], couplings.starts[node + 1]):
+                field += shifts[couplings.neighbours[unsigned(edge)]] * couplings.weights[unsigned(edge)]
+            rise, shifts[node] = rise + shift * field, shift
+        for node in nodes:
+            shifts[node] = 0
         return rise
 
     def commit_flips(self, state: np.ndarray, nodes: np.ndarray) -> None:
@@ -155,7 +174,11 @@ class Quadratic(Cost):
     def local_fields(self) -> _QuadraticKernel:
         linear = self.terms[0]
         return _QuadraticKernel(
-            linear, self.stored_couplings, int(isinstance(self, Cut)), np.zeros(len(linear))
+            linear,
+            self.stored_couplings,
+            int(isinstance(self, Cut)),
+            np.zeros(len(linear)),
+            np.zeros(len(linear), np.int8),
         )
 
     def default_steps(self, space: Any) -> int:
@@ -197,11 +220,19 @@ class Cut(Quadratic):
 
     def default_schedule(self, space: Any) -> Schedule:
         couplings = self.terms[1]
-        degrees = sum_by_node(couplings, couplings.weights != 0)
-        # A node's neighbour influences it through one edge, and only its other edges pass that on, so sparse
-        # graphs freeze at lower temperatures. The formula was fitted to their best temperatures.
-        onward_share = np.maximum(1 - 1.7 / np.maximum(degrees, 1), 0.5)
-        return blended_schedule(norm_by_node(couplings) / 2 * np.sqrt(onward_share), _FREEZING)
+        return tiered_schedule(couplings, _schedule_of_cut) if self.clusters else _schedule_of_cut(couplings)
+
+    @cached_property
+    def clusters(self) -> Clusters | None:
+        return clusters_of(self.terms[1])
+
+
+def _schedule_of_cut(couplings: Adjacency) -> Levels:
+    degrees = sum_by_node(couplings, couplings.weights != 0)
+    # A node's neighbour influences it through one edge, and only its other edges pass that on, so sparse
+    # graphs freeze at lower temperatures. The formula was fitted to their best temperatures.
+    onward_share = np.maximum(1 - 1.7 / np.maximum(degrees, 1), 0.5)
+    return blended_schedule(norm_by_node(couplings) / 2 * np.sqrt(onward_share), _FREEZING)
 
 
 def _qubo_terms(matrix: Any) -> Edges:

@@ -1,13 +1,12 @@
 """The length of a tour."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, MetannealWarning
+from metanneal.errors import InputError
 from metanneal.parts import Cost, Schedule, Setup, compiled, not_inlined
 from metanneal_discrete import Permutation
 from metanneal_graphs.graph import Pair
@@ -144,14 +143,8 @@ class TourLength(Cost):
             : len(state) - (self.cities is None and getattr(space, "is_open", False))
         ]
         legs = np.array([cities.true_lengths.get(leg, leg) for leg in legs.tolist()])
-        if forbidden := int(np.isinf(legs).sum()):
-            warnings.warn(
-                f"No tour was found that avoids every infinite leg: this one takes {forbidden:,}, which its cost "
-                "leaves out. There may be none. Allow more legs, or more steps.",
-                MetannealWarning,
-                stacklevel=2,
-            )
-        return float(legs[np.isfinite(legs)].sum()), {"forbidden legs": float(forbidden)} if forbidden else {}
+        forbidden = float(np.isinf(legs).sum())
+        return float(legs.sum()), {"forbidden legs": forbidden} if forbidden else {}
 
     def default_schedule(self, space: Any) -> Schedule | None:
         return space.cooling() if self.cities is None else None
