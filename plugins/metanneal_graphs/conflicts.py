@@ -1,5 +1,7 @@
 """The cost of a colouring."""
 
+import math
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -92,7 +94,11 @@ class Conflicts(Cost):
 
     @cached_property
     def _graph(self) -> Adjacency:
-        return self.edges.adjacency()
+        return self.edges.with_stand_ins().adjacency()
+
+    def correction(self, space: Any, state: np.ndarray) -> tuple[float | None, Mapping[str, float]]:
+        tails, heads = self.edges.tails, self.edges.heads
+        return math.fsum(self.edges.weights[(state[tails] == state[heads]) & (tails != heads)]), {}
 
     def check_fits(self, space: Any) -> None:
         super().check_fits(space)

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
+from metanneal.parts import HugeNumbers
 from metanneal_graphs.formats.gset import read_gset
 from metanneal_graphs.limits import MAX_MAGNITUDE, MAX_NODES, as_numbers, check_square, first_unusable
 
@@ -95,6 +96,11 @@ class Edges:
 
     def label(self, node: int) -> Any:
         return node if self.labels is None else self.labels[node]
+
+    def with_stand_ins(self) -> "Edges":
+        """Return the graph with huge weights made no larger than they need be, or itself if it has none."""
+        weights = HugeNumbers.shrunk(self.weights)
+        return self if weights is self.weights else attrs.evolve(self, weights=weights)
 
     def adjacency(self) -> Adjacency:
         """Return the undirected graph without loops. The weights between two nodes are added up."""

@@ -39,9 +39,15 @@ def test_heavy_edges_that_connect_the_graph_leave_it_to_the_replicas():
     assert ma.anneal(max_cut(weights), 2000, seed=0).replicas is not None
 
 
-@pytest.mark.parametrize("heavy", [1e3, 1e9])
+@pytest.mark.parametrize("heavy", [1e3, 1e9, 1e18])
 def test_a_colouring_settles_its_light_edges_beside_heavy_ones(heavy):
     rng, planted = np.random.default_rng(0), np.arange(120) % 6
-    differ, draws = np.triu(planted[:, None] != planted), rng.random((120, 120))
-    weights = differ * np.select([draws < 0.05, draws < 0.5], [heavy, 1])
+    differences, draws = np.triu(planted[:, None] - planted), rng.random((120, 120))
+    weights = np.select(
+        [(differences % 2 > 0) & (draws < 0.3), (differences != 0) & (draws < 0.7)], [heavy, 1]
+    )
     assert ma.anneal(coloring(weights, 6), seed=0).cost == 0
+
+
+def test_a_colouring_reports_the_true_weight_of_a_huge_conflict():
+    assert ma.anneal(coloring(np.diag([1e18, 1, 2], 1), 1), seed=0).cost == 1e18

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import metanneal as ma
-from metanneal.errors import MetannealWarning
 from metanneal_graphs import max_cut, qubo, tsp
 
 HUGE = [1e12, float(sys.maxsize), 1e99]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import Cost, HugeNumbers, Schedule, Setup, compiled, not_inlined, unsigned
+from metanneal.parts import Cost, Schedule, Setup, compiled, not_inlined, unsigned
 from metanneal_discrete import Bits
 from metanneal_graphs.cooling import Levels, blended_schedule, sweeping_steps, tiered_schedule
 from metanneal_graphs.graph import (
@@ -195,8 +195,7 @@ class Quadratic(Cost):
 
     @cached_property
     def annealed_edges(self) -> Edges:
-        weights = HugeNumbers.shrunk(self.edges.weights)
-        return self.edges if weights is self.edges.weights else attrs.evolve(self.edges, weights=weights)
+        return self.edges.with_stand_ins()
 
     @cached_property
     def stored_couplings(self) -> Adjacency:

@@ -14,7 +14,7 @@ def whole_option(name: str, value: Any, minimum: int = 0, maximum: int = 2**62) 
         isinstance(value, numbers.Real) and float(value).is_integer()
     ):
         raise InputTypeError(f"{name} must be a whole number, not {value!r:.60}.")
-    return check_whole(name, int(value), minimum, maximum)
+    return check_whole(name, value, minimum, maximum)
 
 
 def check_options(bqm: Any, acceptance: Any, interrupt_function: Any) -> None:
