@@ -10,9 +10,11 @@ from metanneal.parts import clock
 from metanneal_compact.problem_data import ProblemData, from_blocks
 
 _RIDGES = 20.0 / 2.5 ** np.arange(11)
+_GROUPED_RIDGES = 20.0 * 2.5 ** np.arange(4, 0, -1)
+"""These come first where there are groups, whose own offsets only a strong ridge keeps a network from learning."""
 _FOLDS = 5
-_ENOUGH_ROWS = 1200
-"""Folds are validated until they hold this many rows."""
+_ENOUGH_ROWS, _ENOUGH_GROUPS = 1200, 60
+"""Folds are validated until they hold this many rows, and groups."""
 _ITERATIONS, _RATE = 200, 0.08
 _MIN_UNITS, _MAX_UNITS = 4, 16
 _PATIENCE, _IMPROVEMENT = 2, 0.9
@@ -47,7 +49,10 @@ def choose_ridge(
     training, errors, training_errors = [data.with_weights(weights * ~held) for held in folds], [], []
     is_held, held_weights = np.array(folds), np.concatenate([weights[held] for held in folds])
     constant_errors = np.square(targets - np.average(targets, 0, weights)).mean(axis=1) * weights
-    for ridge in _RIDGES:
+    ridges, held_residuals = _RIDGES, []
+    if groups is not None:
+        ridges = np.append(_GROUPED_RIDGES[_MAX_RIDGE_PER_ROW * weights.sum() > _GROUPED_RIDGES], _RIDGES)
+    for ridge in ridges:
         residuals = []
         for fold, start, held in zip(training, starts, folds, strict=True):
             state = start.copy()
@@ -56,17 +61,24 @@ def choose_ridge(
         row_errors = np.square(residuals).mean(axis=2) * weights
         errors.append(row_errors[is_held].sum())
         training_errors.append(row_errors[~is_held].sum())
+        held_residuals.append((np.array(residuals) * is_held[:, :, None]).sum(axis=0))
         best = int(np.argmin(errors))
         # Until something is learnt and then overfitted, the ridge may still be too strong for a non-linear fit.
         has_learnt = errors[best] < _IMPROVEMENT * (constant_errors * is_held).sum()
         is_overfitting = has_learnt and training_errors[-1] < _IMPROVEMENT * training_errors[best]
         if (is_overfitting and len(errors) > best + _PATIENCE) or clock() > deadline:
             break
-    logs, total = np.log(_RIDGES[: len(errors)]), held_weights.sum()
+    logs, total = np.log(ridges[: len(errors)]), held_weights.sum()
     # About one row's error is added, so that the ratio of two tiny errors is near 1.
     floor = _MIN_VARIANCE * total if data.scaling else 1 / data.outputs
-    log_posterior = -len(held_weights) / (2 * _ROWS_PER_OBSERVATION) * np.log(np.array(errors) + floor)
-    log_posterior -= ((logs - math.log(_PRIOR_RIDGE)) / math.log(_PRIOR_SPREAD)) ** 2 / 2
+    if groups is None:
+        log_posterior = -len(held_weights) / (2 * _ROWS_PER_OBSERVATION) * np.log(np.array(errors) + floor)
+        prior = _PRIOR_RIDGE
+    else:
+        members = np.unique(groups[: data.rows], return_inverse=True)[1]
+        log_posterior = _log_likelihoods_by_group(held_residuals, weights, members, floor)
+        prior = _PRIOR_RIDGE * _design_effect(held_residuals[best] * weights[:, None], members)
+    log_posterior -= ((logs - math.log(prior)) / math.log(_PRIOR_SPREAD)) ** 2 / 2
     ridge = _MARGIN * math.exp(np.average(logs, weights=np.exp(log_posterior - log_posterior.max())))
     observations = data.rows if groups is None else len(np.unique(groups))
     ridge = min(ridge, _MAX_RIDGE_PER_BIT_AND_ROW * data.sizes.max_bits / observations)
@@ -74,7 +86,23 @@ def choose_ridge(
     return Regularisation(ridge, max(min(errors) / total, _MIN_VARIANCE) if data.scaling else 1.0)
 
 
+def _log_likelihoods_by_group(
+    residuals: list[np.ndarray], weights: np.ndarray, members: np.ndarray, floor: float
+) -> np.ndarray:
+    """How well each ridge's gap to the best is explained by the spread of that gap between groups."""
+    errors = np.array([np.bincount(members, np.square(each).mean(axis=1) * weights) for each in residuals])
+    gaps = errors - errors[errors.sum(axis=1).argmin()]
+    return -(gaps.sum(axis=1) ** 2) / (2 * gaps.shape[1] * gaps.var(axis=1) + floor**2)
+
+
+def _design_effect(residuals: np.ndarray, members: np.ndarray) -> float:
+    """Kish's: where a group's errors are alike, this many rows tell as much as one independent row."""
+    totals = [np.bincount(members, each) for each in residuals.T]
+    return max(float(np.square(totals).sum() / (np.square(residuals).sum() or 1)), 1.0)
+
+
 def held_out(rows: int, groups: np.ndarray | None) -> list[np.ndarray]:
-    """A mask for each of as many folds as hold enough rows."""
+    """A mask for each of as many folds as hold enough rows and groups."""
     folds = held_out_folds(rows, groups, _FOLDS)
-    return folds[: math.ceil(_ENOUGH_ROWS * len(folds) / rows)]
+    for_groups = 0 if groups is None else _ENOUGH_GROUPS * len(folds) / len(np.unique(groups[:rows]))
+    return folds[: math.ceil(max(_ENOUGH_ROWS * len(folds) / rows, for_groups))]
