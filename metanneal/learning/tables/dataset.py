@@ -1,7 +1,6 @@
 """From a file's columns to features, a target and a task, with an account of what was understood."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from metanneal.errors import InputError, MissingFileError, plural, suggest
 from metanneal.learning.datasets import DATASETS, is_built_in, load_dataset
-from metanneal.learning.dependence import Dependence, dependence_of, may_name_subjects
+from metanneal.learning.dependence import Dependence, dependence_of
 from metanneal.learning.encoding import Categorical, Numeric
 from metanneal.learning.markers import marker_notes, markers_in, spelt_markers
 from metanneal.learning.tables.features import features_from
@@ -19,8 +18,8 @@ from metanneal.learning.tables.identifiers import is_identifier
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, listed, naming
 from metanneal.learning.tables.spelling import numbers_among
+from metanneal.learning.tables.splitting import given_splits, possible_splits
 from metanneal.learning.tables.target import read_target
-from metanneal.learning.tables.times import time_order
 from metanneal.learning.targets import target_markers, task_of
 
 
@@ -74,22 +73,11 @@ def read_dataset(
         rows = _labelled_rows(sheet, y, task, may_hold_markers=target not in kept)
         X = _features(sheet, wanted, kept, texts, y.where(rows).to_numpy())
         X, y = X if rows.all() else X[rows].reset_index(drop=True), _plain(y[rows])
-        groups = group and _filled(sheet, group, sheet.categories(group, is_exact=group in texts), rows)
-        times = time and _filled(sheet, time, time_order(sheet, time), rows)
-        spare = [
-            name for name in sheet.names if name not in {target, *X} and not (independent or group or time)
-        ]
-        dependence = dependence_of(
-            X,
-            y.to_numpy(),
-            task == "classification",
-            False if independent else groups,
-            times,
-            **_clues(sheet, spare, rows),
-        )
-        if (found := [name for name in X if name in {*dependence.columns} - kept]) and len(found) < X.shape[
-            1
-        ]:
+        splits = {"groups": False} if independent else given_splits(sheet, rows, group, time)
+        splits = splits or possible_splits(sheet, rows, sorted({*sheet.names} - {target, *X}))
+        dependence = dependence_of(X, y.to_numpy(), task == "classification", **splits)
+        found = [name for name in dependence.columns if name in X and name not in kept]
+        if 0 < len(found) < X.shape[1]:
             sheet.notes.append(f"Left out as subjects or clocks: {listed(found)} (--keep brings one back).")
             X = X.drop(columns=found)
         units = {name: sheet.columns[name].unit for name in _numeric(X) if sheet.columns[name].unit}
@@ -111,17 +99,12 @@ def _built_in(
     for name in filter(None, (target, group, time, *drop)):
         if name not in table:
             raise InputError(f"{source} has no column {name!r}. {suggest(name, table.columns)}")
-    y, groups, times = (
-        table[target or y.name],
-        table[group] if group else False,
-        table[time] if time else None,
-    )
+    y, groups = table[target or y.name], table[group] if group else False
     X = table.drop(columns=list(filter(None, {y.name, group, time, *drop})))
     task = task or task_of(X, y.to_numpy())
     y = y.astype(str) if task == "classification" and y.dtype.kind == "f" else y
-    return _described(
-        source, Dataset(X, y, task, [], dependence_of(X, y, task == "classification", groups, times))
-    )
+    dependence = dependence_of(X, y, task == "classification", groups, table[time] if time else None)
+    return _described(source, Dataset(X, y, task, [], dependence))
 
 
 def read_like(path: Path, reading: Reading, training: Dataset) -> Dataset:
@@ -137,13 +120,11 @@ def read_like(path: Path, reading: Reading, training: Dataset) -> Dataset:
         sheet = Sheet(path, reading, [column.name for column in known])
         X = features_from(sheet, known, in_order=False)
         y = X.pop(training.y.name)
-        rows = _labelled_rows(
-            sheet, y, training.task, may_hold_markers=not target_markers(training.y.to_numpy(), False)
-        )
-        y = y[rows].astype("Int64") if training.y.dtype.kind == "i" and not (y[rows] % 1).any() else y[rows]
-        return _described(
-            path.name, Dataset(X[rows].reset_index(drop=True), _plain(y), training.task, sheet.notes)
-        )
+        were_kept = bool(target_markers(training.y.to_numpy(), has_classes=False))
+        rows = _labelled_rows(sheet, y, training.task, may_hold_markers=not were_kept)
+        X, y = X[rows].reset_index(drop=True), y[rows]
+        y = y.astype("Int64") if training.y.dtype.kind == "i" and not (y % 1).any() else y
+        return _described(path.name, Dataset(X, _plain(y), training.task, sheet.notes))
 
 
 def _features(
@@ -187,35 +168,14 @@ def _labelled_rows(sheet: Sheet, y: Any, task: str, may_hold_markers: bool) -> n
     values = _plain(y[~is_empty]).to_numpy()
     markers = target_markers(values, task == "classification") if may_hold_markers else ()
     is_marked = y.isin(markers).to_numpy(bool)
-    marked = (
-        f"whose target is {spelt_markers(markers)}, a marker for no reading (--keep {y.name!r} makes it one)"
-    )
-    for rows, reason in (is_empty, "with no target"), (is_marked, marked):
-        if rows.any():
-            sheet.notes.append(
-                f"Left out {plural(rows.sum(), 'row')} {reason}, at line {listed(sheet.lines[rows])}."
-            )
+    marked = f"whose target is the marker {spelt_markers(markers)} (--keep {y.name!r} makes it a reading)"
+    sheet.note_left_out(is_empty, "with no target")
+    sheet.note_left_out(is_marked, marked)
     return ~is_empty & ~is_marked
 
 
 def _plain(y: Any) -> Any:
     return (y.astype(np.int64) if y.dtype == "Int64" else y).reset_index(drop=True)
-
-
-def _filled(sheet: Sheet, name: str, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    if (is_empty := pd.isna(values) & rows).any():
-        raise InputError(f"Line {sheet.lines[is_empty.argmax()]} has no {name!r} to be split by. Fill it in.")
-    return values[rows]
-
-
-def _clues(sheet: Sheet, names: Sequence[str], rows: np.ndarray) -> dict[str, Any]:
-    """Of the columns that are no features, those that may name subjects, and those that order the rows in time."""
-    labels = {name: sheet.columns[name].labels()[0][rows] * 1.0 for name in names if may_name_subjects(name)}
-    dates = {}
-    for name in (name for name in names if sheet.columns[name].holds_dates):
-        with suppress(InputError):  # The order of the rows is then tested instead.
-            dates[name] = pd.Series(time_order(sheet, name)[rows]).ffill().fillna(0).to_numpy()
-    return {"labels": labels, "dates": dates}
 
 
 def _numeric(X: Any) -> list[str]:

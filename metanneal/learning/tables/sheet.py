@@ -140,11 +140,14 @@ class Sheet:
             cell.lstrip("+-").replace(".", "", 1).lower().partition("e")[0].isdecimal() for cell in cells
         )
 
+    def note_left_out(self, rows: np.ndarray, reason: str) -> None:
+        if rows.any():
+            lines = listed(self.lines[rows])
+            self.notes.append(f"Left out {plural(rows.sum(), 'row')} {reason}, at line {lines}.")
+
     def _leave_out(self, rows: np.ndarray, reason: str) -> None:
         if rows.any() and not rows.all():
-            self.notes.append(
-                f"Left out {plural(rows.sum(), 'row')} {reason}, at line {listed(self.lines[rows])}."
-            )
+            self.note_left_out(rows, reason)
             self.lines = self.lines[~rows]
             self.columns = {name: column.of_rows(~rows) for name, column in self.columns.items()}
 
@@ -182,20 +185,13 @@ class Sheet:
             kept = {word for word in column.doubtful_words if folded(word) in map(folded, known)}
         else:
             kept = set() if column.holds_numbers else column.doubtful_words
-            kept = kept - (set() if is_exact else {"?", *self.missing_among_numbers})
-            if kept and not is_exact:
-                self.notes.append(
-                    f"Read {listed(list(map(repr, sorted(kept))))} in {name!r} as a category (--missing)."
-                )
+            if not is_exact and (kept := kept - {"?", *self.missing_among_numbers}):
+                self.notes.append(f"Read {listed(sorted(kept))} in {name!r} as a category (--missing).")
         codes, texts = column.keeping(kept).labels()
-        if known is not None:
-            names = match_spellings(texts, known)
+        if known is not None or is_exact:
+            names = match_spellings(texts, texts if known is None else known)
         else:
-            names = (
-                texts
-                if is_exact
-                else merge_spellings(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
-            )
+            names = merge_spellings(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
         if merged := [f"{old!r} as {new!r}" for old, new in zip(texts, names, strict=True) if old != new]:
             flag = "" if known is not None else " (--text keeps them apart)"
             self.notes.append(f"In {name!r}, read {listed(merged)}{flag}.")
