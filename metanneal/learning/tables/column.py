@@ -120,6 +120,8 @@ class Column:
 
     def _is_code(self, is_stored_as_text: bool) -> bool:
         """Whole numbers that a float cannot tell apart, or that are text on purpose: they repeat or begin with 0."""
+        if len(self.texts) <= _MOST_LEVELS and all(text[:2].lower() == "0x" for text in self.texts):
+            return True  # A few addresses or states.
         is_long = np.abs(self._spelt.by_mark["."]) > 2**53
         if len(np.unique(self._spelt.by_mark["."][is_long])) < len(set(map(str.lower, self.texts[is_long]))):
             return not any("." in text for text in self.texts[is_long])

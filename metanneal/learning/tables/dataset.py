@@ -34,6 +34,13 @@ class Dataset:
     dependence: Dependence = attrs.field(factory=Dependence)
 
 
+class _Shared(dict[str, Any]):
+    """pandas copies a frame's `attrs` whenever a column is read, which takes quadratic time in a wide table."""
+
+    def __deepcopy__(self, memo: Any) -> "_Shared":
+        return self
+
+
 def read_dataset(
     source: str,
     reading: Reading,
@@ -81,7 +88,7 @@ def read_dataset(
             sheet.notes.append(f"Left out as subjects or clocks: {listed(found)} (--keep brings one back).")
             X = X.drop(columns=found)
         units = {name: sheet.columns[name].unit for name in _numeric(X) if sheet.columns[name].unit}
-        X.attrs = {"markers": _take_out_markers(sheet, X, kept), "units": units}
+        X.attrs = {"markers": _Shared(_take_out_markers(sheet, X, kept)), "units": _Shared(units)}
         y.attrs = {"unit": sheet.columns[target].unit * (task == "regression")}
         return _described(path.name, Dataset(X, y, task, [*sheet.notes, *dependence.notes], dependence))
 

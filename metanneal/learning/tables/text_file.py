@@ -162,7 +162,7 @@ class TextFile:
             raise InputError(
                 "The file's quotes or line endings are inconsistent. Save it again as CSV or xlsx."
             )
-        return {at: frame.pop(at).to_numpy() for at in list(frame)}
+        return {at: cells.to_numpy() for at, cells in frame.items()}
 
     def _opened(self, first_line: int) -> TextIO:
         file = self.path.open(encoding=self.encoding)

@@ -119,7 +119,8 @@ def test_an_identifier_is_left_out_only_if_it_holds_no_signal(read, cells, heade
 
 
 @pytest.mark.parametrize(
-    "levels", [[str(2**60 + 1), str(2**60 + 2)], ["1.2.10", "1.3.10"], ["10-20-10", "20-10-10"]]
+    "levels",
+    [[str(2**60 + 1), str(2**60 + 2)], ["0x1A0", "0x2B0"], ["1.2.10", "1.3.10"], ["10-20-10", "20-10-10"]],
 )
 def test_codes_stay_categories(read, levels):
     assert read({"code": levels * 200, "x": NOISE, "y": IS_HIGH}).X.code.tolist() == levels * 200
