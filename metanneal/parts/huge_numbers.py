@@ -9,6 +9,7 @@ _WORTH_SHRINKING = 1000
 _GAP_IN_CHANGES, _FEWEST_ORDINARY = 100, 10
 _MOST_MULTIPLES = 2**20
 _DIGITS_OF_UNRELATED = 2.0**30
+_PROPORTIONAL = 2.0**8
 
 
 class HugeNumbers(NamedTuple):
@@ -73,11 +74,15 @@ class HugeNumbers(NamedTuple):
         stand_in = _enough(ordinary, terms)
         if np.abs(multiples).max() < _MOST_MULTIPLES and np.allclose(multiples, np.rint(multiples), 1e-15, 0):
             multiples = np.rint(multiples)
-        else:
+        elif np.abs(multiples).max() < _MOST_MULTIPLES:
             stand_in *= _DIGITS_OF_UNRELATED
+        else:  # No float holds so many decades, so the larger ones keep only their own order.
+            sizes, stand_in = np.abs(multiples) / _PROPORTIONAL, stand_in * _PROPORTIONAL
+            multiples = np.sign(multiples) * _PROPORTIONAL * np.where(sizes > 1, 1 + np.log(sizes), sizes)
         shrunk = np.where(np.isfinite(values), ordinary, values)
         shrunk[is_huge] += multiples * stand_in
-        return shrunk if self.unit > _WORTH_SHRINKING * stand_in else values
+        is_worth_it = np.abs(values[is_huge]).max() > _WORTH_SHRINKING * np.abs(shrunk[is_huge]).max()
+        return shrunk if is_worth_it else values
 
 
 def _enough(ordinary: np.ndarray, terms: int | None) -> float:

@@ -61,3 +61,13 @@ def test_a_leg_keeps_its_own_length_beside_a_huge_one_that_is_added(shortest_tou
     crosses = np.kron(np.eye(2), np.ones((5, 5))) == 0
     result = ma.anneal(tsp(distances=lengths + 1e14 * crosses), seed=0)
     assert result.cost - 2e14 == shortest_tour(lengths + 1e4 * crosses) - 2e4
+
+
+@pytest.mark.parametrize("decades", [(6, 7), (12, 13), (12, 30)])
+def test_forbidden_legs_of_many_sizes_are_avoided_at_no_loss(decades, shortest_tour):
+    rng = np.random.default_rng(0)
+    lengths, is_forbidden = rng.integers(1, 100, (13, 13)), rng.random((13, 13)) < 0.3
+    result = ma.anneal(
+        tsp(distances=np.where(is_forbidden, 10 ** rng.uniform(*decades, (13, 13)), lengths)), seed=0
+    )
+    assert result.cost == shortest_tour(np.where(is_forbidden, np.inf, lengths))

@@ -69,7 +69,7 @@ def test_loose_bounds_that_are_never_reached_change_nothing():
     x = m.integers(2, 0, 10**15)
     m.minimize((x[0] * x[1]) % 1009 + x.sum())
     m.require((x * x >= [50, 80]) & (x[0] * x[1] <= 200))
-    solution = solved(m)
+    solution = solved(m, 5000)
     assert (solution.objective, solution[x].tolist(), solution[x * x].dtype) == (89, [8, 9], np.int64)
 
 
