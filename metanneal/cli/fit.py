@@ -128,17 +128,19 @@ def fit(
 
 
 def _trained(estimator: Any, table: Any, seed: int, jobs: int) -> tuple[Any, Any, Any, Any]:
-    """The fitted model, its network, and the rows that it learnt from: all whose target is no glitch."""
+    """The fitted model, its network, and the rows to score it on."""
     from metanneal.learning import TrainingSet
+    from metanneal.learning.comparison.folds import sound_rows, unscored_notes
     from metanneal.learning.comparison.models import fitted_on, groups_for, prepared
     from metanneal.learning.estimators import as_input_errors
     from metanneal.learning.model_files import network_of
 
     rows: Any = slice(None)
+    scored: Any = slice(None)
     if table.task == "regression":
         encoded = TrainingSet.from_table(table.X, table.y, task=table.task)
-        rows = encoded.weights[encoded.origins] > 0
-        options.print_notes(encoded.network(()).glitch_notes())
+        rows, scored = sound_rows(encoded)
+        options.print_notes(encoded.network(()).glitch_notes() + unscored_notes(encoded))
     X, y, groups = table.X[rows], table.y[rows], groups_for(estimator, table.dependence, rows)
     # scikit-learn's logistic regression has an n_jobs that does nothing but warn.
     n_jobs = None if type(estimator).__module__.startswith("sklearn.") else jobs
@@ -149,4 +151,4 @@ def _trained(estimator: Any, table: Any, seed: int, jobs: int) -> tuple[Any, Any
         network = attrs.evolve(
             network, outputs=tuple(attrs.evolve(each, unit=unit) for each in network.outputs)
         )
-    return fitted, network, X, y
+    return fitted, network, table.X[scored], table.y[scored]

@@ -31,7 +31,7 @@ def markers_in(values: np.ndarray) -> tuple[float, ...]:
     for below, above in sorted(np.ndindex(low + 1, high + 1), key=sum, reverse=True):
         readings = distinct[below : len(distinct) - above]
         found = np.append(distinct[:below], distinct[len(distinct) - above :])
-        if len(readings) > 1 and all(_is_apart(each, readings) for each in found):
+        if len(readings) > 1 and all(_is_apart(each, readings) for each in found.tolist()):
             return tuple(found.tolist())
     return ()
 

@@ -88,13 +88,16 @@ def test_predict_reads_a_marker_as_fit_did(cli, tmp_path, air, marker, flags):
     assert (marked, known) == (empty, pytest.approx(4, abs=0.3))
 
 
-def test_a_glitch_in_the_target_spoils_neither_the_score_nor_the_model(cli, tmp_path):
+def test_glitches_spoil_neither_the_score_nor_the_model(cli, tmp_path):
     x = RNG.uniform(1, 9, 400)
     y = [f"{each:.2f}%" for each in np.where(np.arange(400) == 7, 48_213, 2 * x)]
-    pd.DataFrame({"x": x, "y": y}).to_csv(tmp_path / "wet.csv", index=False)
+    pd.DataFrame({"x": np.where(np.arange(400) == 99, 31_722, x), "y": y}).to_csv(
+        tmp_path / "wet.csv", index=False
+    )
     run = cli("fit", tmp_path / "wet.csv", "--model", "linear_model", "-o", tmp_path / "model.json", "--json")
     found = json.loads(run.out)
     assert min(found["score"], found["train_score"]) > 0.99
+    assert "The scores leave out 2 rows with a glitch." in found["notes"]
     assert sum("left out 1 row" in note for note in found["notes"]) == 1
     run = cli("predict", tmp_path / "model.json", tmp_path / "wet.csv", "--json")
     assert json.loads(run.out)["prediction"][0] == pytest.approx(2 * x[0], abs=0.1)

@@ -10,13 +10,14 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.exceptions import UndefinedMetricWarning
 
-from metanneal.errors import InputError, MetannealError, default_float_errors, suggest
+from metanneal.errors import InputError, MetannealError, default_float_errors, plural, suggest
 from metanneal.learning.columns import is_frame
 from metanneal.learning.comparison.models import fitted_on, groups_for, innermost
 from metanneal.learning.comparison.sizes import bytes_of, size_of
 from metanneal.learning.comparison.spending import fit_spending_seconds
 from metanneal.learning.dependence import Dependence, Split
 from metanneal.learning.estimators import NetworkEstimator, as_input_errors
+from metanneal.learning.training_set import TrainingSet
 from metanneal.parts import clock
 
 _CURVE_POINTS = 200
@@ -38,6 +39,20 @@ def checked_metric(metric: str | None, task: str) -> str:
 
 def rows_of(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if is_frame(X) else X[rows]
+
+
+def sound_rows(table: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
+    """A regression's rows to learn from, whose target is no glitch; and to score on, which hold no glitch at all.
+
+    One such row's squared error would outweigh all the others.
+    """
+    has_target = table.weights[table.origins] > 0
+    return has_target, has_target & ~table.glitches[table.origins].any(axis=1)
+
+
+def unscored_notes(table: TrainingSet) -> list[str]:
+    count = 0 if table.classes is not None else int((~sound_rows(table)[1]).sum())
+    return [f"The scores leave out {plural(count, 'row')} with a glitch."] if count else []
 
 
 def warm_up(label: str, model: Any, X: Any, y: np.ndarray) -> None:

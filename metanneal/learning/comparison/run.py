@@ -92,9 +92,9 @@ def compare(
         splits = splits_of(cv, X, y, has_classes, repeats, seed, dependence)
     if has_classes and is_count(cv):
         splits = for_classes(splits, y, dependence, needs_two=metric != "accuracy")
-    # A glitch is no target to learn or be scored on.
-    if not (is_sound := table.weights[table.origins] > 0).all():
-        splits = [(training[is_sound[training]], test[is_sound[test]]) for training, test in splits]
+    if not has_classes:
+        learnt, scored = folds.sound_rows(table)
+        splits = [(training[learnt[training]], test[scored[test]]) for training, test in splits]
     models = byte_budgets.default_models(task) if budgets and models is None else models
     chosen, notes = built_models(DEFAULT_MODELS[task] if models is None else models, task, settings or {}), []
     chosen = byte_budgets.at_budgets(chosen, budgets) if budgets else chosen
@@ -102,7 +102,13 @@ def compare(
         notes = _leave_out_slow(chosen, table, len(splits))
     # The command line has made its own notes on the table.
     found = () if groups is dependence else dependence.notes
-    notes = [*found, *notes_on_values(X, table.network(())), *notes, *_single_row_classes(table)]
+    notes = [
+        *found,
+        *notes_on_values(X, table.network(())),
+        *notes,
+        *_single_row_classes(table),
+        *folds.unscored_notes(table),
+    ]
     inputs = SharedInputs(
         X, y, splits, task, metric, seed, seconds, bool(spend_seconds), dependence.inner_groups
     )
