@@ -34,7 +34,7 @@ def spin_glass(graph, couplings):
 
 
 def measure(sampler, model, reads, **seed):
-    sampler.sample(model, num_reads=1, num_sweeps=10)
+    sampler.sample(model, num_reads=reads, num_sweeps=2)  # Compiles. Fewer reads would use other code.
     began = time.process_time()
     samples = sampler.sample(model, num_reads=reads, num_sweeps=SWEEPS, **seed)
     seconds = time.process_time() - began
