@@ -12,6 +12,7 @@ __all__ = [
     "MissingFileError",
     "NoFiniteCostError",
     "UnwritableFileError",
+    "default_float_errors",
     "suggest",
 ]
 
