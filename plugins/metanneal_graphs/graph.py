@@ -10,10 +10,13 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
+from metanneal.parts import HugeNumbers
 from metanneal_graphs.formats.gset import read_gset
 from metanneal_graphs.limits import MAX_MAGNITUDE, MAX_NODES, as_numbers, check_square, first_unusable
 
 Pair = tuple[int, int]
+_GAP, _FEWEST_BELOW_GAP = 5, 0.05
+"""Weights form tiers where one is this many times the next, and at least this share of them are below."""
 
 
 class Adjacency(NamedTuple):
@@ -54,6 +57,19 @@ def norm_by_node(adjacency: Adjacency) -> np.ndarray:
     return unit * np.sqrt(sum_by_node(adjacency, (adjacency.weights / unit) ** 2))
 
 
+def without_heaviest_tier(adjacency: Adjacency) -> Adjacency | None:
+    """Return the graph with weight 0 above the highest gap in the weights' sizes, or None if there is no gap."""
+    sizes = np.abs(adjacency.weights)
+    if sizes.max(initial=0) < _GAP * sizes.min(where=sizes > 0, initial=np.inf):
+        return None
+    ordered = np.sort(sizes[sizes > 0])
+    ordered = ordered[int(_FEWEST_BELOW_GAP * len(ordered)) :]
+    (gaps,) = np.nonzero(ordered[1:] >= _GAP * ordered[:-1])
+    if not len(gaps):
+        return None
+    return adjacency._replace(weights=np.where(sizes <= ordered[gaps[-1]], adjacency.weights, 0))
+
+
 @attrs.frozen(eq=False, repr=False)
 class Edges:
     """A graph's edges as they were given, including loops and parallel edges."""
@@ -80,6 +96,11 @@ class Edges:
 
     def label(self, node: int) -> Any:
         return node if self.labels is None else self.labels[node]
+
+    def with_stand_ins(self) -> "Edges":
+        """Return the graph with huge weights made no larger than they need be, or itself if it has none."""
+        weights = HugeNumbers.shrunk(self.weights)
+        return self if weights is self.weights else attrs.evolve(self, weights=weights)
 
     def adjacency(self) -> Adjacency:
         """Return the undirected graph without loops. The weights between two nodes are added up."""

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import metanneal as ma
-from metanneal.errors import MetannealWarning
 from metanneal_graphs import max_cut, qubo, tsp
 
 HUGE = [1e12, float(sys.maxsize), 1e99]
@@ -30,11 +29,10 @@ def test_forbidden_legs_are_avoided_at_no_loss(huge, is_symmetric, shortest_tour
 def test_a_tour_that_cannot_avoid_them_says_so():
     islands = np.kron(np.eye(2), np.ones((4, 4))) > 0
     assert ma.anneal(tsp(distances=np.where(islands, 1, 1e18)), seed=0).cost == 2e18
-    with pytest.warns(MetannealWarning, match="this one takes 2"):
-        result = ma.anneal(tsp(distances=np.where(islands, 1, np.inf)), seed=0)
-    assert (result.cost, result.violations) == (6, {"forbidden legs": 2})
-    with pytest.warns(MetannealWarning, match="this one takes 1"):
-        ma.anneal(tsp(distances=np.where(islands, 1, np.inf), start=0), seed=0)
+    for legs, options in ((2, {}), (1, {"start": 0})):
+        result = ma.anneal(tsp(distances=np.where(islands, 1, np.inf), **options), chains=2, seed=0)
+        assert (result.cost, result.feasible, result.violations) == (np.inf, False, {"forbidden legs": legs})
+        assert "forbidden legs" in repr(result)
 
 
 @pytest.mark.parametrize("huge", HUGE)
@@ -63,3 +61,13 @@ def test_a_leg_keeps_its_own_length_beside_a_huge_one_that_is_added(shortest_tou
     crosses = np.kron(np.eye(2), np.ones((5, 5))) == 0
     result = ma.anneal(tsp(distances=lengths + 1e14 * crosses), seed=0)
     assert result.cost - 2e14 == shortest_tour(lengths + 1e4 * crosses) - 2e4
+
+
+@pytest.mark.parametrize("decades", [(6, 7), (12, 13), (12, 30)])
+def test_forbidden_legs_of_many_sizes_are_avoided_at_no_loss(decades, shortest_tour):
+    rng = np.random.default_rng(0)
+    lengths, is_forbidden = rng.integers(1, 100, (13, 13)), rng.random((13, 13)) < 0.3
+    result = ma.anneal(
+        tsp(distances=np.where(is_forbidden, 10 ** rng.uniform(*decades, (13, 13)), lengths)), seed=0
+    )
+    assert result.cost == shortest_tour(np.where(is_forbidden, np.inf, lengths))
