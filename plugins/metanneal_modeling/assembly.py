@@ -60,4 +60,7 @@ def assembled(
     )
     stated = Evaluator([goal.signed(goal.objective)]) if goal else None
     sign, is_damped = goal.sign if goal else 1, damping is not None
-    return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped)), damping
+    # Stand-ins, the tie-break's fraction and a start under wide bounds are each release's own.
+    has_own_start = space.reach < np.inf and bool(program.functions)
+    slack = np.inf if is_damped or has_own_start else 0.5 if goal and goal.tie_break else 0.0
+    return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack)), damping
