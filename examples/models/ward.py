@@ -1,4 +1,4 @@
-"""Four weeks on a ward of twelve nurses: the problem of `examples/metanneal-roster/ward.py`, with no plugin."""
+"""Four weeks on a ward of twelve nurses, with no plugin."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -3,26 +3,25 @@
 from typing import Any
 
 from metanneal import hookimpl
-from metanneal_roster.cover import Cover
 from metanneal_roster.laplace import Laplace
-from metanneal_roster.moves import Reassign, Trade
-from metanneal_roster.personal import DaysOff, Fairness, Rest
-from metanneal_roster.spaces import Rota
+from metanneal_roster.longest_run import LongestRun
+from metanneal_roster.shifts import shifts
+from metanneal_roster.trade import Trade
 
 
 @hookimpl
-def metanneal_spaces() -> dict[str, Any]:
-    return {"rota": Rota}
+def metanneal_operations() -> dict[str, Any]:
+    return {"longest_run": LongestRun}
+
+
+@hookimpl
+def metanneal_variables() -> dict[str, Any]:
+    return {"shifts": shifts}
 
 
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
-    return {"reassign": Reassign, "trade": Trade}
-
-
-@hookimpl
-def metanneal_costs() -> dict[str, Any]:
-    return {"cover": Cover, "rest": Rest, "days_off": DaysOff, "fairness": Fairness}
+    return {"trade": Trade}
 
 
 @hookimpl
