@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-import scipy.sparse
 
 from metanneal_modeling.program import memory, runtime, source
 from metanneal_modeling.program.cells import Operand, Placement
@@ -15,9 +14,22 @@ from metanneal_modeling.program.terms import Formula
 
 def grouped(keys: np.ndarray, items: np.ndarray, key_count: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each key's items begin, and the items in the order of their keys. A repeated pair comes once."""
-    shape = key_count, int(items.max(initial=0)) + 1
-    table = scipy.sparse.csr_array((np.ones(len(keys), bool), (keys, items)), shape)
-    return table.indptr.astype(np.int32), table.indices.astype(np.int32)
+    if len(keys) > 10**6:  # SciPy is twice as fast, but importing it takes longer than sorting fewer.
+        import scipy.sparse
+
+        table = scipy.sparse.csr_array(
+            (np.ones(len(keys), bool), (keys, items)), (key_count, items.max() + 1)
+        )
+        return table.indptr.astype(np.int32), table.indices.astype(np.int32)
+    pairs = keys.astype(np.int64) << 32
+    pairs |= items
+    pairs.sort()
+    is_first = np.ones(len(pairs), bool)
+    is_first[1:] = pairs[1:] != pairs[:-1]
+    pairs = pairs[is_first]
+    return np.searchsorted(pairs, np.arange(key_count + 1, dtype=np.int64) << 32).astype(
+        np.int32
+    ), pairs.astype(np.int32)
 
 
 def _words_of(block: Block) -> int:

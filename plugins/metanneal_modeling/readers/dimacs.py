@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from metanneal import Problem
 from metanneal_modeling.model import Model
@@ -38,6 +37,8 @@ def _answer(values: dict[str, Any]) -> dict[str, Any]:
 def _greedy_colours(nodes: int, edges: np.ndarray) -> np.ndarray:
     """Each node in turn, by falling degree, takes the first colour that no neighbour has."""
     ends = np.concatenate([edges, edges[:, ::-1]]).T
+    import scipy.sparse
+
     graph = scipy.sparse.csr_array((np.ones(ends.shape[1], bool), ends), (nodes, nodes))
     colours = np.full(nodes, -1)
     for node in np.argsort(-np.diff(graph.indptr), kind="stable"):

@@ -5,6 +5,7 @@ import functools
 import linecache
 from collections.abc import Iterator
 from types import CodeType, FunctionType
+from typing import Any
 
 from metanneal.compiler.backend.direct.values import require
 
@@ -13,28 +14,31 @@ def body_of(function: FunctionType) -> list[ast.stmt]:
     """Generated code has no file, and keeps its text in the global `__source__`."""
     code, namespace = function.__code__, function.__globals__
     source = namespace.get("__source__") or "".join(linecache.getlines(code.co_filename, namespace))
-    codes, bodies = _definitions_in(source)
-    found = bodies.get((code.co_name, code.co_firstlineno), [])
+    tree, codes = _parsed(source)
+    found = list(_bodies_in(tree, code.co_name, code.co_firstlineno))
     # The file may have been edited since it was imported.
     require(code in codes and len(found) == 1, f"the source of {code.co_name} is not at hand")
     return found[0]
 
 
 @functools.lru_cache(maxsize=16)
-def _definitions_in(source: str) -> tuple[set[CodeType], dict[tuple[str, int], list[list[ast.stmt]]]]:
+def _parsed(source: str) -> tuple[ast.AST, set[CodeType]]:
     try:
-        tree = ast.parse(source)
-        module = compile(tree, "", "exec", dont_inherit=True)
+        return ast.parse(source), set(_codes_in(compile(source, "", "exec", dont_inherit=True)))
     except SyntaxError:
-        return set(), {}
-    bodies: dict[tuple[str, int], list[list[ast.stmt]]] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-            bodies.setdefault((node.name, line), []).append(node.body)
-        elif isinstance(node, ast.Lambda):
-            bodies.setdefault(("<lambda>", node.lineno), []).append([ast.Return(node.body)])
-    return set(_codes_in(module)), bodies
+        return ast.parse(""), set()
+
+
+def _bodies_in(node: Any, name: str, line: int) -> Iterator[list[ast.stmt]]:
+    """Of the functions with this name that begin on this line."""
+    first = getattr((*getattr(node, "decorator_list", ()), node)[0], "lineno", 0)
+    if first == line and isinstance(node, ast.FunctionDef) and node.name == name:
+        yield node.body
+    elif first == line and isinstance(node, ast.Lambda) and name == "<lambda>":
+        yield [ast.Return(node.body)]
+    if first <= line <= getattr(node, "end_lineno", line):
+        for child in ast.iter_child_nodes(node):
+            yield from _bodies_in(child, name, line)
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
