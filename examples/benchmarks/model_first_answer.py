@@ -61,7 +61,7 @@ def main():
     options, ratios = parser.parse_args(), []
     print("| Family | Instance | Seconds | Times the import |\n|---|---|---:|---:|")
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
-        seconds_of(cache, "-m", "metanneal", "warm")
+        seconds_of(cache, "-m", "metanneal", "warm", "modeling")
         for family in options.families or WORK:
             path = Path(folder, family)
             path.write_bytes(pickle.dumps(instances.read(options.data, family, WORK[family])))

@@ -198,3 +198,29 @@ def test_every_kind_of_stage_compiles_to_the_same_chain():
     m, _, _ = modelled(names, 0)
     problem = m.problem()
     check_problem(ma.Problem(space=problem.space, cost=problem.cost, moves="modeling.assign"), steps=60)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_operation_compiles_without_numba_and_agrees_with_numpy(seed, caplog):
+    caplog.set_level("DEBUG", "metanneal.compiler")
+    problem = modelled(list(OPERATIONS)[seed::8], seed)[0].problem()
+    check_problem(ma.Problem(space=problem.space, cost=problem.cost, moves="modeling.assign"), steps=30)
+    assert "Leaving" not in caplog.text
+
+
+def test_scans_and_schedules_compile_without_numba_however_long_the_formula(caplog):
+    caplog.set_level("DEBUG", "metanneal.compiler")
+    distance = np.random.default_rng(0).integers(1, 9, (6, 6))
+    routing, shop = Model(), Model()
+    routes, travel = routing.lists(range(1, 6), 2), routing.constant(distance)
+    times, _ = routes.scan(lambda time, a, b: np.maximum(time + travel[a, b], b), start=0, depot=0)
+    routing.minimize(routes.length(distance, depot=0).sum())
+    routing.require(times <= 30)
+    starts = shop.schedule(distance[0], machines=[0, 1, 0, 1, 0, 1])
+    for _ in range(150):
+        starts = np.sqrt(starts)
+    shop.minimize(starts.sum())
+    for m in (routing, shop):
+        solution = m.solve(200, seed=0)
+        assert solution.result.compiled and solution.result.cost == pytest.approx(solution.objective)
+    assert "Leaving" not in caplog.text

@@ -45,7 +45,7 @@ def machine_code(
         try:
             if not latest or not latest[0].is_current():
                 latest[:] = [MachineCode(Module(method, kernel, examples, by_numba))]
-        except OutsideSubsetError as reason:
+        except (OutsideSubsetError, RecursionError) as reason:
             log.debug("Leaving %s to numba, because of %s", method, reason)
             return None
         return latest[0]
