@@ -222,5 +222,6 @@ def test_scans_and_schedules_compile_without_numba_however_long_the_formula(capl
     shop.minimize(starts.sum())
     for m in (routing, shop):
         solution = m.solve(200, seed=0)
-        assert solution.result.compiled and solution.result.cost == pytest.approx(solution.objective)
+        assert solution.result.compiled
+        assert solution.result.cost == pytest.approx(solution.objective)
     assert "Leaving" not in caplog.text

@@ -1,7 +1,6 @@
 """Optimises a module and loads it. The memory is given back once nothing holds the code."""
 
 import functools
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +11,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from metanneal.compiler.backend.direct.module import ENTRY, ByNumba, Module
 from metanneal.compiler.backend.direct.values import OutsideSubsetError, require
 from metanneal.compiler.layout import Layout
+from metanneal.compiler.notice import log
 
-log = logging.getLogger("metanneal.compiler")
 KEPT = 64
 """So many of the latest entries stay in memory when no kernel holds them."""
 

@@ -3,7 +3,6 @@
 import builtins
 import functools
 import inspect
-import logging
 import re
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -22,7 +21,6 @@ from metanneal.compiler.backend.direct.values import (
     INT,
     NONE,
     REAL,
-    UNSIGNED,
     OutsideSubsetError,
     Value,
     constant,
@@ -31,10 +29,11 @@ from metanneal.compiler.backend.direct.values import (
     tuple_of,
 )
 from metanneal.compiler.layout import JitFunction, Layout
+from metanneal.compiler.notice import log
 
-log = logging.getLogger("metanneal.compiler")
 ENTRY = "entry"
-_EXAMPLES = {BOOL: False, INT: 0, UNSIGNED: np.uint64(0), REAL: 0.0}
+_EXAMPLES = {BOOL: False, INT: 0, REAL: 0.0}
+"""An unsigned number has lost its width, on which numba's arithmetic depends."""
 _OUTSIDE_CALL = re.compile(r"call (\w+) @([\w.]+)\((.*)\)")
 _MISSING = object()
 
@@ -114,15 +113,10 @@ class Module:
         source, options = source_of(function)
         is_plain = isinstance(source, FunctionType) and not is_library(source) and not overloads_of(source)
         require(is_plain and options.get("fastmath") is False and "signatures" not in options, "a decorator")
-        compiled, defaults = (
-            self._assume(getattr, source, "__code__"),
-            self._assume(getattr, source, "__defaults__"),
-        )
-        require(
-            not compiled.co_flags & (inspect.CO_GENERATOR | inspect.CO_VARKEYWORDS)
-            and not compiled.co_kwonlyargcount,
-            "its signature",
-        )
+        compiled = self._assume(getattr, source, "__code__")
+        defaults = self._assume(getattr, source, "__defaults__")
+        is_unusual = compiled.co_flags & (inspect.CO_GENERATOR | inspect.CO_VARKEYWORDS)
+        require(not is_unusual and not compiled.co_kwonlyargcount, "its signature")
         count, has_rest = compiled.co_argcount, bool(compiled.co_flags & inspect.CO_VARARGS)
         if len(arguments) < count and defaults:
             arguments = [*arguments, *map(constant, defaults[len(arguments) - count :])]
