@@ -21,7 +21,7 @@ def copy_state(source: Any, target: Any) -> None:
     target[:] = source
 
 
-@when_compiled(lambda index: np.uint64(index))
+@when_compiled(np.uint64)
 def unsigned(index: Any) -> Any:
     """Mark an index as not negative, which spares compiled code the test and lets loops vectorise.
 
