@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.errors import NumbaError
 from numba.core.imputils import fix_returning_optional, lower_builtin, lower_getattr_generic
 from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
@@ -38,7 +39,11 @@ class MethodType(types.Callable):
         super().__init__(f"{kernel}.{dispatcher.__qualname__}")
 
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        signature = self.function.get_call_type(context, (self.kernel, *args), kws)
+        """numba would compile the method again for each constant passed, which only a tuple's index needs."""
+        try:
+            signature = self.function.get_call_type(context, (self.kernel, *map(types.unliteral, args)), kws)
+        except NumbaError:
+            signature = self.function.get_call_type(context, (self.kernel, *args), kws)
         return signature and signature.as_method()
 
     def get_call_signatures(self) -> Any:

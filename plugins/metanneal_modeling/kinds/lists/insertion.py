@@ -71,9 +71,9 @@ class Insertion(NamedTuple):
         neighbours = facts.neighbours[unsigned(item), :_NEAREST]
         count, demand = 0, -math.inf if is_forced else facts.demands[unsigned(item), 0]
         for neighbour in neighbours:
-            count = self.gather(lists.head(neighbour) - facts.numbers, demand, search, count)
+            count = self.gather(lists.head(int64(neighbour)) - facts.numbers, demand, search, count)
         for number in lists.edited_lists[: lists.counts[EDITED_LISTS]]:
-            count = self.gather(number, demand, search, count)
+            count = self.gather(int64(number), demand, search, count)
         if lists.counts[EMPTY_LISTS]:
             empty = lists.empty_heads[rng.below(lists.counts[EMPTY_LISTS])]
             count = self.gather(empty - facts.numbers, demand, search, count)
@@ -85,9 +85,10 @@ class Insertion(NamedTuple):
             if lists.totals[unsigned(number), SIZE] <= LONG_LIST:
                 self.try_places(item, head, lists.previous(head), is_forced, rng)
                 continue
-            for cell in neighbours:
+            for neighbour in neighbours:
+                cell = int64(neighbour)
                 if lists.head(cell) == head:
-                    self.try_places(item, lists.previous(cell), int64(cell), is_forced, rng)
+                    self.try_places(item, lists.previous(cell), cell, is_forced, rng)
             for cell in (head, lists.previous(head)):
                 self.try_places(item, cell, cell, is_forced, rng)
         if self.counts[AFTER] == NOT_FOUND:

@@ -44,7 +44,7 @@ class _RuinRecreate(NamedTuple):
         self.sort(count, rng)
         if self.recreate(count, rng):
             for edited in lists.edited_cells[: lists.counts[EDITED_CELLS]]:
-                editor.put(state, facts.first + edited, lists.next(edited))
+                editor.put(state, facts.first + edited, lists.next(int64(edited)))
         lists.end_edits(False)
         editor.memory.counts[WORK] += self.insertion.counts[insertion.WORK] + _WORK_OF_AN_ITEM * count
         self.insertion.counts[insertion.WORK] = 0
