@@ -91,3 +91,10 @@ def metanneal_operations() -> dict[str, Any]:
         "lookup": Lookup,
         "apply": Apply,
     }
+
+
+@hookimpl
+def metanneal_warm_ups() -> dict[str, Any]:
+    from metanneal_modeling.warm_ups import WARM_UPS
+
+    return WARM_UPS

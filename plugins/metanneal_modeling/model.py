@@ -56,11 +56,13 @@ class Model(Shorthands):
     ) -> Any:
         """A variable of any plugin's kind, given by its name and its parameters, or as the object itself."""
         self._check_owner([kind, *parameters.values()])
-        if parameters and not isinstance(kind, str):
+        if isinstance(kind, str) and parameters:
+            kind = use(kind, **parameters)
+        elif parameters:
             raise InputTypeError(
                 "m.variable takes parameters only after the name of a kind, not after an object."
             )
-        given = resolve(use(kind, **parameters) if parameters else kind, "variables", VariableKind)
+        given = resolve(kind, "variables", VariableKind)
         variable = placed(given, self._new_name(given.noun, name), self._cell_count())
         node = variable_node(variable, "f" if variable.is_real else "i")
         elements = Expression(node, self._token)
