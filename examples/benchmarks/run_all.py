@@ -8,6 +8,7 @@ from pathlib import Path
 ON_DATA = [
     "model_quality",
     "model_steps",
+    "schedules --peer",
     "model_scale",
     "model_first_answer",
     "max_cut",

@@ -19,7 +19,7 @@ _MAX_ANSWER_LENGTH = 2000
     "--as",
     "reader",
     metavar="READER",
-    help="By default the suffix decides. For .txt: graphs.max_cut, modeling.solomon or modeling.job_shop.",
+    help="By default the suffix decides. For .txt, name one, such as graphs.max_cut or modeling.job_shop.",
 )
 @click.option(
     "--rounding",

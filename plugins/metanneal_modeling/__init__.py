@@ -11,7 +11,10 @@ from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
 from metanneal_modeling.kinds.orderings import moves as on_orderings
 from metanneal_modeling.kinds.orderings.variable import permutation, subset
 from metanneal_modeling.kinds.schedules import moves as on_schedules
-from metanneal_modeling.kinds.schedules.variable import schedule
+from metanneal_modeling.kinds.schedules.arguments import schedule
+from metanneal_modeling.kinds.schedules.insertion_moves import ReinsertJob, ReinsertTask
+from metanneal_modeling.kinds.schedules.resource_moves import Justify, OvertakeTask
+from metanneal_modeling.kinds.schedules.waiting_moves import DelayTask, LevelTasks
 from metanneal_modeling.model import Model
 from metanneal_modeling.operations.accumulate import Accumulate
 from metanneal_modeling.operations.apply import Apply
@@ -22,7 +25,9 @@ from metanneal_modeling.operations.lookup import Lookup
 from metanneal_modeling.operations.reduce import reduction
 from metanneal_modeling.operations.view import View
 from metanneal_modeling.readers.dimacs import dimacs
+from metanneal_modeling.readers.flexible_job_shop import flexible_job_shop
 from metanneal_modeling.readers.job_shop import job_shop
+from metanneal_modeling.readers.projects import patterson, psplib
 from metanneal_modeling.readers.qaplib import qaplib
 from metanneal_modeling.readers.solomon import solomon
 from metanneal_modeling.readers.vrplib import vrplib
@@ -71,12 +76,27 @@ def metanneal_moves() -> dict[str, Any]:
         "advance_task": on_schedules.AdvanceTask,
         "shift_task": on_schedules.ShiftTask,
         "reassign_task": on_schedules.ReassignTask,
+        "reinsert_task": ReinsertTask,
+        "reinsert_job": ReinsertJob,
+        "justify": Justify,
+        "overtake_task": OvertakeTask,
+        "delay_task": DelayTask,
+        "level_tasks": LevelTasks,
     }
 
 
 @hookimpl
 def metanneal_readers() -> dict[str, Any]:
-    return {"vrplib": vrplib, "solomon": solomon, "job_shop": job_shop, "qaplib": qaplib, "dimacs": dimacs}
+    return {
+        "vrplib": vrplib,
+        "solomon": solomon,
+        "job_shop": job_shop,
+        "flexible_job_shop": flexible_job_shop,
+        "psplib": psplib,
+        "patterson": patterson,
+        "qaplib": qaplib,
+        "dimacs": dimacs,
+    }
 
 
 @hookimpl

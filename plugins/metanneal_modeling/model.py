@@ -75,6 +75,8 @@ class Model(Shorthands):
         self._variables.append(variable)
         self._names.add(variable.name)
         self._handles[variable], self._problem = handle, None
+        for rule, condition in variable.rules(handle).items():
+            self.require(condition, rule)
         return handle
 
     def constant(self, array: Any) -> Expression:
@@ -109,6 +111,9 @@ class Model(Shorthands):
     def fix(self, elements: Expression, values: Any) -> None:
         """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone."""
         base, rearrange = below_views(self._node(elements))
+        if fixer := base.op.fixer(base):
+            self._labels.join(self._node(elements), labels_only(values))
+            return fixer(self, elements, values)
         if not base.op.variable:
             raise InputTypeError(
                 "m.fix takes a variable, or a constant index into one. For another expression, write "
@@ -174,6 +179,7 @@ class Model(Shorthands):
         if self._problem is None:
             if not self._cell_count():
                 raise InputError("The model has no variables. Create some first, such as m.bits(10).")
+            self._complete_variables()
             fixed, start = self._joined(self._fixed), self._joined(self._starts)
             self._problem, self._damping = assembled(
                 self._handles, self._goal, self._requirements, fixed, start
@@ -199,7 +205,7 @@ class Model(Shorthands):
             target = self._goal.sign * check_number("target", options["target"])
             options["target"] = self._damping.number(target) if self._damping else target
         if isinstance(start, Solution | Mapping) or (
-            start is None and len(self._starts) == len(self._variables)
+            start is None and all(each in self._starts or each.is_added_by_model for each in self._variables)
         ):
             given = self._given_start(start)
             drawn = problem.space.start(np.random.default_rng(0))
@@ -227,6 +233,12 @@ class Model(Shorthands):
             ),
         ]
         return "\n".join(lines)
+
+    def _complete_variables(self) -> None:
+        goal, conditions = self._goal, [each.condition for each in self._requirements]
+        costs = [goal.signed(each) for each in (goal.objective, goal.tie_break) if each] if goal else []
+        for variable, handle in list(self._handles.items()):
+            variable.complete(self, handle, costs, conditions)
 
     def _description(self, variable: VariableKind) -> str:
         text = f"{variable.name}: {variable.description()}"

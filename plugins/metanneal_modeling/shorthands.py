@@ -7,7 +7,8 @@ from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, re
 from metanneal_modeling.kinds.lists.kind import lists
 from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.kinds.orderings.variable import permutation, subset
-from metanneal_modeling.kinds.schedules.variable import schedule
+from metanneal_modeling.kinds.schedules.arguments import schedule
+from metanneal_modeling.kinds.schedules.variable import Tasks
 from metanneal_modeling.notation.expression import Expression
 from metanneal_modeling.variables import VariableKind
 
@@ -70,14 +71,38 @@ class Shorthands(ABC):
         release: Any = None,
         setups: Any = None,
         *,
+        needs: Any = None,
+        capacity: Any = None,
+        lags: Any = None,
+        max_lags: Any = None,
+        closed: Any = None,
+        pausable: Any = False,
+        present: Any = None,
+        families: Any = None,
         name: str | None = None,
         start: Any = None,
-    ) -> Expression:
-        """Start times. Each task starts as early as its release, its predecessors and an order on its machine allow.
+    ) -> Tasks:
+        """Start times, with the attributes `start` and `end`. A task waits where the objective or a rule rewards that.
 
-        `precedences` has rows of before and after. Without `machines`, all tasks share one. `setups[a, b]` is the
-        time between consecutive tasks of a machine. `durations` and `machines` may be expressions.
+        `precedences` has rows of before and after, each with its `lags` and `max_lags`. `needs` is tasks by
+        resources, and `capacity` has a number or a row over time for each. With neither `machines` nor `needs`,
+        all tasks share one machine. `closed` has rows of machine, from and to. `setups[a, b]` is the time between
+        consecutive tasks of a machine, or their `families`. `durations`, `machines`, `needs` and `present` may be
+        expressions.
         """
-        return self.variable(
-            schedule(durations, precedences, machines, release, setups), name=name, start=start
+        kind = schedule(
+            durations,
+            precedences,
+            machines,
+            release,
+            setups,
+            needs=needs,
+            capacity=capacity,
+            lags=lags,
+            max_lags=max_lags,
+            closed=closed,
+            pausable=pausable,
+            present=present,
+            families=families,
         )
+        return self.variable(kind, name=name, start=start)

@@ -136,7 +136,8 @@ class Solution:
         evaluator = Evaluator([expression.node])
         Labels().join(*evaluator.roots)
         for node in evaluator.nodes:
-            if node.op.variable and node.op.variable.cells.stop > len(self.result.state):
+            variable = node.op.variable
+            if variable and variable.cells.stop > len(self.result.state) and not variable.is_added_by_model:
                 raise InputError(
                     f"The variable {node.op.variable.name} was created after this solution. Solve again."
                 )

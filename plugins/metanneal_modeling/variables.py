@@ -42,6 +42,8 @@ class VariableKind(ABC):
     """Its elements are whole numbers from 0 up that all differ."""
     is_independent: ClassVar[bool] = False
     """Any element may take any allowed value, whatever the others hold. So the moves on arrays may edit it."""
+    is_added_by_model: ClassVar[bool] = False
+    """Another variable's `complete` adds it, and its `value_in` also takes a state from before that."""
 
     @abstractmethod
     def random_values(self, rng: np.random.Generator) -> np.ndarray:
@@ -72,6 +74,13 @@ class VariableKind(ABC):
         It is an expression, or an object that has this variable as `variable`. `labels` checks pandas labels.
         """
         return elements
+
+    def rules(self, handle: Any) -> dict[str, Any]:
+        """Conditions that its parameters state, by name. The model requires them."""
+        return {}
+
+    def complete(self, model: Any, handle: Any, costs: Sequence[Any], conditions: Sequence[Any]) -> None:  # noqa: B027
+        """Before a changed model is solved, add the variables and rules that these nodes make necessary."""
 
     def guide(self, handle: Any, cost: Any, conditions: Sequence[Any]) -> Any:
         """What its moves should know of the finished model, found once from the nodes of the cost and constraints."""

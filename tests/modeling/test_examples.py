@@ -98,3 +98,26 @@ def test_ward(example):
     hours = {".": 0, "E": 8, "L": 8, "N": 9.5}
     worked = [sum(hours[each] * (1.5 if day % 7 >= 5 else 1) for day, each in enumerate(row)) for row in rows]
     assert e.solution.objective == ((np.array(worked) - ([160] * 10 + [96] * 2)) ** 2).sum()
+
+
+def test_workshop(example):
+    e = example("workshop")
+    machine, start, end = (e.solution[each] for each in (e.machine, e.tasks.start, e.tasks.end))
+    taken, busy, load = e.solution[e.accepted] > 0, np.zeros((5, 5 * e.DAY), int), np.zeros(5 * e.DAY, int)
+    is_open = np.ones_like(busy)
+    for own, first, last in e.closed:
+        is_open[own, first:last] = 0
+    for task in np.flatnonzero(taken[e.order]):
+        span = slice(start[task], end[task])
+        works = is_open[machine[task], span]
+        assert works.sum() == e.time_on[task, machine[task]]
+        assert works.all() or e.stage[task] < 2
+        busy[machine[task], span] += 1
+        load[span] += e.people[task] * works
+    assert (busy.max(), start[0]) == (1, 9 * e.HOUR)
+    assert (load <= e.crew).all()
+    assert (end[e.cut] <= start[e.weld]).all()
+    cooling = (start[e.paint] - end[e.weld])[taken]
+    assert e.HOUR <= cooling.min() <= cooling.max() <= e.DAY
+    for a, b in pairwise(sorted(e.paint[taken], key=start.__getitem__)):
+        assert start[b] - end[a] >= 30 * (e.colour[e.order[a]] != e.colour[e.order[b]])

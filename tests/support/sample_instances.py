@@ -75,3 +75,41 @@ QAPLIB = """3
 DIMACS = "c crown\np edge 8 12\n" + "".join(
     f"e {2 * one + 1} {2 * other + 2}\n" for one in range(4) for other in range(4) if one != other
 )
+# Machine 1 does the second job and then the first job's second task, for a makespan of 5.
+FLEXIBLE_JOB_SHOP = """2 2 1.33
+2 2 1 2 2 3 1 1 2
+1 1 1 3
+"""
+# Tasks 2 and 3 cannot overlap, and task 4 follows 2, for a makespan of 5.
+PATTERSON = """5 1
+3
+0 0 2 2 3
+2 2 1 4
+3 2 1 5
+3 1 1 5
+0 0 0
+"""
+# The budget of N 1 allows one of the fast modes. That of task 3 saves more, for a makespan of 5.
+PSPLIB = """****************
+PRECEDENCE RELATIONS:
+jobnr.    #modes  #successors   successors
+   1        1          2           2   3
+   2        2          1           4
+   3        2          1           4
+   4        1          0
+****************
+REQUESTS/DURATIONS:
+jobnr. mode duration  R 1  N 1
+----------------
+  1      1     0       0    0
+  2      1     2       2    4
+         2     3       2    1
+  3      1     6       2    1
+         2     2       2    4
+  4      1     0       0    0
+****************
+RESOURCEAVAILABILITIES:
+  R 1  N 1
+    3    5
+****************
+"""

@@ -184,6 +184,10 @@ class Operation(ABC):
         """For these elements, whether each plus its addend may exceed all the others. None if any may."""
         return None
 
+    def fixer(self, node: "Node") -> Callable[[Any, Any, Any], None] | None:
+        """A function of the model, some of the result's elements and their values, if `m.fix` can pin those."""
+        return None
+
     def numbers(self) -> np.ndarray | None:
         """The user's data that the result is picked from."""
         return None

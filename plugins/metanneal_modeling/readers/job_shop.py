@@ -21,7 +21,7 @@ def job_shop(source: Any) -> Problem:
     precedences = np.column_stack([tasks[:, :-1].ravel(), tasks[:, 1:].ravel()])
     m = Model()
     starts = m.schedule(durations.ravel(), precedences, machines.ravel(), name="starts")
-    m.minimize((starts + durations.ravel()).max())
+    m.minimize(starts.end.max())
     return m.problem(functools.partial(_answer, len(tasks)))
 
 
@@ -36,8 +36,8 @@ def _read(lines: Lines) -> tuple[np.ndarray, np.ndarray]:
     header = first_numbers(lines, "the numbers of jobs and machines")
     if len(header) != 2:
         raise lines.error(
-            f"expected the numbers of jobs and machines, not {' '.join(header)!r:.60}. Flexible job shops, and "
-            "Taillard's own layout with seeds and bounds, are not read: state them with m.schedule."
+            f"expected the numbers of jobs and machines, not {' '.join(header)!r:.60}. Flexible job shops have the "
+            "reader modeling.flexible_job_shop. Taillard's own layout with seeds and bounds is not read."
         )
     jobs = lines.whole(header[0], "the number of jobs", 1, MAX_TASKS)
     count = lines.whole(header[1], f"the number of machines for {jobs:,} jobs", 1, MAX_TASKS // jobs)

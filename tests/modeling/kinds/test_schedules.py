@@ -106,6 +106,27 @@ def test_the_gantt_chart_has_a_bar_for_each_task():
     assert sorted((bar.x0, bar.width) for bar in bars) == sorted(zip(solution[start], duration, strict=True))
 
 
+def test_the_chart_shows_pauses_closed_periods_and_the_load():
+    m = Model()
+    tasks = m.schedule([4], machines=[0], needs=[2], capacity=3, closed=[(0, 1, 6)], pausable=True)
+    m.minimize(tasks.end.max())
+    axes = m.solve(10, seed=0).plot().axes[0]
+    spans = [[tuple(path.get_extents().intervalx) for path in row.get_paths()] for row in axes.collections]
+    assert spans == [[(0, 1), (6, 9)], [(1, 6)]]
+    (load, times, floor), (capacity, _, _) = (each.get_data() for each in axes.patches)
+    assert times.tolist() == [0, 1, 6, 9]
+    np.testing.assert_allclose(3 * (floor - load) / (floor - capacity), [2, 0, 2])
+
+
+@pytest.mark.parametrize("need", [1, 10**12, 0.1])
+def test_any_one_of_many_resources_can_be_the_scarce_one(need):
+    """They take several words. Three real needs of 0.1 fit into 0.3."""
+    m, capacity = Model(), np.round(need * np.array([6] * 29 + [3]), 1)
+    tasks = m.schedule([10**9] * 6, needs=np.full((6, 30), need), capacity=capacity)
+    m.minimize(tasks.end.max())
+    assert sorted(m.solve(10, seed=0)[tasks]) == [0] * 3 + [10**9] * 3
+
+
 MISTAKES = {
     "cycle: task 1 before 2 before 3 before 1": lambda m: m.schedule(
         [1] * 5, [(0, 1), (1, 2), (2, 3), (3, 1)]
@@ -117,6 +138,22 @@ MISTAKES = {
     r"\.ravel\(\)": lambda m: m.schedule(np.ones((2, 2))),
     "there are 2 tasks": lambda m: m.schedule([1, 1], machines=[0, 1, 2]),
     "must be constants": lambda m: m.schedule([1, 1], release=m.bits(2)),
+    r"Task 1 needs 4 of resource 0, .* at most 3\..* tasks \[2\]": lambda m: m.schedule(
+        [1, 1, 1], needs=[3, 4, 5], capacity=[2, 3, 0]
+    ),
+    "tasks 0, 1, 2 contradict": lambda m: m.schedule(
+        [1, 5, 1, 1], [(0, 1), (1, 2), (0, 2), (2, 3)], max_lags=[np.inf, np.inf, 4, 0]
+    ),
+    "tasks 1, 2 contradict": lambda m: m.schedule([1, 1, 1], [(1, 2)], lags=3, max_lags=2),
+    "Task 1 takes 5, but machine 7 is never open": lambda m: m.schedule(
+        [4, 5], machines=[7, 7], closed=[(7, 4, 6), (7, 8, np.inf)]
+    ),
+    "Row 0 of closed": lambda m: m.schedule([1], closed=[(0, 5, 3)]),
+    "go together": lambda m: m.schedule([1], needs=[1]),
+    "capacity has 3 entries": lambda m: m.schedule([1], needs=[[1, 1]], capacity=[1, 1, 1]),
+    "the tasks have none": lambda m: m.schedule([1], needs=[1], capacity=1, closed=[(0, 1, 2)]),
+    "tables for 1 machines": lambda m: m.schedule([1, 1], machines=[0, 1], setups=np.zeros((1, 2, 2))),
+    "a boolean or a bit": lambda m: m.schedule([1, 1], present=m.choices(2, 3)),
 }
 
 

@@ -5,25 +5,88 @@ from typing import Any
 import numpy as np
 
 from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.kinds.schedules.shop import Shop
 
 _MOST_LABELS = 40
+_MOST_RESOURCES = 12
+_HEIGHT_OF_A_LOAD = 0.2
+"""As a share of the height of all machines."""
 
 
-def draw_gantt(tasks: Evaluator, pairs: np.ndarray, labels: np.ndarray, axes: Any, state: np.ndarray) -> None:
-    """`tasks` gives their starts, durations and machines. Those that the precedences `pairs` join share a colour."""
-    import scipy.sparse.csgraph
+def draw_gantt(tasks: Evaluator, shop: Shop, labels: np.ndarray, axes: Any, state: np.ndarray) -> None:
+    """`tasks` gives their starts, ends, machines, presence and needs. The tasks of a job share a colour."""
     from matplotlib import colormaps
 
-    starts, durations, machines = tasks(state)
-    graph = scipy.sparse.coo_array((np.ones(len(pairs)), pairs.T), shape=(len(starts),) * 2)
-    colours = colormaps["tab20"](scipy.sparse.csgraph.connected_components(graph, directed=False)[1] % 20)
-    for machine in np.unique(machines):
-        own = machines == machine
-        bars = np.column_stack([starts[own], durations[own]])
+    starts, ends, machines, present, needs = tasks(state)
+    colours, last = colormaps["tab20"](shop.precedences.jobs() % 20), max(ends.max(), 1e-9)
+    shown = np.flatnonzero(present)
+    owners, pieces = _working_times(shop, shown, starts, ends, machines)
+    if not shop.has_machines:
+        machines = _lanes(shown, starts, ends)
+        labels = np.full(machines.max() + 1, "")
+    for machine in np.unique(machines[owners]):
+        own = machines[owners] == machine
+        bars = np.column_stack([pieces[own, 0], pieces[own, 1] - pieces[own, 0]])
         axes.broken_barh(
-            bars, (machine - 0.4, 0.8), facecolors=colours[own], edgecolor="white", linewidth=0.3
+            bars, (machine - 0.4, 0.8), facecolors=colours[owners[own]], edgecolor="white", linewidth=0.3
         )
-    shown = np.arange(0, len(labels), len(labels) // _MOST_LABELS + 1)
-    axes.set_yticks(shown, labels[shown])
-    axes.set(xlabel="time", ylabel="machine")
+    for machine, periods in enumerate(np.split(shop.calendars.periods, shop.calendars.firsts[1:-1])):
+        if len(closed := np.minimum(periods[periods[:, 0] < last], last)):
+            bars = np.column_stack([closed[:, 0], closed[:, 1] - closed[:, 0]])
+            axes.broken_barh(
+                bars, (machine - 0.5, 1), facecolor="0.92", edgecolor="0.75", hatch="///", linewidth=0
+            )
+    ticks = np.arange(0, len(labels), len(labels) // _MOST_LABELS + 1)
+    rows, names, height = list(ticks), list(labels[ticks]), max(1, _HEIGHT_OF_A_LOAD * len(labels))
+    for resource in range(min(needs.shape[1], _MOST_RESOURCES)):
+        floor = len(labels) - 0.5 + 1.2 * height * (resource + 1)
+        most = _draw_load(axes, shop, resource, pieces, needs[owners, resource], floor, height, last)
+        rows.append(floor - height / 2)
+        names.append(f"resource {resource}\n0 to {most:g}")
+    axes.set_yticks(rows, names)
+    axes.set(xlabel="time", ylabel="machine" if shop.has_machines else "tasks")
     axes.invert_yaxis()
+
+
+def _working_times(
+    shop: Shop, tasks: np.ndarray, starts: np.ndarray, ends: np.ndarray, machines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The task of each stretch of work, and its start and end."""
+    owners, pieces, (firsts, periods) = [], [], shop.calendars
+    for task in tasks:
+        pauses = periods[firsts[machines[task]] : firsts[machines[task] + 1]]
+        pauses = pauses[(starts[task] < pauses[:, 0]) & (pauses[:, 1] < ends[task])]
+        pieces += [starts[task], *pauses.ravel(), ends[task]]
+        owners += [task] * (len(pauses) + 1)
+    return np.array(owners, int), np.reshape(pieces, (-1, 2))
+
+
+def _lanes(tasks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A row for each task, so that none overlap."""
+    lanes, free = np.zeros(len(starts), int), np.zeros(len(starts))
+    for task in tasks[np.argsort(starts[tasks])]:
+        lanes[task] = np.argmax(free <= starts[task])
+        free[lanes[task]] = ends[task]
+    return lanes
+
+
+def _draw_load(
+    axes: Any,
+    shop: Shop,
+    resource: int,
+    pieces: np.ndarray,
+    needs: np.ndarray,
+    floor: float,
+    height: float,
+    last: float,
+) -> float:
+    """The load as an area, under a line for the capacity. Return the greatest capacity."""
+    changes, levels = shop.capacities.times, shop.capacities.levels[:, resource]
+    times = np.unique(np.concatenate([pieces.ravel(), changes[changes < last], [0, last]]))
+    steps = np.bincount(np.searchsorted(times, pieces.ravel()), np.outer(needs, [1, -1]).ravel(), len(times))
+    capacity, scale = levels[np.searchsorted(changes, times[:-1], "right") - 1], height / (levels.max() or 1)
+    axes.stairs(
+        floor - scale * np.cumsum(steps)[:-1], times, baseline=floor, fill=True, color="tab:blue", alpha=0.6
+    )
+    axes.stairs(floor - scale * capacity, times, baseline=None, color="black", linewidth=0.8)
+    return levels.max()

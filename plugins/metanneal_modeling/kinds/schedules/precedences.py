@@ -41,6 +41,14 @@ class Precedences(NamedTuple):
                     heapq.heappush(ready, entries[later])
         return np.array(order, np.int64)
 
+    def jobs(self) -> np.ndarray:
+        """For each task, a number that it shares with all that precedences join it to."""
+        import scipy.sparse.csgraph
+
+        shape = (len(self.predecessors.starts) - 1,) * 2
+        graph = scipy.sparse.coo_array((np.ones(len(self.pairs)), self.pairs.T), shape=shape)
+        return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
+
 
 def checked_precedences(given: Any, size: int) -> Precedences:
     pairs = numbers_in([] if given is None else given)

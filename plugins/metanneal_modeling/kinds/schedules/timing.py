@@ -1,165 +1,138 @@
-"""Start times from an order of all tasks: each in turn starts as early as it can, after its machine's last."""
+"""The operation that gives a schedule's times, from its order and whatever else the state decides."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node, below_views
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.schedules.precedences import Adjacency, Precedences
-from metanneal_modeling.program.cells import Input, Journal, Output, Place
+from metanneal_modeling.kinds.schedules.decoder import Choices, Decoder
+from metanneal_modeling.kinds.schedules.kernels import SPANS, STARTS, DecoderKernel, JobShopKernel
+from metanneal_modeling.kinds.schedules.precedences import Adjacency
+from metanneal_modeling.kinds.schedules.shop import Shop
+from metanneal_modeling.kinds.schedules.timetables import END, START, timetables_in, words_for_timetables
+from metanneal_modeling.kinds.schedules.waiting import Waiting
+from metanneal_modeling.program.cells import Place
 
-ORDER, DURATIONS, MACHINES = range(3)
-START, END = range(2)
-
-
-class TimingKernel(NamedTuple):
-    """Times are real, which is exact for whole numbers. One more task, which ends at 0, stands for none.
-
-    There are two timetables. A trial fills the one that is not current, and accepting it makes it so.
-    """
-
-    order: Input
-    durations: Input
-    machines: Input
-    release: np.ndarray
-    first_predecessor: np.ndarray
-    predecessors: Adjacency
-    has_joins: int
-    """Whether any task has several predecessors."""
-    setups: np.ndarray
-    times: np.ndarray
-    previous_on_machine: np.ndarray
-    last_on_machine: np.ndarray
-    watched: np.ndarray
-    version: Journal
-    """It counts timetables."""
-    starts: Output
-
-    def update(self, fresh: bool) -> None:
-        version = self.version.before[0] + 1
-        self.version.set(0, version)
-        times, previous_on_machine = self.times[version & 1], self.previous_on_machine[version & 1]
-        order, durations, machines = self.order.values, self.durations.values, self.machines.values
-        begin, last = 0 if fresh else self.first_change(), self.last_on_machine
-        self.take_over(begin, version & 1)
-        for entry in order[begin:]:
-            task = unsigned(entry)
-            machine = unsigned(machines[task])
-            previous = previous_on_machine[task] = last[machine]
-            start = max(self.release[task], times[unsigned(self.first_predecessor[task]), END])
-            start = max(start, times[unsigned(previous), END] + self.setup(previous, entry))
-            if self.has_joins:
-                for earlier in self.predecessors.of(entry):
-                    start = max(start, times[unsigned(earlier), END])
-            times[task, START], times[task, END], last[machine] = start, start + durations[task], entry
-        self.starts.count_work(len(order))
-        for task in self.watched:
-            if times[unsigned(task), START] != self.starts.values[unsigned(task)]:
-                self.starts.set(task, times[unsigned(task), START])
-
-    def first_change(self) -> int:
-        """The tasks before this place in the order keep their times."""
-        if len(self.durations.changed()) or len(self.machines.changed()):
-            return 0
-        begin = len(self.order.values)
-        for place in self.order.changed():
-            begin = min(begin, place)
-        return begin
-
-    def take_over(self, end: int, trial: int) -> None:
-        """Copy the times of the tasks before `end` in the order, and find the last of them on each machine."""
-        times, current_times = self.times[trial], self.times[1 - trial]
-        previous_on_machine, last = self.previous_on_machine[trial], self.last_on_machine
-        last[:] = len(self.order.values)
-        for entry in self.order.values[:end]:
-            task = unsigned(entry)
-            machine = unsigned(self.machines.values[task])
-            times[task, START], times[task, END] = current_times[task, START], current_times[task, END]
-            previous_on_machine[task], last[machine] = last[machine], entry
-
-    def setup(self, previous: int, task: int) -> float:
-        return float(self.setups[unsigned(previous), unsigned(task)]) if previous < len(self.setups) else 0.0
+ORDER, DURATIONS, MACHINES, NOT_BEFORE, PINS, PRESENT, NEEDS = range(7)
 
 
 @attrs.frozen(eq=False)
 class Timing(Operation):
-    """Its inputs are the order, the durations as reals, and the machines, which are numbered from 0."""
+    """Its inputs are the fields of `Choices`. Its result has the rows STARTS, SPANS and MISFITS."""
 
-    precedences: Precedences
-    release: np.ndarray
-    setups: np.ndarray
-    """Empty if there are none."""
-    machine_count: int
+    shop: Shop
     is_real: bool
-    horizon: float
-    """No task starts later."""
+    waiting: Waiting
 
     journaled_words = 1
 
     @property
     def scratch_words(self) -> int:  # type: ignore[override]
-        return 6 * (len(self.release) + 1) + self.machine_count
+        return words_for_timetables(self.shop.size)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.shop.is_plain and not (self.waiting.not_before.variable or self.waiting.pins.variable)
 
     def outputs(self, *inputs: Node) -> Any:
-        return inputs[ORDER].shape, "f" if self.is_real else "i"
+        return (3, self.shop.size), "f" if self.is_real else "i"
 
     def bounds(self, *inputs: Node) -> Any:
-        return self.release, self.horizon
+        shop, horizon, low = self.shop, self.waiting.horizon, np.zeros((3, self.shop.size))
+        low[STARTS] = shop.release * shop.is_sure
+        longest = inputs[DURATIONS].high.max() + shop.calendars.finite_times.max(initial=0)
+        return low, np.array([[horizon], [longest * (1 + 1e-6 * self.is_real)], [horizon + 1]])
 
     def dependencies(self, *inputs: Node) -> Any:
-        """Enough for moves: a task's start leads to its own place, duration and machine."""
-        return [(np.arange(each.size),) * 2 for each in inputs]
+        """Enough for moves: a task's times lead to its own place, duration, machine and so on."""
+        pairs, size = [], self.shop.size
+        for at, each in enumerate(inputs):
+            is_free = at < NOT_BEFORE or (at > PINS and not each.is_constant)
+            cells = np.arange(each.size * is_free)
+            pairs.append((cells, cells // max(each.size // size, 1) + size * np.arange(3)[:, None]))
+        return pairs
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
-        order, durations, machines = inputs
-        starts = self.release.copy()
+        size, choices = self.shop.size, Choices(*(np.array(each, order="C") for each in inputs))
+        if self.is_plain:
+            return np.stack([self._job_shop_starts(choices), choices.durations, np.zeros(size)])
+        decoder = self._decoder(choices, np.zeros(self.scratch_words, np.int64))
+        decoder.decode(0, True)
+        times = np.where(choices.present[:, None], decoder.tables.times[0, :size], 0)
+        misfits = np.minimum(decoder.misfits, decoder.horizon + 1)
+        return np.stack([times[:, START], times[:, END] - times[:, START], misfits])
+
+    def _job_shop_starts(self, choices: Choices) -> np.ndarray:
+        starts, (order, durations, machines) = self.shop.release.copy(), choices[:NOT_BEFORE]
         last: dict[int, int] = {}
         for task in order.tolist():
-            ends = [
-                starts[earlier] + durations[earlier] for earlier in self.precedences.predecessors.of(task)
-            ]
+            ends = [starts[each] + durations[each] for each in self.shop.precedences.predecessors.of(task)]
             if (previous := last.get(machines[task])) is not None:
-                setup = self.setups[previous, task] if self.setups.size else 0
-                ends.append(starts[previous] + durations[previous] + setup)
+                ends.append(
+                    starts[previous] + durations[previous] + self.shop.setups.between(0, previous, task)
+                )
             starts[task], last[machines[task]] = max([starts[task], *ends]), task
         return starts
 
+    def fixer(self, node: Node) -> Any:
+        return node.args[ORDER].op.variable.pin
+
     def may_be_greatest(self, node: Node, elements: np.ndarray, addend: Node) -> np.ndarray:
         """No task ends later than its successors, so a makespan needs only the last ones."""
-        durations = node.args[DURATIONS]
+        shop, durations, (base, rearrange) = self.shop, node.args[DURATIONS], below_views(addend)
         if (shift := durations.op.shift(durations)) and shift[1] is None and not durations.op.rearrange:
             durations = shift[0]  # It was only made real.
-        if addend.is_constant and durations.is_constant:
+        cells, (own_base, own_rearrange) = np.arange(base.size).reshape(base.shape), below_views(durations)
+        if (elements >= shop.size).any() or self.waiting.pins.variable:
+            are_ends = False
+        elif base is node:
+            are_ends = np.array_equal(rearrange(cells), elements + SPANS * shop.size)
+        elif addend.is_constant and durations.is_constant:
             are_ends = np.array_equal(addend.data, durations.data[elements])
         else:
-            (base, rearrange), (own_base, own_rearrange) = below_views(addend), below_views(durations)
-            cells = np.arange(base.size).reshape(base.shape)
             are_ends = base is own_base and np.array_equal(rearrange(cells), own_rearrange(cells)[elements])
-        earlier, later = self.precedences.pairs.T
-        return ~(np.isin(elements, earlier[np.isin(later, elements)]) & are_ends)
+        pairs = shop.precedences.pairs
+        earlier, later = pairs[(shop.lags >= 0) & shop.is_sure[pairs].all(axis=1)].T
+        return ~(
+            np.isin(elements, earlier[np.isin(later, elements)]) & are_ends & (not self.waiting.may_lack_room)
+        )
 
     def kernel(self, place: Place) -> Any:
-        size, (starts, tasks) = len(self.release), self.precedences.predecessors
-        times, previous, last = np.split(place.scratch, [4 * (size + 1), 6 * (size + 1)])
-        order, durations, machines = place.inputs
+        if not self.is_plain:
+            *vectors, needs = (each.values for each in place.inputs)
+            choices = Choices._make([*vectors, needs.reshape(place.shapes[NEEDS])])
+            return DecoderKernel(
+                self._decoder(choices, place.scratch), place.watched, place.journal, place.output
+            )
+        size, (starts, tasks) = self.shop.size, self.shop.precedences.predecessors
+        tables, (order, durations, machines) = timetables_in(place.scratch, size), place.inputs[:NOT_BEFORE]
         first_predecessor = np.where(np.diff(starts) > 0, np.append(tasks, 0)[starts[:-1]], size)
-        return TimingKernel(
+        return JobShopKernel(
             order=order,
             durations=durations,
             machines=machines,
-            release=read_only(self.release),
+            release=read_only(self.shop.release),
             first_predecessor=read_only(first_predecessor.astype(np.int32)),
             predecessors=Adjacency(read_only(starts), read_only(tasks)),
             has_joins=int(np.diff(starts).max() > 1),
-            setups=read_only(self.setups),
-            times=times.view(np.float64).reshape(2, -1, 2),
-            previous_on_machine=previous.reshape(2, -1),
-            last_on_machine=last,
-            watched=place.watched,
+            setups=read_only(self.shop.setups.tables[0]),
+            times=tables.times,
+            previous_on_machine=tables.blockers,
+            last_on_machine=np.zeros(self.shop.machine_count, np.int64),
+            watched=read_only(place.watched[place.watched < size]),
             version=place.journal,
             starts=place.output,
+        )
+
+    def _decoder(self, choices: Choices, words: np.ndarray) -> Decoder:
+        return self.shop.decoder(
+            choices,
+            timetables_in(words, self.shop.size),
+            self.waiting.horizon,
+            self.waiting.longest_wait,
+            has_pins=bool(self.waiting.pins.variable),
+            has_waits=bool(self.waiting.not_before.variable),
         )

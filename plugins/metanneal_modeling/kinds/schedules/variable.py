@@ -1,29 +1,48 @@
 """A schedule in the state: one order of all tasks that respects the precedences. So no cycle can arise."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError
+from metanneal.errors import InputError
 from metanneal_modeling.analysis.structure import minimises_a_maximum
 from metanneal_modeling.expressions.building import node_for
 from metanneal_modeling.expressions.conditions import Condition
-from metanneal_modeling.expressions.data import constant, labels_only
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import Node, check_size, range_of
-from metanneal_modeling.expressions.tables import square_table
+from metanneal_modeling.expressions.nodes import Node, below_views
+from metanneal_modeling.kinds.schedules.decoder import UNPINNED
 from metanneal_modeling.kinds.schedules.drawing import draw_gantt
-from metanneal_modeling.kinds.schedules.precedences import checked_precedences
+from metanneal_modeling.kinds.schedules.kernels import MISFITS, SPANS, STARTS
+from metanneal_modeling.kinds.schedules.monotonicity import may_gain_by_rising
 from metanneal_modeling.kinds.schedules.timing import Timing
-from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
-from metanneal_modeling.operations.elementwise import cast, elementwise
+from metanneal_modeling.kinds.schedules.waiting import LATEST_TIME, NotBefore, Pins, RealNotBefore, RealPins
+from metanneal_modeling.notation.expression import Expression, expression
+from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import view
 from metanneal_modeling.variables import VariableKind, broadcast
+
+_MOVES = (
+    *("shorten_longest_path", "advance_task", "shift_task", "reassign_task"),
+    *("reinsert_task", "reinsert_job", "justify", "overtake_task", "delay_task", "level_tasks"),
+)
+
+
+class Tasks(Expression):
+    """What `m.schedule` returns. It acts as the array of start times."""
+
+    start: Expression
+    end: Expression
+    """It counts pauses. An absent task starts and ends at 0."""
+
+
+def _row(times: Node, row: int, source: Expression) -> Expression:
+    return expression(view(times, operator.itemgetter(row)), source)
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -31,52 +50,127 @@ class Schedule(VariableKind):
     timing: Timing
     durations: Node
     machines: Node
+    present: Node
+    needs: Node
     machine_labels: np.ndarray
-    labels_of_release: Node
+    labels_by_task: Sequence[Node]
+    labels_by_resource: Node
     labels_of_setups: Node
     _owner: object
-    """The model whose variables the durations or the machines depend on, if any."""
+    """The model whose variables its expressions depend on, if any."""
 
     is_distinct = True
 
     def default_moves(self) -> Sequence[Any]:
-        names = "shorten_longest_path", "advance_task", "shift_task", "reassign_task"
-        return [f"modeling.{name}" for name in names]
+        return [f"modeling.{name}" for name in _MOVES]
 
-    def handle(self, elements: Expression, labels: Labels) -> Expression:
-        times, by_task = self.start_times(), (self.durations, self.machines, self.labels_of_release)
-        labels.join(times, *by_task)
-        labels.name_axes(times, self)
+    def handle(self, elements: Expression, labels: Labels) -> Tasks:
+        times, shop = self.times(), self.timing.shop
+        start, by_task = _row(times, STARTS, elements), (self.durations, self.machines, self.present)
+        labels.join(start.node, *by_task, *self.labels_by_task)
+        labels.name_axes(start.node, self)
         labels.name_axes(self.labels_of_setups, self, self)
-        for tasks in by_task:
-            labels.name_axes(tasks, self, indexed_by=self.timing.precedences.pairs)
-        return expression(times, elements)
+        labels.name_axes(self.needs, self, (self, "resources"))
+        labels.name_axes(self.labels_by_resource, (self, "resources"))
+        for each in (*by_task, *self.labels_by_task):
+            labels.name_axes(each, self, indexed_by=shop.precedences.pairs)
+        span = expression(self.durations)
+        if shop.pausable.any():
+            span = _row(times, SPANS, elements)
+        elif not shop.is_sure.all():
+            span = span * expression(self.present)
+        tasks = Tasks(start.node, start._owner)
+        tasks.start, tasks.end = start, start + span
+        return tasks
+
+    def complete(self, model: Any, handle: Tasks, costs: Sequence[Node], conditions: Sequence[Node]) -> None:
+        times, shop, waiting = below_views(handle.node)[0], self.timing.shop, self.timing.waiting
+        rewarded = may_gain_by_rising(times, costs, conditions)[STARTS]
+        pairs, is_limited = shop.precedences.pairs, np.isfinite(shop.max_lags)
+        rewarded[pairs[is_limited, 0]] = True
+        # A task that may start before its predecessor can only be given way to by waiting.
+        rewarded |= (shop.lags + (self.durations.low * shop.is_sure)[pairs[:, 0]] < 0).any()
+        waiting.rewarded = rewarded
+        if rewarded.any() and not waiting.not_before.variable:
+            kind = RealNotBefore if self.timing.is_real else NotBefore
+            added = model.variable(
+                kind(shape=self.shape, low=0, high=LATEST_TIME), name=f"{self.name}.not_before"
+            )
+            waiting.not_before.variable = added.node.op.variable
+        if waiting.not_before.variable or waiting.pins.variable:
+            waiting.extend_horizon(times, [*costs, *conditions])
+        if waiting.may_lack_room and not waiting.requires_room:
+            waiting.requires_room = True
+            model.require(_row(times, MISFITS, handle) <= 0, name="room for each task")
+
+    def rules(self, handle: Tasks) -> dict[str, Expression]:
+        shop = self.timing.shop
+        if not shop.has_max_lags:
+            return {}
+        (earlier, later), is_limited = shop.precedences.pairs.T, np.isfinite(shop.max_lags)
+        limits = np.where(is_limited, shop.max_lags, 0).astype(handle.dtype)
+        present = expression(self.present)
+        counts = present[earlier] * present[later] * is_limited
+        return {"max_lags": (handle[later] - handle.end[earlier]) * counts <= limits * counts}
+
+    def pin(self, model: Any, elements: Expression, values: Any) -> None:
+        """What `m.fix` does with start times."""
+        times, rearrange = below_views(elements.node)
+        tasks, waiting = rearrange(np.arange(times.size).reshape(times.shape)), self.timing.waiting
+        pins = broadcast("The fixed value", values, tasks.shape)
+        is_valid = (self.timing.shop.release[tasks] <= pins) & (pins <= LATEST_TIME)
+        if not (is_valid := is_valid & (self.timing.is_real | (pins == np.floor(pins)))).all():
+            task = tasks[~is_valid][0]
+            raise InputError(
+                f"Task {task} cannot be pinned at {pins[~is_valid][0]:g}. Its start is a "
+                f"{'number' if self.timing.is_real else 'whole number, like its duration,'} from "
+                f"{self.timing.shop.release[task]:g} up."
+            )
+        if not waiting.pins.variable:
+            kind = RealPins if self.timing.is_real else Pins
+            added = model.variable(
+                kind(shape=self.shape, low=UNPINNED, high=LATEST_TIME), name=f"{self.name}.pins"
+            )
+            waiting.pins.variable = added.node.op.variable
+        model.fix(expression(variable_node(waiting.pins.variable), elements)[tasks], pins)
+        waiting.latest_pin = max(waiting.latest_pin, float(pins.max(initial=0)))
+        model.require(
+            _row(times, MISFITS, elements) * np.isin(np.arange(self.size), tasks) <= 0, name="pinned tasks"
+        )
 
     def guide(self, handle: Expression, cost: Node, conditions: Sequence[Condition]) -> bool:
         """Whether the objective is a maximum, such as a makespan."""
         return minimises_a_maximum(cost)
 
-    def drawing(self, handle: Expression) -> Callable[[Any, np.ndarray], None]:
-        tasks = Evaluator([handle.node, self.durations, self.machines])
-        return functools.partial(draw_gantt, tasks, self.timing.precedences.pairs, self.machine_labels)
+    def drawing(self, handle: Tasks) -> Callable[[Any, np.ndarray], None]:
+        tasks = Evaluator([handle.node, handle.end.node, self.machines, self.present, self.needs])
+        return functools.partial(draw_gantt, tasks, self.timing.shop, self.machine_labels)
 
-    def start_times(self) -> Node:
-        return node_for(self.timing, variable_node(self), cast(self.durations, "f"), self.machines)
+    def times(self) -> Node:
+        waiting, dtype = self.timing.waiting, "f" if self.timing.is_real else "i"
+        later = (cast(Node(each, (), self.shape, dtype), "f") for each in (waiting.not_before, waiting.pins))
+        inputs = cast(self.durations, "f"), self.machines, *later, self.present, cast(self.needs, "f")
+        return node_for(self.timing, variable_node(self), *inputs)
 
     def answer_in(self, state: np.ndarray) -> np.ndarray:
-        return Evaluator([self.start_times()])(state)[0]
+        return Evaluator([self.times()])(state)[0][STARTS]
 
     def cells_for(self, start: Any) -> np.ndarray:
         """Of tasks with equal starts, one that takes no time must come first, or it would have to wait."""
         lengths = self.durations.data if self.durations.is_constant else np.zeros(self.shape)
         ranking = np.lexsort([lengths, broadcast("start", start, self.shape)])
-        return self.timing.precedences.order_by(np.argsort(ranking))
+        return self.timing.shop.precedences.order_by(np.argsort(ranking))
 
     def description(self) -> str:
-        return f"a schedule of {self.size:,} tasks on {len(self.machine_labels):,} machines"
+        shop = self.timing.shop
+        machines = f" on {len(self.machine_labels):,} machines" * shop.has_machines
+        return (
+            f"a schedule of {self.size:,} tasks{machines}"
+            + f" with {self.needs.shape[1]:,} resources" * shop.has_resources
+        )
 
     def check(self, values: np.ndarray) -> None:
-        pairs = self.timing.precedences.pairs
+        pairs = self.timing.shop.precedences.pairs
         if len(broken := pairs[np.greater(*np.argsort(values)[pairs].T)]):
             earlier, later = broken[0]
             raise InputError(
@@ -84,79 +178,13 @@ class Schedule(VariableKind):
             )
 
     def random_values(self, rng: np.random.Generator) -> np.ndarray:
-        """Tasks with equally long chains before them come together, so that all jobs run side by side."""
-        precedences, keys = self.timing.precedences, rng.random(self.size)
+        """Tasks with equally long chains before them come together, so that all jobs run side by side.
+
+        Under maximum lags one job follows another instead, since each then finds room as a whole.
+        """
+        precedences, keys = self.timing.shop.precedences, rng.random(self.size)
+        if self.timing.shop.has_max_lags:
+            return precedences.order_by(keys[precedences.jobs()])
         for task in precedences.order_by(keys):
             keys[task] += keys[precedences.predecessors.of(task)].max(initial=0)
         return precedences.order_by(keys)
-
-
-def schedule(
-    durations: Any, precedences: Any = None, machines: Any = None, release: Any = None, setups: Any = None
-) -> Schedule:
-    """The start times of tasks that take turns on machines."""
-    if owner_of(precedences, release):
-        raise InputTypeError(
-            "precedences and release must be constants. durations and machines may be expressions."
-        )
-    owner = owner_of(durations, machines)
-    durations, machines = node_of(durations), node_of(0 if machines is None else machines)
-    if len(durations.shape) != 1 or not durations.size:
-        raise InputError(
-            f"durations has one number for each task, not the shape {durations.shape}. Use .ravel()."
-        )
-    size, shape = durations.size, durations.shape
-    releases = broadcast("release", 0 if release is None else release, shape)
-    table = np.zeros((0, 0), np.int32) if setups is None else square_table("setups", setups, size)
-    if len(table) > size:
-        raise InputError(f"setups has {len(table):,} rows, but there are {size:,} tasks. Index it by task.")
-    horizon = 0.0
-    for what, (low, high), count in (
-        ("durations", range_of(durations), size),
-        ("release", (releases.min(), releases.max()), 1),
-        ("setups", (table.min(initial=0), table.max(initial=0)), size),
-    ):
-        horizon += count * float(high)
-        if not (low >= 0 and horizon < 2**53):
-            raise InputError(
-                f"{what} can go from {low:g} to {high:g}, but times must not be negative, and must add up to less "
-                "than 2**53. Limit an expression with np.clip. To forbid a machine, use allowed= on its choice."
-            )
-    labels, machines = _numbered(machines, shape)
-    is_real = "f" in (durations.dtype, releases.dtype.kind, table.dtype.kind)
-    timing = Timing(
-        checked_precedences(precedences, size), releases.astype(float), table, len(labels), is_real, horizon
-    )
-    return Schedule(
-        shape=shape,
-        low=0,
-        high=size - 1,
-        timing=timing,
-        durations=durations,
-        machines=machines,
-        machine_labels=labels,
-        labels_of_release=labels_only(release),
-        labels_of_setups=labels_only(setups),
-        owner=owner,
-    )
-
-
-def _numbered(machines: Node, shape: tuple[int, ...]) -> tuple[np.ndarray, Node]:
-    """The machines' own numbers, and each task's place among them."""
-    if machines.dtype == "f":
-        raise InputTypeError("machines must be whole numbers. Use .astype(int).")
-    if machines.shape not in (shape, ()):
-        raise InputError(f"machines has the shape {machines.shape}, but there are {shape[0]:,} tasks.")
-    machines = view(cast(machines, "i"), lambda array: np.broadcast_to(array, shape))
-    low, high = range_of(machines)
-    if low < 0:
-        raise InputError(
-            f"machines can be {low:g}, but they count from 0. Give a task that needs none its own."
-        )
-    if machines.is_constant:
-        labels, places = np.unique(machines.data, return_inverse=True)
-        return labels, constant(places)
-    check_size([int(high) + 1])
-    # A rounded real could pass its inferred bound by one.
-    within = elementwise("minimum", elementwise("maximum", machines, 0), int(high))
-    return np.arange(int(high) + 1), within
