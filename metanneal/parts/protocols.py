@@ -127,6 +127,10 @@ class Move(_OnSpace, ABC):
     is_interchangeable: ClassVar[bool] = False
     """Whether all moves that set this have kernels of one type, so that one compiled loop serves any mix of them."""
 
+    def temperature_factors(self, space: Any) -> tuple[float, float]:
+        """If it is the guided move with the most weight: what the first and last temperature are multiplied by."""
+        return 1.0, 1.0
+
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:
         """One chain's kernel, with a method `propose(state, now, rng)`."""

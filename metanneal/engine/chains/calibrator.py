@@ -195,7 +195,9 @@ class Calibrator:
 
     def _useful_range(self, pilot: Pilot) -> tuple[float, float]:
         if self.kernels.problem.has_guided_moves():
-            return pilot.guided_range()
+            problem = self.kernels.problem
+            move, _ = max(problem.weighted_moves, key=lambda each: (each[0].is_guided, each[1]))
+            return pilot.guided_range(*move.temperature_factors(problem.space))
         if not self.is_constrained:
             return pilot.lowered_for_plateaus(*pilot.useful_range(PLAIN_RATES), _LATE_FALL)
         smallest = self.kernels.objective.penalties.smallest_cost_change()

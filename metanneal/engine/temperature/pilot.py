@@ -79,12 +79,13 @@ class Pilot:
         hot = float(temperatures[remaining >= 0.5][-1])
         return hot, min(float(temperatures[remaining <= 0.01][0]), hot / 2)
 
-    def guided_range(self) -> tuple[float, float]:
+    def guided_range(self, hot_factor: float, cold_factor: float) -> tuple[float, float]:
         """Guided moves do not wander at any temperature, and each stands for many random ones."""
         # The first levels are still far from equilibrium, and can have much higher rates.
         peak = sorted(self.uphill_rates)[-_UNSETTLED_LEVELS - 1 :][0]
         half, quarter = self._temperature_with(peak / 2), self._temperature_with(peak / 4)
-        return _GUIDED_HOT * half, _GUIDED_COLD * max(quarter, half / 5)
+        hot, cold = hot_factor * _GUIDED_HOT * half, cold_factor * _GUIDED_COLD * max(quarter, half / 5)
+        return hot, min(cold, hot / 1.5)
 
     def _temperature_at(self, level: float) -> float:
         return self.hot * (self.cold / self.hot) ** (level / (LEVELS - 1))

@@ -53,6 +53,7 @@ class Decoder(NamedTuple):
     needs_vary: bool
     fills_gaps: bool
     """Whether a task may go before those that are on its machine already. Pinned ones it may always precede."""
+    is_packed: np.ndarray
     tables: Timetables
     misfits: np.ndarray
     """How far each task is from its pin, or 1 if it has no room."""
@@ -66,10 +67,10 @@ class Decoder(NamedTuple):
     """For each event of the profile, a task that ends there."""
 
     @compiled
-    def decode(self, side: int, fresh: bool) -> int:
+    def decode(self, side: int) -> int:
         """Fill one of the two timetables, and return how many tasks it placed."""
         choices, none = self.choices, len(self.release)
-        self.clear(fresh)
+        self.clear()
         # Pinned tasks come first, as places before the order's own.
         place, placed, recent = -none if self.has_pins else 0, 0, none
         while place < none:
@@ -78,7 +79,10 @@ class Decoder(NamedTuple):
             is_pinned = self.has_pins and is_present and choices.pins[unsigned(task)] != UNPINNED
             ready, awaited = self.ready_time(side, task) if place >= 0 else (choices.pins[task], none)
             if is_present and is_pinned == (place < 0):
-                self.place(side, task, ready, awaited, recent, is_pinned)
+                if self.has_machines:
+                    self.place_on_machine(side, task, ready, awaited, recent, is_pinned)
+                else:
+                    self.place_on_resources(side, task, ready, awaited, recent, is_pinned)
                 recent = task
             elif place >= 0:
                 self.pass_by(side, task, ready, awaited, is_pinned)
@@ -93,7 +97,7 @@ class Decoder(NamedTuple):
             place += 1
         return placed
 
-    def clear(self, fresh: bool) -> None:
+    def clear(self) -> None:
         none = len(self.release)
         for task in range(none):
             self.floors[task] = max(self.release[task], min(self.choices.not_before[task], self.longest_wait))
@@ -103,9 +107,10 @@ class Decoder(NamedTuple):
                 self.next_on_machine[none + 1 + machine] = none
         if self.has_resources:
             self.profile.clear()
-            self.ending_at[: len(self.profile.capacity_times)] = none
-            if fresh or self.needs_vary:
+            self.ending_at[:] = none
+            if self.needs_vary or not self.is_packed[0]:
                 self.packing.pack(self.choices.needs, self.profile.needs)
+                self.is_packed[0] = True
 
     def ready_time(self, side: int, task: int) -> tuple[float, int]:
         """When its predecessors let it start, and the one that decides that."""
@@ -132,20 +137,19 @@ class Decoder(NamedTuple):
                 0,
             )
 
-    def place(self, side: int, task: int, ready: float, awaited: int, recent: int, is_pinned: bool) -> None:
+    def place_on_machine(
+        self, side: int, task: int, ready: float, awaited: int, recent: int, is_pinned: bool
+    ) -> None:
         times, profile, at, none = self.tables.times[side], self.profile, unsigned(task), len(self.release)
         machine, work = self.choices.machines[at], self.choices.durations[at]
-        start, blocker, previous = ready if is_pinned else max(ready, self.floors[at]), none, none
-        if self.has_machines:
-            previous = (
-                none + 1 + machine
-                if self.fills_gaps or is_pinned
-                else self.last_on_machine[unsigned(machine)]
-            )
-            if previous < none:
-                free = times[unsigned(previous), END] + self.setups.between(machine, previous, task)
-                if free >= start:
-                    start, blocker = free, previous
+        start, blocker = ready if is_pinned else max(ready, self.floors[at]), none
+        previous = (
+            none + 1 + machine if self.fills_gaps or is_pinned else self.last_on_machine[unsigned(machine)]
+        )
+        if previous < none:
+            free = times[unsigned(previous), END] + self.setups.between(machine, previous, task)
+            if free >= start:
+                start, blocker = free, previous
         uses_resources = self.has_resources and work > 0 and profile.is_used_by(task)
         event = self.event_before(start, awaited, recent) if self.has_resources else 0
         is_awaiting, end = start == ready, start + work
@@ -184,18 +188,40 @@ class Decoder(NamedTuple):
             times[at, START], times[at, END] = self.horizon, self.horizon + work
             return
         times[at, START], times[at, END] = start, end
-        if self.has_machines:
-            self.next_on_machine[at] = self.next_on_machine[unsigned(previous)]
-            self.next_on_machine[unsigned(previous)], self.placings[at, PREVIOUS] = task, previous
-            if not is_pinned:
-                self.placings[at, LAST_BEFORE] = self.last_on_machine[unsigned(machine)]
-                self.last_on_machine[unsigned(machine)] = task
+        self.next_on_machine[at] = self.next_on_machine[unsigned(previous)]
+        self.next_on_machine[unsigned(previous)], self.placings[at, PREVIOUS] = task, previous
+        if not is_pinned:
+            self.placings[at, LAST_BEFORE] = self.last_on_machine[unsigned(machine)]
+            self.last_on_machine[unsigned(machine)] = task
         if self.has_resources:
             self.placings[at, EVENTS_BEFORE], self.placings[at, START_EVENT] = profile.count[0], event
             if uses_resources:
                 event = self.take(task, event, start, end, 1)
                 self.ending_at[unsigned(event)] = task
             self.placings[at, END_EVENT] = event
+
+    def place_on_resources(
+        self, side: int, task: int, ready: float, awaited: int, recent: int, is_pinned: bool
+    ) -> None:
+        """For a task that has no machine, and so no calendar."""
+        times, profile, at, none = self.tables.times[side], self.profile, unsigned(task), len(self.release)
+        placing, work = self.placings[at], self.choices.durations[at]
+        earliest = ready if is_pinned else max(ready, self.floors[at])
+        event, start = 0, earliest
+        uses_resources = self.has_resources and work > 0 and profile.is_used_by(task)
+        if self.has_resources:
+            event = profile.event_at(self.event_before(start, awaited, recent), start)
+        if uses_resources:
+            event, start = profile.first_fit(task, event, start, work)
+        self.tables.blockers[side, at] = self.ending_at[unsigned(event)] if start > earliest else none
+        self.tables.awaited[side, at] = awaited if start == ready else none
+        self.misfits[at], placing[EVENTS_BEFORE], placing[START_EVENT] = 0, profile.count[0], event
+        if start > self.horizon:
+            self.misfits[at], start, event = 1, self.horizon, 0
+        elif uses_resources:
+            event = profile.take(task, event, start, start + work, 1)
+            self.ending_at[unsigned(event)] = task
+        times[at, START], times[at, END], placing[END_EVENT] = start, start + work, event
 
     def event_before(self, time: float, awaited: int, recent: int) -> int:
         """A late event that is no later than this time, so that the search for its own is short."""
@@ -225,7 +251,7 @@ class Decoder(NamedTuple):
 
     def take(self, task: int, event: int, start: float, end: float, sign: int) -> int:
         """A task needs nothing while it pauses."""
-        first_new, period = self.profile.count[0], 0
+        period = 0
         if self.pausable[unsigned(task)]:
             period = self.calendars.next_period(self.choices.machines[task], start)
         while start < end:
@@ -237,8 +263,6 @@ class Decoder(NamedTuple):
                 )
             event = self.profile.take(task, event, start, stop, sign)
             start, period = resume, period + 1
-        for new in range(first_new, self.profile.count[0]):
-            self.ending_at[unsigned(new)] = len(self.release)
         return event
 
     def delay_predecessors(self, side: int, task: int) -> int:

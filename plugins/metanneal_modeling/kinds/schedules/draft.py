@@ -1,7 +1,6 @@
 """A move's own rough copy of a schedule, in which it lifts tasks off their machines and finds them better places."""
 
 import math
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,10 @@ from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import Editor
 
-_T = np.array(eval(os.environ.get("TUNE", "[3,0.5,0.7,0,0,0]")), float)
+_MOST_THRIFT = 3.0
+"""A unit of a machine's time counts up to this many of the path's, at random, since other tasks need it too."""
+_NOISE = 0.3
+"""As a share of the task's least duration."""
 
 
 class Draft(NamedTuple):
@@ -25,6 +27,8 @@ class Draft(NamedTuple):
     order: Order
     options: Options
     release: np.ndarray
+    first_wait: int
+    """The cell of the time before which task 0 does not start, if tasks wait."""
     keeps_times: bool
     """Whether other rules delay tasks too, so that none is expected to start earlier than it does."""
     tasks: np.ndarray
@@ -36,27 +40,29 @@ class Draft(NamedTuple):
     tails: np.ndarray
     by_machine: np.ndarray
     option_on: np.ndarray
-    tune: np.ndarray
 
     @not_inlined
     def copy(self, state: np.ndarray) -> None:
         order, times = self.order, self.order.times()
         if order.knows_causes:
-            order.sorted_by_time(state, self.tasks, START)
+            order.copy_by_start(state, self.tasks)
         else:
             order.copy_to(state, self.tasks)
         for task in range(len(self.tasks)):
             self.machines[task], self.durations[task] = order.machines[task], order.durations[task]
-            self.floors[task] = times[task, START] if self.keeps_times else self.release[task]
+            self.floors[task] = times[task, START] if self.keeps_times else self.earliest(task)
             if not order.present[task] or (self.options.switches[task] != NONE and not order.durations[task]):
                 self.leave_out(task, -1.0)
+
+    def earliest(self, task: int) -> float:
+        return max(self.release[task], self.order.not_before[task])
 
     def leave_out(self, task: int, floor: float) -> None:
         """It goes before all others with the floor -1, and behind them with a huge one."""
         self.machines[task], self.durations[task], self.floors[task] = len(self.option_on) - 1, 0, floor
 
     def lift(self, task: int) -> None:
-        self.machines[task], self.floors[task] = len(self.option_on) - 1, self.release[task]
+        self.machines[task], self.floors[task] = len(self.option_on) - 1, self.earliest(task)
         if self.options.choices[task] != NONE or not self.order.durations[task]:
             self.durations[task] = math.inf
             for duration in self.options.durations[task]:
@@ -119,7 +125,7 @@ class Draft(NamedTuple):
                 if duration < math.inf and machine != shunned and is_better:
                     option_on[machine] = option
         (own, low, high), rest = self.window(task), self.tails[task] - least
-        thrift, noise = self.tune[0] * rng.uniform(), self.tune[1] * least
+        thrift, noise = _MOST_THRIFT * rng.uniform(), _NOISE * least
         best, best_place, best_machine, best_option = math.inf, own, NONE, NONE
         # After the tasks comes an end for each machine.
         for place in range(len(tasks) + len(option_on) - 1):
@@ -146,16 +152,22 @@ class Draft(NamedTuple):
         if cell != NONE:
             self.durations[task] = options.durations[task, best_option]
             editor.put(state, cell, best_option)
+            if self.order.not_before[task] and rng.uniform() < 0.7:  # It waits until it can end when it did.
+                wait = self.order.not_before[task] + self.order.durations[task] - self.durations[task]
+                editor.put(state, self.first_wait + task, max(wait, 0.0))
 
 
 def new_draft(order: Order, options: Options, variable: Schedule) -> Draft:
     size, timing, shop = variable.size, variable.timing, variable.timing.shop
-    is_held = timing.waiting.not_before.variable or timing.waiting.pins.variable
+
     return Draft(
         order=order,
         options=options,
         release=read_only(shop.release),
-        keeps_times=bool(is_held or not shop.has_only_machines or shop.setups.tables.size),
+        first_wait=getattr(timing.waiting.not_before.variable, "first", NONE),
+        keeps_times=bool(
+            timing.waiting.pins.variable or not shop.has_only_machines or shop.setups.tables.size
+        ),
         tasks=np.zeros(size, np.int64),
         machines=np.zeros(size, np.int64),
         durations=np.zeros(size),
@@ -164,5 +176,4 @@ def new_draft(order: Order, options: Options, variable: Schedule) -> Draft:
         tails=np.zeros(size),
         by_machine=np.zeros(shop.machine_count + 1),
         option_on=np.zeros(shop.machine_count + 1, np.int64),
-        tune=_T,
     )

@@ -21,6 +21,9 @@ from metanneal_modeling.search.space import ModelSpace
 _MOST_LIFTED = 50
 _BEHIND_ALL = 2.0**54
 _TRIES = 4
+_SHARE_OF_CRITICAL = 0.6
+_SHARE_THAT_LEAVE = 0.7
+"""Of the critical tasks. The others may stay on their machine."""
 
 
 class _ReinsertTask(NamedTuple):
@@ -28,18 +31,19 @@ class _ReinsertTask(NamedTuple):
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         draft, order, task, draw = self.draft, self.draft.order, cell - self.draft.order.first, rng.uniform()
-        if draw < draft.tune[2]:
+        if draw < _SHARE_OF_CRITICAL:
             last = (
-                order.latest(editor, rng) if draw < draft.tune[2] / 2 else order.task_that_matters(cell, rng)
+                order.latest(editor, rng)
+                if draw < _SHARE_OF_CRITICAL / 2
+                else order.task_that_matters(cell, rng)
             )
             task = order.path[rng.below(order.trace(editor, last, rng))]
         if draft.options.choices[task] == NONE or not order.present[task]:
             return
         draft.copy(state)
         draft.lift(task)
-        draft.insert(
-            editor, state, task, order.machines[task] if rng.uniform() >= draft.tune[3] else NONE, rng
-        )
+        must_leave = draw < _SHARE_OF_CRITICAL and rng.uniform() < _SHARE_THAT_LEAVE
+        draft.insert(editor, state, task, order.machines[task] if must_leave else NONE, rng)
         order.put_all(editor, state, draft.tasks)
 
 
@@ -106,7 +110,9 @@ class ReinsertTask(MachineMove):
     """Gives a task, mostly a critical one, the other machine and the place on it that lengthen its path least."""
 
     is_guided: ClassVar[bool] = True
-    weight_for_a_maximum: ClassVar[float] = 30.0
+    factors_for_a_maximum: ClassVar[tuple[float, float]] = 0.4, 0.5
+    """Another machine changes the cost by more than another place in the order, which needs it colder."""
+    weight_for_a_maximum: ClassVar[float] = 60.0
     weight_otherwise: ClassVar[float] = 3.0
 
     def suits(self, variable: Schedule, place: Any, space: ModelSpace) -> bool:
@@ -121,6 +127,7 @@ class ReinsertJob(ScheduleMove):
     """Plans a whole job of a schedule anew, task by task. An optional job comes in, often in place of others."""
 
     is_guided: ClassVar[bool] = True
+    weight_otherwise: ClassVar[float] = 2.0
 
     def suits(self, variable: Schedule, place: Any, space: ModelSpace) -> bool:
         if (cells_of(variable, place, space)[1] != NONE).any():

@@ -21,7 +21,11 @@ class JobShopKernel(NamedTuple):
     order: Input
     durations: Input
     machines: Input
+    not_before: Input
+    longest_wait: float
     release: np.ndarray
+    floors: np.ndarray
+    """The later of each task's release and the end of its wait."""
     first_predecessor: np.ndarray
     predecessors: Adjacency
     has_joins: int
@@ -42,11 +46,16 @@ class JobShopKernel(NamedTuple):
         order, durations, machines = self.order.values, self.durations.values, self.machines.values
         begin, last = 0 if fresh else self.first_change(), self.last_on_machine
         self.take_over(begin, version & 1)
+        if self.longest_wait:
+            for each in range(len(order)):
+                self.floors[each] = max(
+                    self.release[each], min(self.not_before.values[each], self.longest_wait)
+                )
         for entry in order[begin:]:
             task = unsigned(entry)
             machine = unsigned(machines[task])
             previous = previous_on_machine[task] = last[machine]
-            start = max(self.release[task], times[unsigned(self.first_predecessor[task]), END])
+            start = max(self.floors[task], times[unsigned(self.first_predecessor[task]), END])
             start = max(start, times[unsigned(previous), END] + self.setup(previous, entry))
             if self.has_joins:
                 for earlier in self.predecessors.of(entry):
@@ -59,7 +68,7 @@ class JobShopKernel(NamedTuple):
 
     def first_change(self) -> int:
         """The tasks before this place in the order keep their times."""
-        if len(self.durations.changed()) or len(self.machines.changed()):
+        if len(self.durations.changed()) or len(self.machines.changed()) or len(self.not_before.changed()):
             return 0
         begin = len(self.order.values)
         for place in self.order.changed():
@@ -91,7 +100,7 @@ class DecoderKernel(NamedTuple):
         version = self.version.before[0] + 1
         self.version.set(0, version)
         decoder, size = self.decoder, len(self.decoder.release)
-        self.result.count_work(TERMS_IN_A_PLACING * decoder.decode(version & 1, fresh))
+        self.result.count_work(TERMS_IN_A_PLACING * decoder.decode(version & 1))
         times = decoder.tables.times[version & 1]
         for position in self.watched:
             task = unsigned(position - size * (position >= size) - size * (position >= 2 * size))

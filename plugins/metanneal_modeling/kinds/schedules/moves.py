@@ -7,13 +7,17 @@ import numpy as np
 
 from metanneal.parts import Random
 from metanneal_modeling.kinds.arrays.elements import another_value
+from metanneal_modeling.kinds.schedules.insertion_moves import ReinsertTask
 from metanneal_modeling.kinds.schedules.order import Order
 from metanneal_modeling.kinds.schedules.schedule_move import MachineMove
 from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import INDEPENDENT, REAL, Editor
 from metanneal_modeling.search.numbers import int64, log_uniform
+from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
+
+_WEIGHT_BESIDE_WAITS = 5
 
 
 class _ShortenLongestPath(NamedTuple):
@@ -94,6 +98,11 @@ class AdvanceTask(MachineMove):
     is_guided: ClassVar[bool] = True
     builder_for = _AdvanceTask
 
+    def default_weight(self, space: ModelSpace) -> float:
+        """The engine overrates the moves on waits, since each changes the cost."""
+        has_waits = any(each.timing.waiting.rewarded.any() for each in self._placements(space))
+        return super().default_weight(space) * (_WEIGHT_BESIDE_WAITS if has_waits else 1)
+
 
 @attrs.frozen(kw_only=True)
 class ShiftTask(MachineMove):
@@ -108,6 +117,9 @@ class ReassignTask(MachineMove):
 
     builder_for = _ReassignTask
     weight_for_a_maximum: ClassVar[float] = 15.0
+
+    def default_weight(self, space: ModelSpace) -> float:
+        return 1.0 if len(ReinsertTask().own_cells(space)) else super().default_weight(space)
 
     def edits(self, variable: VariableKind) -> bool:
         return isinstance(variable, Schedule) and not variable.machines.is_constant

@@ -13,6 +13,7 @@ from metanneal_modeling.search.numbers import int64
 
 # Of the changes to a run of tasks on one machine: those that exchange neighbours anywhere, and at its end.
 _SHARE_OF_INNER_SWAPS, _SHARE_OF_END_SWAPS = 0.3, 0.4
+_TRIES = 4
 _SHARE_OF_MOVES_TO_THE_END = 0.8
 """Otherwise the task at the end moves inwards."""
 
@@ -39,6 +40,7 @@ class Order(NamedTuple):
     machines_at: int
     durations: np.ndarray
     present: np.ndarray
+    not_before: np.ndarray
     path: np.ndarray
     buffer: np.ndarray
     keys: np.ndarray
@@ -82,7 +84,12 @@ class Order(NamedTuple):
         """The first cell stands for the task of its number, which a broken row may have led to."""
         watched, task = self.watched, cell - self.first
         at = np.searchsorted(watched, task)
-        return task if at < len(watched) and watched[at] == task else watched[rng.below(len(watched))]
+        task = task if at < len(watched) and watched[at] == task else watched[rng.below(len(watched))]
+        for _ in range(_TRIES):  # One that waits of its own accord is not late.
+            if not 0 < self.not_before[task] == self.times()[task, START]:
+                break
+            task = watched[rng.below(len(watched))]
+        return task
 
     def latest(self, editor: Editor, rng: Random) -> int:
         """Of the tasks that the model looks at, one that ends last."""
@@ -155,26 +162,33 @@ class Order(NamedTuple):
             editor.put(state, cell, state[unsigned(cell + way)])
         editor.put(state, target, task)
 
+    def shift_to_time(self, editor: Editor, state: np.ndarray, task: int, time: float) -> None:
+        """Past the tasks that start between its own start and this time, as far as the precedences allow."""
+        (low, high), times, target = self.window(task), self.times(), int64(self.positions[task])
+        while target < high and times[int(state[target + 1]), START] < time:
+            target += 1
+        while low < target <= self.positions[task] and times[int(state[target - 1]), START] > time:
+            target -= 1
+        self.shift(editor, state, task, target)
+
     @not_inlined
-    def sorted_by_time(self, state: np.ndarray, tasks: np.ndarray, column: int) -> None:
-        """Fill `tasks` with the order by START or END, as far as the precedences allow."""
-        times = self.times()
-        self.copy_to(state, tasks)
-        for task in range(len(tasks)):
-            self.keys[task] = times[task, column]
-        if self.may_overlap:
-            self.raise_keys(tasks)
+    def sort_by_times(self, tasks: np.ndarray, times: np.ndarray, column: int, sign: int) -> None:
+        """Sort an order of all tasks by START or END, as far as the precedences allow."""
+        for task in tasks:
+            key = sign * times[unsigned(task), column]
+            if self.may_overlap:
+                for earlier in self.predecessors.of(task):
+                    key = max(key, self.keys[unsigned(earlier)])
+            self.keys[unsigned(task)] = key
         sort_by(tasks, self.keys)
 
-    def raise_keys(self, tasks: np.ndarray) -> None:
-        """To those of their predecessors, so that sorting this order keeps the precedences."""
-        for task in tasks:
-            for earlier in self.predecessors.of(task):
-                self.keys[task] = max(self.keys[task], self.keys[earlier])
+    def copy_by_start(self, state: np.ndarray, tasks: np.ndarray) -> None:
+        self.copy_to(state, tasks)
+        self.sort_by_times(tasks, self.times(), START, 1)
 
     def sort_by_start(self, editor: Editor, state: np.ndarray) -> None:
         """It delays no task. But afterwards a task that changes machines lands among the tasks of its own time."""
-        self.sorted_by_time(state, self.buffer, START)
+        self.copy_by_start(state, self.buffer)
         self.put_all(editor, state, self.buffer)
 
     def copy_to(self, state: np.ndarray, tasks: np.ndarray) -> None:

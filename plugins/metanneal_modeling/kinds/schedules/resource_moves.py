@@ -8,9 +8,9 @@ import numpy as np
 from metanneal.parts import Random, Setup, unsigned
 from metanneal_modeling.kinds.schedules.decoder import UNPINNED, Choices, Decoder
 from metanneal_modeling.kinds.schedules.kernels import TERMS_IN_A_PLACING
-from metanneal_modeling.kinds.schedules.order import Order, sort_by
+from metanneal_modeling.kinds.schedules.order import Order
 from metanneal_modeling.kinds.schedules.schedule_move import ScheduleMove
-from metanneal_modeling.kinds.schedules.timetables import END, timetables_in, words_for_timetables
+from metanneal_modeling.kinds.schedules.timetables import END, new_timetables
 from metanneal_modeling.kinds.schedules.timing import NEEDS
 from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.program.cells import Place
@@ -21,31 +21,39 @@ from metanneal_modeling.variables import VariableKind
 
 class _Justify(NamedTuple):
     order: Order
+    forward: Decoder
     mirror: Decoder
     is_for_a_maximum: bool
-    is_fresh: np.ndarray
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
-        order, tasks, times = self.order, self.order.buffer, self.order.times()
-        backwards, size = self.mirror.choices.order, len(tasks)
-        order.sorted_by_time(state, tasks, END)
-        for place in range(size):
-            backwards[place] = tasks[unsigned(size - 1 - place)]
-        for _ in range(1 + rng.below(2)):
-            order.shake(backwards, rng.below(size), rng)
+        """Some projects are easier to improve from their start, and others from their end."""
+        order, tasks, backwards = self.order, self.forward.choices.order, self.mirror.choices.order
+        is_forward, times, placed = rng.uniform() < 0.5, self.order.times(), 0
+        order.copy_to(state, tasks)
+        if is_forward:
+            self.shake(tasks, rng)
+            placed, times = self.forward.decode(0), self.forward.tables.times[0]
+        order.sort_by_times(tasks, times, END, 1)
+        _reverse(tasks, backwards)
         if not self.is_for_a_maximum:  # Each task that the model looks at should end no later than it does.
             for task in order.watched:
                 slack = times[backwards[0], END] - times[task, END]
                 self.mirror.choices.not_before[task] = slack if order.present[task] and slack > 0 else 0
-        editor.memory.counts[WORK] += TERMS_IN_A_PLACING * self.mirror.decode(0, self.is_fresh[0])
-        self.is_fresh[0] = False
-        for place in range(size):
-            task = tasks[place] = backwards[unsigned(size - 1 - place)]
-            order.keys[unsigned(task)] = -self.mirror.tables.times[0, unsigned(task), END]
-        if order.may_overlap:
-            order.raise_keys(tasks)
-        sort_by(tasks, order.keys)
+        if not is_forward:
+            self.shake(backwards, rng)
+        editor.memory.counts[WORK] += TERMS_IN_A_PLACING * (placed + self.mirror.decode(0))
+        _reverse(backwards, tasks)
+        order.sort_by_times(tasks, self.mirror.tables.times[0], END, -1)
         order.put_all(editor, state, tasks)
+
+    def shake(self, tasks: np.ndarray, rng: Random) -> None:
+        for _ in range(1 + rng.below(2)):
+            self.order.shake(tasks, rng.below(len(tasks)), rng)
+
+
+def _reverse(tasks: np.ndarray, into: np.ndarray) -> None:
+    for place in range(len(tasks)):
+        into[place] = tasks[unsigned(len(tasks) - 1 - place)]
 
 
 class _OvertakeTask(NamedTuple):
@@ -81,22 +89,19 @@ class Justify(_ResourceMove):
     """
 
     is_guided: ClassVar[bool] = True
-    weight_for_a_maximum: ClassVar[float] = 10.0
+    factors_for_a_maximum: ClassVar[tuple[float, float]] = 0.45, 1.3
+    weight_for_a_maximum: ClassVar[float] = 30.0
 
     def builder_with(self, order: Order, variable: Schedule, place: Place, setup: Setup) -> Any:
-        size, needs = variable.size, place.inputs[NEEDS].before.reshape(place.shapes[NEEDS])
-        choices = Choices(
-            order=np.arange(size),
-            durations=order.durations,
-            machines=order.machines,
-            not_before=np.zeros(size),
-            pins=np.full(size, float(UNPINNED)),
-            present=order.present,
-            needs=needs,
+        size, timing = variable.size, variable.timing
+        *vectors, needs = (each.before for each in place.inputs)
+        current = Choices._make([*vectors, needs.reshape(place.shapes[NEEDS])])
+        free = current._replace(
+            order=np.arange(size), not_before=np.zeros(size), pins=np.full(size, float(UNPINNED))
         )
-        tables = timetables_in(np.zeros(words_for_timetables(size), np.int64), size)
-        mirror = variable.timing.shop.mirrored().decoder(choices, tables)
-        return _Justify(order, mirror, bool(setup.space.guides[variable.name]), np.ones(1, bool))
+        forward = timing.decoder(current._replace(order=np.arange(size)), new_timetables(size))
+        mirror = timing.shop.mirrored().decoder(free, new_timetables(size))
+        return _Justify(order, forward, mirror, bool(setup.space.guides[variable.name]))
 
 
 @attrs.frozen(kw_only=True)

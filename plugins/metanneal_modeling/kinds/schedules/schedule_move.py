@@ -10,13 +10,16 @@ from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.schedules.order import Order
 from metanneal_modeling.kinds.schedules.precedences import Adjacency
 from metanneal_modeling.kinds.schedules.timetables import timetables_in
-from metanneal_modeling.kinds.schedules.timing import DURATIONS, MACHINES, PRESENT
+from metanneal_modeling.kinds.schedules.timing import DURATIONS, MACHINES, NOT_BEFORE, PRESENT
 from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.program.cells import Place
 from metanneal_modeling.search.editor import POSITIONS, Editor
 from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
+
+_FLEXIBLE = 4
+"""Where machines are chosen, these moves outweigh those on arrays, which mostly give tasks slower ones."""
 
 
 @attrs.frozen(kw_only=True)
@@ -27,6 +30,8 @@ class ScheduleMove(ModelMove):
     weight_for_a_maximum: ClassVar[float] = 1.0
     """The engine underrates moves on the critical path, since a makespan seldom changes."""
     weight_otherwise: ClassVar[float] = 1.0
+    factors_for_a_maximum: ClassVar[tuple[float, float]] = 1.0, 1.0
+    """For the first and the last temperature."""
 
     def edits(self, variable: VariableKind) -> bool:
         return isinstance(variable, Schedule)
@@ -36,8 +41,16 @@ class ScheduleMove(ModelMove):
         return True
 
     def default_weight(self, space: ModelSpace) -> float:
-        is_for_a_maximum = any(space.guides[each.name] for each in self._placements(space))
-        return self.weight_for_a_maximum if is_for_a_maximum else self.weight_otherwise
+        weight = self.weight_for_a_maximum if self._is_for_a_maximum(space) else self.weight_otherwise
+        return weight * (
+            1 if all(each.machines.is_constant for each in self._placements(space)) else _FLEXIBLE
+        )
+
+    def temperature_factors(self, space: ModelSpace) -> tuple[float, float]:
+        return self.factors_for_a_maximum if self._is_for_a_maximum(space) else (1.0, 1.0)
+
+    def _is_for_a_maximum(self, space: ModelSpace) -> bool:
+        return any(space.guides[each.name] for each in self._placements(space))
 
     def own_cells(self, space: ModelSpace) -> np.ndarray:
         ranges = [np.arange(each.cells.start, each.cells.stop) for each in self._placements(space)]
@@ -85,6 +98,7 @@ def _new_order(editor: Editor, variable: Schedule, place: Place) -> Order:
         machines_at=place.placement.inputs[MACHINES].first,
         durations=inputs[DURATIONS].before,
         present=inputs[PRESENT].before,
+        not_before=inputs[NOT_BEFORE].before,
         path=np.zeros(size, np.int64),
         buffer=np.zeros(size, np.int64),
         keys=np.zeros(size),

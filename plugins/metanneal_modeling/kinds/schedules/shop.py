@@ -89,7 +89,6 @@ class Shop:
         longest_wait: float = math.inf,
         *,
         has_pins: bool = False,
-        has_waits: bool = False,
     ) -> Decoder:
         size, closed, (setups, families) = self.size, self.calendars.closed_count, self.setups
         packing, words = packing_for(self.capacities, self.needs_are_whole)
@@ -115,8 +114,10 @@ class Shop:
             has_max_lags=self.has_max_lags,
             has_pins=has_pins,
             needs_vary=self.needs_vary,
-            # With set-ups the best schedule may leave a gap empty that a task would fit into.
-            fills_gaps=bool(has_waits or closed or self.has_resources) and not setups.size,
+            # It takes time, and with set-ups the best schedule may leave a gap empty that a task would fit into.
+            fills_gaps=bool(self.has_resources or self.has_max_lags or (self.lags < 0).any())
+            and not setups.size,
+            is_packed=np.zeros(1, bool),
             tables=tables,
             misfits=np.zeros(size),
             floors=np.zeros(size),

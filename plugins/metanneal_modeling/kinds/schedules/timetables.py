@@ -29,3 +29,7 @@ def timetables_in(words: np.ndarray, size: int) -> Timetables:
     return Timetables(
         times.view(np.float64).reshape(2, -1, 2), blockers.reshape(2, -1), awaited.reshape(2, -1)
     )
+
+
+def new_timetables(size: int) -> Timetables:
+    return timetables_in(np.zeros(words_for_timetables(size), np.int64), size)

@@ -12,7 +12,14 @@ from metanneal_modeling.kinds.schedules.decoder import Choices, Decoder
 from metanneal_modeling.kinds.schedules.kernels import SPANS, STARTS, DecoderKernel, JobShopKernel
 from metanneal_modeling.kinds.schedules.precedences import Adjacency
 from metanneal_modeling.kinds.schedules.shop import Shop
-from metanneal_modeling.kinds.schedules.timetables import END, START, timetables_in, words_for_timetables
+from metanneal_modeling.kinds.schedules.timetables import (
+    END,
+    START,
+    Timetables,
+    new_timetables,
+    timetables_in,
+    words_for_timetables,
+)
 from metanneal_modeling.kinds.schedules.waiting import Waiting
 from metanneal_modeling.program.cells import Place
 
@@ -35,7 +42,7 @@ class Timing(Operation):
 
     @property
     def is_plain(self) -> bool:
-        return self.shop.is_plain and not (self.waiting.not_before.variable or self.waiting.pins.variable)
+        return self.shop.is_plain and not (self.waiting.may_lack_room or self.waiting.pins.variable)
 
     def outputs(self, *inputs: Node) -> Any:
         return (3, self.shop.size), "f" if self.is_real else "i"
@@ -59,14 +66,15 @@ class Timing(Operation):
         size, choices = self.shop.size, Choices(*(np.array(each, order="C") for each in inputs))
         if self.is_plain:
             return np.stack([self._job_shop_starts(choices), choices.durations, np.zeros(size)])
-        decoder = self._decoder(choices, np.zeros(self.scratch_words, np.int64))
-        decoder.decode(0, True)
+        decoder = self.decoder(choices, new_timetables(size))
+        decoder.decode(0)
         times = np.where(choices.present[:, None], decoder.tables.times[0, :size], 0)
         misfits = np.minimum(decoder.misfits, decoder.horizon + 1)
         return np.stack([times[:, START], times[:, END] - times[:, START], misfits])
 
     def _job_shop_starts(self, choices: Choices) -> np.ndarray:
-        starts, (order, durations, machines) = self.shop.release.copy(), choices[:NOT_BEFORE]
+        order, durations, machines = choices[:NOT_BEFORE]
+        starts = np.maximum(self.shop.release, np.minimum(choices.not_before, self.waiting.longest_wait))
         last: dict[int, int] = {}
         for task in order.tolist():
             ends = [starts[each] + durations[each] for each in self.shop.precedences.predecessors.of(task)]
@@ -105,7 +113,10 @@ class Timing(Operation):
             *vectors, needs = (each.values for each in place.inputs)
             choices = Choices._make([*vectors, needs.reshape(place.shapes[NEEDS])])
             return DecoderKernel(
-                self._decoder(choices, place.scratch), place.watched, place.journal, place.output
+                self.decoder(choices, timetables_in(place.scratch, self.shop.size)),
+                place.watched,
+                place.journal,
+                place.output,
             )
         size, (starts, tasks) = self.shop.size, self.shop.precedences.predecessors
         tables, (order, durations, machines) = timetables_in(place.scratch, size), place.inputs[:NOT_BEFORE]
@@ -114,7 +125,10 @@ class Timing(Operation):
             order=order,
             durations=durations,
             machines=machines,
+            not_before=place.inputs[NOT_BEFORE],
+            longest_wait=float(self.waiting.longest_wait),
             release=read_only(self.shop.release),
+            floors=self.shop.release.copy(),
             first_predecessor=read_only(first_predecessor.astype(np.int32)),
             predecessors=Adjacency(read_only(starts), read_only(tasks)),
             has_joins=int(np.diff(starts).max() > 1),
@@ -127,12 +141,11 @@ class Timing(Operation):
             starts=place.output,
         )
 
-    def _decoder(self, choices: Choices, words: np.ndarray) -> Decoder:
+    def decoder(self, choices: Choices, tables: Timetables) -> Decoder:
         return self.shop.decoder(
             choices,
-            timetables_in(words, self.shop.size),
+            tables,
             self.waiting.horizon,
             self.waiting.longest_wait,
             has_pins=bool(self.waiting.pins.variable),
-            has_waits=bool(self.waiting.not_before.variable),
         )

@@ -19,6 +19,7 @@ from metanneal_modeling.kinds.schedules.decoder import UNPINNED
 from metanneal_modeling.kinds.schedules.drawing import draw_gantt
 from metanneal_modeling.kinds.schedules.kernels import MISFITS, SPANS, STARTS
 from metanneal_modeling.kinds.schedules.monotonicity import may_gain_by_rising
+from metanneal_modeling.kinds.schedules.targets import targets_in
 from metanneal_modeling.kinds.schedules.timing import Timing
 from metanneal_modeling.kinds.schedules.waiting import LATEST_TIME, NotBefore, Pins, RealNotBefore, RealPins
 from metanneal_modeling.notation.expression import Expression, expression
@@ -99,6 +100,7 @@ class Schedule(VariableKind):
             waiting.not_before.variable = added.node.op.variable
         if waiting.not_before.variable or waiting.pins.variable:
             waiting.extend_horizon(times, [*costs, *conditions])
+            waiting.targets = targets_in(times, [*costs, *conditions])
         if waiting.may_lack_room and not waiting.requires_room:
             waiting.requires_room = True
             model.require(_row(times, MISFITS, handle) <= 0, name="room for each task")

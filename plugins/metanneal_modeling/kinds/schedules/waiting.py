@@ -101,6 +101,7 @@ class Waiting:
     """Whether it may pay for each task to wait."""
     latest_pin: float = 0.0
     longest_wait: float = 0.0
+    targets: Any = None
     reach: float = 0.0
     """The longest step by which a move changes a wait."""
     requires_room: bool = False

@@ -1,7 +1,7 @@
 """Moves on the times before which tasks do not start."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,6 +10,7 @@ from metanneal.parts import Random, Setup
 from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.kinds.schedules.order import Order
 from metanneal_modeling.kinds.schedules.schedule_move import ScheduleMove
+from metanneal_modeling.kinds.schedules.targets import Targets
 from metanneal_modeling.kinds.schedules.timetables import END, START
 from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.program.cells import Place
@@ -48,6 +49,7 @@ class _Waits(NamedTuple):
 class _DelayTask(NamedTuple):
     order: Order
     waits: _Waits
+    targets: Targets
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         order, waits, times, task = self.order, self.waits, self.order.times(), cell - self.order.first
@@ -72,7 +74,18 @@ class _DelayTask(NamedTuple):
                 if is_along and order.present[each]:
                     waits.put(editor, state, each, times[each, START] + step)
         else:
+            first, count = (
+                self.targets.firsts[task],
+                self.targets.firsts[task + 1] - self.targets.firsts[task],
+            )
+            if count and draw < 0.7:
+                target = first + rng.below(count)
+                step = (
+                    self.targets.times[target] - times[task, END if self.targets.are_ends[target] else START]
+                )
             waits.put(editor, state, task, start + step)
+            if editor.edit[0] and rng.uniform() < 0.5:
+                order.shift_to_time(editor, state, task, start + step)
             if step < 0:  # What it waits for must give way.
                 for each in order.path[1 : order.trace(editor, task, rng)]:
                     if state[waits.first + each] > times[each, START] + step and not editor.has(
@@ -91,7 +104,7 @@ class _LevelTasks(NamedTuple):
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         order, tasks, ends, draw = self.order, self.order.buffer, self.order.keys, rng.uniform()
-        order.sorted_by_time(state, tasks, START)
+        order.copy_by_start(state, tasks)
         count = min(max(self.most_at_once() - (draw < 0.1) + (draw > 0.95), 1), len(tasks))
         for _ in range(1 + rng.below(2)):
             order.shake(tasks, rng.below(len(tasks)), rng)
@@ -136,11 +149,15 @@ class _LevelTasks(NamedTuple):
 class DelayTask(ScheduleMove):
     """Lets a task of a schedule, or its job, wait for longer or for less long."""
 
+    weight_otherwise: ClassVar[float] = 1.0
+
     def edits(self, variable: VariableKind) -> bool:
         return isinstance(variable, Schedule) and bool(variable.timing.waiting.rewarded.any())
 
     def builder_with(self, order: Order, variable: Schedule, place: Place, setup: Setup) -> Any:
-        return _DelayTask(order, _waits_of(variable))
+        return _DelayTask(
+            order, _waits_of(variable), Targets(*map(read_only, variable.timing.waiting.targets))
+        )
 
 
 @attrs.frozen(kw_only=True)
