@@ -85,10 +85,11 @@ def test_cached_code_does_not_outlive_a_change_of_bounds_checking(folder):
 
 def test_another_installation_loads_code_that_needs_numbas_run_time_library(folder):
     program = HELPER + "print(compiled(lambda size: np.ones(size).sum() + (hash('a') == hash('b')))(3))"
-    assert outcome(launch(folder, program)) == ("2\n3.0", True)
+    program += "\ncompiled(lambda size: print(np.ptp(np.arange(size)) / 2))(3)"
+    assert outcome(launch(folder, program)) == ("2\n3.0\n1.0", True)
     shutil.copytree(Path(ma.__file__).parent, folder / "metanneal")
     program += f"\nassert compiled.__code__.co_filename.startswith({str(folder.resolve())!r})"
-    assert outcome(launch(folder, program)) == ("2\n3.0", False)
+    assert outcome(launch(folder, program)) == ("2\n3.0\n1.0", False)
 
 
 VECTORS = "print(compiled(lambda value: simd.total(simd.filled(value)))(2.0))"

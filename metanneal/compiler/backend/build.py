@@ -1,9 +1,7 @@
 """Compiles an entry (a function that Python calls), or loads it from the cache."""
 
-import gc
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -15,7 +13,7 @@ from numba.extending import intrinsic
 
 from metanneal.compiler.backend import cache_file, lowering, translate
 from metanneal.compiler.backend.fingerprint import Fingerprint, file_digest
-from metanneal.compiler.backend.host import toolchain
+from metanneal.compiler.backend.host import garbage_collection_paused, toolchain
 from metanneal.compiler.backend.machine_code import StoredCode, stored_form
 from metanneal.compiler.backend.pipeline import HelperCompiler
 from metanneal.compiler.errors import compile_error
@@ -34,25 +32,13 @@ def build(
     function: Callable[..., Any], kinds: tuple[Any, ...], passed: Sequence[Any]
 ) -> tuple[Fingerprint, Any]:
     environment = file_digest(build.__code__), toolchain()
-    with global_compiler_lock, _garbage_collection_paused():
+    with global_compiler_lock, garbage_collection_paused():
         layouts = [kind if isinstance(kind, Layout) else None for kind in kinds]
         argument_types = tuple(map(numba.typeof, passed))
         fingerprint = Fingerprint(function, layouts, argument_types, _COMPILER, environment)
         if fingerprint.digest not in _entries:
             _entries[fingerprint.digest] = _entry(function, layouts, argument_types, fingerprint)
         return fingerprint, _entries[fingerprint.digest]
-
-
-@contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """numba creates millions of objects, and looking for cycles among them takes a fifth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _enter(*raw: Any) -> Any:

@@ -7,6 +7,7 @@ process if it is given damaged code, so each entry has a checksum. What cannot b
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,8 @@ from metanneal.files import replacing
 MAX_BYTES = 256 * 2**20
 _MAX_WAIT_SECONDS = 180
 """For another process that compiles the same entry. It may have been suspended."""
+_HEAD_START_SECONDS = 1
+"""For that process to claim the next entry too. It has most of that entry's helpers compiled already."""
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 
@@ -70,8 +73,13 @@ def claimed(name: str) -> Iterator[None]:
     with ExitStack() as stack:
         if folder := writable_folder():
             path = folder / f"{_file_name(name)}.lock"
+            lock = filelock.FileLock(path)
             with suppress(OSError, NotImplementedError):  # It timed out, or the file system has no locks.
-                stack.enter_context(filelock.FileLock(path, timeout=_MAX_WAIT_SECONDS))
+                try:
+                    stack.enter_context(lock.acquire(timeout=0))
+                except filelock.Timeout:
+                    stack.enter_context(lock.acquire(timeout=_MAX_WAIT_SECONDS))
+                    time.sleep(_HEAD_START_SECONDS)
                 stack.callback(_remove, path)
         yield
 

@@ -1,7 +1,10 @@
 """Facts about the installed numba and the processor, through their public interfaces."""
 
 import functools
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from metanneal.compiler.timing import clock_stopped
@@ -16,9 +19,21 @@ def is_jitted(function: Any) -> bool:
     return extending.is_jitted(function) and not function.targetoptions.get("forceobj")
 
 
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """numba creates millions of objects, and looking for cycles among them takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @functools.cache
 def _numba() -> Any:
-    with clock_stopped():
+    with clock_stopped(), garbage_collection_paused():
         import numba
     return numba
 

@@ -10,6 +10,7 @@ from typing import Any
 from llvmlite import binding
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.environment import _rebuild_env
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -30,8 +31,11 @@ class StoredCode(NullCache):
             context.refresh()  # Some of numba's modules register symbols when they are imported.
         codegen._engine._defined_symbols.update(defined)
         no_bitcode = binding.parse_assembly("").as_bitcode()
+        *description, constants = pickle.loads(rest)
+        # Each would import its function's module, for globals that machine code never reads.
+        environments = tuple(_rebuild_env(__name__, *each) for each in constants)
         return CompileResult._rebuild(
-            context, (name, "object", (object_code, no_bitcode)), *pickle.loads(rest)
+            context, (name, "object", (object_code, no_bitcode)), *description, environments
         )
 
 
@@ -47,6 +51,6 @@ def stored_form(result: Any) -> bytes | None:
     defined = [each.name for each in symbols if not each.is_declaration]
     needed = [each.name for each in symbols if each.is_declaration]
     description.typemap = description.calltypes = None
-    environments = tuple(result._find_referenced_environments())
-    rest = description, result.environment, result.signature, False, (), "", result.reload_init, environments
+    constants = [(each.consts, each.env_name) for each in result._find_referenced_environments()]
+    rest = description, result.environment, result.signature, False, (), "", result.reload_init, constants
     return pickle.dumps((library.name, library._get_compiled_object(), defined, needed, dumps(rest)))
