@@ -220,15 +220,26 @@ PLACES = [
 ]
 
 
+# The QUBO ranges from -6 to 0, and is multiplied by its weight, which is 2 unless it is replaced.
+SENSIBLE = {
+    "-1": {"2 }": 0},
+    "2.5": {"2 }": -15},
+    "1e99": {"2 }": -6e99},
+    "{}": {"constraints": -12},
+    '"fast"': {"schedule": -12},
+}
+
+
 @pytest.mark.parametrize("value", VALUES)
-def test_any_value_anywhere_in_toml_is_read_or_refused(tmp_path, value):
-    edited = [QUBO.replace(place, value + " }" * place.endswith("}")) for place in PLACES]
-    for content in edited + [
-        f"{key} = {value}\n{QUBO}" for key in ("start", "constraints", "schedule", "problem")
-    ]:
+def test_a_value_in_toml_is_read_where_it_makes_sense_and_refused_elsewhere(tmp_path, value):
+    edited = {place: QUBO.replace(place, value + " }" * place.endswith("}")) for place in PLACES}
+    edited |= {key: f"{key} = {value}\n{QUBO}" for key in ("start", "constraints", "schedule", "problem")}
+    costs = {}
+    for place, content in edited.items():
         (tmp_path / "odd.toml").write_text(content)
         with suppress(ma.MetannealError):
-            assert ma.anneal(ma.use("toml", source="odd.toml"), steps=20, check=True).steps == 20
+            costs[place] = ma.anneal(ma.use("toml", source="odd.toml"), steps=200, check=True, seed=0).cost
+    assert costs == pytest.approx(SENSIBLE.get(value, {}))
 
 
 @pytest.mark.parametrize(
