@@ -14,7 +14,7 @@ from metanneal.engine.problem import Problem
 from metanneal.engine.progress import progress_bar
 from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings, checked_jobs
-from metanneal.engine.temperature.tempering import DEFAULT_REPLICAS
+from metanneal.engine.temperature.tempering import DEFAULT_RUNGS
 from metanneal.errors import InputTypeError, default_float_errors
 from metanneal.parts import check_number
 
@@ -85,7 +85,7 @@ def anneal(
             schedule=schedule,
             acceptance=acceptance,
             adapt=bool(adapt),
-            chains=DEFAULT_REPLICAS if tempering and chains == 1 else chains,
+            chains=DEFAULT_RUNGS if tempering and chains == 1 else chains,
             tempering=bool(tempering),
             seed=file.header.get("seed") if file and seed is None else seed,
             check=bool(check),

@@ -105,9 +105,9 @@ class CheckedScorer:
         if rise != after - current and not abs(rise - (after - current)) <= tolerance:
             found = f"a rise of {rise:.12g}", f"the cost really changes by {after - current:.12g}"
             raise self._error(name, change, *found)
-        for row in np.flatnonzero(
-            ~np.isclose(amounts, true_amounts, self.cost.precision, self.cost.precision)
-        ):
+        is_right = np.isclose(amounts, true_amounts, self.cost.precision, self.cost.precision)
+        if not is_right.all():
+            row = is_right.argmin()
             found = f"row {row} the amount {amounts[row]:.12g}", f"it really is {true_amounts[row]:.12g}"
             raise self._error(name, change, *found)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 
-DEFAULT_REPLICAS = 8
+DEFAULT_RUNGS = 8
 """When tempering is asked for without a number of chains."""
 _TUNING_SHARE = 0.3
 _FIRST_TUNING = 10
