@@ -10,7 +10,7 @@ import pytest
 from metanneal import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RELEASED = sorted(ROOT.glob("tests/stored/*/manual/*.txt"))
 """The examples of each release's manual. They stand for users' programs, so they are never edited."""
 

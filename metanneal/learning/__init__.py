@@ -1,4 +1,4 @@
-"""All that a plugin needs in order to train, describe or export a network. docs/models.md explains it."""
+"""All that a plugin needs to train, describe or export a network. docs/writing-an-estimator.md explains it."""
 
 import lazy_loader
 
