@@ -163,8 +163,9 @@ class Expressions(Calls):
         if kind == "address":
             return self.call_address(function, callee.only, arguments)
         require(kind == "function", f"calling a {kind}")
-        if function in _CASTS and len(arguments) == 1:
-            return self.convert(arguments[0], _CASTS[function])
+        cast = getattr(function, "compiled_replacement", function)  # As for `unsigned`.
+        if cast in _CASTS and len(arguments) == 1:
+            return self.convert(arguments[0], _CASTS[cast])
         if function is len and [each.type.kind for each in arguments] == ["array"]:
             return storage.length_of(arguments[0])
         if function in (min, max) and len(arguments) > 2:
