@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 RECORD = Path(__file__).with_name("public_surface.txt")
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 MODULES = re.findall(r"^## (metanneal\S*)$", REFERENCE, re.MULTILINE)
-PLUGINS = ["core", *(name.removeprefix("metanneal_") for name in MODULES if "_" in name)]
+PLUGINS = ["core", *(name.removeprefix("metanneal_") for name in MODULES if "_" in name and "." not in name)]
 
 
 def listed():
