@@ -22,7 +22,8 @@ def warm(names: tuple[str, ...], jobs: int, as_json: bool) -> None:
     from metanneal.engine.progress import progress_bar
     from metanneal.engine.settings import checked_jobs
 
-    waiting, failures = {}, []
+    waiting: dict[str, Callable[[], Any]] = {}
+    failures = []
     for name in names or plugin_names():
         try:
             waiting |= load_plugin(name).warm_ups()

@@ -5,7 +5,7 @@ import hashlib
 import json
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -93,7 +93,7 @@ def run_tasks(
 
 
 @contextmanager
-def in_the_background(calls: list[Callable[[], Any]], n_jobs: int | None) -> Iterator[None]:
+def in_the_background(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> Iterator[None]:
     """Make the calls during the block, if `n_jobs` means worker processes on this machine. Otherwise skip them."""
     is_local = isinstance(joblib.parallel.get_active_backend()[0], joblib.parallel.LokyBackend)
     if not (calls and is_local and joblib.effective_n_jobs(checked_jobs(n_jobs)) > 1):
