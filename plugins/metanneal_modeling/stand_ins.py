@@ -16,6 +16,7 @@ _INFINITE = 1e300
 _STAND_IN = 2.0**20
 """Times the range of the ordinary costs. Huge costs that differ by more than its inverse keep their order."""
 _GAP = 2.0**24
+_SAMPLE = 1000
 
 
 def _rewritten(roots: Sequence[Node], replacement: Callable[[Node], Node], is_kept: Any = None) -> list[Node]:
@@ -75,8 +76,13 @@ def damping_for(cost: Node, span_of: Callable[[Node], float]) -> Damped | None:
     tables = [table for node in in_order([cost], is_kept) if (table := node.op.numbers()) is not None]
     if max((max(each.max(initial=0), -float(each.min(initial=0))) for each in tables), default=0) < _GAP:
         return None
-    # Variables count in ones, even where no constant says so.
-    huge = HugeNumbers.among(np.concatenate([[1], *(each.ravel() for each in tables)]), _GAP)
+    # Variables count in ones, even where no constant says so. A gap shows in any sample that has the extremes.
+    samples = [
+        [*each.ravel()[:: each.size // _SAMPLE + 1], each.min(initial=0), each.max(initial=0)]
+        for each in tables
+    ]
+    huge = HugeNumbers.among(np.concatenate([[1], *samples]), _GAP)
+    huge = huge and HugeNumbers.among(np.concatenate([[1], *(each.ravel() for each in tables)]), _GAP)
     if huge is None:
         return None
 

@@ -194,3 +194,16 @@ class Operation(ABC):
 
     def with_numbers(self, numbers: np.ndarray) -> "Operation":
         raise NotImplementedError
+
+
+class Selecting(Operation):
+    """Its values are those of its first input, picked or added up."""
+
+    def carried(self, node: "Node") -> Sequence[int]:
+        return [0]
+
+    def largest(self, node: "Node", sizes: Sequence[float]) -> float:
+        return sizes[0]
+
+    def granularity(self, of_inputs: int) -> int:
+        return of_inputs

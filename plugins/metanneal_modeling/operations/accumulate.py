@@ -11,7 +11,7 @@ from metanneal.errors import InputError
 from metanneal_modeling.expressions.building import node_for, numpy_errors
 from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.expressions.operation import Bounds, Operation
+from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import view
 from metanneal_modeling.program.lowering import Lowering
@@ -21,7 +21,7 @@ ACCUMULATING = "add", "minimum", "maximum"
 
 
 @attrs.frozen(eq=False)
-class Accumulate(Operation):
+class Accumulate(Selecting):
     """NumPy's add, minimum or maximum, accumulated along the last axis."""
 
     ufunc: str
@@ -54,14 +54,8 @@ class Accumulate(Operation):
     def axes(self, node: Node, labels: Labels) -> Axes:
         return labels.axes_of(node.args[0])
 
-    def carried(self, node: Node) -> Sequence[int]:
-        return [0]
-
     def largest(self, node: Node, sizes: Sequence[float]) -> float:
         return sizes[0] * max(node.shape[-1], 1)
-
-    def granularity(self, of_inputs: int) -> int:
-        return of_inputs
 
     def adds_up(self, node: Node) -> bool:
         return self.ufunc == "add"

@@ -13,7 +13,7 @@ from metanneal_modeling.expressions.building import ModelIndexError, node_for, n
 from metanneal_modeling.expressions.data import check_is_plain, pandas_axes
 from metanneal_modeling.expressions.labels import Axes, Labels, check_read_by_position
 from metanneal_modeling.expressions.nodes import Node, check_size, describe_range, range_of
-from metanneal_modeling.expressions.operation import Bounds, Operation
+from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.keys import Slot, axes_after_indices, dynamic_axes, filled_key, first_axes
 from metanneal_modeling.operations.view import View, view
 from metanneal_modeling.program.lowering import Lowering
@@ -21,7 +21,7 @@ from metanneal_modeling.program.terms import Term, number, parameter, read, rear
 
 
 @attrs.frozen(eq=False)
-class Lookup(Operation):
+class Lookup(Selecting):
     """Its first input, indexed by the others."""
 
     key: tuple[Any, ...] = (Slot,)
@@ -112,15 +112,6 @@ class Lookup(Operation):
         for at, axis in enumerate(labels.broadcast(indices, node.shape[:end])):
             axes[at] = labels.meet(axes[at], axis)
         return axes
-
-    def carried(self, node: Node) -> Sequence[int]:
-        return [0]
-
-    def largest(self, node: Node, sizes: Sequence[float]) -> float:
-        return sizes[0]
-
-    def granularity(self, of_inputs: int) -> int:
-        return of_inputs
 
     def elements_read(self, node: Node, spans: Sequence[Bounds]) -> Bounds | None:
         has_slices = any(item is None or item is ... or isinstance(item, slice) for item in self.key)

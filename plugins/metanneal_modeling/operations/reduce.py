@@ -12,7 +12,7 @@ from metanneal_modeling.expressions.building import node_for, numpy_errors
 from metanneal_modeling.expressions.conditions import Amount, Condition
 from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.expressions.operation import Bounds, Operation
+from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import reshaped
 from metanneal_modeling.program.lowering import Lowering
@@ -21,7 +21,7 @@ from metanneal_modeling.program.terms import Term
 
 
 @attrs.frozen(eq=False)
-class Reduce(Operation):
+class Reduce(Selecting):
     over: tuple[int, ...] | None
     """The axes, or None for all."""
 
@@ -53,15 +53,6 @@ class Reduce(Operation):
     def axes(self, node: Node, labels: Labels) -> Axes:
         over = self.axes_over(node.args[0])
         return [axis for at, axis in enumerate(labels.axes_of(node.args[0])) if at not in over]
-
-    def carried(self, node: Node) -> Sequence[int]:
-        return [0]
-
-    def largest(self, node: Node, sizes: Sequence[float]) -> float:
-        return sizes[0]
-
-    def granularity(self, of_inputs: int) -> int:
-        return of_inputs
 
     def elements_read(self, node: Node, spans: Sequence[Bounds]) -> Bounds | None:
         first, last = spans[0]

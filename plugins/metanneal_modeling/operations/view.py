@@ -10,13 +10,13 @@ from metanneal_modeling.expressions.building import node_for, numpy_errors, with
 from metanneal_modeling.expressions.conditions import Amount, Condition
 from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node, bounds_of
-from metanneal_modeling.expressions.operation import Bounds, Operation
+from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import Term, rearranged
 
 
 @attrs.frozen(eq=False)
-class View(Operation):
+class View(Selecting):
     """The elements that `rearrange` picks or repeats from an array of any type."""
 
     rearrange: Callable[[np.ndarray], Any]
@@ -40,15 +40,6 @@ class View(Operation):
     def axes(self, node: Node, labels: Labels) -> Axes:
         labels.set_values_axis(node, labels.values_axis(node.args[0]))
         return labels.rearranged(node, self.rearrange)
-
-    def carried(self, node: Node) -> Sequence[int]:
-        return [0]
-
-    def largest(self, node: Node, sizes: Sequence[float]) -> float:
-        return sizes[0]
-
-    def granularity(self, of_inputs: int) -> int:
-        return of_inputs
 
     def adds_up(self, node: Node) -> bool:
         return True
