@@ -4,6 +4,7 @@ Loading an entry runs it, so only what this user or root alone can have written 
 process if it is given damaged code, so each entry has a checksum. What cannot be read or written is compiled again.
 """
 
+import gc
 import hashlib
 import os
 import stat
@@ -82,6 +83,7 @@ def claimed(name: str) -> Iterator[None]:
                     time.sleep(_HEAD_START_SECONDS)
                 stack.callback(_remove, path)
         yield
+        gc.collect(0)  # It is due after compiling, and would otherwise use up the head start.
 
 
 def _file_name(name: str) -> str:
