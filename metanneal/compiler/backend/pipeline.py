@@ -25,8 +25,8 @@ class _HelperLibrary(JITCodeLibrary):
     def finalize(self) -> None:
         if self.needs_machine_code:
             return super().finalize()
-        for library in self._linking_libraries:
-            self._reload_init.update(library._reload_init)
+        if hasattr(self, "_reload_init"):  # numba 0.61 keeps it elsewhere.
+            self._reload_init.update(*(library._reload_init for library in self._linking_libraries))
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage == binding.Linkage.external:
                 function.linkage = "linkonce_odr"

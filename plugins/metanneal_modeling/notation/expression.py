@@ -193,11 +193,14 @@ class Expression:
 
     sum, mean, min, max = map(_numpy_method, (np.sum, np.mean, np.min, np.max))
     any, all, var, std = map(_numpy_method, (np.any, np.all, np.var, np.std))
-    cumsum, clip, round, dot = map(_numpy_method, (np.cumsum, np.clip, np.round, np.dot))
+    cumsum, round, dot = map(_numpy_method, (np.cumsum, np.round, np.dot))
     ravel, squeeze, swapaxes, repeat = map(_numpy_method, (np.ravel, np.squeeze, np.swapaxes, np.repeat))
     diagonal, trace, take, argsort = map(_numpy_method, (np.diagonal, np.trace, np.take, np.argsort))
     prod, argmin, argmax = map(_numpy_method, (np.prod, np.argmin, np.argmax))
     flatten = ravel
+
+    def clip(self, min: Any = None, max: Any = None) -> "Expression":
+        return np.clip(self, min, max)  # type: ignore[return-value]
 
     def reshape(self, *shape: Any, order: Any = "C") -> "Expression":
         return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)  # type: ignore[return-value]

@@ -87,6 +87,9 @@ FORMS = [
     """.replace("\n", ";").split(";"),
 ]
 FORMS = sorted({form.strip() for form in FORMS} - {""})
+# A count of whole weights stays whole. Older NumPy rounded whole numbers to reals, and squared booleans to whole ones.
+OTHER_TYPES = {"np.bincount(i, a[0, :, 0], 3)", "np.bincount([0, 4, 4], a[0, :, 0])"}
+OTHER_TYPES |= {"np.ceil(a)", "np.floor(a)", "np.trunc(a)", "a ** 2.0"}
 # NumPy takes them, but a model refuses them and says why.
 REFUSED = {
     "a.T.ravel('K')": "no layout",
@@ -160,7 +163,7 @@ def test_each_form_gives_what_numpy_gives(dtype):
             # NumPy computes a function of booleans in half precision.
             rounding = 10 * np.finfo(expected.dtype).eps if expected.dtype.kind == "f" else 0
             np.testing.assert_allclose(found, expected, rtol=rounding, atol=1e-15)
-            assert found.dtype.kind == expected.dtype.kind.replace("u", "i") or "bincount" in form
+            assert found.dtype.kind == expected.dtype.kind.replace("u", "i") or form in OTHER_TYPES
             if hasattr(built, "node"):
                 low, high = bounds_of(built.node)
                 assert not ((found < low - 1e-9) | (found > high + 1e-9)).any()
