@@ -1,3 +1,4 @@
+import inspect
 import json
 import logging
 import time
@@ -7,6 +8,7 @@ from joblib.externals.loky import get_reusable_executor
 
 import metanneal as ma
 from metanneal.parts import compiled
+from metanneal.registry.plugins import load_plugin
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +63,14 @@ def test_an_unknown_plugin_and_an_unusable_folder_are_refused(cli, tmp_path):
     run = cli("warm", "core")
     assert run.status == 2
     assert "cannot hold the cache" in run.err
+
+
+@pytest.mark.parametrize(
+    "plugin", ["compact", "constructive", "continuous", "discrete", "graphs", "modeling", "synaptic"]
+)
+def test_a_shipped_plugin_offers_warm_ups(plugin):
+    """Running them all takes minutes."""
+    jobs = load_plugin(plugin).warm_ups().values()
+    assert jobs
+    for job in jobs:
+        inspect.signature(job).bind()
