@@ -229,8 +229,9 @@ def run(family, name, options):
     )
     build(data)[0].solve(20, seed=0)  # Compiles.
     began, (m, answer_in) = time.process_time(), build(data)
-    line = f"{family:9} {name:10} first={value_of(data, answer_in(first)) if (first := m.solve(0, seed=0)).feasible else None}"
-    line += f" in {time.process_time() - began:.1f} s"
+    first = m.solve(0, seed=0)
+    spent, value = time.process_time() - began, value_of(data, answer_in(first)) if first.feasible else None
+    line = f"{family:9} {name:10} first={value} in {spent:.1f} s"
     budget = {"steps": steps_in(m, seconds)} if options.by_steps else {"seconds": seconds}
     began, solution = time.process_time(), m.solve(seed=options.seed, **budget)
     value = value_of(data, answer_in(solution)) if solution.feasible else None

@@ -49,7 +49,8 @@ def _parsed(parse: Callable[[Any], Any], source: Any, form: str) -> tuple[Any, i
     except (ValueError, IndexError, StopIteration) as error:
         cause = str(error)[:100] if isinstance(error, ValueError) else "something is missing"
         raise InputError(
-            f"{source} is not in {form} format: {cause.rstrip('.')}. It may have been cut short, or need another reader."
+            f"{source} is not in {form} format: {cause.rstrip('.')}. It may have been cut short, "
+            "or need another reader."
         ) from None
 
 

@@ -89,7 +89,7 @@ class Justify(_ResourceMove):
     """
 
     is_guided: ClassVar[bool] = True
-    factors_for_a_maximum: ClassVar[tuple[float, float]] = 0.45, 1.3
+    factors_for_a_maximum: ClassVar[tuple[float, float]] = 0.45, 0.55
     weight_for_a_maximum: ClassVar[float] = 30.0
 
     def builder_with(self, order: Order, variable: Schedule, place: Place, setup: Setup) -> Any:
