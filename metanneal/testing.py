@@ -38,7 +38,7 @@ def _check_at(problem: Problem, schedule: Schedule | str, steps: int, seed: int,
     early = in_full, first
     if len(problem.weighted_moves) > 1 and in_full.moves != first.moves:
         # Stopping early saves work, and the mix of moves adapts to that.
-        fixed = settings | {"adapt": False}
+        fixed: dict[str, Any] = {**settings, "adapt": False}
         early = anneal(problem, trace="proposals", **fixed), anneal(problem, **fixed)
     comparisons = [
         (first, second, "Two runs with one seed differ, so a part keeps state or draws from elsewhere."),
