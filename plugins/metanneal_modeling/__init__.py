@@ -5,9 +5,9 @@ from typing import Any
 from metanneal import hookimpl
 from metanneal_modeling.kinds.arrays import elements, grids, groups, quantities
 from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
-from metanneal_modeling.kinds.lists import moves as on_lists
+from metanneal_modeling.kinds.lists.search import moves as on_lists
 from metanneal_modeling.kinds.lists.kind import lists
-from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
 from metanneal_modeling.kinds.orderings import moves as on_orderings
 from metanneal_modeling.kinds.orderings.variable import permutation, subset
 from metanneal_modeling.kinds.schedules import moves as on_schedules

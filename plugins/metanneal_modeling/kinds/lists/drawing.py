@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.kinds.lists.legs import NOWHERE, Places
+from metanneal_modeling.kinds.lists.operations.legs import NOWHERE, Places
 from metanneal_modeling.kinds.lists.variable import ListsVariable
 
 

@@ -14,12 +14,12 @@ from metanneal_modeling.expressions.data import labels_only, numbers_in
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, check_size
 from metanneal_modeling.kinds.lists.drawing import draw_routes
-from metanneal_modeling.kinds.lists.guide import Guide, guide_for
+from metanneal_modeling.kinds.lists.search.guide import Guide, guide_for
 from metanneal_modeling.kinds.lists.lists import Lists
-from metanneal_modeling.kinds.lists.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
-from metanneal_modeling.kinds.lists.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.lists.search.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
+from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
 from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
-from metanneal_modeling.kinds.lists.workspace import Workspace
+from metanneal_modeling.kinds.lists.search.workspace import Workspace
 from metanneal_modeling.notation.expression import Expression, owner_of
 from metanneal_modeling.values import repeated
 

@@ -13,10 +13,10 @@ from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import DTYPES, Node
 from metanneal_modeling.expressions.operation import Bounds
 from metanneal_modeling.expressions.tables import square_table
-from metanneal_modeling.kinds.lists.application import Application
-from metanneal_modeling.kinds.lists.legs import NOWHERE, Legs, Places
-from metanneal_modeling.kinds.lists.scan import Scan
-from metanneal_modeling.kinds.lists.step import traced
+from metanneal_modeling.kinds.lists.operations.application import Application
+from metanneal_modeling.kinds.lists.operations.legs import NOWHERE, Legs, Places
+from metanneal_modeling.kinds.lists.operations.scan import Scan
+from metanneal_modeling.kinds.lists.operations.step import traced
 from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
 from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
 from metanneal_modeling.operations.bincount import counted

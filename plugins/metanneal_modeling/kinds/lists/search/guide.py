@@ -16,11 +16,11 @@ from metanneal_modeling.analysis.tolerances import ROUNDING
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.legs import Places
+from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.lists import Lists
-from metanneal_modeling.kinds.lists.scan import Scan
-from metanneal_modeling.kinds.lists.step_code import StepKernel
-from metanneal_modeling.kinds.lists.workspace import NO_PARTNER, Facts, Workspace, new_workspace
+from metanneal_modeling.kinds.lists.operations.scan import Scan
+from metanneal_modeling.kinds.lists.operations.step_code import StepKernel
+from metanneal_modeling.kinds.lists.search.workspace import NO_PARTNER, Facts, Workspace, new_workspace
 
 NEIGHBOUR_COUNT = 64
 _ROWS_AT_ONCE = 256

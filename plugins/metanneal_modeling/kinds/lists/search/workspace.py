@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.parts import not_inlined, unsigned
-from metanneal_modeling.kinds.lists.legs import NOWHERE
+from metanneal_modeling.kinds.lists.operations.legs import NOWHERE
 from metanneal_modeling.search.numbers import int64
 
 NO_PARTNER = -1

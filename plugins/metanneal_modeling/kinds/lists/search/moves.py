@@ -7,7 +7,7 @@ import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
 from metanneal_modeling.kinds.lists.variable import ListsVariable
-from metanneal_modeling.kinds.lists.workspace import Workspace
+from metanneal_modeling.kinds.lists.search.workspace import Workspace
 from metanneal_modeling.search.editor import Editor
 from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.numbers import int64

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import Random, not_inlined, unsigned
-from metanneal_modeling.kinds.lists.workspace import (
+from metanneal_modeling.kinds.lists.search.workspace import (
     EDITED_LISTS,
     EMPTY_LISTS,
     LEG,

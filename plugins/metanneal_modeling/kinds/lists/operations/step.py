@@ -17,7 +17,7 @@ from metanneal_modeling.expressions.evaluation import true_value_of, value_of
 from metanneal_modeling.expressions.nodes import Node, Placeholder, in_order
 from metanneal_modeling.expressions.operation import UNKNOWN
 from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.step_code import StepKernel, source_of
+from metanneal_modeling.kinds.lists.operations.step_code import StepKernel, source_of
 from metanneal_modeling.notation.expression import Expression, node_of, owner_of
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import view

@@ -10,9 +10,9 @@ from metanneal_modeling.expressions.evaluation import check_fits_64_bits
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Bounds, Operation
 from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.legs import Places, by_cell
-from metanneal_modeling.kinds.lists.step import Step
-from metanneal_modeling.kinds.lists.step_code import StepKernel
+from metanneal_modeling.kinds.lists.operations.legs import Places, by_cell
+from metanneal_modeling.kinds.lists.operations.step import Step
+from metanneal_modeling.kinds.lists.operations.step_code import StepKernel
 from metanneal_modeling.program.cells import Input, Output, Place
 
 

@@ -7,11 +7,11 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, not_inlined, unsigned
-from metanneal_modeling.kinds.lists import insertion
-from metanneal_modeling.kinds.lists.insertion import LONG_LIST, NOT_FOUND, Insertion, new_insertion
-from metanneal_modeling.kinds.lists.legs import NOWHERE
-from metanneal_modeling.kinds.lists.moves import ListsMove, partner_of
-from metanneal_modeling.kinds.lists.workspace import EDITED_CELLS, EMPTY_LISTS, NO_PARTNER, SIZE, Workspace
+from metanneal_modeling.kinds.lists.search import insertion
+from metanneal_modeling.kinds.lists.search.insertion import LONG_LIST, NOT_FOUND, Insertion, new_insertion
+from metanneal_modeling.kinds.lists.operations.legs import NOWHERE
+from metanneal_modeling.kinds.lists.search.moves import ListsMove, partner_of
+from metanneal_modeling.kinds.lists.search.workspace import EDITED_CELLS, EMPTY_LISTS, NO_PARTNER, SIZE, Workspace
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import Editor
 from metanneal_modeling.search.numbers import int64
