@@ -5,8 +5,9 @@ from typing import Any
 from metanneal import hookimpl
 from metanneal_modeling.kinds.arrays import elements, grids, groups, quantities
 from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
-from metanneal_modeling.kinds.lists.search import moves as on_lists
 from metanneal_modeling.kinds.lists.kind import lists
+from metanneal_modeling.kinds.lists.search import moves as on_lists
+from metanneal_modeling.kinds.lists.search.reload_moves import MoveReload, MoveTrip
 from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
 from metanneal_modeling.kinds.orderings import moves as on_orderings
 from metanneal_modeling.kinds.orderings.variable import permutation, subset
@@ -71,6 +72,8 @@ def metanneal_moves() -> dict[str, Any]:
         "swap_items": on_lists.SwapItems,
         "reverse_items": on_lists.ReverseItems,
         "exchange_tails": on_lists.ExchangeTails,
+        "move_reload": MoveReload,
+        "move_trip": MoveTrip,
         "ruin_recreate": RuinRecreate,
         "shorten_longest_path": on_schedules.ShortenLongestPath,
         "advance_task": on_schedules.AdvanceTask,

@@ -75,8 +75,7 @@ class Model(Shorthands):
         self._variables.append(variable)
         self._names.add(variable.name)
         self._handles[variable], self._problem = handle, None
-        for rule, condition in variable.rules(handle).items():
-            self.require(condition, rule)
+        variable.attach(self, handle)
         return handle
 
     def constant(self, array: Any) -> Expression:
@@ -108,8 +107,14 @@ class Model(Shorthands):
             return expression(nodes, *inputs)
         return tuple(expression(node, *inputs) for node in nodes)
 
-    def fix(self, elements: Expression, values: Any) -> None:
-        """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone."""
+    def fix(self, elements: Any, values: Any) -> None:
+        """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone.
+
+        For lists, `values` is a dict from a list's number to the stops that it begins with.
+        """
+        if hasattr(elements, "pinned"):
+            self._check_owner(elements)
+            elements, values = elements.pinned(values)
         base, rearrange = below_views(self._node(elements))
         if fixer := base.op.fixer(base):
             self._labels.join(self._node(elements), labels_only(values))

@@ -56,12 +56,14 @@ class Shorthands(ABC):
         name: str | None = None,
         start: Any = None,
         points: Any = None,
+        reloads: Any = None,
     ) -> Lists:
         """The whole numbers `items`, divided among `count` ordered lists, which may be empty.
 
         With `optional`, an item may be in none. `points` has each number's x and y, for `solution.plot`.
+        `reloads` are places that a list may visit between any two items.
         """
-        return self.variable(lists(items, count, optional, points), name=name, start=start)
+        return self.variable(lists(items, count, optional, points, reloads), name=name, start=start)
 
     def schedule(
         self,

@@ -75,9 +75,8 @@ class VariableKind(ABC):
         """
         return elements
 
-    def rules(self, handle: Any) -> dict[str, Any]:
-        """Conditions that its parameters state, by name. The model requires them."""
-        return {}
+    def attach(self, model: Any, handle: Any) -> None:  # noqa: B027
+        """Called once the model has the variable, as for requiring the rules that its parameters state."""
 
     def complete(self, model: Any, handle: Any, costs: Sequence[Any], conditions: Sequence[Any]) -> None:  # noqa: B027
         """Before a changed model is solved, add the variables and rules that these nodes make necessary."""

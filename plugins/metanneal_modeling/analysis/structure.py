@@ -7,6 +7,9 @@ import numpy as np
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node, in_order
 
+LOW, HIGH, PRICE, FREE = range(4)
+"""The columns of a table of limits. Each unit above FREE costs PRICE."""
+
 
 def slopes_of(cost: Node) -> dict[Node, np.ndarray]:
     """How much the cost rises with each element of the nodes that it depends on linearly."""
@@ -47,16 +50,39 @@ def _comparisons(conditions: Sequence[Condition]) -> Iterator[tuple[Node, str, N
             yield node, *relation
 
 
-def upper_limits(conditions: Sequence[Condition]) -> dict[Node, np.ndarray]:
-    """The constants that elements of nodes are required not to exceed. Other elements have infinity."""
+def no_limits(*shape: int) -> np.ndarray:
+    return np.tile([-np.inf, np.inf, 0, np.inf], (*shape, 1))
+
+
+def limits_on(conditions: Sequence[Condition], slopes: dict[Node, np.ndarray]) -> dict[Node, np.ndarray]:
+    """For each element of some nodes, the constants that it must lie between, and what it costs above a third."""
     limits: dict[Node, np.ndarray] = {}
+
+    def rows_of(base: Node) -> np.ndarray:
+        return limits[base] if base in limits else limits.setdefault(base, no_limits(base.size))
+
     for node, symbol, left, right in _comparisons(conditions):
-        if right.is_constant:
-            base, elements, shift = _shifted_elements(left, node)
-            limit = node.flat(right) - shift - (symbol == "<" and left.dtype == "i")
-            if base not in limits:
-                limits[base] = np.full(base.size, np.inf)
-            np.fmin.at(limits[base], elements, limit)
+        for side, limit, way in (left, right, 1), (right, left, -1):
+            if limit.is_constant:
+                base, elements, shift = _shifted_elements(side, node)
+                values = node.flat(limit) - shift - way * (symbol == "<" and side.dtype == "i")
+                for each in (way, -way) if symbol == "==" else (way,):
+                    (np.fmin if each > 0 else np.fmax).at(
+                        rows_of(base)[:, HIGH if each > 0 else LOW], elements, values
+                    )
+    for node, slope in slopes.items():
+        base, elements, free = node, np.arange(node.size), np.zeros(node.size)
+        if getattr(node.op, "function", None) is np.maximum:
+            side, floor = sorted(node.args, key=lambda arg: arg.is_constant)
+            if floor.is_constant:
+                base, elements, shift = _shifted_elements(side, node)
+                free = node.flat(floor) - shift
+        if (
+            not (base.op.is_elementwise or base.op.rearrange or base.op.variable)
+            and (is_paid := slope > 0).any()
+        ):
+            np.add.at(rows_of(base)[:, PRICE], elements[is_paid], slope[is_paid])
+            np.fmin.at(rows_of(base)[:, FREE], elements[is_paid], free[is_paid])
     return limits
 
 

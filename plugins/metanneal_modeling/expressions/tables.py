@@ -51,3 +51,10 @@ def read_only(array: np.ndarray) -> np.ndarray:
     """Unpickled arrays are writeable again, and compiled code would take them for another type."""
     array.flags.writeable = False
     return array
+
+
+def with_read_only_arrays(kernel: Any) -> Any:
+    """A named tuple of constants, also those in the named tuples within it."""
+    if isinstance(kernel, tuple):
+        return type(kernel)(*map(with_read_only_arrays, kernel))
+    return read_only(kernel) if isinstance(kernel, np.ndarray) else kernel

@@ -83,6 +83,8 @@ class Editor(NamedTuple):
     touched: np.ndarray
     """The cells edited since the best state was last kept, unless there are more than fit."""
     counts: np.ndarray
+    progress: np.ndarray
+    """The share of the cooling that is done."""
 
     def put(self, state: np.ndarray, cell: int, value: Any) -> None:
         """Add a cell's new value to the edit. The state stays as it is. A cell may be put only once."""
@@ -184,6 +186,7 @@ def new_editor(
         place_in_ones=np.zeros(size, np.int32),
         touched=np.zeros(size // 8, np.int32),
         counts=np.zeros(2, np.int64),
+        progress=np.zeros(1),
     )
     # What `refresh` does, in NumPy, since Python would take a second for a million cells.
     ones = np.flatnonzero((domains.traits & BIT != 0) & (state == 1) & (domains.low == 0))

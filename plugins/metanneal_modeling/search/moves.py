@@ -49,7 +49,7 @@ class MoveKernel(NamedTuple):
     def propose(self, state: np.ndarray, now: Now, rng: Random) -> np.ndarray:
         editor = self.editor
         cell, wanted = self.first_cell.draw(now.progress > 0, rng)
-        editor.edit[0], editor.history.counts[1] = 0, now.step
+        editor.edit[0], editor.history.counts[1], editor.progress[0] = 0, now.step, now.progress
         number = 0
         if len(self.builders) > 1:
             number = self.latest[0] = self.builder_of[editor.domains.variable_of[cell]]

@@ -239,9 +239,6 @@ MISTAKES = {
     "one value for each number up to 4": lambda m, routes: routes.sum(np.ones(4)),
     "2 entries": lambda m, routes: m.constant([10, 20])[routes.owner],
     "not an array": lambda m, routes: routes[0],
-    "one scan for each value": lambda m, routes: routes.scan(lambda x, a, b: (x, x), 0, 0),
-    "not a tuple": lambda m, routes: routes.scan(lambda x, a, b: x, (0, 1, 2), 0),
-    "add the expression afterwards": lambda m, routes: routes.scan(lambda x, a, b: x, routes.sizes, 0),
     r"m.constant\(data\)": lambda m, routes: routes.scan(lambda x, a, b: x + np.ones(5)[b], 0, 0),
 }
 

@@ -4,23 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_modeling.kinds.lists.operations.legs import NOWHERE, Places
-from metanneal_modeling.kinds.lists.variable import ListsVariable
+from metanneal_modeling.kinds.lists.operations.legs import Places
+from metanneal_modeling.kinds.lists.variable import NOWHERE, ListsVariable
 
 
 def draw_routes(variable: ListsVariable, places: Places, axes: Any, state: np.ndarray) -> None:
     """Legs from and to depots are faint, since they would hide the rest. Items in no list are grey crosses."""
     points = np.asarray(variable.points)
     dot, lists = min(4, 40 / np.sqrt(len(variable.items))), variable.answer_in(state)
-    for head, items in enumerate(lists, variable.numbers):
-        if len(items):
-            (line,) = axes.plot(*points[items].T, marker="o", markersize=dot, linewidth=max(dot / 3, 0.3))
-            for depot, item in ((places.origins[head], items[0]), (places.destinations[head], items[-1])):
-                if NOWHERE < depot < len(points):
-                    axes.plot(*points[[depot, item]].T, color=line.get_color(), linewidth=0.5, alpha=0.35)
+    for head, stops in enumerate(lists, variable.numbers):
+        if len(stops):
+            on_trips = np.where(np.isin(stops, variable.reloads)[:, None], np.nan, points[stops])
+            (line,) = axes.plot(*on_trips.T, marker="o", markersize=dot, linewidth=max(dot / 3, 0.3))
+            path = np.array([places.origins[head], *stops, places.destinations[head]])
+            path = path[(path > NOWHERE) & (path < len(points))]
+            axes.plot(*points[path].T, color=line.get_color(), linewidth=0.5, alpha=0.35)
     axes.plot(
         *points[np.setdiff1d(variable.items, np.concatenate(lists))].T, "x", color="grey", markersize=dot
     )
-    depots = np.unique([each[variable.numbers :] for each in places])
+    depots = np.union1d([each[variable.numbers :] for each in places], variable.reloads)
     axes.plot(*points[depots[(depots > NOWHERE) & (depots < len(points))]].T, "ks")
     axes.set_aspect("equal", adjustable="datalim")

@@ -14,12 +14,13 @@ from metanneal_modeling.expressions.data import labels_only, numbers_in
 from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, check_size
 from metanneal_modeling.kinds.lists.drawing import draw_routes
-from metanneal_modeling.kinds.lists.search.guide import Guide, guide_for
 from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.search.guide import Guide, guide_for
 from metanneal_modeling.kinds.lists.search.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
+from metanneal_modeling.kinds.lists.search.reload_moves import MoveReload, MoveTrip
 from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
-from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
 from metanneal_modeling.kinds.lists.search.workspace import Workspace
+from metanneal_modeling.kinds.lists.variable import NOWHERE, ListsVariable, whole_numbers
 from metanneal_modeling.notation.expression import Expression, owner_of
 from metanneal_modeling.values import repeated
 
@@ -29,11 +30,22 @@ class ListsKind(ListsVariable):
     labels_of_points: Node
 
     def default_moves(self) -> Sequence[Any]:
-        return Relocate(), SwapItems(), ReverseItems(), ExchangeTails(), RuinRecreate()
+        return (
+            Relocate(),
+            SwapItems(),
+            ReverseItems(),
+            ExchangeTails(),
+            MoveReload(),
+            MoveTrip(),
+            RuinRecreate(),
+        )
 
     def handle(self, elements: Expression, labels: Labels) -> Lists:
         labels.name_axes(self.labels_of_points, (self, "items"), None)
         return Lists(self, owner_of(elements), labels)
+
+    def attach(self, model: Any, handle: Lists) -> None:
+        handle.model = model
 
     def guide(self, handle: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
         return guide_for(handle, cost, conditions)
@@ -45,7 +57,9 @@ class ListsKind(ListsVariable):
         return None if self.points is None else functools.partial(draw_routes, self, handle.depots)
 
 
-def lists(items: Any, count: int, optional: bool = False, points: Any = None) -> ListsKind:
+def lists(
+    items: Any, count: int, optional: bool = False, points: Any = None, reloads: Any = None
+) -> ListsKind:
     """The whole numbers `items`, divided among `count` ordered lists."""
     items = np.sort(whole_numbers("items", items))
     if len(twice := repeated(items)):
@@ -55,19 +69,24 @@ def lists(items: Any, count: int, optional: bool = False, points: Any = None) ->
     numbers = int(items[-1]) + 1
     size = numbers + check_whole("count", count, 1)
     check_size([size])
+    reloads = np.unique(whole_numbers("reloads", [] if reloads is None else numbers_in(reloads).ravel()))
+    if len(both := np.intersect1d(reloads, items)):
+        raise InputError(f"The reload {both[0]} is also an item. Leave it out of the items, as for a depot.")
+    last = max(numbers - 1, reloads.max(initial=0))
     places = None if points is None else numbers_in(points)
-    if places is not None and (places.shape[1:] != (2,) or len(places) < numbers):
-        raise InputError(
-            f"points has x and y for each number up to {numbers - 1}, not the shape {places.shape}."
-        )
+    if places is not None and (places.shape[1:] != (2,) or len(places) <= last):
+        raise InputError(f"points has x and y for each number up to {last}, not the shape {places.shape}.")
     low, high = np.arange(size), np.arange(size)  # A number that is no item always holds itself.
     moving = np.append(items, np.arange(numbers, size))
     low[moving], high[moving] = 0, size - 1
+    if len(reloads):
+        low, high = np.pad(low, (0, size)), np.append(high, len(reloads) * np.isin(np.arange(size), items))
     return ListsKind(
-        shape=size,
+        shape=len(low),
         low=low,
         high=high,
         items=items,
+        reloads=np.append(NOWHERE, reloads),
         is_optional=bool(optional),
         points=places,
         labels_of_points=labels_only(points),

@@ -2,9 +2,12 @@
 
 List k's cell, its head, is number `numbers + k`, and the list's last item leads back to it. A number in no list, and
 the head of an empty list, hold themselves. So a change of a few links is a change of a few cells.
+
+With reloads, as many cells again follow: where the vehicle reloads after each item, counted from 1, or 0. That has no
+effect after a list's last item. So there are as many reloads as can be of use, and none before or after all items.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -14,6 +17,9 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.values import repeated
 from metanneal_modeling.variables import VariableKind
+
+NOWHERE = -1
+"""Stands for a place where there is none, as for an open path's depot or a leg without a reload."""
 
 
 def whole_numbers(name: str, given: Any) -> np.ndarray:
@@ -30,15 +36,18 @@ def whole_numbers(name: str, given: Any) -> np.ndarray:
     return values.astype(np.int64)
 
 
-def lists_in(links: np.ndarray, numbers: int) -> list[np.ndarray]:
-    """`links` must be a permutation."""
+def lists_in(links: np.ndarray, numbers: int, reloads: np.ndarray | None = None) -> list[np.ndarray]:
+    """`links` must be a permutation. `reloads` has the place to visit after each cell, or NOWHERE."""
     following, lists = links.tolist(), []
+    places = [NOWHERE] * len(links) if reloads is None else reloads.tolist()
     for head in range(numbers, len(following)):
-        items, cell = [], following[head]
+        stops, cell = [], following[head]
         while cell < numbers:
-            items.append(cell)
+            stops.append(cell)
+            if places[cell] != NOWHERE and following[cell] < numbers:
+                stops.append(places[cell])
             cell = following[cell]
-        lists.append(np.array(items, np.int64))
+        lists.append(np.array(stops, np.int64))
     return lists
 
 
@@ -46,6 +55,8 @@ def lists_in(links: np.ndarray, numbers: int) -> list[np.ndarray]:
 class ListsVariable(VariableKind):
     items: np.ndarray
     """In rising order."""
+    reloads: np.ndarray
+    """NOWHERE, and then the places in rising order."""
     is_optional: bool
     points: np.ndarray | None
     """For drawing."""
@@ -59,11 +70,24 @@ class ListsVariable(VariableKind):
         return int(self.items[-1]) + 1
 
     @property
+    def has_reloads(self) -> bool:
+        return len(self.reloads) > 1
+
+    @property
+    def linked(self) -> int:
+        """How many cells hold links."""
+        return self.size // (1 + self.has_reloads)
+
+    @property
     def count(self) -> int:
-        return self.size - self.numbers
+        return self.linked - self.numbers
+
+    @property
+    def is_fixable(self) -> bool:
+        return True
 
     def answer_in(self, state: np.ndarray) -> list[np.ndarray]:
-        return lists_in(self.value_in(state), self.numbers)
+        return self._lists_of(self.value_in(state))
 
     def cells_for(self, start: Any) -> np.ndarray:
         if not np.iterable(start):
@@ -71,14 +95,26 @@ class ListsVariable(VariableKind):
         lists = [whole_numbers("Each list of start", each) for each in start]
         if len(lists) > self.count:
             raise InputError(f"start has {len(lists):,} lists, but {self.name} has only {self.count:,}.")
-        listed = np.concatenate([self.items[:0], *lists])
-        if len(strangers := np.setdiff1d(listed, self.items)):
+        self.check_stops("start", lists)
+        return self.cells_of(lists)
+
+    def check_stops(self, what: str, lists: Iterable[np.ndarray], may_go_on: bool = False) -> None:
+        listed = [self.items[:0]]
+        for stops in lists:
+            is_reload = np.isin(stops, self.reloads)
+            is_gap = np.concatenate([[True], is_reload, [len(stops) and not may_go_on]])
+            if (is_gap[1:] & is_gap[:-1]).any():
+                raise InputError(
+                    f"{what} has the list {stops.tolist()!s:.80}, but a reload lies between two items. Leave the "
+                    "depot out at its ends, and give each reload once."
+                )
+            listed.append(stops[~is_reload])
+        if len(strangers := np.setdiff1d(np.concatenate(listed), self.items)):
             raise InputError(
-                f"start has {strangers[0]}, which is not an item of {self.name}. Leave depots out."
+                f"{what} has {strangers[0]}, which is not an item of {self.name}. Leave depots out."
             )
-        if len(twice := repeated(listed)):
-            raise InputError(f"start has the item {twice[0]} twice. Each is in one list only.")
-        return self._links_of(lists)
+        if len(twice := repeated(np.concatenate(listed))):
+            raise InputError(f"{what} has the item {twice[0]} twice. Each is in one list only.")
 
     def cells_from(self, earlier: VariableKind, state: np.ndarray) -> np.ndarray:
         """The same cells can stand for other items and another number of lists."""
@@ -86,23 +122,50 @@ class ListsVariable(VariableKind):
 
     def description(self) -> str:
         items = "optional items" if self.is_optional else "items"
-        return f"{len(self.items):,} {items} in {self.count:,} lists"
+        return f"{len(self.items):,} {items} in {self.count:,} lists" + " with reloads" * self.has_reloads
 
     def check(self, values: np.ndarray) -> None:
-        is_permutation = np.array_equal(np.sort(values), np.arange(self.size))
-        lists = lists_in(values, self.numbers) if is_permutation else []
+        links = values[: self.linked]
+        is_permutation = np.array_equal(np.sort(links), np.arange(self.linked))
+        lists = lists_in(links, self.numbers) if is_permutation else []
         listed = np.concatenate([self.items[:0], *lists])
-        if not np.array_equal(self._links_of(lists), values) or not np.isin(listed, self.items).all():
+        if not np.isin(listed, self.items).all() or (self.cells_of(lists)[: self.linked] != links).any():
             raise InputError("It does not hold lists of the items. Give the lists their own start=.")
         if not self.is_optional and len(missing := np.setdiff1d(self.items, listed)):
             raise InputError(f"It leaves the item {missing[0]} out. Put it in a list.")
 
     def random_values(self, rng: np.random.Generator) -> np.ndarray:
         listed = len(self.items) // 2 if self.is_optional else len(self.items)
-        return self._links_of(np.array_split(rng.permutation(self.items)[:listed], self.count))
+        return self.cells_of(np.array_split(rng.permutation(self.items)[:listed], self.count))
 
-    def _links_of(self, lists: Sequence[np.ndarray]) -> np.ndarray:
-        links = np.arange(self.size)
-        for head, items in enumerate(lists, self.numbers):
-            links[np.append(head, items)] = np.append(items, head)
-        return links
+    def with_fixed(self, values: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+        """Pinned items leave their places, and go to the beginnings of their lists."""
+        is_fixed = ~np.isnan(fixed)
+        if (values == fixed)[is_fixed].all():
+            return values
+        cells = values.astype(np.int64)
+        free, pinned = (
+            lists_in(cells[: self.linked], self.numbers),
+            fixed[: self.linked][is_fixed[: self.linked]],
+        )
+        lists = []
+        for head, items in enumerate(free, self.numbers):
+            beginning = [head]
+            while is_fixed[beginning[-1]]:
+                beginning.append(int(fixed[beginning[-1]]))
+            lists.append(np.append(beginning, items[~np.isin(items, pinned)])[1:])
+        cells[: self.linked] = self.cells_of(lists)[: self.linked]
+        return np.where(is_fixed, fixed, cells)
+
+    def cells_of(self, lists: Sequence[np.ndarray]) -> np.ndarray:
+        cells = np.append(np.arange(self.linked), np.zeros(self.size - self.linked, np.int64))
+        for head, stops in enumerate(lists, self.numbers):
+            at = np.flatnonzero(np.isin(stops, self.reloads)) if self.has_reloads else np.zeros(0, np.int64)
+            items = np.delete(stops, at)
+            cells[np.append(head, items)] = np.append(items, head)
+            cells[self.linked + stops[at - 1]] = np.searchsorted(self.reloads, stops[at])
+        return cells
+
+    def _lists_of(self, cells: np.ndarray) -> list[np.ndarray]:
+        reloads = self.reloads[cells[self.linked :]] if self.has_reloads else None
+        return lists_in(cells[: self.linked], self.numbers, reloads)

@@ -2,12 +2,11 @@
 
 import functools
 import math
-from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
 from metanneal_modeling.kinds.schedules.calendars import Calendars
 from metanneal_modeling.kinds.schedules.decoder import END_EVENT, Choices, Decoder
 from metanneal_modeling.kinds.schedules.lags import arcs_of
@@ -17,10 +16,6 @@ from metanneal_modeling.kinds.schedules.setups import Setups
 from metanneal_modeling.kinds.schedules.timetables import Timetables
 
 _LARGEST_COPIED_SETUPS = 4_000_000
-
-
-def _read_only(kernel: Any) -> Any:
-    return type(kernel)(*map(read_only, kernel))
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -101,10 +96,10 @@ class Shop:
             choices=choices,
             release=read_only(self.release),
             pausable=read_only(self.pausable),
-            arcs=_read_only(arcs_of(self.precedences.pairs, self.lags, self.max_lags, size)),
-            calendars=_read_only(self.calendars),
-            setups=_read_only(Setups(setups, families)),
-            packing=_read_only(packing),
+            arcs=with_read_only_arrays(arcs_of(self.precedences.pairs, self.lags, self.max_lags, size)),
+            calendars=with_read_only_arrays(self.calendars),
+            setups=with_read_only_arrays(Setups(setups, families)),
+            packing=with_read_only_arrays(packing),
             profile=profile,
             horizon=float(horizon),
             longest_wait=float(longest_wait),

@@ -105,15 +105,15 @@ class Schedule(VariableKind):
             waiting.requires_room = True
             model.require(_row(times, MISFITS, handle) <= 0, name="room for each task")
 
-    def rules(self, handle: Tasks) -> dict[str, Expression]:
+    def attach(self, model: Any, handle: Tasks) -> None:
         shop = self.timing.shop
         if not shop.has_max_lags:
-            return {}
+            return
         (earlier, later), is_limited = shop.precedences.pairs.T, np.isfinite(shop.max_lags)
         limits = np.where(is_limited, shop.max_lags, 0).astype(handle.dtype)
         present = expression(self.present)
         counts = present[earlier] * present[later] * is_limited
-        return {"max_lags": (handle[later] - handle.end[earlier]) * counts <= limits * counts}
+        model.require((handle[later] - handle.end[earlier]) * counts <= limits * counts, name="max_lags")
 
     def pin(self, model: Any, elements: Expression, values: Any) -> None:
         """What `m.fix` does with start times."""

@@ -1,4 +1,4 @@
-"""The length of the leg that leaves each cell of a lists variable."""
+"""The length of the leg that leaves each cell of a lists variable, by way of any reload."""
 
 from typing import Any, NamedTuple
 
@@ -9,10 +9,8 @@ from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.kinds.lists.variable import NOWHERE
 from metanneal_modeling.program.cells import Input, Output, Place
-
-NOWHERE = -1
-"""The place of a list's start or end where it has no depot. Legs from and to there have length 0."""
 
 
 class Places(NamedTuple):
@@ -23,9 +21,13 @@ class Places(NamedTuple):
 
 
 class _Kernel(NamedTuple):
-    table: np.ndarray
+    tables: np.ndarray
     places: Places
+    has_reloads: bool
+    has_profiles: bool
     links: Input
+    reloads: np.ndarray
+    profiles: np.ndarray
     lengths: Output
 
     def update(self, fresh: bool) -> None:
@@ -33,8 +35,18 @@ class _Kernel(NamedTuple):
         for cell in self.links.changed():
             following = self.links.values[unsigned(cell)]
             origin, destination = origins[unsigned(cell)], destinations[unsigned(following)]
-            is_leg = following != cell and min(origin, destination) != NOWHERE
-            self.lengths.set(cell, self.table[unsigned(origin), unsigned(destination)] if is_leg else 0)
+            table = self.tables[unsigned(self.profiles[unsigned(cell)] if self.has_profiles else 0)]
+            if following == cell or min(origin, destination) == NOWHERE:
+                self.lengths.set(cell, 0)
+            elif self.has_reloads and self.reloads[unsigned(cell)] != NOWHERE:
+                reload = self.reloads[unsigned(cell)]
+                self.lengths.set(cell, _sum_in_64_bits(table[origin, reload], table[reload, destination]))
+            else:
+                self.lengths.set(cell, table[unsigned(origin), unsigned(destination)])
+
+
+def _sum_in_64_bits(one: Any, other: Any) -> Any:
+    return np.int64(0) + one + other
 
 
 def by_cell(*inputs: Node) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -44,31 +56,49 @@ def by_cell(*inputs: Node) -> list[tuple[np.ndarray, np.ndarray]]:
 
 @attrs.frozen(eq=False)
 class Legs(Operation):
-    table: np.ndarray
+    """Its inputs are the links, each leg's reload if there are reloads, and its table if there are several."""
+
+    tables: np.ndarray
     places: Places
+    profiles: np.ndarray
+    """Each list's table."""
+    has_reloads: bool
 
     def outputs(self, *inputs: Node) -> Any:
-        return inputs[0].shape, self.table.dtype.kind
+        return inputs[0].shape, self.tables.dtype.kind
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
-        (links,) = inputs
+        links, tables, profiles = inputs[0], self.tables, inputs[-1] if len(self.tables) > 1 else 0
         origins, destinations = self.places.origins, self.places.destinations[links]
+        lengths = tables[profiles, origins, destinations]
+        if self.has_reloads:
+            reloads = inputs[1]
+            detours = tables[profiles, origins, reloads], tables[profiles, reloads, destinations]
+            lengths = np.where(reloads != NOWHERE, _sum_in_64_bits(*detours), lengths)
         is_leg = (links != np.arange(len(links))) & (origins != NOWHERE) & (destinations != NOWHERE)
-        return np.where(is_leg, self.table[origins, destinations], 0)
+        return np.where(is_leg, lengths, 0)
 
     def bounds(self, *inputs: Node) -> Any:
-        return self.table.min(initial=0), self.table.max(initial=0)
+        parts = 1 + self.has_reloads
+        return parts * float(self.tables.min(initial=0)), parts * float(self.tables.max(initial=0))
 
     def dependencies(self, *inputs: Node) -> Any:
         return by_cell(*inputs)
 
     def kernel(self, place: Place) -> Any:
         return _Kernel(
-            read_only(self.table), Places(*map(read_only, self.places)), place.inputs[0], place.output
+            tables=read_only(self.tables),
+            places=Places(*map(read_only, self.places)),
+            has_reloads=self.has_reloads,
+            has_profiles=len(self.tables) > 1,
+            links=place.any_input,
+            reloads=place.inputs[self.has_reloads].values,
+            profiles=place.inputs[-1].values,
+            lengths=place.output,
         )
 
     def numbers(self) -> np.ndarray:
-        return self.table
+        return self.tables
 
     def with_numbers(self, numbers: np.ndarray) -> Operation:
-        return Legs(numbers, self.places)
+        return attrs.evolve(self, tables=numbers)

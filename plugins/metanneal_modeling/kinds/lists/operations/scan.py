@@ -1,4 +1,4 @@
-"""Carries a value along each list. An item's cell gets the value there, and a head's the value on return."""
+"""Carries values along each list. An item's cell gets those there, and a head's those on return."""
 
 from typing import Any, NamedTuple
 
@@ -6,23 +6,28 @@ import attrs
 import numpy as np
 
 from metanneal.parts import unsigned
-from metanneal_modeling.expressions.evaluation import check_fits_64_bits
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Bounds, Operation
 from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.operations.legs import Places, by_cell
+from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.operations.step import Step
 from metanneal_modeling.kinds.lists.operations.step_code import StepKernel
+from metanneal_modeling.kinds.lists.variable import NOWHERE
 from metanneal_modeling.program.cells import Input, Output, Place
 
 
 class _Kernel(NamedTuple):
     step: StepKernel
+    step_from_reload: StepKernel
+    has_reloads: bool
+    is_tuple: bool
     places: Places
     starts: np.ndarray
     numbers: int
     links: Input
+    reloads: np.ndarray
     any_input: Input
+    carried: np.ndarray
     result: Output
 
     def update(self, fresh: bool) -> None:
@@ -30,79 +35,107 @@ class _Kernel(NamedTuple):
             self.walk(cell, fresh)
 
     def walk(self, cell: int, fresh: bool) -> None:
-        """From a changed leg until a value stays as it is. Whatever the order of such walks, all end up right."""
-        links, result, numbers = self.links.values, self.result, self.numbers
-        following = links[unsigned(cell)]
+        """From a changed leg until the values stay as they are. Whatever the order of such walks, all end up right."""
+        links, result, numbers, carried = self.links.values, self.result, self.numbers, self.carried
+        following, width, steps = links[unsigned(cell)], len(carried) if self.is_tuple else 1, 0
         if following == cell:
-            result.set(cell, self.starts[cell - numbers if cell >= numbers else -1])
+            for row in range(width):
+                result.set(
+                    row * len(links) + cell, self.starts[row, cell - numbers if cell >= numbers else -1]
+                )
             return
         if fresh and cell < numbers:
             return
-        value = result.values[unsigned(cell)] if cell < numbers else self.starts[unsigned(cell - numbers)]
-        steps = 0
+        for row in range(width):
+            at = unsigned(row * len(links) + cell)
+            carried[row] = result.values[at] if cell < numbers else self.starts[row, unsigned(cell - numbers)]
         while True:
             origin, destination = (
                 self.places.origins[unsigned(cell)],
                 self.places.destinations[unsigned(following)],
             )
-            value, steps = self.step.after(value, origin, destination, cell), steps + 1
-            if value == result.values[unsigned(following)] and not fresh:
-                break
-            result.set(following, value)
-            if following >= numbers:
+            if self.has_reloads and self.reloads[unsigned(cell)] != NOWHERE:
+                self.step.advance(carried, origin, self.reloads[unsigned(cell)], cell)
+                self.step_from_reload.advance(carried, self.reloads[unsigned(cell)], destination, cell)
+            else:
+                self.step.advance(carried, origin, destination, cell)
+            goes_on, steps = fresh, steps + 1
+            for row in range(width):
+                if fresh or carried[row] != result.values[unsigned(row * len(links) + following)]:
+                    result.set(row * len(links) + following, carried[row])
+                    goes_on = True
+            if following >= numbers or not goes_on:
                 break
             cell, following = following, links[unsigned(following)]
-        result.count_work(steps)
+        result.count_work(steps * width)
 
 
 @attrs.frozen(eq=False)
 class Scan(Operation):
-    """Its inputs are the links, and then the step's."""
+    """Its inputs are the links and the step's. With reloads, the step's for the legs that leave those follow, and
+    then each leg's reload. Its result has a row for each value, end to end."""
 
     step: Step
     places: Places
     starts: np.ndarray
-    """For each list, and last for the numbers in none."""
+    """For each value and list, and last for the numbers in none."""
     span: Bounds
+    has_reloads: bool
 
     @property
     def may_return_infinity(self) -> bool:  # type: ignore[override]
         return self.has_infinite_data()
 
     def has_infinite_data(self) -> bool:
-        return self.step.nodes[-1].has_infinite_data
+        return any(each.has_infinite_data for each in self.step.results)
 
     def outputs(self, *inputs: Node) -> Any:
-        return inputs[0].shape, self.step.dtype
+        return (len(self.starts) * inputs[0].size,), self.step.dtype
 
     def bounds(self, *inputs: Node) -> Bounds:
         return self.span
 
     def dependencies(self, *inputs: Node) -> Any:
-        return by_cell(*inputs)
+        results = np.arange(len(self.starts) * inputs[0].size)
+        return [(results % inputs[0].size, results)] * len(inputs)
 
     def value(self, *inputs: np.ndarray) -> np.ndarray:
-        links, *of_step = inputs
-        numbers = len(links) - len(self.starts) + 1
-        result = np.append(np.full(numbers, self.starts[-1]), self.starts[:-1])
+        links, count = inputs[0], len(self.step.inputs)
+        numbers = len(links) - self.starts.shape[1] + 1
+        result = np.hstack([np.repeat(self.starts[:, -1:], numbers, axis=1), self.starts[:, :-1]])
+        origins, destinations = (
+            self.places.origins.astype(np.int64),
+            self.places.destinations[links].astype(np.int64),
+        )
+        reloads = inputs[-1] if self.has_reloads else np.full(len(links), NOWHERE)
+        firsts = origins, np.where(reloads != NOWHERE, reloads, destinations), np.arange(len(links))
+        firsts, seconds = (
+            (*firsts, *inputs[1 : 1 + count]),
+            (reloads, destinations, firsts[2], *inputs[1 + count : -1]),
+        )
         cells = numbers + np.flatnonzero(links[numbers:] < numbers)
         while len(cells):
-            origins, destinations = self.places.origins[cells], self.places.destinations[links[cells]]
-            carried = result[cells], origins.astype(np.int64), destinations.astype(np.int64)
-            values = self.step.value(*carried, *(each[cells] for each in of_step))
-            check_fits_64_bits([values])
-            result[links[cells]] = values
+            values = self.step.value(*result[:, cells], *(each[cells] for each in firsts))
+            if len(at := np.flatnonzero(reloads[cells] != NOWHERE)):
+                values[:, at] = self.step.value(*values[:, at], *(each[cells[at]] for each in seconds))
+            result[:, links[cells]] = values
             cells = links[cells][links[cells] < numbers]
-        return result
+        return result.ravel()
 
     def kernel(self, place: Place) -> Any:
-        links, *of_step = place.inputs
+        (links, *others), count, code = place.inputs, len(self.step.inputs), self.step.code
+        arrays, dtype = [each.values for each in others], place.output.values.dtype
         return _Kernel(
-            step=self.step.kernel([each.values for each in of_step]),
+            step=code.kernel(arrays[:count]),
+            step_from_reload=code.kernel(arrays[count:-1] if self.has_reloads else arrays),
+            has_reloads=self.has_reloads,
+            is_tuple=len(self.starts) > 1,
             places=Places(*map(read_only, self.places)),
-            starts=read_only(self.starts.astype(place.output.values.dtype)),
-            numbers=len(links.values) - len(self.starts) + 1,
+            starts=read_only(self.starts.astype(dtype)),
+            numbers=len(links.values) - self.starts.shape[1] + 1,
             links=links,
+            reloads=place.inputs[-1].values,
             any_input=place.any_input,
+            carried=np.zeros(len(self.starts), dtype),
             result=place.output,
         )

@@ -1,6 +1,6 @@
-"""The `step` of a scan: traced once on single numbers, and written as the source of one scalar function.
+"""The `step` of a scan, traced once on single numbers.
 
-What it reads of other variables does not depend on the carried value. That part becomes ordinary expressions with
+What it reads of other variables does not depend on the carried values. That part becomes ordinary expressions with
 one element for each leg, which are the step's inputs.
 """
 
@@ -10,138 +10,132 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal.errors import InputTypeError
+from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.analysis.overflow import greatest_after, widened
 from metanneal_modeling.expressions.building import common_dtype, folded
-from metanneal_modeling.expressions.evaluation import true_value_of, value_of
+from metanneal_modeling.expressions.evaluation import check_fits_64_bits, true_value_of, value_of
 from metanneal_modeling.expressions.nodes import Node, Placeholder, in_order
 from metanneal_modeling.expressions.operation import UNKNOWN
-from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.operations.step_code import StepKernel, source_of
+from metanneal_modeling.kinds.lists.operations.step_code import Arguments, StepCode, code_for
 from metanneal_modeling.notation.expression import Expression, node_of, owner_of
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import view
-from metanneal_modeling.program.source import function_in
 
 _ON_SINGLE_NUMBERS = (
     "A scan's step works on single numbers, with arithmetic, comparisons, functions such as np.maximum and np.where, "
     "and look-ups with all indices at once, as in table[a, b]."
 )
+_EXACT = 2**53
 
 
 @attrs.frozen(eq=False)
 class Step:
-    source: str
-    tables: Sequence[np.ndarray]
-    distances: np.ndarray | None
-    """A table that it reads at [a, b], if there is one."""
-    arguments: Sequence[Node]
-    """The value, a, b, and then what stands for each input."""
-    nodes: Sequence[Node]
-    """Those that are computed from the arguments, and last the result."""
+    code: StepCode
+    arguments: Arguments
+    inputs: Sequence[Node]
+    results: Sequence[Node]
+    dtypes: Sequence[str]
+    """Of the values as the user sees them. Reals carry a tuple, and a whole number that may not fit 64 bits."""
     greatest: float
     """A bound on the size of a whole value, or infinity."""
-    is_widened: bool
-    """Whether it carries a whole number as a real, because that may not fit 64 bits."""
+    has_digits_in_reals: Sequence[bool]
 
     @property
     def dtype(self) -> str:
-        return self.nodes[-1].dtype
-
-    @property
-    def input_dtypes(self) -> list[str]:
-        return [node.dtype for node in self.arguments[3:]]
+        return self.results[0].dtype
 
     def value(self, *arguments: np.ndarray) -> np.ndarray:
-        """For arrays of arguments."""
-        values = dict(zip(self.arguments, arguments, strict=True))
-        for node in self.nodes:
-            if node not in values:
-                args = [values[arg] for arg in node.args]
-                values[node] = (true_value_of if node.dtype == "i" else value_of)(node, args)
-        return values[self.nodes[-1]]
+        """For arrays of arguments and inputs, a row for each carried value."""
+        values = dict(zip([*self.arguments.all(), *self.inputs], arguments, strict=True))
+        for node in in_order(self.results, set(values).__contains__):
+            args = [values[arg] for arg in node.args]
+            values[node] = (true_value_of if node.dtype == "i" else value_of)(node, args)
+        rows = np.array([np.broadcast_to(values[each], arguments[0].shape) for each in self.results])
+        check_fits_64_bits([rows])
+        if (abs(rows[list(self.has_digits_in_reals)].astype(float)) >= _EXACT).any():
+            raise InputError(
+                "A whole number in a scan's tuple passes 2**53 on its way into % or a bitwise operation, which need "
+                "all its digits. Give it a scan of its own."
+            )
+        return rows
 
-    def kernel(self, inputs: Sequence[np.ndarray] = ()) -> StepKernel:
-        return StepKernel(function_in(self.source, "step"), tuple(map(read_only, self.tables)), tuple(inputs))
+    def inputs_for(self, origins: Node, destinations: Node, legs: Node) -> list[Node]:
+        """Given the arguments of every leg."""
+        vectors = dict(zip(self.arguments[1:], (origins, destinations, legs), strict=True))
+        return [_on_all_legs(each, vectors) for each in self.inputs]
 
 
-def _argument(dtype: str, span: tuple[int, int] | None) -> Node:
+def _argument(dtype: str, span: tuple[int, int] | None = None) -> Node:
     return Node(Placeholder(span or UNKNOWN), (), (), dtype)
 
 
-def _result_of(function: Callable[..., Any], arguments: Sequence[Node], owner: object) -> Node:
-    expressions = [Expression(node, owner) for node in arguments]
-    returned = function(*expressions)
-    if returned is None or isinstance(returned, tuple | list):
-        raise InputTypeError(
-            f"A scan's step returns one value, not {returned!r:.60}. Use one scan for each value."
-        )
-    owner_of(returned, expressions)
-    result = node_of(returned)
-    if result.shape:
-        raise InputTypeError(f"The step returned the shape {result.shape}. {_ON_SINGLE_NUMBERS}")
-    return result
-
-
 def traced(
-    function: Callable[..., Any],
-    starts: np.ndarray,
-    legs: Sequence[Node],
+    function: Callable[..., Sequence[Any]],
+    starts: Sequence[np.ndarray],
     span: tuple[int, int],
+    cells: int,
     owner: object,
-) -> tuple[Step, list[Node]]:
-    """The step and its inputs. `legs` has every leg's a and b, which lie within `span`. The type may widen."""
-    value, places = _argument(starts.dtype.kind, None), [_argument("i", span), _argument("i", span)]
-    result = _result_of(function, [value, *places], owner)
-    while (wider := common_dtype([result, value])) != value.dtype:
-        value = _argument(wider, None)
-        result = _result_of(function, [value, *places], owner)
-    greatest, is_widened = np.inf, False
-    if value.dtype == "i":
-        start = max(int(starts.max()), -int(starts.min()))
-        greatest = greatest_after(legs[0].size, cast(result, "i"), value, start)
-        is_widened = greatest == np.inf and not _works_on_digits(result, value)
-    if is_widened:
-        value = _argument("f", None)
-        result = _result_of(function, [cast(value, "i"), *places], owner)
-    if is_widened or greatest < np.inf or value.dtype != "i":
-        (result,) = widened([result], {value: greatest})
-    result, arguments = cast(result, value.dtype), [value, *places]
-    inputs = _inputs_of(result, arguments)
-    known = [*arguments, *inputs]
-    nodes = in_order([result], known.__contains__) or [result]
-    source, tables, distances = source_of(nodes, known)
-    for_all_legs = dict(zip(arguments[1:], legs, strict=True))
-    return Step(source, tables, distances, known, nodes, greatest, is_widened), [
-        _on_all_legs(each, for_all_legs) for each in inputs
-    ]
+) -> Step:
+    """`function(values, a, b, leg)` gives the next values, whose types may widen. a and b lie within `span`."""
+    places = _argument("i", span), _argument("i", span), _argument("i", (0, cells - 1))
 
+    def results_for(values: Sequence[Node]) -> list[Node]:
+        given = [Expression(node, owner) for node in (*values, *places)]
+        returned = function(given[:-3], *given[-3:])
+        owner_of(returned, given)
+        results = list(map(node_of, returned))
+        for shape in filter(None, (each.shape for each in results)):
+            raise InputTypeError(f"The step returned the shape {shape}. {_ON_SINGLE_NUMBERS}")
+        return results
 
-def _works_on_digits(result: Node, value: Node) -> bool:
-    """As for a set of flags, which only a whole number can carry."""
-    return any(
-        node.args and node.op.carried(node) is None and value in in_order([node])
-        for node in in_order([result])
+    dtypes, wider = [], [each.dtype.kind for each in starts]
+    while wider != dtypes:
+        dtypes, values = wider, list(map(_argument, wider))
+        results = results_for(values)
+        wider = list(map(common_dtype, zip(results, values, strict=True)))
+    has_digits = [each.dtype == "i" and _works_on_digits(results, each) for each in values]
+    greatest, in_reals = np.inf, len(values) > 1
+    if dtypes == ["i"]:
+        start = max(int(starts[0].max()), -int(starts[0].min()))
+        greatest = greatest_after(2 * cells, cast(results[0], "i"), values[0], start)
+        in_reals = greatest == np.inf and not has_digits[0]
+    if in_reals:
+        values = [_argument("f") for _ in values]
+        results = results_for(list(map(cast, values, dtypes)))
+    if in_reals or greatest < np.inf or dtypes != ["i"]:
+        results = widened(results, {values[0]: greatest})
+    results, arguments = [cast(each, values[0].dtype) for each in results], Arguments(values, *places)
+    inputs, has_digits = _inputs_of(results, arguments), [each and in_reals for each in has_digits]
+    return Step(
+        code_for(results, arguments, inputs), arguments, inputs, results, dtypes, greatest, has_digits
     )
 
 
-def _inputs_of(result: Node, arguments: Sequence[Node]) -> list[Node]:
-    """The largest parts that read a variable and not the carried value."""
-    nodes = in_order([result])
-    on_value, on_leg, on_variable = {arguments[0]}, set(arguments), set()
+def _works_on_digits(results: Sequence[Node], value: Node) -> bool:
+    """As for a set of flags, which only a whole number can carry."""
+    return any(
+        node.args and node.op.carried(node) is None and value in in_order([node])
+        for node in in_order(results)
+    )
+
+
+def _inputs_of(results: Sequence[Node], arguments: Arguments) -> list[Node]:
+    """The largest parts that read a variable and no carried value."""
+    nodes, given = in_order(results), arguments.all()
+    on_value, on_leg, on_variable = set(arguments.values), set(given), set()
     for node in nodes:
         on_variable |= {node} if node.op.variable else set()
         for group in (on_value, on_leg, on_variable):
             group |= {node} if any(arg in group for arg in node.args) else set()
-        if node in on_leg and (node.shape or not (node in arguments or node.op.reads_per_element)):
+        if node in on_leg and (node.shape or not (node in given or node.op.reads_per_element)):
             raise InputTypeError(_ON_SINGLE_NUMBERS)
         if node in on_value and node.op.key and not node.args[0].is_constant:
             raise InputTypeError("In a scan's step, the carried value may index only constants.")
-    read = [result, *(arg for node in nodes if node in on_value for arg in node.args)]
+    read = [*results, *(arg for node in nodes if node in on_value for arg in node.args)]
     return [node for node in dict.fromkeys(read) if node in on_variable and node not in on_value]
 
 
-def _on_all_legs(root: Node, vectors: dict[Node, Node]) -> Node:
+def _on_all_legs(root: Node, vectors: dict[Any, Node]) -> Node:
     shape = next(iter(vectors.values())).shape
     for node in in_order([root], vectors.__contains__):
         if any(arg in vectors for arg in node.args):

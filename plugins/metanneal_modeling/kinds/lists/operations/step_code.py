@@ -5,10 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metanneal_modeling.expressions.nodes import Node
-from metanneal_modeling.expressions.tables import compact
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.tables import compact, read_only
 from metanneal_modeling.operations.keys import Slot
+from metanneal_modeling.program.source import function_in
 from metanneal_modeling.program.terms import CONVERSIONS
+
+
+class Arguments(NamedTuple):
+    """The nodes that stand for what a step is given. `leg` is the cell that it leaves."""
+
+    values: Sequence[Node]
+    a: Node
+    b: Node
+    leg: Node
+
+    def all(self) -> list[Node]:
+        return [*self.values, self.a, self.b, self.leg]
 
 
 class StepKernel(NamedTuple):
@@ -16,31 +29,43 @@ class StepKernel(NamedTuple):
     tables: tuple[np.ndarray, ...]
     inputs: tuple[np.ndarray, ...]
 
-    def after(self, value: Any, origin: int, destination: int, leg: int) -> Any:
-        return self.function(self.tables, self.inputs, value, origin, destination, leg)
+    def advance(self, carried: np.ndarray, origin: int, destination: int, leg: int) -> None:
+        self.function(self.tables, self.inputs, carried, origin, destination, leg)
 
 
-def source_of(nodes: Sequence[Any], known: Sequence[Node]) -> tuple[str, list[np.ndarray], np.ndarray | None]:
+class StepCode(NamedTuple):
+    source: str
+    tables: Sequence[np.ndarray]
+    distances: np.ndarray | None
+    """A table that it reads at [a, b], if there is one."""
+
+    def kernel(self, inputs: Sequence[np.ndarray] = ()) -> StepKernel:
+        return StepKernel(function_in(self.source, "step"), tuple(map(read_only, self.tables)), tuple(inputs))
+
+
+def code_for(results: Sequence[Any], arguments: Arguments, inputs: Sequence[Node] = ()) -> StepCode:
     """Constants are read from tables, so that the compiled code serves other data."""
-    reads = ["value", "a", "b", *(f"inputs[{at}][u(leg)]" for at in range(len(known) - 3))]
+    known, legs = [*arguments.all(), *inputs], {arguments.a, arguments.b}
+    reads = [f"carried[{at}]" for at in range(len(results))] + ["a", "b", "leg"]
+    reads += [f"inputs[{at}][u(leg)]" for at in range(len(inputs))]
     names = {node: CONVERSIONS[node.dtype].format(read) for node, read in zip(known, reads, strict=True)}
-    lines, distances = ["def step(tables, inputs, value, a, b, leg):"], None
+    lines, distances = ["def step(tables, inputs, carried, a, b, leg):"], None
     tables: list[np.ndarray] = []
-    for node in nodes:
-        if node in names or node.shape:
-            continue
+    nodes: list[Any] = in_order(results, names.__contains__)
+    for node in (each for each in nodes if not each.shape):
         if node.op.is_elementwise:
             code = node.op.code(node.dtype).format(*(names[arg] for arg in node.args))
         else:
             table, indices = _table_and_indices(node, names)
             code = CONVERSIONS[node.dtype].format(f"tables[{len(tables)}][{', '.join(indices)}]")
             tables.append(compact(table))
-            if set(node.args[1:]) == set(known[1:3]) and table.ndim == 2 and distances is None:
-                distances = tables[-1] if node.args[1] is known[1] else tables[-1].T.copy()
+            if set(node.args[1:]) == legs and table.ndim == 2 and distances is None:
+                distances = tables[-1] if node.args[1] is arguments.a else tables[-1].T.copy()
         names[node] = f"v{len(lines)}"
         lines.append(f"    {names[node]} = {code}")
-    result = CONVERSIONS["f" if nodes[-1].dtype == "f" else "i"].format(names[nodes[-1]])
-    return "\n".join([*lines, f"    return {result}\n"]), tables, distances
+    new = (CONVERSIONS["f" if each.dtype == "f" else "i"].format(names[each]) for each in results)
+    lines.append(f"    {', '.join(reads[: len(results)])} = {', '.join(new)}\n")
+    return StepCode("\n".join(lines), tables, distances)
 
 
 def _table_and_indices(node: Any, names: dict[Node, str]) -> tuple[np.ndarray, list[str]]:

@@ -4,120 +4,113 @@ It only guides proposals. The model's own cost judges each, so a rule that is no
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 
-from metanneal.parts import CompiledApart, unsigned
 from metanneal_modeling.analysis.single_elements import forbidden_options
-from metanneal_modeling.analysis.structure import compared_elements, slopes_of, upper_limits
+from metanneal_modeling.analysis.structure import HIGH, compared_elements, limits_on, slopes_of
 from metanneal_modeling.analysis.tolerances import ROUNDING
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
-from metanneal_modeling.expressions.tables import read_only
-from metanneal_modeling.kinds.lists.operations.legs import Places
+from metanneal_modeling.expressions.tables import with_read_only_arrays
 from metanneal_modeling.kinds.lists.lists import Lists
-from metanneal_modeling.kinds.lists.operations.scan import Scan
-from metanneal_modeling.kinds.lists.operations.step_code import StepKernel
+from metanneal_modeling.kinds.lists.operations.legs import Places
+from metanneal_modeling.kinds.lists.search.known_rules import KnownRules, known_rules
 from metanneal_modeling.kinds.lists.search.workspace import NO_PARTNER, Facts, Workspace, new_workspace
+from metanneal_modeling.kinds.lists.variable import NOWHERE
 
 NEIGHBOUR_COUNT = 64
 _ROWS_AT_ONCE = 256
 
 
-class _Steps(NamedTuple):
-    """The steps of several scans, by their number."""
-
-    step: StepKernel
-    places: Places
-    rest: Any
-
-    def after(self, scan: int, value: float, cell: int, following: int) -> float:
-        if scan:
-            return self.rest.after(scan - 1, value, cell, following)
-        origin, destination = (
-            self.places.origins[unsigned(cell)],
-            self.places.destinations[unsigned(following)],
-        )
-        return float(self.step.after(value, origin, destination, 0))
-
-
-class _NoSteps(NamedTuple):
-    def after(self, scan: int, value: float, cell: int, following: int) -> float:
-        return value
-
-
 @attrs.frozen(eq=False)
 class Guide:
     facts: Facts
-    scans: Sequence[Scan]
-    """Those with limits."""
+    rules: KnownRules | None
+    """None if a place is judged by its detour alone."""
 
     def workspace(self, state: np.ndarray) -> Workspace:
-        steps: Any = _NoSteps()
-        for scan in reversed(self.scans):
-            steps = _Steps(scan.step.kernel(), Places(*map(read_only, scan.places)), steps)
-        facts = Facts._make(read_only(each) if isinstance(each, np.ndarray) else each for each in self.facts)
-        # Apart, so that a new step needs no new loop.
-        return new_workspace(facts, CompiledApart(steps.after, 0, 0.0, 0, 0, directly=True), state)
+        return new_workspace(with_read_only_arrays(self.facts), state)
 
 
 def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
-    variable, slopes, limits = lists.variable, slopes_of(cost), upper_limits(conditions)
-    table, places = _distances(lists, set(in_order([cost])), set(in_order(node for node, _ in conditions)))
-    lengths = [total for total, legs in lists.lengths.items() if legs.op.table is table]
-    table = table.astype(float) if table.dtype == np.int64 else table  # A detour could overflow.
-    transposed = table if _is_symmetric(table) else table.T.copy()
-    sums = [total for total in lists.sums if total in limits]
-    scans = [
-        each for each in (*lists.scans, _if_used(lists, "position")) if each in limits and len(each.args) == 1
-    ]
-    rates = np.zeros(variable.count)
+    variable, slopes = lists.variable, slopes_of(cost)
+    limits = {node: _with_tolerance(each) for node, each in limits_on(conditions, slopes).items()}
+    tables, profiles, places = _distances(
+        lists, set(in_order([cost])), set(in_order(node for node, _ in conditions))
+    )
+    lengths = [total for total, legs in lists.lengths.items() if legs.op.tables is tables]
+    tables = tables.astype(float) if tables.dtype == np.int64 else tables  # A detour could overflow.
+    transposed = tables if all(map(_is_symmetric, tables)) else tables.transpose(0, 2, 1).copy()
+    rates, longest = np.zeros(variable.count), np.full(variable.count, np.inf)
     for total in lengths:
         rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
-    fixed_costs, prizes = _fixed_costs(lists, slopes), _prizes(lists, slopes)
+        longest = np.minimum(longest, limits[total][:, HIGH] if total in limits else np.inf)
     rates = np.maximum(rates, 1e-12)  # Where distance costs nothing, it still breaks ties.
+    sums = [total for total in lists.sums if total in limits and limits[total][:, HIGH].min() < np.inf]
+    demands = np.column_stack([lists.sums[each] for each in sums] or [np.zeros(variable.numbers)]).astype(
+        float
+    )
     partners, order = _partners(lists, conditions)
     restriction_of, restrictions = _restrictions(lists, conditions, partners)
-
-    def stacked(rows: list[np.ndarray], width: int) -> np.ndarray:
-        return np.array(rows, float).reshape(len(rows), width)
-
-    def with_tolerance(limit: np.ndarray) -> np.ndarray:
-        return limit + ROUNDING * abs(np.nan_to_num(limit, posinf=0, neginf=0))
-
-    longest = stacked([limits[each] for each in lengths if each in limits], variable.count).min(
-        axis=0, initial=np.inf
-    )
+    rules = known_rules(lists, [*lists.scans, _if_used(lists, "position")], limits, float(rates.max()))
+    is_pinned, keeps_reload = _pins(lists)
+    usual = np.bincount(profiles).argmax()
     facts = Facts(
         first=variable.first,
         numbers=variable.numbers,
         is_optional=int(variable.is_optional),
         items=variable.items.astype(np.int32),
-        table=table,
+        reloads=variable.reloads,
+        tables=tables,
         transposed=transposed,
+        profiles=np.append(profiles, 0),
         origins=places.origins,
         destinations=places.destinations,
-        neighbours=_neighbours(table, transposed, variable.items, variable.numbers),
+        neighbours=_neighbours(tables[usual], transposed[usual], variable.items, variable.numbers),
         rates=rates,
-        fixed_costs=fixed_costs,
-        prizes=prizes,
-        longest=with_tolerance(longest),
-        demands=np.column_stack([lists.sums[each] for each in sums] or [np.zeros(variable.numbers)]).astype(
-            float
-        ),
-        capacities=with_tolerance(
-            np.column_stack([limits[each] for each in sums] or [np.zeros(variable.count)])
-        ),
-        starts=stacked([each.op.starts[:-1] for each in scans], variable.count),
-        limits=with_tolerance(stacked([limits[each] for each in scans], variable.size)),
+        fixed_costs=_fixed_costs(lists, slopes),
+        prizes=_prizes(lists, slopes),
+        longest=longest,
+        demands=demands,
+        capacities=np.column_stack([limits[each][:, HIGH] for each in sums] or [np.zeros(variable.count)]),
         partners=partners,
         order=order,
         restriction_of=restriction_of,
         restrictions=restrictions,
+        is_pinned=is_pinned,
+        keeps_reload=keeps_reload,
+        priorities=_priorities(tables[usual], places, demands, rules),
     )
-    return Guide(facts, [each.op for each in scans])
+    return Guide(
+        facts, rules if rules.has_any or variable.has_reloads or (partners != NO_PARTNER).any() else None
+    )
+
+
+def _with_tolerance(limits: np.ndarray) -> np.ndarray:
+    return limits + [-ROUNDING, ROUNDING, 0, 0] * abs(np.nan_to_num(limits, posinf=0, neginf=0))
+
+
+def _pins(lists: Lists) -> tuple[np.ndarray, np.ndarray]:
+    variable = lists.variable
+    is_pinned, keeps_reload = np.zeros((2, variable.linked + 1), np.uint8)
+    for stops in lists.beginnings.values():
+        is_item = ~np.isin(stops, variable.reloads)
+        is_pinned[stops[is_item]], keeps_reload[stops[:-1][is_item[:-1]]] = 1, 1
+    return is_pinned, keeps_reload
+
+
+def _priorities(table: np.ndarray, places: Places, demands: np.ndarray, rules: KnownRules) -> np.ndarray:
+    """Ranks: all equal, the largest demand first, the farthest from a depot, the nearest, or by their limits."""
+    numbers = len(demands)
+    equal, depot = np.zeros(numbers), places.origins[numbers]
+    remoteness = equal if depot == NOWHERE else table[depot, places.origins[:numbers]].astype(float)
+    loads = abs(np.hstack([demands, rules.rules.deliveries, rules.rules.pickups]))
+    demand = (loads / np.maximum(loads.max(axis=0), 1e-300)).sum(axis=1)
+    keys = [*[equal, -demand] * 4, -remoteness, -remoteness, remoteness, *rules.urgencies(numbers)]
+    return np.array([np.unique(each, return_inverse=True)[1] for each in keys], np.int32)
 
 
 def _if_used(lists: Lists, name: str) -> Any:
@@ -125,15 +118,25 @@ def _if_used(lists: Lists, name: str) -> Any:
     return below_views(vars(lists)[name].node)[0] if name in vars(lists) else None
 
 
-def _distances(lists: Lists, in_cost: set[Node], in_conditions: set[Node]) -> tuple[np.ndarray, Places]:
-    """From a length, or else a scan, and from the objective before the constraints. Otherwise all are 0."""
-    found = [(legs, legs.op.table) for legs in lists.lengths.values()]
-    found += [(scan, scan.op.step.distances) for scan in lists.scans if scan.op.step.distances is not None]
+def _distances(
+    lists: Lists, in_cost: set[Node], in_conditions: set[Node]
+) -> tuple[np.ndarray, np.ndarray, Places]:
+    """The tables, each list's, and the places. They come from the objective if it has any, and else all are 0."""
+    variable, first = lists.variable, np.zeros(lists.variable.count, np.int64)
+    found = [(legs, legs.op.tables, legs.op.profiles, legs.op.places) for legs in lists.lengths.values()]
+    for clock in lists.clocks:
+        hours, own = clock.op.hours, np.arange(variable.numbers)
+        places = Places(*(np.append(own, each).astype(np.int32) for each in (hours.depots, hours.ends)))
+        found.append((clock, hours.travel, hours.profiles, places))
+    scans = (each for each in lists.scans if each.op.step.code.distances is not None)
+    found += [(scan, scan.op.step.code.distances[None], first, scan.op.places) for scan in scans]
     for used in (in_cost, in_conditions):
-        for node, table in found:
-            if node in used and len(table) == table.shape[1] > np.max(node.op.places):
-                return table, node.op.places
-    return np.zeros((1, 1), np.int32), Places(*np.zeros((2, lists.variable.size), np.int32))
+        for node, tables, profiles, places in found:
+            if node in used and tables.shape[1] == tables.shape[2] > max(
+                np.max(places), variable.reloads[-1]
+            ):
+                return tables, profiles, places
+    return np.zeros((1, 1, 1), np.int32), first, Places(*np.zeros((2, variable.linked), np.int32))
 
 
 def _is_symmetric(table: np.ndarray) -> bool:

@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup, not_inlined, unsigned
-from metanneal_modeling.kinds.lists.variable import ListsVariable
 from metanneal_modeling.kinds.lists.search.workspace import Workspace
+from metanneal_modeling.kinds.lists.variable import ListsVariable
 from metanneal_modeling.search.editor import Editor
 from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.numbers import int64
+from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
 
 _NEAREST = 20
@@ -163,17 +164,38 @@ class _ExchangeTails(NamedTuple):
         _link(lists, editor, state, end, lists.next(other))
 
 
+class _KeepingPins(NamedTuple):
+    builder: Any
+    has_pins: int
+
+    def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
+        self.builder.build(editor, state, cell, wanted, rng)
+        for at in range(1, 2 * int(editor.edit[0]) * self.has_pins, 2):
+            if not editor.allows(int(editor.edit[at]), editor.edit[at + 1]):
+                editor.edit[0] = 0
+
+
 @attrs.frozen(kw_only=True)
 class ListsMove(ModelMove):
     recalls: ClassVar[bool] = False
     builder_for: ClassVar[Any]
-    """Makes the builder from a workspace."""
+    """Makes the builder from a workspace, where that is all it needs."""
 
     def edits(self, variable: VariableKind) -> bool:
         return isinstance(variable, ListsVariable)
 
     def builder(self, variable: VariableKind, setup: Setup) -> Any:
-        return type(self).builder_for(self.workspace(variable, setup))
+        lists = self.workspace(variable, setup)
+        return _KeepingPins(self.builder_with(lists, variable, setup), int(lists.facts.is_pinned.any()))
+
+    def builder_with(self, lists: Workspace, variable: VariableKind, setup: Setup) -> Any:
+        return type(self).builder_for(lists)
+
+    def own_cells(self, space: ModelSpace) -> np.ndarray:
+        """Only links."""
+        ends = np.array([each.first + getattr(each, "linked", 0) for each in space.variables])
+        cells = super().own_cells(space)
+        return cells[cells < ends[space.domains.variable_of[cells]]]
 
 
 @attrs.frozen(kw_only=True)

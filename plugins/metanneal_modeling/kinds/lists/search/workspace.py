@@ -1,22 +1,24 @@
 """The current lists as doubly linked chains, with what room each has left. A move may edit them, and then undo that."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from metanneal.parts import not_inlined, unsigned
-from metanneal_modeling.kinds.lists.operations.legs import NOWHERE
+from metanneal_modeling.kinds.lists.variable import NOWHERE
+from metanneal_modeling.search.editor import Editor
 from metanneal_modeling.search.numbers import int64
 
 NO_PARTNER = -1
-# The columns of `Workspace.links`. HEAD is the cell of an item's list. For a head, PLACE is where the list starts.
-NEXT, PREVIOUS, HEAD, PLACE = range(4)
-# The columns of `Workspace.values`: the length of the leg that leaves the cell, and then each scan's value there.
-LEG, SCANS = range(2)
+# The columns of `Workspace.links`. HEAD is the cell of an item's list, and RELOAD the state's number for the reload
+# after it. For a head, PLACE is where the list starts.
+NEXT, PREVIOUS, HEAD, RELOAD, PLACE = range(5)
 # The columns of `Workspace.totals`. From SPARE on, each is what is left of one capacity.
 SIZE, SPARE_LENGTH, SPARE = range(3)
 EDITED_CELLS, EDITED_LISTS, EMPTY_LISTS = range(3)
-_FAR = 1e15
+NOTHING, ANYTHING = -1, -2
+"""What has happened to a list, unless one item has been put in."""
+FAR = 1e15
 """Stands for an infinite distance, so that differences stay numbers."""
 
 
@@ -28,8 +30,11 @@ class Facts(NamedTuple):
     numbers: int
     is_optional: int
     items: np.ndarray
-    table: np.ndarray
+    reloads: np.ndarray
+    tables: np.ndarray
     transposed: np.ndarray
+    profiles: np.ndarray
+    """For each list and for none, its table."""
     origins: np.ndarray
     destinations: np.ndarray
     neighbours: np.ndarray
@@ -41,30 +46,32 @@ class Facts(NamedTuple):
     demands: np.ndarray
     """Of each item, for each of at least one capacity."""
     capacities: np.ndarray
-    starts: np.ndarray
-    limits: np.ndarray
-    """For each scan, the greatest value allowed at each item, and on the return to each head."""
     partners: np.ndarray
     order: np.ndarray
     restriction_of: np.ndarray
     restrictions: np.ndarray
     """The row `restriction_of[item]` marks the lists that the item must not be in."""
+    is_pinned: np.ndarray
+    """For each cell, whether it is an item that must follow what it does."""
+    keeps_reload: np.ndarray
+    priorities: np.ndarray
+    """For each way of ordering items that are to be put in, the key of each. The least goes first."""
 
 
 def distance_in(line: np.ndarray, place: int) -> float:
-    return 0.0 if place == NOWHERE else min(float(line[unsigned(place)]), _FAR)
+    return 0.0 if place == NOWHERE else min(float(line[unsigned(place)]), FAR)
 
 
 class Workspace(NamedTuple):
     """The numbers in no list belong to one further head, `nobody()`."""
 
     facts: Facts
-    step: Any
     links: np.ndarray
-    values: np.ndarray
+    legs: np.ndarray
+    """The length of the one that leaves each cell."""
     totals: np.ndarray
     current_links: np.ndarray
-    current_values: np.ndarray
+    current_legs: np.ndarray
     current_totals: np.ndarray
     edited_cells: np.ndarray
     edited_lists: np.ndarray
@@ -73,6 +80,8 @@ class Workspace(NamedTuple):
     empty_heads: np.ndarray
     place_in_empty: np.ndarray
     counts: np.ndarray
+    changes: np.ndarray
+    """For each list, what has happened to it since its segments were worked out."""
 
     def nobody(self) -> int:
         return len(self.links) - 1
@@ -86,6 +95,23 @@ class Workspace(NamedTuple):
     def head(self, cell: int) -> int:
         return int64(self.links[unsigned(cell), HEAD])
 
+    def reload(self, cell: int) -> int:
+        """The number of the reload that follows this cell, or 0."""
+        return int64(self.links[unsigned(cell), RELOAD]) if self.next(cell) < self.facts.numbers else 0
+
+    def leg(self, number: int, cell: int, reload: int, following: int) -> float:
+        facts = self.facts
+        table, origin = (
+            facts.tables[unsigned(facts.profiles[unsigned(number)])],
+            facts.origins[unsigned(cell)],
+        )
+        if origin == NOWHERE:
+            return 0.0
+        if reload and len(table) > 1:
+            place = facts.reloads[reload]
+            return distance_in(table[origin], place) + distance_in(table[place], following)
+        return distance_in(table[unsigned(origin)], facts.destinations[unsigned(following)])
+
     def totals_of(self, head: int) -> np.ndarray:
         return self.totals[unsigned(head - self.facts.numbers)]
 
@@ -98,26 +124,28 @@ class Workspace(NamedTuple):
         number = unsigned(head - self.facts.numbers)
         self.edited_lists[unsigned(self.counts[EDITED_LISTS])] = number
         self.counts[EDITED_LISTS] += not self.is_list_edited[number]
-        self.is_list_edited[number] = 1
+        self.is_list_edited[number], self.changes[number] = 1, ANYTHING
         return self.totals[number]
 
     def link(self, cell: int, following: int) -> None:
-        facts, leg = self.facts, 0.0
-        origin = facts.origins[unsigned(cell)]
-        if cell != following and origin != NOWHERE:
-            leg = distance_in(facts.table[unsigned(origin)], facts.destinations[unsigned(following)])
+        head = self.head(cell)
         self.note_cell(cell)
         self.note_cell(following)
-        self.edited_totals(self.head(cell))[SPARE_LENGTH] += self.values[unsigned(cell), LEG] - leg
         self.links[unsigned(cell), NEXT], self.links[unsigned(following), PREVIOUS] = following, cell
-        self.values[unsigned(cell), LEG] = leg
+        leg = (
+            0.0
+            if cell == following
+            else self.leg(head - self.facts.numbers, cell, self.reload(cell), following)
+        )
+        self.edited_totals(head)[SPARE_LENGTH] += self.legs[unsigned(cell)] - leg
+        self.legs[unsigned(cell)] = leg
 
     def hand_over(self, item: int, head: int) -> None:
         loses, gains = self.edited_totals(self.head(item)), self.edited_totals(head)
         loses[SIZE] -= 1
         gains[SIZE] += 1
-        loses[SPARE_LENGTH] += self.values[unsigned(item), LEG]
-        gains[SPARE_LENGTH] -= self.values[unsigned(item), LEG]
+        loses[SPARE_LENGTH] += self.legs[unsigned(item)]
+        gains[SPARE_LENGTH] -= self.legs[unsigned(item)]
         for resource, demand in enumerate(self.facts.demands[unsigned(item)]):
             loses[SPARE + resource] += demand
             gains[SPARE + resource] -= demand
@@ -126,44 +154,53 @@ class Workspace(NamedTuple):
 
     @not_inlined
     def take_out(self, item: int) -> None:
-        """Call `update_scans` on what preceded it afterwards."""
-        self.link(self.previous(item), self.next(item))
+        """A reload beside it stays."""
+        before, links = self.previous(item), self.links
+        if before < self.facts.numbers and not links[unsigned(before), RELOAD]:
+            links[unsigned(before), RELOAD] = links[unsigned(item), RELOAD]
+        links[unsigned(item), RELOAD] = 0
+        self.link(before, self.next(item))
         self.link(item, item)
         self.hand_over(item, self.nobody())
 
     @not_inlined
-    def put_in(self, item: int, after: int) -> None:
+    def put_in(self, item: int, after: int, reload_before: int, reload_behind: int) -> None:
+        number = unsigned(self.head(after) - self.facts.numbers)
+        change = item if self.changes[number] == NOTHING else ANYTHING
         self.hand_over(item, self.head(after))
+        self.links[unsigned(after), RELOAD], self.links[unsigned(item), RELOAD] = reload_before, reload_behind
         self.link(item, self.next(after))
         self.link(after, item)
-        self.update_scans(after)
-        self.update_scans(item)
+        self.changes[number] = change
 
-    @not_inlined
-    def update_scans(self, first: int) -> None:
-        for scan in range(len(self.facts.limits)):
-            cell, following = first, self.next(first)
-            while following < self.facts.numbers and following != cell:
-                value = self.step(scan, self.values[unsigned(cell), SCANS + scan], cell, following)
-                if value == self.values[unsigned(following), SCANS + scan]:
-                    break
-                self.note_cell(following)
-                self.values[unsigned(following), SCANS + scan] = value
-                cell, following = following, self.next(following)
+    def put_edits(self, editor: Editor, state: np.ndarray) -> None:
+        for cell in self.edited_cells[: self.counts[EDITED_CELLS]]:
+            self.put_cell(editor, state, int64(cell))
+
+    def put_cell(self, editor: Editor, state: np.ndarray, cell: int) -> None:
+        editor.put(state, self.facts.first + cell, self.next(cell))
+        if len(self.facts.reloads) > 1:
+            editor.put(state, self.facts.first + self.nobody() + cell, self.links[cell, RELOAD])
 
     def update_heads(self, cell: int) -> None:
         following = self.next(cell)
         head = self.nobody() if following == cell else self.head(cell)
         while following < self.facts.numbers and self.head(following) != head:
             self.hand_over(following, head)
+            if len(self.facts.tables) > 1:
+                self.link(following, self.next(following))
             following = self.next(following)
 
-    def follow(self, links: np.ndarray, cells: np.ndarray) -> None:
-        for cell in cells:
-            self.link(cell, int(links[cell]))
-        for cell in cells:
-            self.update_heads(cell)
-            self.update_scans(cell)
+    def follow(self, values: np.ndarray, elements: np.ndarray) -> None:
+        linked = self.nobody()
+        for element in elements:
+            cell = element - linked * (element >= linked)
+            if len(self.facts.reloads) > 1:
+                self.links[cell, RELOAD] = int(values[linked + cell])
+            self.link(cell, int(values[cell]))
+        for element in elements:
+            if element < linked:
+                self.update_heads(element)
         self.keep_edits()
 
     def keep_edits(self) -> None:
@@ -182,11 +219,14 @@ class Workspace(NamedTuple):
     def end_edits(self, are_kept: bool) -> None:
         for cell in self.edited_cells[: self.counts[EDITED_CELLS]]:
             _copy_row(self.links, self.current_links, unsigned(cell), PLACE, are_kept)
-            _copy_row(self.values, self.current_values, unsigned(cell), self.values.shape[1], are_kept)
+            leg = self.legs[unsigned(cell)] if are_kept else self.current_legs[unsigned(cell)]
+            self.legs[unsigned(cell)] = self.current_legs[unsigned(cell)] = leg
             self.is_cell_edited[unsigned(cell)] = 0
         for number in self.edited_lists[: self.counts[EDITED_LISTS]]:
             _copy_row(self.totals, self.current_totals, unsigned(number), self.totals.shape[1], are_kept)
             self.is_list_edited[unsigned(number)] = 0
+            if not are_kept:
+                self.changes[unsigned(number)] = ANYTHING
         self.counts[EDITED_CELLS] = self.counts[EDITED_LISTS] = 0
 
 
@@ -198,13 +238,13 @@ def _copy_row(edited: np.ndarray, current: np.ndarray, row: int, width: int, is_
         column += 1
 
 
-def new_workspace(facts: Facts, step: Any, state: np.ndarray) -> Workspace:
+def new_workspace(facts: Facts, state: np.ndarray) -> Workspace:
     numbers, count = facts.numbers, len(facts.rates)
     cells = np.arange(numbers + count + 1)
     heads = np.where(cells < numbers, cells[-1], cells)
-    links = np.column_stack([cells, cells, heads, np.append(facts.origins, NOWHERE)]).astype(np.int32)
-    values = np.zeros((len(cells), SCANS + len(facts.limits)))
-    values[:numbers, SCANS:], values[numbers:-1, SCANS:] = np.nan, facts.starts.T
+    links = np.column_stack([cells, cells, heads, 0 * cells, np.append(facts.origins, NOWHERE)]).astype(
+        np.int32
+    )
     totals = np.zeros((count + 1, SPARE + facts.capacities.shape[1]))
     totals[:-1, SPARE_LENGTH], totals[:-1, SPARE:], totals[-1, SIZE] = (
         facts.longest,
@@ -213,12 +253,11 @@ def new_workspace(facts: Facts, step: Any, state: np.ndarray) -> Workspace:
     )
     workspace = Workspace(
         facts=facts,
-        step=step,
         links=links,
-        values=values,
+        legs=np.zeros(len(cells)),
         totals=totals,
         current_links=links.copy(),
-        current_values=values.copy(),
+        current_legs=np.zeros(len(cells)),
         current_totals=totals.copy(),
         edited_cells=np.zeros(len(cells) + 1, np.int32),
         edited_lists=np.zeros(count + 2, np.int32),
@@ -227,6 +266,7 @@ def new_workspace(facts: Facts, step: Any, state: np.ndarray) -> Workspace:
         empty_heads=np.arange(numbers, numbers + count),
         place_in_empty=np.arange(count),
         counts=np.array([0, 0, count]),
+        changes=np.full(count + 1, ANYTHING),
     )
     with np.errstate(all="ignore"):
         # The heads first, which leaves little to do for the items.

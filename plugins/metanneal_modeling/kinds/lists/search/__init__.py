@@ -1,0 +1,1 @@
+"""The moves on lists, and what they know of the model."""
