@@ -1,3 +1,4 @@
+import contextlib
 import sys
 import textwrap
 from collections.abc import Mapping
@@ -19,12 +20,12 @@ _MAX_ANSWER_LENGTH = 2000
     "--as",
     "reader",
     metavar="READER",
-    help="By default the suffix decides. For .txt, name one, such as graphs.max_cut or modeling.job_shop.",
+    help="Such as graphs.max_cut. By default the suffix decides, and for .txt the content.",
 )
 @click.option(
     "--rounding",
     metavar="HOW",
-    help="Of distances between coordinates: none, nearest, up, or for vehicles also down or tenths.",
+    help="Of distances between coordinates: none, nearest, up, or for vehicles also down, tenths or thousandths.",
 )
 @click.option("--seconds", type=float, metavar="S", help="The time for each chain.")
 @click.option(
@@ -51,7 +52,7 @@ def solve(
 ) -> None:
     """Minimise the problem in FILE.
 
-    It may be TSPLIB, Gset, VRPLIB, Solomon, a job shop, QAPLIB, a DIMACS graph to colour, TOML that names its
+    It may be TSPLIB, Gset, VRPLIB, Solomon, Li and Lim, a job shop, QAPLIB, a DIMACS graph to colour, TOML that names its
     parts, or what a plugin reads. The exit status is 1 if the answer breaks a constraint.
     """
     import metanneal as ma
@@ -62,7 +63,7 @@ def solve(
 
         format_of(plot)
         check_output(plot, "a plot")
-    problem = _problem(file, _reader(file, reader), rounding)
+    problem = _read(file, reader, rounding)
     try:
         with options.cluster(scheduler):
             result = ma.anneal(problem, n_jobs=jobs, progress=True, **given)
@@ -91,22 +92,30 @@ def _problem(file: Path, reader: Any, rounding: str | None) -> Any:
     return build(reader, {"source": file, "rounding": rounding.lower()})
 
 
-def _reader(file: Path, name: str | None) -> Any:
+def _read(file: Path, name: str | None, rounding: str | None) -> Any:
+    """Where several readers have the file's suffix, it must fit just one of them."""
     from metanneal.registry.lookup import entries_of_kind, find
     from metanneal.registry.plugins import is_shipped, plugin_of
 
     if name is not None:
-        return find(name, "readers")
+        return _problem(file, find(name, "readers"), rounding)
     readers = list(entries_of_kind("readers"))
     matching = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
     # A user's own reader keeps its suffix when a later release ships one for the same suffix.
-    matching = [each for each in matching if not is_shipped(plugin_of(each.name))] or matching
-    if len(matching) != 1:
-        names = ", ".join(each.name for each in matching or readers)
+    own = [each for each in matching if not is_shipped(plugin_of(each.name))]
+    if len(own or matching) == 1:
+        return _problem(file, (own or matching)[0], rounding)
+    problems = {}
+    for reader in [] if own else matching:
+        with contextlib.suppress(InputError):
+            problems[reader.name] = _problem(file, reader, rounding)
+    if len(problems) != 1:
+        names = ", ".join(problems or [each.name for each in own or readers])
         raise InputError(
             f"The suffix of {file.name!r} does not identify its format. Pass --as with one of: {names}."
         )
-    return matching[0]
+    options.print_notes([f"Reading {file.name} as {next(iter(problems))}."])
+    return problems.popitem()[1]
 
 
 def _print_result(result: Any, as_json: bool) -> None:

@@ -70,7 +70,6 @@ class Box(Space):
     high: np.ndarray = attrs.field(init=False, repr=False)
     free: np.ndarray = attrs.field(init=False, repr=False)
     """The indices of the variables that are not pinned."""
-    is_wide: np.ndarray = attrs.field(init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         whole = self._flags()
@@ -80,8 +79,12 @@ class Box(Space):
         too_wide = whole & (np.maximum(-low, high) >= _LARGEST_INTEGER)
         _refuse(too_wide, self.bounds, "are too large for whole numbers. Keep them within 2**52")
         settled = {"integrality": whole, "low": low, "high": high, "free": np.flatnonzero(low < high)}
-        for name, value in (settled | {"is_wide": are_wide(low, high)}).items():
+        for name, value in settled.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def is_wide(self) -> np.ndarray:
+        return are_wide(self.low, self.high)
 
     def _flags(self) -> np.ndarray:
         flags = np.asarray(False if self.integrality is None else self.integrality, object)

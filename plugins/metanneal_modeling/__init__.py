@@ -28,6 +28,7 @@ from metanneal_modeling.operations.view import View
 from metanneal_modeling.readers.dimacs import dimacs
 from metanneal_modeling.readers.flexible_job_shop import flexible_job_shop
 from metanneal_modeling.readers.job_shop import job_shop
+from metanneal_modeling.readers.li_lim import li_lim
 from metanneal_modeling.readers.projects import patterson, psplib
 from metanneal_modeling.readers.qaplib import qaplib
 from metanneal_modeling.readers.solomon import solomon
@@ -93,6 +94,7 @@ def metanneal_readers() -> dict[str, Any]:
     return {
         "vrplib": vrplib,
         "solomon": solomon,
+        "li_lim": li_lim,
         "job_shop": job_shop,
         "flexible_job_shop": flexible_job_shop,
         "psplib": psplib,

@@ -49,7 +49,8 @@ def spoil_an_array(arrays, names, rng):
         values = [-1, 2, 99, 2**31 - 1, -(2**31), 2**62] + [0.5, np.nan, np.inf] * (array.dtype.kind == "f")
         wild.flat[rng.randrange(wild.size)] = np.array(rng.choice(values)).astype(array.dtype)
     reshaped = [array[:-1], array[:0], array[None], np.concatenate([array, array]), np.zeros(())]
-    retyped = array.astype(rng.choice(["i1", "u8", "f2", ">f8", "?", "c16", "U3"]))
+    dtype = rng.choice(["i1", "u8", "f2", ">f8", "?", "c16", "U3"])
+    retyped = array if array.dtype.kind == "U" else array.astype(dtype)  # It may have been spoilt already.
     if rng.random() < 0.9:
         arrays[name] = rng.choice([wild, wild, wild, retyped, rng.choice(reshaped)])
 

@@ -43,6 +43,7 @@ _TRIANGLES = {
 }
 _CHOICES: dict[str, Collection[str]] = {
     "TYPE": ("TSP", "ATSP"),
+    "VEHICLES": ("1",),
     "EDGE_WEIGHT_TYPE": ("EXPLICIT", *_RULES_AND_AXES),
     "EDGE_WEIGHT_FORMAT": ("FUNCTION", "FULL_MATRIX", *_TRIANGLES),
     "NODE_COORD_TYPE": ("TWOD_COORDS", "THREED_COORDS", "NO_COORDS"),

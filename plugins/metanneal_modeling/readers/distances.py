@@ -25,6 +25,9 @@ ROUNDINGS = {
     "up": Rounding("rounded up", lambda distance: np.ceil(distance).astype(np.int64)),
     "down": Rounding("rounded down", lambda distance: distance.astype(np.int64)),
     "tenths": Rounding("cut off after one decimal", lambda distance: (10 * distance).astype(np.int64), 10),
+    "thousandths": Rounding(
+        "rounded to three decimals", lambda distance: np.rint(1000 * distance).astype(np.int64), 1000
+    ),
 }
 AS_GIVEN = Rounding("as given", np.asarray)
 

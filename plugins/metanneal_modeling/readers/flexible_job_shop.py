@@ -34,7 +34,7 @@ def flexible_job_shop(source: Any) -> Problem:
     return m.problem(functools.partial(_answer, ends))
 
 
-flexible_job_shop.suffixes = (".fjs", ".fjsp")  # type: ignore[attr-defined]
+flexible_job_shop.suffixes = (".fjs", ".fjsp", ".txt")  # type: ignore[attr-defined]
 
 
 def _answer(ends: np.ndarray, values: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +68,8 @@ def _read(lines: Lines) -> list[list[Options]]:
 
 
 def _job(lines: Lines, words: list[str], machines: int) -> list[Options]:
-    job, at = [], 1
+    job: list[Options] = []
+    at = 1
     for _ in range(lines.whole(words[0], "the number of a job's tasks", 1, MAX_TASKS)):
         count = (
             lines.whole(words[at], "the number of a task's machines", 1, machines) if at < len(words) else 1

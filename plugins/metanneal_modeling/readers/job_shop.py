@@ -25,7 +25,7 @@ def job_shop(source: Any) -> Problem:
     return m.problem(functools.partial(_answer, len(tasks)))
 
 
-job_shop.suffixes = (".jsp", ".jss")  # type: ignore[attr-defined]
+job_shop.suffixes = (".jsp", ".jss", ".txt")  # type: ignore[attr-defined]
 
 
 def _answer(jobs: int, values: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from metanneal import Problem
 from metanneal.parts import Lines, lines_of
 from metanneal_modeling.readers import distances
-from metanneal_modeling.readers.routing import MAX_TIMED_NODES, Instance, routing_problem
+from metanneal_modeling.readers.routing import MAX_NODES, Fleet, Instance, routing_problem
 from metanneal_modeling.readers.rows import LARGEST, whole_if_possible
 
 _COLUMNS = "CUST NO.", "XCOORD.", "YCOORD.", "DEMAND", "READY TIME", "DUE DATE", "SERVICE TIME"
@@ -27,8 +27,7 @@ def solomon(source: Any, rounding: str | None = None) -> Problem:
     instance = Instance(
         labels=np.array(list(rows)),
         demand=whole_if_possible(table[:, 2]),
-        capacity=capacity,
-        vehicles=vehicles,
+        fleet=Fleet(size=vehicles, capacity=capacity),
         points=whole_if_possible(points),
         service=whole_if_possible(table[:, 5]),
         windows=whole_if_possible(table[:, 3:5]),
@@ -36,6 +35,9 @@ def solomon(source: Any, rounding: str | None = None) -> Problem:
     instance.check(source)
     chosen = chosen or distances.usual_rounding(source, "tenths", points, distances.doubt_about(points))
     return routing_problem(instance, distances.distance_matrix(points, chosen), chosen)
+
+
+solomon.suffixes = (".txt",)  # type: ignore[attr-defined]
 
 
 def _letters(line: str) -> str:
@@ -70,8 +72,8 @@ def _customers(lines: Lines) -> dict[int, list[float]]:
         customer = lines.whole(words[0], _COLUMNS[0], 0, LARGEST)
         if customer in rows:
             raise lines.error(f"customer {customer} is given twice. Give each a number of its own.")
-        if len(rows) == MAX_TIMED_NODES:
-            raise lines.error(f"the limit is {MAX_TIMED_NODES:,} nodes. Split the problem.")
+        if len(rows) == MAX_NODES:
+            raise lines.error(f"the limit is {MAX_NODES:,} nodes. Split the problem.")
         rows[customer] = [
             lines.number(word, name, -LARGEST if "COORD" in name else 0, LARGEST)
             for word, name in zip(words[1:], _COLUMNS[1:], strict=True)

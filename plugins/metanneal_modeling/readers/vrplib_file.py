@@ -14,14 +14,39 @@ from metanneal_modeling.readers.rows import LARGEST, whole_if_possible
 
 MAX_MATRIX_NODES = 3_000
 _TRIANGLES = map("".join, itertools.product(("LOWER_", "UPPER_"), ("", "DIAG_"), ("ROW", "COL")))
+_TOURS = "TSP", "ATSP"
+_TYPES = {
+    **dict.fromkeys(
+        ["CVRP", "ACVRP", "DCVRP", "DVRP", "VRP", "VRPTW", "CVRPTW", "HFVRP", "MDVRP", "MDVRPTW"], ""
+    ),
+    **dict.fromkeys(["MTVRP", "MTVRPTW", "MTVRPTWR"], "VEHICLES_RELOAD_DEPOT_SECTION"),
+    **dict.fromkeys(["PCVRP", "PCVRPTW"], "PRIZE_SECTION"),
+    **dict.fromkeys(["VRPB", "VRPSPD"], "BACKHAUL_SECTION"),
+    "SDVRPTW": "VEHICLES_ALLOWED_CLIENTS_SECTION",
+    "GVRP": "MUTUALLY_EXCLUSIVE_GROUP_SECTION",
+}
+"""Each with the section that it needs."""
 _CHOICES = {
-    "TYPE": ("CVRP", "ACVRP", "DCVRP", "DVRP", "VRP", "VRPTW", "CVRPTW"),
+    "TYPE": (*_TYPES, *_TOURS),
     "EDGE_WEIGHT_TYPE": ("EUC_2D", "CEIL_2D", "FLOOR_2D", "EXACT_2D", "ATT", "EXPLICIT"),
     "EDGE_WEIGHT_FORMAT": ("FUNCTION", "FULL_MATRIX", *_TRIANGLES),
     "NODE_COORD_TYPE": ("TWOD_COORDS", "NO_COORDS"),
 }
 _WHOLE_RANGES = {"DIMENSION": (2, MAX_NODES), "VEHICLES": (1, LARGEST)}
-_LEAST_NUMBERS = {"CAPACITY": 1e-9, "DISTANCE": 0, "VEHICLES_MAX_DISTANCE": 0, "SERVICE_TIME": 0}
+_OF_VEHICLES = {
+    "CAPACITY": 1e-9,
+    **{
+        f"VEHICLES_{name}": 0 for name in ("MAX_DISTANCE", "MAX_DURATION", "FIXED_COST", "UNIT_DISTANCE_COST")
+    },
+}
+"""Each with its least value. It may also be a section with a row for each vehicle."""
+_LEAST_NUMBERS = {**_OF_VEHICLES, "DISTANCE": 0, "SERVICE_TIME": 0}
+_GROUPS = "MUTUALLY_EXCLUSIVE_GROUP_SECTION"
+_VEHICLE_SECTIONS = (
+    *(f"{name}_SECTION" for name in _OF_VEHICLES),
+    *(f"VEHICLES_{name}_SECTION" for name in ("DEPOT", "RELOAD_DEPOT", "ALLOWED_CLIENTS")),
+)
+_MOST_VEHICLES, _MOST_LISTED = 200_000, 20_000_000
 _REMARKS = ("NAME", "COMMENT", "BEST_KNOWN", "DISPLAY_DATA_TYPE")
 # For each section with a row for every node: how many numbers follow the node's own, and the least of them.
 _NODE_SECTIONS = {
@@ -29,15 +54,24 @@ _NODE_SECTIONS = {
     "DISPLAY_DATA_SECTION": (2, -LARGEST),
     "DEMAND_SECTION": (1, 0),
     "TIME_WINDOW_SECTION": (2, 0),
-    "SERVICE_TIME_SECTION": (1, 0),
+    **{f"{name}_SECTION": (1, 0) for name in ("SERVICE_TIME", "RELEASE_TIME", "BACKHAUL", "PRIZE")},
 }
 _MATRIX, _DEPOT = "EDGE_WEIGHT_SECTION", "DEPOT_SECTION"
-_KEYWORDS = (*_CHOICES, *_WHOLE_RANGES, *_LEAST_NUMBERS, *_NODE_SECTIONS, _MATRIX, _DEPOT)
+_KEYWORDS = (
+    *_CHOICES,
+    *_WHOLE_RANGES,
+    *_LEAST_NUMBERS,
+    *_NODE_SECTIONS,
+    *_VEHICLE_SECTIONS,
+    _GROUPS,
+    _MATRIX,
+    _DEPOT,
+)
 _KEYWORD = re.compile(r"([A-Z_]*)[\s:,;]*(.*)")
 
 
 class VrplibFile:
-    """A checked file. Its tables have the depot first, and `labels` has the file's own number for each row."""
+    """A checked file. Its tables have the depots first, and `labels` has the file's own number for each row."""
 
     def __init__(self, lines: Lines) -> None:
         self.values: dict[str, Any] = {}
@@ -46,6 +80,7 @@ class VrplibFile:
         self._lines = lines
         self._sections: dict[str, Any] = {}
         self._open_section: str | None = None
+        self._listed = 0
         for line in lines:
             keyword, value = _split(line)
             if keyword == "EOF":
@@ -55,11 +90,35 @@ class VrplibFile:
                 self._read_keyword(keyword, value, line)
             elif value:
                 self._read_row(line)
+            if self.is_tour:
+                return
         self._close_section()
         self._check_whole_file()
         nodes = np.array(sorted(self._sections["DEMAND_SECTION"]))
-        self._order = np.argsort(nodes != self._depot(nodes), kind="stable")
+        is_depot = np.isin(nodes, self._depots(nodes))
+        self._order, self.depot_count = np.argsort(~is_depot, kind="stable"), int(is_depot.sum())
         self.labels = nodes[self._order]
+
+    @property
+    def is_tour(self) -> bool:
+        """Then the rest of the file is not read."""
+        return self.values.get("TYPE") in _TOURS
+
+    def by_vehicle(self, keyword: str, default: Any = None) -> Any:
+        """One number for all, or an array with one for each."""
+        if rows := self._sections.get(f"{keyword}_SECTION"):
+            return whole_if_possible([rows[vehicle][0] for vehicle in sorted(rows)])
+        return self.values.get(keyword, default)
+
+    def nodes_in(self, name: str) -> list[list[int]]:
+        """For each row of a section that lists nodes, their places among `labels`."""
+        rows, places = (
+            self._sections.get(name, {}),
+            {node: at for at, node in enumerate(self.labels.tolist())},
+        )
+        for node in (node for row in rows.values() for node in row if node not in places):
+            raise self._lines.error(f"{name} has {node:g}, which is no node's number. Correct it.")
+        return [[places[node] for node in rows[number]] for number in sorted(rows)]
 
     def section(self, name: str) -> Any:
         if name not in self._sections:
@@ -103,7 +162,7 @@ class VrplibFile:
                 raise lines.error(f"{keyword} must be alone on its line. Move its numbers to the next.")
             self._open_section, self._sections[keyword] = (
                 keyword,
-                {} if keyword in _NODE_SECTIONS else array("d"),
+                array("d") if keyword in (_MATRIX, _DEPOT) else {},
             )
         elif keyword.endswith("_SECTION") or line[len(keyword) :].lstrip().startswith(":"):
             raise lines.error(
@@ -120,8 +179,6 @@ class VrplibFile:
             )
 
     def _choice(self, keyword: str, value: str) -> str:
-        if value in ("TSP", "ATSP"):
-            raise self._lines.error("this is a travelling salesman's problem. Pass --as graphs.tsp.")
         if value not in _CHOICES[keyword]:
             raise self._lines.error(
                 f"{keyword} {value!r:.40} is not modelled, only {', '.join(_CHOICES[keyword])}. "
@@ -139,16 +196,38 @@ class VrplibFile:
                 raise lines.error(f"a matrix may have {MAX_MATRIX_NODES:,} nodes. Give coordinates instead.")
         elif name == _DEPOT:
             self._read_depot(words)
-        else:
+        elif name in _NODE_SECTIONS:
             self._read_node(name, words)
+        else:
+            self._read_numbered_row(name, words)
 
     def _read_depot(self, words: list[str]) -> None:
         depots = self._sections[_DEPOT]
         depots.extend([self._lines.whole(word, "the depot", 0, MAX_NODES) for word in words if word != "-1"])
-        if len(depots) > 1:
-            raise self._lines.error(
-                f"{_DEPOT} has several depots, which is not modelled. m.lists takes one for each vehicle."
+        if len(depots) > MAX_NODES:
+            raise self._lines.error(f"{_DEPOT} has more than {MAX_NODES:,} depots. List each once.")
+
+    def _read_numbered_row(self, name: str, words: list[str]) -> None:
+        """A vehicle's or a group's."""
+        lines, rows, keyword = self._lines, self._sections[name], name.removesuffix("_SECTION")
+        if len(words) != 2 and keyword in (*_OF_VEHICLES, "VEHICLES_DEPOT"):
+            raise lines.error(
+                f"a row of {name} has a vehicle's number and 1 more, not {' '.join(words)!r:.60}."
             )
+        number, self._listed = (
+            lines.whole(words[0], "a row's number", 1, _MOST_VEHICLES),
+            self._listed + len(words),
+        )
+        if number in rows:
+            raise lines.error(f"{name} has the row {number} twice. Give each a number of its own.")
+        if self._listed > _MOST_LISTED:
+            raise lines.error(
+                f"the vehicles and groups list more than {_MOST_LISTED:,} numbers. Split the problem."
+            )
+        least = _OF_VEHICLES.get(keyword, 0)
+        rows[number] = array(
+            "d", [lines.number(word, f"an entry of {name}", least, LARGEST) for word in words[1:]]
+        )
 
     def _read_node(self, name: str, words: list[str]) -> None:
         lines, rows, (width, least) = self._lines, self._sections[name], _NODE_SECTIONS[name]
@@ -193,29 +272,38 @@ class VrplibFile:
     def _check_whole_file(self) -> None:
         lines, values, sections = self._lines, self.values, self._sections
         is_explicit = values.get("EDGE_WEIGHT_TYPE") == "EXPLICIT"
-        needed = ["EDGE_WEIGHT_TYPE", "CAPACITY", "DEMAND_SECTION"]
+        needed = ["EDGE_WEIGHT_TYPE", "CAPACITY" * ("CAPACITY_SECTION" not in sections), "DEMAND_SECTION"]
+        needed += [
+            _TYPES.get(values.get("TYPE", ""), ""),
+            "VEHICLES" * any(map(sections.__contains__, _VEHICLE_SECTIONS)),
+        ]
         needed += [_MATRIX, "EDGE_WEIGHT_FORMAT"] if is_explicit else ["NODE_COORD_SECTION"]
         for keyword in needed + ["TIME_WINDOW_SECTION"] * ("TW" in values.get("TYPE", "")):
-            if keyword not in values and keyword not in sections:
+            if keyword and keyword not in values and keyword not in sections:
                 raise lines.error(f"{keyword} must come before the end, but is missing.")
         if _MATRIX in sections and (not is_explicit or values["EDGE_WEIGHT_FORMAT"] == "FUNCTION"):
             raise lines.error(f"{_MATRIX} needs EDGE_WEIGHT_TYPE: EXPLICIT, and a matrix as the format.")
-        if "SERVICE_TIME" in values and "SERVICE_TIME_SECTION" in sections:
-            raise lines.error("the file has both SERVICE_TIME and SERVICE_TIME_SECTION. Remove one.")
+        for keyword in (each for each in values if f"{each}_SECTION" in sections):
+            raise lines.error(f"the file has both {keyword} and {keyword}_SECTION. Remove one.")
         size = values.get("DIMENSION", max(len(sections["DEMAND_SECTION"]), 2))
         first = int(0 not in sections["DEMAND_SECTION"])
         for name, rows in sections.items():
             self._check_length(name, size)
             if name in _NODE_SECTIONS and (min(rows), max(rows)) != (first, first + size - 1):
                 raise lines.error(f"{name} must number its nodes from {first} to {first + size - 1:,}.")
+            if name in _VEHICLE_SECTIONS and not len(rows) == max(rows, default=0) == values["VEHICLES"]:
+                raise lines.error(
+                    f"{name} must have a row for each vehicle from 1 to {values['VEHICLES']:,}, but has {len(rows):,} "
+                    "rows. The file may have been cut short, or VEHICLES is wrong."
+                )
 
-    def _depot(self, nodes: np.ndarray) -> int:
-        depot = int(next(iter(self._sections.get(_DEPOT, ())), nodes[0]))
-        if depot not in nodes:
+    def _depots(self, nodes: np.ndarray) -> np.ndarray:
+        depots = np.array(self._sections.get(_DEPOT) or nodes[:1], int)
+        for depot in np.setdiff1d(depots, nodes):
             raise self._lines.error(
                 f"the depot must be a node from {nodes[0]} to {nodes[-1]:,}, not {depot}."
             )
-        return depot
+        return depots
 
 
 def _split(line: str) -> tuple[str, str]:

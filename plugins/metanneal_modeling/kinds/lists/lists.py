@@ -130,7 +130,7 @@ class Lists:
         tables, profiles = cells.tables("distance", distance, profile, places)
         inputs = [cells.links.node] + [cells.reloads.node] * has_reloads
         if len(tables) > 1:
-            inputs.append(node_of(expression(node_of(np.append(profiles, 0)))[cells.owners]))
+            inputs.append(node_of(expression(node_of(np.pad(profiles, (0, 2))))[cells.owners]))
         legs = node_for(Legs(tables, places, profiles, has_reloads), *inputs)
         total = cells.added_by_list(slice(None), expression(legs, self))
         self.lengths[total.node] = legs

@@ -194,7 +194,7 @@ class Decoder(NamedTuple):
             self.placings[at, LAST_BEFORE] = self.last_on_machine[unsigned(machine)]
             self.last_on_machine[unsigned(machine)] = task
         if self.has_resources:
-            self.placings[at, EVENTS_BEFORE], self.placings[at, START_EVENT] = profile.count[0], event
+            self.placings[at, EVENTS_BEFORE], self.placings[at, START_EVENT] = profile.event_count[0], event
             if uses_resources:
                 event = self.take(task, event, start, end, 1)
                 self.ending_at[unsigned(event)] = task
@@ -215,7 +215,7 @@ class Decoder(NamedTuple):
             event, start = profile.first_fit(task, event, start, work)
         self.tables.blockers[side, at] = self.ending_at[unsigned(event)] if start > earliest else none
         self.tables.awaited[side, at] = awaited if start == ready else none
-        self.misfits[at], placing[EVENTS_BEFORE], placing[START_EVENT] = 0, profile.count[0], event
+        self.misfits[at], placing[EVENTS_BEFORE], placing[START_EVENT] = 0, profile.event_count[0], event
         if start > self.horizon:
             self.misfits[at], start, event = 1, self.horizon, 0
         elif uses_resources:

@@ -37,7 +37,11 @@ def draw_gantt(tasks: Evaluator, shop: Shop, labels: np.ndarray, axes: Any, stat
                 bars, (machine - 0.5, 1), facecolor="0.92", edgecolor="0.75", hatch="///", linewidth=0
             )
     ticks = np.arange(0, len(labels), len(labels) // _MOST_LABELS + 1)
-    rows, names, height = list(ticks), list(labels[ticks]), max(1, _HEIGHT_OF_A_LOAD * len(labels))
+    rows, names, height = (
+        list(map(float, ticks)),
+        list(labels[ticks]),
+        max(1, _HEIGHT_OF_A_LOAD * len(labels)),
+    )
     for resource in range(min(needs.shape[1], _MOST_RESOURCES)):
         floor = len(labels) - 0.5 + 1.2 * height * (resource + 1)
         most = _draw_load(axes, shop, resource, pieces, needs[owners, resource], floor, height, last)

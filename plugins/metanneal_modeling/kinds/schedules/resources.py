@@ -121,7 +121,7 @@ class Profile(NamedTuple):
     split_from: np.ndarray
     free: np.ndarray
     """Words by events: what is free until the next event."""
-    count: np.ndarray
+    event_count: np.ndarray
 
     def clear(self) -> None:
         count = len(self.capacity_times)
@@ -129,7 +129,7 @@ class Profile(NamedTuple):
             self.times[event], self.following[event] = self.capacity_times[event], event + 1
             for word in range(len(self.guards)):
                 self.free[word, event] = self.capacity_words[event, word]
-        self.times[count], self.count[0] = math.inf, count + 1
+        self.times[count], self.event_count[0] = math.inf, count + 1
 
     def is_used_by(self, task: int) -> bool:
         used = 0
@@ -166,8 +166,8 @@ class Profile(NamedTuple):
         return event, start
 
     def split(self, event: int, time: float) -> int:
-        new = self.count[0]
-        self.count[0] = new + 1
+        new = self.event_count[0]
+        self.event_count[0] = new + 1
         self.times[unsigned(new)], self.split_from[unsigned(new)] = time, event
         self.following[unsigned(new)], self.following[unsigned(event)] = self.following[unsigned(event)], new
         for word in range(len(self.guards)):
@@ -191,9 +191,9 @@ class Profile(NamedTuple):
 
     def drop_events(self, count: int) -> None:
         """Keep the first `count`. What was taken since must have been given back."""
-        for event in range(self.count[0] - 1, count - 1, -1):
+        for event in range(self.event_count[0] - 1, count - 1, -1):
             self.following[self.split_from[event]] = self.following[event]
-        self.count[0] = count
+        self.event_count[0] = count
 
 
 def new_profile(times: np.ndarray, words: np.ndarray, guards: np.ndarray, tasks: int, pauses: int) -> Profile:
@@ -207,5 +207,5 @@ def new_profile(times: np.ndarray, words: np.ndarray, guards: np.ndarray, tasks:
         following=np.zeros(events, np.int64),
         split_from=np.zeros(events, np.int64),
         free=np.zeros((len(guards), events), np.int64),
-        count=np.zeros(1, np.int64),
+        event_count=np.zeros(1, np.int64),
     )

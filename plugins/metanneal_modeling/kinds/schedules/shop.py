@@ -87,8 +87,8 @@ class Shop:
     ) -> Decoder:
         size, closed, (setups, families) = self.size, self.calendars.closed_count, self.setups
         packing, words = packing_for(self.capacities, self.needs_are_whole)
-        constants = map(read_only, (self.capacities.times, words, packing.guards))
-        profile = new_profile(*constants, size, closed * bool(self.pausable.any()))  # type: ignore[call-arg]
+        times, words, guards = map(read_only, (self.capacities.times, words, packing.guards))
+        profile = new_profile(times, words, guards, size, closed * bool(self.pausable.any()))
         # As reals, they need no decoder compiled for them.
         setups = np.ascontiguousarray(setups, float if setups.size <= _LARGEST_COPIED_SETUPS else None)
         zeros = functools.partial(np.zeros, dtype=np.int64)

@@ -114,6 +114,10 @@ class Waiting:
         if self.not_before.variable:
             tables = (table for node in nodes if (table := node.op.numbers()) is not None)
             largest = max((abs(each[np.isfinite(each)]).max(initial=0) for each in tables), default=0)
+            by_time = [each for each in readers if each.op.key or isinstance(each.op, Bincount)]
+            largest = max(
+                [largest, *(max((*each.shape, *each.args[0].shape), default=0) for each in by_time)]
+            )
             self.reach = math.ceil(min(self.busy_horizon + self.latest_pin + float(largest), LATEST_TIME))
             self.longest_wait = min(_MARGIN * self.reach, LATEST_TIME)
         allowed, refused = self.busy_horizon, self.busy_horizon + max(self.longest_wait, self.latest_pin)
