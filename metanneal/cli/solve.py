@@ -52,8 +52,8 @@ def solve(
 ) -> None:
     """Minimise the problem in FILE.
 
-    It may be TSPLIB, Gset, VRPLIB, Solomon, Li and Lim, a job shop, QAPLIB, a DIMACS graph to colour, TOML that names its
-    parts, or what a plugin reads. The exit status is 1 if the answer breaks a constraint.
+    It may be TSPLIB, Gset, VRPLIB, Solomon, Li and Lim, a job shop, a project, QAPLIB, a DIMACS graph to colour,
+    TOML that names its parts, or what a plugin reads. The exit status is 1 if the answer breaks a constraint.
     """
     import metanneal as ma
 

@@ -131,6 +131,10 @@ class Move(_OnSpace, ABC):
         """If it is the guided move with the most weight: what the first and last temperature are multiplied by."""
         return 1.0, 1.0
 
+    def keeps_constraints(self, space: Any) -> bool:
+        """If it is guided: false where some constraints can only be mended after it, by other moves."""
+        return True
+
     @abstractmethod
     def kernel(self, setup: Setup) -> Any:
         """One chain's kernel, with a method `propose(state, now, rng)`."""

@@ -8,7 +8,7 @@ from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, re
 from metanneal_modeling.kinds.lists.kind import lists
 from metanneal_modeling.kinds.lists.search import moves as on_lists
 from metanneal_modeling.kinds.lists.search.reload_moves import MoveReload, MoveTrip
-from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.lists.search.ruin_recreate import ReinsertItems, RuinRecreate
 from metanneal_modeling.kinds.orderings import moves as on_orderings
 from metanneal_modeling.kinds.orderings.variable import permutation, subset
 from metanneal_modeling.kinds.schedules import moves as on_schedules
@@ -75,6 +75,7 @@ def metanneal_moves() -> dict[str, Any]:
         "exchange_tails": on_lists.ExchangeTails,
         "move_reload": MoveReload,
         "move_trip": MoveTrip,
+        "reinsert_items": ReinsertItems,
         "ruin_recreate": RuinRecreate,
         "shorten_longest_path": on_schedules.ShortenLongestPath,
         "advance_task": on_schedules.AdvanceTask,

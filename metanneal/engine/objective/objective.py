@@ -104,9 +104,7 @@ class Objective:
         self.rank, self.reweigh = _identity, _same_cost
         self.totals = RowTotals(self.rows)
         rounding = np.repeat([part.row_tolerance for part in self.parts], np.diff(firsts))
-        self.penalties = Penalties(
-            self.totals, self.groups, problem.constraint_weights, problem.has_guided_moves(), rounding
-        )
+        self.penalties = Penalties(self.totals, self.groups, problem, rounding)
         if self.is_constrained:
             self._penalised = penalised = Penalised(self.terms, self.penalties.updates, self.measure)
             self.rank, self.reweigh, self.measure = penalised.rank, penalised.reweigh, penalised.measure

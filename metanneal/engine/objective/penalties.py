@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.engine.objective.row_totals import RowTotals
+from metanneal.engine.problem import Problem
 from metanneal.parts import HugeNumbers
 from metanneal.parts.rows import (
     ACTIVE,
@@ -45,8 +46,10 @@ class _Pace(NamedTuple):
 _SHARP_PACE, _ROUNDED_PACE, _PACE_WITHOUT_COST = _Pace(400, 100), _Pace(80, 40), _Pace(8, 0)
 _WANTED_BROKEN = 0.7
 """The mean number of broken rows, so that a good share of the states is feasible."""
-_GUIDED_BROKEN = 0.01
+_GUIDED_BROKEN = 0.01, 0.01
 """Under light weights whole structures collapse, such as two routes into one, and guided moves gain little."""
+_PARTLY_GUIDED_BROKEN = 0.9, 0.05
+"""At first and at last, where a guided change must be accepted before other moves can make it feasible."""
 _ROUNDED_FIRST_SHARE, _ROUNDED_LAST_BROKEN = 0.4, 3.0
 """Rounded rows act as prices, so at first this share of them may be broken, and at last this many."""
 _FIRST_WIDTH, _LAST_WIDTH = 3.0, 0.6
@@ -138,13 +141,17 @@ class Penalties:
         self,
         totals: RowTotals,
         groups: Mapping[str, np.ndarray],
-        fixed: Mapping[str, Any],
-        is_guided: bool,
+        problem: Problem,
         rounding: np.ndarray,
     ) -> None:
         """`rounding` is each row's tolerance, as a share of its mean change."""
         self.rounding = rounding
-        self.totals, self.rows, self.groups, self.is_guided = totals, totals.rows, groups, is_guided
+        self.totals, self.rows, self.groups = totals, totals.rows, groups
+        guided = [move for move, _ in problem.weighted_moves if move.is_guided]
+        self.is_guided, self.is_fully_guided = (
+            bool(guided),
+            all(each.keeps_constraints(problem.space) for each in guided),
+        )
         count = len(self.rows.table)
         self.changes = RowChanges(
             self.rows,
@@ -152,7 +159,7 @@ class Penalties:
             np.zeros((min(count * 1024, _LATEST_CHANGES) + 1, 2)),
         )
         given = np.full(count, np.nan)
-        for name, weight in fixed.items():
+        for name, weight in problem.constraint_weights.items():
             given[groups[name]] = weight
         fixed_rows = np.flatnonzero(~np.isnan(given))
         self.updates = WeightUpdates(
@@ -223,7 +230,7 @@ class Penalties:
         elif not self.typical_cost_change():
             pace = _PACE_WITHOUT_COST
         elif self.is_guided:
-            first = last = _GUIDED_BROKEN
+            first, last = _GUIDED_BROKEN if self.is_fully_guided else _PARTLY_GUIDED_BROKEN
         is_overdue = progress > _OVERDUE_AT and not has_been_feasible
         control[WANTED_BROKEN] = min(
             _OVERDUE_BROKEN if is_overdue else math.inf, first * (last / first) ** tight

@@ -60,7 +60,7 @@ def numbers_in(value: Any) -> np.ndarray:
         raise
     except ValueError as error:
         raise InputError(f"The data is not a regular array of numbers: {error}") from None
-    check_size(array.shape)
+    check_size(array.shape, is_data=True)
     kind = array.dtype.kind
     if kind not in "biuf" or (kind == "u" and array.max(initial=0) >= 2**63):
         raise InputTypeError(

@@ -16,6 +16,7 @@ DTYPES: dict[str, Any] = {"b": np.bool_, "i": np.int64, "f": np.float64}
 """An expression is boolean, whole or real, and these letters name the three."""
 MAX_TERMS = 20_000_000
 """Of one expression, and of all the terms that a model's constraints and objective add up or compare."""
+MAX_TABLE_SIDE = 20_000
 
 
 class Axis:
@@ -46,7 +47,7 @@ class Node:
     def __init__(
         self, op: Operation, args: Sequence["Node"], shape: tuple[int, ...], dtype: str, axes: Any = None
     ) -> None:
-        check_size(shape)
+        check_size(shape, is_data=op.is_constant)
         self.op, self.args, self.shape, self.dtype = op, tuple(args), shape, dtype
         self.bounds: tuple[np.ndarray, np.ndarray] | None = None
         self.may_be_nan = False
@@ -149,8 +150,10 @@ class Placeholder(Leaf):
         return self.span
 
 
-def check_size(shape: Sequence[int]) -> None:
-    if (size := math.prod(shape)) > MAX_TERMS:
+def check_size(shape: Sequence[int], is_data: bool = False) -> None:
+    """A square matrix of data may be larger, since indexing reads only a part of it."""
+    is_table = is_data and len(shape) == 2 and shape[0] == shape[1] <= MAX_TABLE_SIDE
+    if (size := math.prod(shape)) > MAX_TERMS and not is_table:
         raise InputError(
             f"An expression of shape {tuple(shape)} has {size:,} terms, and the limit is {MAX_TERMS:,}. Index it "
             "by only the pairs that matter, such as those of `matrix.nonzero()`, or multiply a sparse matrix with @."

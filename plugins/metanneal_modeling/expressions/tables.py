@@ -6,8 +6,7 @@ import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions.data import check_is_plain
-
-MAX_TABLE_SIDE = 20_000
+from metanneal_modeling.expressions.nodes import MAX_TABLE_SIDE
 
 
 def compact(table: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ def _pairs(source: Any, load: np.ndarray, pickups: np.ndarray, deliveries: np.nd
         partner, back = (deliveries[task], pickups) if deliveries[task] else (pickups[task], deliveries)
         if (pickups[task] and deliveries[task]) or not 0 < partner < len(load) or back[partner] != task:
             raise InputError(
-                f"{source}: task {task} must name one partner, which names it in turn. The file may have been cut short."
+                f"{source}: task {task} must name one partner, which names it in turn. Is the file cut short?"
             )
         if deliveries[task] and not 0 <= load[task] == -load[partner]:
             raise InputError(

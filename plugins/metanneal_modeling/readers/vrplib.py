@@ -77,7 +77,7 @@ def _fleet(source: Any, file: VrplibFile) -> Fleet:
         )
     if len(set(map(frozenset, reloads))) > 1:
         raise InputError(
-            f"{source}: VEHICLES_RELOAD_DEPOT_SECTION differs between vehicles, which is not modelled. Give all the same."
+            f"{source}: VEHICLES_RELOAD_DEPOT_SECTION differs by vehicle, which is not modelled. Give all the same."
         )
     if allowed:
         check_size([len(file.labels), len(allowed)])

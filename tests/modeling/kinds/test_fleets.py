@@ -162,7 +162,7 @@ def test_insertion_finds_the_cheapest_place_that_keeps_the_rules(seed):
     assert solution.feasible
     for van, route in enumerate(each.tolist() for each in solution[parts.routes]):
         for item in set(day.items) - set(route):
-            best, head = Best(np.full(1, np.inf), np.zeros(5, int)), len(day.items) + 2 + van
+            best, head = Best(np.full(1, np.inf), np.zeros(5, int), 0), len(day.items) + 2 + van
             guide.rules.placer(lists, best).try_places(
                 item, -1, head, lists.previous(head), 0, 0, never_blinks
             )

@@ -18,7 +18,7 @@ from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.kinds.lists.search.guide import Guide, guide_for
 from metanneal_modeling.kinds.lists.search.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
 from metanneal_modeling.kinds.lists.search.reload_moves import MoveReload, MoveTrip
-from metanneal_modeling.kinds.lists.search.ruin_recreate import RuinRecreate
+from metanneal_modeling.kinds.lists.search.ruin_recreate import ReinsertItems, RuinRecreate
 from metanneal_modeling.kinds.lists.search.workspace import Workspace
 from metanneal_modeling.kinds.lists.variable import NOWHERE, ListsVariable, whole_numbers
 from metanneal_modeling.notation.expression import Expression, owner_of
@@ -37,6 +37,7 @@ class ListsKind(ListsVariable):
             ExchangeTails(),
             MoveReload(),
             MoveTrip(),
+            ReinsertItems(),
             RuinRecreate(),
         )
 

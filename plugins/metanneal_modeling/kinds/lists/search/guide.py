@@ -18,11 +18,9 @@ from metanneal_modeling.expressions.tables import with_read_only_arrays
 from metanneal_modeling.kinds.lists.lists import Lists
 from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.search.known_rules import KnownRules, known_rules
+from metanneal_modeling.kinds.lists.search.neighbours import is_symmetric, neighbours_of
 from metanneal_modeling.kinds.lists.search.workspace import NO_PARTNER, Facts, Workspace, new_workspace
 from metanneal_modeling.kinds.lists.variable import NOWHERE
-
-NEIGHBOUR_COUNT = 64
-_ROWS_AT_ONCE = 256
 
 
 @attrs.frozen(eq=False)
@@ -43,7 +41,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
     )
     lengths = [total for total, legs in lists.lengths.items() if legs.op.tables is tables]
     tables = tables.astype(float) if tables.dtype == np.int64 else tables  # A detour could overflow.
-    transposed = tables if all(map(_is_symmetric, tables)) else tables.transpose(0, 2, 1).copy()
+    transposed = tables if all(map(is_symmetric, tables)) else tables.transpose(0, 2, 1).copy()
     rates, longest = np.zeros(variable.count), np.full(variable.count, np.inf)
     for total in lengths:
         rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
@@ -69,7 +67,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         profiles=np.append(profiles, 0),
         origins=places.origins,
         destinations=places.destinations,
-        neighbours=_neighbours(tables[usual], transposed[usual], variable.items, variable.numbers),
+        neighbours=neighbours_of(variable.items, tables[usual], transposed[usual]),
         rates=rates,
         fixed_costs=_fixed_costs(lists, slopes),
         prizes=_prizes(lists, slopes),
@@ -137,28 +135,6 @@ def _distances(
             ):
                 return tables, profiles, places
     return np.zeros((1, 1, 1), np.int32), first, Places(*np.zeros((2, variable.linked), np.int32))
-
-
-def _is_symmetric(table: np.ndarray) -> bool:
-    """In stripes, which need little memory."""
-    stripes = (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(table), _ROWS_AT_ONCE))
-    return all(np.array_equal(table[rows, : rows.stop], table[: rows.stop, rows].T) for rows in stripes)
-
-
-def _neighbours(table: np.ndarray, transposed: np.ndarray, items: np.ndarray, numbers: int) -> np.ndarray:
-    """Each item's nearest in either direction, from the nearest on. Without distances there are none."""
-    count = min(NEIGHBOUR_COUNT, len(items) - 1) * (len(table) > 1)
-    neighbours = np.zeros((numbers, count), np.int32)
-    for first in range(0, len(items) * bool(count), _ROWS_AT_ONCE):
-        rows = items[first : first + _ROWS_AT_ONCE]
-        distances = np.nan_to_num(
-            np.minimum(table[rows], transposed[rows])[:, items].astype(float), copy=False
-        )
-        distances[np.arange(len(rows)), first + np.arange(len(rows))] = np.inf
-        nearest = np.argpartition(distances, count - 1)[:, :count]
-        order = np.argsort(np.take_along_axis(distances, nearest, 1), kind="stable")
-        neighbours[rows] = items[np.take_along_axis(nearest, order, 1)]
-    return neighbours
 
 
 def _fixed_costs(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:

@@ -24,9 +24,8 @@ AFTER, RELOAD_BEFORE, RELOAD_BEHIND, PARTNER_AFTER, WORK = range(5)
 """The entries of a place. A partner that is to go after the item's own cell goes right behind the item."""
 FORCED_PRICE = 1e6
 """Of a unit by which a limit is broken, in units of distance."""
-_BLINK = 0.01
-"""The chance that a better place is overlooked."""
 _WORK_OF_A_SEGMENT = 4
+_TIE = 1e-6
 
 
 class Best(NamedTuple):
@@ -34,6 +33,8 @@ class Best(NamedTuple):
 
     cost: np.ndarray
     place: np.ndarray
+    blink: float
+    """The chance that a better place is overlooked."""
 
 
 class ByDetour(NamedTuple):
@@ -60,7 +61,7 @@ class ByDetour(NamedTuple):
             detour += distance_in(leaving, facts.destinations[unsigned(following)])
             if detour < bound and not facts.is_pinned[unsigned(following)]:
                 detour += FORCED_PRICE * (overload + max(detour - spare_length, 0.0))
-                if detour < bound and (is_forced or rng.uniform() > _BLINK):
+                if detour < bound and (is_forced or rng.uniform() > self.best.blink):
                     bound, self.best.cost[0], self.best.place[AFTER] = (
                         detour,
                         fixed_cost + rate * detour,
@@ -108,6 +109,10 @@ class UnderRules(NamedTuple):
             self.refresh(number)
         base = segments.rules.forced_price * overload
         base += 0.0 if lists.totals[unsigned(number), SIZE] else facts.fixed_costs[unsigned(number)]
+        if (
+            len(facts.reloads) > 1
+        ):  # A new trip costs the same in any list, and leaves more room in an idle one.
+            base += _TIE * facts.rates[unsigned(number)] * lists.totals[unsigned(number), SIZE]
         hours, steps = segments.rules.hours.by_place[unsigned(item)], 0
         done = -math.inf if is_forced else hours[EARLIEST] + hours[SERVICE]
         closes = math.inf if is_forced else hours[LATEST]
@@ -121,10 +126,8 @@ class UnderRules(NamedTuple):
                     self.try_pair(item, partner, number, cell, base, is_forced, rng)
                 elif len(facts.reloads) > 1:
                     self.try_reloads(item, number, cell, base, is_forced, rng)
-                else:
-                    detour = self.detour(number, cell, 0, item, 0)
-                    if base + facts.rates[unsigned(number)] * detour < self.best.cost[0]:
-                        self.try_one(item, number, cell, 0, 0, base, detour, is_forced, rng)
+                elif is_forced or segments.may_fit(number, cell, 0, item, 0, following):
+                    self.try_one(item, number, cell, 0, 0, base, is_forced, rng)
             if cell == last:
                 break
             cell = following
@@ -154,9 +157,8 @@ class UnderRules(NamedTuple):
             is_new = (first != 0) + 2 * (second != 0) == way
             if facts.keeps_reload[cell]:
                 first = lists.links[cell, RELOAD]
-            detour = self.detour(number, cell, first, item, second) if is_new else math.inf
-            if base + facts.rates[unsigned(number)] * detour < self.best.cost[0]:
-                self.try_one(item, number, cell, first, second, base, detour, is_forced, rng)
+            if is_new and (is_forced or self.segments.may_fit(number, cell, first, item, second, following)):
+                self.try_one(item, number, cell, first, second, base, is_forced, rng)
 
     def nearest_reload(self, number: int, cell: int, following: int) -> int:
         best = 1
@@ -167,7 +169,6 @@ class UnderRules(NamedTuple):
                 best = reload
         return best
 
-    @not_inlined
     def try_one(
         self,
         item: int,
@@ -176,10 +177,12 @@ class UnderRules(NamedTuple):
         before: int,
         behind: int,
         base: float,
-        detour: float,
         is_forced: int,
         rng: Random,
     ) -> None:
+        detour = self.detour(number, cell, before, item, behind)
+        if base + self.lists.facts.rates[unsigned(number)] * detour >= self.best.cost[0]:
+            return
         self.place[AFTER], self.place[PARTNER_AFTER] = cell, NOT_FOUND
         self.place[RELOAD_BEFORE], self.place[RELOAD_BEHIND] = before, behind
         self.segments.extend(cell, len(self.segments.fronts) - 1, number, cell, before, item)
@@ -252,7 +255,7 @@ class UnderRules(NamedTuple):
             excess += max(self.verdicts[-1, 0] - self.verdicts[number, 0], 0.0)
             cost += self.verdicts[-1, 1] - self.verdicts[number, 1]
         cost += price * excess
-        if cost < best.cost[0] and (is_forced or (not excess and rng.uniform() > _BLINK)):
+        if cost < best.cost[0] and (is_forced or (not excess and rng.uniform() > self.best.blink)):
             best.cost[0] = cost
             for entry in range(WORK):
                 best.place[entry] = self.place[entry]

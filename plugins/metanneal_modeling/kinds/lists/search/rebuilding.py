@@ -13,8 +13,6 @@ from metanneal_modeling.kinds.lists.search.workspace import EMPTY_LISTS, NO_PART
 from metanneal_modeling.search.numbers import int64
 
 GIVEN_UP = -1
-_MEAN_REMOVED = 10
-_LONGEST_STRING = 10
 _MOST_REMOVED = 64
 _SHARE_OF_SPLIT_STRINGS = 0.5
 _LONGEST_GAP = 6
@@ -32,6 +30,8 @@ class Rebuilding(NamedTuple):
     keys: np.ndarray
     absences: np.ndarray
     """For each item, a weight for leaving it out."""
+    size: int
+    """The mean number of items that are removed, and the most in one string."""
 
     def rebuild(self, seed: int, waiting: int, spare_lists: int, rng: Random) -> int:
         """Also place the `waiting` items with which `removed` begins. Return how many are then left there.
@@ -62,11 +62,8 @@ class Rebuilding(NamedTuple):
     def ruin(self, seed: int, waiting: int, rng: Random) -> int:
         """Remove a string from each of a few lists that pass near the seed. Return the new length of `removed`."""
         lists, facts = self.lists, self.lists.facts
-        mean_size = (facts.numbers - lists.totals[-1, SIZE]) / max(
-            len(facts.rates) - lists.counts[EMPTY_LISTS], 1
-        )
-        longest = min(max(mean_size, 1.0), _LONGEST_STRING)
-        strings = 1 + int(rng.uniform() * (4 * _MEAN_REMOVED / (1 + longest) - 1))
+        longest = min(max(self.mean_trip(rng), 1.0), self.size)
+        strings = 1 + int(rng.uniform() * (4 * self.size / (1 + longest) - 1))
         count, absent, near = waiting, rng.below(_MOST_ABSENT + 1), facts.neighbours.shape[1]
         for rank in range(1 + (near or 2 * strings)):
             item = (
@@ -80,20 +77,41 @@ class Rebuilding(NamedTuple):
             if head == lists.nobody():
                 if facts.is_optional and (absent or not rank) and not lists.is_cell_edited[item]:
                     count, absent = self.remove(item, count), max(absent - 1, 0)
-            elif item != head and not facts.is_pinned[item] and self.may_lose_string(head):
+            elif item != head and not facts.is_pinned[item] and self.may_lose_string(item):
                 size = int(lists.totals_of(head)[SIZE])
                 length = min(1 + int(rng.uniform() * min(size, longest)), size)
                 is_split = length > 1 and size > length and rng.uniform() < _SHARE_OF_SPLIT_STRINGS
                 gap = 1 + rng.below(min(size - length, _LONGEST_GAP)) if is_split else 0
                 count, strings = self.remove_string(item, length, gap, count, rng), strings - 1
-            if not strings or count - waiting + _LONGEST_STRING > _MOST_REMOVED:
+            if not strings or count - waiting + self.size > _MOST_REMOVED:
                 break
         return self.with_partners(waiting, count)
 
-    def may_lose_string(self, head: int) -> bool:
-        lists = self.lists
-        is_long = lists.totals_of(head)[SIZE] > LONG_LIST or len(lists.facts.reloads) > 1
-        return is_long or not lists.is_list_edited[head - lists.facts.numbers]
+    def mean_trip(self, rng: Random) -> float:
+        """In items. With reloads, it goes by the list of a random item."""
+        lists, facts = self.lists, self.lists.facts
+        if len(facts.reloads) == 1:
+            return (facts.numbers - lists.totals[-1, SIZE]) / max(
+                len(facts.rates) - lists.counts[EMPTY_LISTS], 1
+            )
+        head = lists.head(int64(facts.items[rng.below(len(facts.items))]))
+        cell, trips = head if head == lists.nobody() else lists.next(head), 1
+        while cell != head:
+            cell, trips = lists.next(cell), trips + (lists.reload(cell) != 0)
+        return lists.totals_of(head)[SIZE] / trips
+
+    def may_lose_string(self, item: int) -> bool:
+        """A trip loses only one, unless its list is long."""
+        lists, numbers, head = self.lists, self.lists.facts.numbers, self.lists.head(item)
+        if lists.totals_of(head)[SIZE] > LONG_LIST or not lists.is_list_edited[head - numbers]:
+            return True
+        if len(lists.facts.reloads) == 1:
+            return False
+        while lists.previous(item) < numbers and not lists.reload(lists.previous(item)):
+            item = lists.previous(item)
+        while not (lists.is_cell_edited[item] or lists.reload(item) or lists.next(item) >= numbers):
+            item = lists.next(item)
+        return not lists.is_cell_edited[item]
 
     def with_partners(self, first: int, count: int) -> int:
         """Remove the partners of these removed items too. Of two that are placed together, only one is listed."""
@@ -145,6 +163,6 @@ class Rebuilding(NamedTuple):
             self.removed[index], self.keys[index] = item, key
 
 
-def new_rebuilding(insertion: Insertion) -> Rebuilding:
+def new_rebuilding(insertion: Insertion, size: int) -> Rebuilding:
     removed, absences = np.zeros((2, insertion.lists.facts.numbers + 1), np.int64)
-    return Rebuilding(insertion.lists, insertion, removed, np.zeros(len(removed)), absences)
+    return Rebuilding(insertion.lists, insertion, removed, np.zeros(len(removed)), absences, size)

@@ -7,10 +7,10 @@ import numpy as np
 
 from metanneal.parts import Random
 from metanneal_modeling.kinds.lists.search.moves import ListsMove
-from metanneal_modeling.kinds.lists.search.workspace import RELOAD, Workspace
+from metanneal_modeling.kinds.lists.search.workspace import RELOAD, SIZE, Workspace
 from metanneal_modeling.kinds.lists.variable import ListsVariable
 from metanneal_modeling.search.editor import Editor
-from metanneal_modeling.search.numbers import int64
+from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
 
 
@@ -41,10 +41,11 @@ class _MoveTrip(NamedTuple):
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         lists, facts = self.lists, self.lists.facts
-        item, draw = cell - facts.first, rng.below(len(facts.items) + len(facts.rates))
-        other = (
-            int64(facts.items[draw]) if draw < len(facts.items) else facts.numbers + draw - len(facts.items)
-        )
+        item, other = cell - facts.first, facts.numbers + rng.below(len(facts.rates))
+        for _ in range(
+            rng.below(int(lists.totals_of(other)[SIZE]) + 1)
+        ):  # So that short lists get their share.
+            other = lists.next(other)
         if item >= facts.numbers or max(lists.head(item), lists.head(other)) == lists.nobody():
             return
         before, last = self.cell_before(item), self.last_of(item)
@@ -94,3 +95,7 @@ class MoveTrip(_ReloadMove):
     """Gives a whole trip between reloads another turn or another list, or exchanges two."""
 
     builder_for = _MoveTrip
+
+    def default_weight(self, space: ModelSpace) -> float:
+        """The engine underrates it, since it seldom changes the distance. It makes room in time."""
+        return 50.0

@@ -54,14 +54,6 @@ class _NoEmptying(NamedTuple):
         pass
 
 
-def _rebuilding_of(lists: Workspace, guide: Guide, rng: Random) -> tuple[Rebuilding, CompiledApart]:
-    best = placing.Best(np.zeros(1), np.zeros(placing.WORK + 1, np.int64))
-    placer = guide.rules.placer(lists, best) if guide.rules else placing.ByDetour(lists, best)
-    try_stretch = CompiledApart(placer.try_places, 0, 0, 0, 0, 0.0, 0, rng)
-    rebuilding = new_rebuilding(new_insertion(lists, best, try_stretch))
-    return rebuilding, CompiledApart(rebuilding.rebuild, 0, 0, 0, rng)
-
-
 @attrs.frozen(kw_only=True)
 class RuinRecreate(ListsMove):
     """Takes strings of items out of lists that pass near each other, and puts each back where it costs least.
@@ -70,18 +62,52 @@ class RuinRecreate(ListsMove):
     """
 
     is_guided: ClassVar[bool] = True
+    size: ClassVar[int] = 10
+    blink: ClassVar[float] = 0.01
+    empties_lists: ClassVar[bool] = True
 
     def builder_with(self, lists: Workspace, variable: VariableKind, setup: Setup) -> Any:
         guide, rng = setup.space.guides[variable.name], Random(np.zeros(4, np.uint64))
-        rebuilding, rebuild = _rebuilding_of(lists, guide, rng)
-        empties = bool((lists.facts.fixed_costs > 0).any()) and not lists.facts.is_optional
+        rebuilding, rebuild = self._rebuilding_of(lists, guide, rng)
+        empties = self.empties_lists and (lists.facts.fixed_costs > 0).any() and not lists.facts.is_optional
         emptying: Any = _NoEmptying()
         if empties:
-            copy = _rebuilding_of(guide.workspace(setup.state), guide, rng)
+            copy = self._rebuilding_of(guide.workspace(setup.state), guide, rng)
             emptying = new_emptying(setup.space_kernel, lists, *copy)
         empty = CompiledApart(emptying.advance, setup.state, True, rng)
         return _RuinRecreate(lists, rebuild, rebuilding.insertion.best.place, setup.rows, int(empties), empty)
 
+    def _rebuilding_of(self, lists: Workspace, guide: Guide, rng: Random) -> tuple[Rebuilding, CompiledApart]:
+        best = placing.Best(np.zeros(1), np.zeros(placing.WORK + 1, np.int64), self.blink)
+        placer = guide.rules.placer(lists, best) if guide.rules else placing.ByDetour(lists, best)
+        try_stretch = CompiledApart(placer.try_places, 0, 0, 0, 0, 0.0, 0, rng)
+        rebuilding = new_rebuilding(new_insertion(lists, best, try_stretch), self.size)
+        return rebuilding, CompiledApart(rebuilding.rebuild, 0, 0, 0, rng)
+
     def default_weight(self, space: ModelSpace) -> float:
         """The engine judges moves by how much they change the cost, which underrates rare, deep changes."""
         return 40.0
+
+    def keeps_constraints(self, space: ModelSpace) -> bool:
+        """Insertion hopes for the best from other variables, which must then follow."""
+        return all(map(self.edits, space.variables))
+
+    def temperature_factors(self, space: ModelSpace) -> tuple[float, float]:
+        """Most proposals of the moves on reloads are long detours, which would set the temperatures too high."""
+        has_reloads = any(getattr(each, "has_reloads", False) for each in space.variables)
+        return (0.4, 0.3) if has_reloads else (1.0, 1.0)
+
+
+@attrs.frozen(kw_only=True)
+class ReinsertItems(RuinRecreate):
+    """Takes a few items out of lists, and puts each back in a good place, but often not in the cheapest.
+
+    So it gets past rules that insertion does not know, which may forbid the cheapest.
+    """
+
+    size: ClassVar[int] = 2
+    blink: ClassVar[float] = 0.4
+    empties_lists: ClassVar[bool] = False
+
+    def default_weight(self, space: ModelSpace) -> float:
+        return 4.0

@@ -69,6 +69,9 @@ class Segments(NamedTuple):
     def place_of(self, number: int, cell: int) -> int:
         return cell if cell < self.lists.facts.numbers else self.rules.hours.depots[unsigned(number)]
 
+    def end_of(self, number: int, cell: int) -> int:
+        return cell if cell < self.lists.facts.numbers else self.rules.hours.ends[unsigned(number)]
+
     def travel(self, number: int, origin: int, destination: int) -> float:
         hours = self.rules.hours
         table = hours.travel[unsigned(hours.profiles[unsigned(number)])]
@@ -99,6 +102,24 @@ class Segments(NamedTuple):
         for column, capacity in enumerate(self.rules.capacities[unsigned(number)]):
             excess += max(segment[unsigned(LOADS + 2 * column)] - capacity, 0.0)
         return excess
+
+    def may_fit(self, number: int, cell: int, before: int, item: int, behind: int, following: int) -> bool:
+        """A quick test that most places fail. It looks at the first capacity, and at times without reloads."""
+        rules, front, back = self.rules, self.fronts[unsigned(cell)], self.backs[unsigned(following)]
+        if rules.capacities.shape[1]:
+            load = (0.0 if before else front[LOADS]) + (0.0 if behind else back[LOADS + 1])
+            if load + rules.deliveries[unsigned(item), 0] > rules.capacities[unsigned(number), 0]:
+                return False
+        if not rules.has_times:
+            return True
+        hours, place = rules.hours.by_place[unsigned(item)], self.end_of(number, following)
+        arriving = self.travel(number, self.place_of(number, cell), item)
+        start, leaving = (
+            max(front[FINISH] + arriving, hours[EARLIEST]),
+            hours[SERVICE] + self.travel(number, item, place),
+        )
+        is_short = front[BUSY] + arriving + leaving + back[BUSY] <= rules.durations[unsigned(number), HIGH]
+        return is_short & (start <= hours[LATEST]) & (start + leaving <= back[DEADLINE])
 
     @not_inlined
     def reload(self, row: int, number: int, item: int, place: int) -> None:
@@ -150,7 +171,7 @@ class Segments(NamedTuple):
 
     def extend_back(self, number: int, item: int) -> None:
         rules, back, following = self.rules, self.backs[unsigned(item)], self.lists.next(item)
-        place = following if following < self.lists.facts.numbers else rules.hours.ends[unsigned(number)]
+        place = self.end_of(number, following)
         _copy(self.backs[unsigned(following)], back)
         if self.lists.reload(item):
             place = self.lists.facts.reloads[self.lists.reload(item)]
@@ -181,7 +202,7 @@ class Segments(NamedTuple):
         excess, cost = back[EXCESS], 0.0
         if rules.has_times:
             self.release(front, back[TRIP_RELEASE])
-            place = following if following < self.lists.facts.numbers else rules.hours.ends[unsigned(number)]
+            place = self.end_of(number, following)
             travel = self.travel(number, origin, place)
             arrival, busy, limits = (
                 front[FINISH] + travel,
