@@ -14,12 +14,12 @@ from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.program.program import program_of
+from metanneal_modeling.rules import Rule
 from metanneal_modeling.search.cost import ModelCost
 from metanneal_modeling.search.move_choice import offered_moves, suitable_moves
 from metanneal_modeling.search.neighbours import neighbours_in
 from metanneal_modeling.search.reach import reach_of
 from metanneal_modeling.search.space import ModelSpace
-from metanneal_modeling.solution import Requirement
 from metanneal_modeling.stand_ins import Damped, with_finite_data
 from metanneal_modeling.variables import VariableKind
 
@@ -27,16 +27,19 @@ from metanneal_modeling.variables import VariableKind
 def assembled(
     handles: Mapping[VariableKind, Any],
     goal: Goal | None,
-    requirements: Sequence[Requirement],
+    requirements: Sequence[Rule],
     fixed: np.ndarray,
-    start: np.ndarray,
+    guiding: Goal | None = None,
 ) -> tuple[Problem, Damped | None]:
-    """The problem, and how its cost shrinks huge objectives. `fixed` and `start` have a value or NaN for each cell."""
+    """The problem, and how its cost shrinks huge objectives.
+
+    `fixed` has a value or NaN for each cell. Moves plan by the goal that is `guiding`, if that is another.
+    """
     variables = tuple(handles)
     cost, damping = goal.search_cost(variables) if goal else (constant(0), None)
     by_name: dict[str, list[Condition]] = {}
-    for name, condition in requirements:
-        by_name.setdefault(name, []).extend(separate_conditions(condition))
+    for rule in requirements:
+        by_name.setdefault(rule.name, []).extend(separate_conditions(rule.condition))
     conditions = [each for parts in by_name.values() for each in parts]
     deriving = Amounts(for_search=True, with_tolerance=True)
     searched = widened([cost, *with_finite_data(list(map(deriving.of, conditions)))])
@@ -44,13 +47,15 @@ def assembled(
     amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
     program = program_of(searched[0], amounts, len(fixed))
     evaluator = Evaluator(searched, checked_value_of)
-    cost = goal.guiding_cost() if goal else cost
+    guiding = guiding or goal
+    objective, cost = goal.objective if goal else cost, guiding.guiding_cost() if guiding else cost
     operations = {id(node.op): node.op for node in evaluator.nodes}.values()
     drawings = (each.drawing(handle) for each, handle in handles.items())
     space = ModelSpace(
         variables=variables,
         fixed=fixed,
-        given_start=start,
+        given_start=np.full(len(fixed), np.nan),
+        objective=objective,
         neighbours=neighbours_in(goal.objective, goal.sign < 0, variables) if goal else {},
         program=program,
         guides={each.name: each.guide(handle, cost, conditions) for each, handle in handles.items()},
@@ -62,5 +67,5 @@ def assembled(
     sign, is_damped = goal.sign if goal else 1, damping is not None
     # Stand-ins, the tie-break's fraction and a start under wide bounds are each release's own.
     has_own_start = space.reach < np.inf and bool(program.functions)
-    slack = np.inf if is_damped or has_own_start else 0.5 if goal and goal.tie_break else 0.0
+    slack = np.inf if is_damped or has_own_start else 0.5 if goal and goal.later else 0.0
     return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack)), damping

@@ -30,9 +30,17 @@ class SearchCost(NamedTuple):
 
 class Goal(NamedTuple):
     objective: Node
-    tie_break: Node | None
+    later: tuple[Node, ...]
+    """In strict order."""
     sign: int
     """1 to minimise, and -1 to maximise."""
+
+    @property
+    def objectives(self) -> tuple[Node, ...]:
+        return self.objective, *self.later
+
+    def _rest(self) -> "Goal":
+        return Goal(self.later[0], self.later[1:], self.sign)
 
     def signed(self, node: Node) -> Node:
         node = cast(node, "i") if node.dtype == "b" else node
@@ -41,12 +49,10 @@ class Goal(NamedTuple):
     def guiding_cost(self) -> Node:
         """With the model's own numbers and nothing but a small factor on the tie-break, for moves to learn from."""
         cost = self.signed(self.objective)
-        if self.tie_break is None:
+        if not self.later:
             return cost
-        factor = (
-            0.5 / min(max(_width(self.tie_break), 1), _WIDEST_LINEAR) * (1 if cost.dtype == "i" else 1e-6)
-        )
-        return elementwise("add", cost, elementwise("multiply", self.signed(self.tie_break), factor))
+        factor = 0.5 / min(max(_width(self.later[0]), 1), _WIDEST_LINEAR) * (1 if cost.dtype == "i" else 1e-6)
+        return elementwise("add", cost, elementwise("multiply", self._rest().guiding_cost(), factor))
 
     def search_cost(self, variables: Sequence[VariableKind]) -> SearchCost:
         """The tie-break takes off less than the least difference between two objectives."""
@@ -54,8 +60,9 @@ class Goal(NamedTuple):
         damping = damping_for(cost, functools.partial(_span, variables))
         ordinary = damping.ordinary if damping else cost
         cost = damping.node(cost) if damping else cost
-        if self.tie_break is not None:
-            (tie_break,) = with_finite_data([self.signed(self.tie_break)])
+        if self.later:
+            (tie_break,) = with_finite_data([self.signed(self.later[0])])
+            tie_break = self._rest().search_cost(variables).node if self.later[1:] else tie_break
             cost = (_wrapped(cost) + _room(ordinary) * _up_to_zero(tie_break)).node
         return SearchCost(cost, damping)
 

@@ -1,7 +1,7 @@
 """`Model`: variables, an objective and constraints."""
 
+import functools
 import inspect
-import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,24 +12,38 @@ import numpy as np
 
 from metanneal import Problem, Result, anneal, use
 from metanneal.errors import InputError, InputTypeError, default_float_errors
-from metanneal.parts import check_number, resolve
-from metanneal_modeling.assembly import assembled
+from metanneal.parts import resolve
+from metanneal_modeling.declaration import in_order_of, with_plain_data
+from metanneal_modeling.expressions.agreement import Labels
 from metanneal_modeling.expressions.data import labels_only
-from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import Node, below_views
+from metanneal_modeling.expressions.nodes import Node, below_views, range_of
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of, wrapped_data
+from metanneal_modeling.labels.meaning import Meaning
+from metanneal_modeling.labels.values import conformed
+from metanneal_modeling.notation.expression import (
+    Expression,
+    amounts_of,
+    expression,
+    node_of,
+    owner_of,
+    without_labels,
+    wrapped_data,
+)
 from metanneal_modeling.operations.apply import applied
+from metanneal_modeling.operations.elementwise import cast, elementwise
+from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.operations.several import results_of
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import reshaped
-from metanneal_modeling.search.cost import INFINITE_COST
+from metanneal_modeling.plans import Plan, Record, plans_of
+from metanneal_modeling.records import is_recorded, matched, values_in
+from metanneal_modeling.rules import Rule, Violation, excess_of, violation_of
 from metanneal_modeling.search.move_choice import chosen_moves
 from metanneal_modeling.shorthands import Shorthands
-from metanneal_modeling.solution import Requirement, Solution, Violation, named, violations_of
-from metanneal_modeling.stand_ins import Damped
+from metanneal_modeling.solution import Solution
+from metanneal_modeling.solving import annealed
+from metanneal_modeling.statement import Starts, Statement
 from metanneal_modeling.summary import counted, section
 from metanneal_modeling.values import check_elements, checked_cells
 from metanneal_modeling.variables import VariableKind, broadcast, placed
@@ -44,12 +58,12 @@ class Model(Shorthands):
         self._variables: list[VariableKind] = []
         self._handles: dict[VariableKind, Any] = {}
         self._fixed: dict[VariableKind, np.ndarray] = {}
-        self._starts: dict[VariableKind, np.ndarray] = {}
+        self._starts: dict[VariableKind, Record | np.ndarray] = {}
         self._names: set[str] = set()
         self._goal: Goal | None = None
-        self._requirements: list[Requirement] = []
-        self._problem: Problem | None = None
-        self._damping: Damped | None = None
+        self._requirements: list[Rule] = []
+        self._preferences: list[Rule] = []
+        self._stated: Statement | None = None
 
     def variable(
         self, kind: str | VariableKind, /, *, name: str | None = None, start: Any = None, **parameters: Any
@@ -62,19 +76,19 @@ class Model(Shorthands):
             raise InputTypeError(
                 "m.variable takes parameters only after the name of a kind, not after an object."
             )
-        given = resolve(kind, "variables", VariableKind)
+        given = with_plain_data(resolve(kind, "variables", VariableKind))
         variable = placed(given, self._new_name(given.noun, name), self._cell_count())
         node = variable_node(variable, "f" if variable.is_real else "i")
         elements = Expression(node, self._token)
         self._labels.join(node, labels_only(given.low), labels_only(given.high))
         if (allowed := labels_only(given.allowed)).has_labels:
             self._labels.join((elements[..., None] == np.arange(variable.high.max() + 1)).node, allowed)
-        handle = variable.handle(elements, self._labels)
+        handle = variable.handle(Expression(node, self._token, variable.meaning), self._labels)
         if start is not None:
-            self._starts[variable] = self._start_cells(variable, handle, start)
+            self._starts[variable] = self._start_of(variable, handle, start)
         self._variables.append(variable)
         self._names.add(variable.name)
-        self._handles[variable], self._problem = handle, None
+        self._handles[variable], self._stated = handle, None
         variable.attach(self, handle)
         return handle
 
@@ -94,7 +108,9 @@ class Model(Shorthands):
         if hasattr(x, "applied"):  # Such as lists, which are no array.
             self._check_owner(x)
             return x.applied(function)
-        return expression(applied(function, self._node(x), axis), x)
+        node, meaning = applied(function, self._node(x), axis), amounts_of(x).meaning
+        axes = tuple(np.delete(np.fromiter(meaning.axes, object), slice(None) if axis is None else axis))
+        return Expression(node, owner_of(x), Meaning(axes, is_declared=meaning.is_declared))
 
     def operation(self, operation: Any, /, *inputs: Any, **parameters: Any) -> Any:
         """The result of a plugin's operation, or a tuple of several. It is given by its name, or as the part itself."""
@@ -102,6 +118,7 @@ class Model(Shorthands):
             operation = use(operation, **parameters)
         elif parameters:
             raise InputTypeError("Parameters go with an operation's name. A part has its own already.")
+        inputs = tuple(in_order_of(each, inputs) for each in inputs)
         nodes = results_of(resolve(operation, "operations", Operation), *map(self._node, inputs))
         if isinstance(nodes, Node):
             return expression(nodes, *inputs)
@@ -110,12 +127,16 @@ class Model(Shorthands):
     def fix(self, elements: Any, values: Any) -> None:
         """Pin a variable, or some of its elements such as `x[0]`. Moves then leave them alone.
 
-        For lists, `values` is a dict from a list's number to the stops that it begins with.
+        `values` may be an earlier plan. For lists, it is a dict from a list to the stops that it begins with.
         """
         if hasattr(elements, "pinned"):
             self._check_owner(elements)
             elements, values = elements.pinned(values)
         base, rearrange = below_views(self._node(elements))
+        if is_recorded(values):
+            elements, values = without_labels(elements), self._values_from(values, elements)
+        elif isinstance(elements, Expression):
+            elements, values = without_labels(elements), conformed(values, elements.meaning, elements.shape)
         if fixer := base.op.fixer(base):
             self._labels.join(self._node(elements), labels_only(values))
             return fixer(self, elements, values)
@@ -146,34 +167,57 @@ class Model(Shorthands):
                 f"The elements of {variable.name} depend on each other, so m.fix takes all of them or none. "
                 "For some of them, write m.require(elements == values)."
             )
-        self._fixed[variable], self._problem = fixed, None
+        self._fixed[variable], self._stated = fixed, None
 
     def minimize(self, expression: Any, then: Any = None) -> None:
-        """Set the objective, which is one number. `then` is minimised only to break ties."""
+        """Set the objective, which is one number. `then` is another or a list of them, minimised in strict order."""
         self._set_goal(expression, then, 1)
 
     def maximize(self, expression: Any, then: Any = None) -> None:
-        """Set the objective, which is one number. `then` is maximised only to break ties."""
+        """Set the objective, which is one number. `then` is another or a list of them, maximised in strict order."""
         self._set_goal(expression, then, -1)
 
     def require(self, condition: Any, name: str | None = None) -> None:
         """Every element of a boolean expression must hold. Without a name, it is known by its file and line."""
-        if isinstance(condition, list | tuple) and owner_of(condition):
-            raise InputTypeError(
-                "m.require takes one condition. Call it for each, or join them with np.stack."
+        self._requirements.append(self._rule("require", condition, name))
+
+    def prefer(self, condition: Any, weight: Any = 1, name: str | None = None) -> None:
+        """A soft rule. Its weight times the amount by which each element is broken counts against the first objective.
+
+        `weight` may have an entry for each element.
+        """
+        rule = self._rule("prefer", condition, name)
+        cost = Expression(excess_of(rule.condition), owner_of(condition), rule.meaning) * weight
+        if cost.shape != rule.condition.shape:
+            raise InputError(
+                f"weight has the shape {np.shape(weight)}, but the condition has {rule.condition.shape}."
             )
-        node = self._node(condition)
-        if node.dtype != "b":
-            raise InputTypeError(
-                "m.require takes a boolean condition, but this is a number. Compare it, as in x == 1. "
-                "Bits are whole numbers, so write bits == 0 in place of ~bits."
+        if (weights := self._node(weight) if owner_of(weight) else None) is None:
+            weights = node_of(conformed(weight, rule.meaning, cost.shape, are_values=False))
+        if not 0 <= range_of(weights)[0] <= range_of(weights)[1] < np.inf:
+            raise InputError(
+                "weight must be finite, and not negative. For a rule that must hold, use m.require."
             )
-        if name is None:
-            caller: Any = inspect.currentframe().f_back  # type: ignore[union-attr]
-            name = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
-        self._labels.join(node)
-        self._requirements.append(Requirement(str(name), node))
-        self._problem = None
+        self._labels.join(cost.node)
+        self._preferences.append(rule._replace(cost=cost.node))
+
+    def changes(self, variable: Any, plan: Any) -> Expression:
+        """Whether each element of a variable differs from an earlier plan, or each item of lists is in another list.
+
+        `plan` is a solution, its `to_dict()`, or the variable's value. What it does not have counts as unchanged.
+        """
+        own = next((each for each, handle in self._handles.items() if handle is variable), None)
+        if own is None:
+            raise InputTypeError(
+                "m.changes takes a whole variable of this model. Select from its result instead."
+            )
+        plans = plans_of(own)
+        if is_recorded(plan):
+            record = self._record_in(plan, own)
+        elif (record := plans.record_of(plan)) is None:
+            values = broadcast("The plan", conformed(plan, own.meaning, own.shape), own.shape)
+            record = {"axes": [None] * len(own.shape), "options": None, "values": values}
+        return plans.changes(variable, record)
 
     def problem(self, answer: Callable[[dict[str, Any]], Any] | None = None, *, moves: Any = None) -> Problem:
         """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises.
@@ -181,69 +225,132 @@ class Model(Shorthands):
         `result.answer` is a dict from each variable's name to its value, or what `answer` makes of that.
         `moves` replaces the default moves: a list of names or parts, or a dict from each to its weight.
         """
-        if self._problem is None:
-            if not self._cell_count():
-                raise InputError("The model has no variables. Create some first, such as m.bits(10).")
-            self._complete_variables()
-            fixed, start = self._joined(self._fixed), self._joined(self._starts)
-            self._problem, self._damping = assembled(
-                self._handles, self._goal, self._requirements, fixed, start
-            )
+        problem = self._statement().problem
         if answer is None and moves is None:
-            return self._problem
-        space = self._problem.space if answer is None else attrs.evolve(self._problem.space, answer=answer)
-        moves = None if moves is None else chosen_moves(moves)
-        return Problem(space=space, cost=self._problem.cost, moves=moves)
+            return problem
+        space = problem.space if answer is None else attrs.evolve(problem.space, answer=answer)
+        return Problem(space=space, cost=problem.cost, moves=None if moves is None else chosen_moves(moves))
 
     @default_float_errors()
     def solve(self, steps: int | None = None, seconds: float | None = None, **options: Any) -> Solution:
         """Anneal the model. It takes `moves`, as `problem` does, and any argument of `metanneal.anneal`.
 
-        `start` may be an earlier solution, or a dict from variables' names to their values. `target` is in the
-        objective's own sign. Without an objective, the run stops at the first feasible state. After Ctrl-C, the
-        exception's `solution` holds the best so far.
+        `start` may be a solution, also of a changed model; its `to_dict()`; or a dict from variables' names to their
+        values. `target` is in the objective's own sign. Without an objective, the run stops at the first feasible
+        state. After Ctrl-C, the exception's `solution` holds the best so far.
         """
-        problem, start = self.problem(moves=options.pop("moves", None)), options.pop("start", None)
-        if self._goal is None:
-            options["target"] = 0
-        elif options.get("target") is not None:
-            target = self._goal.sign * check_number("target", options["target"])
-            options["target"] = self._damping.number(target) if self._damping else target
-        if isinstance(start, Solution | Mapping) or (
-            start is None and all(each in self._starts or each.is_added_by_model for each in self._variables)
+        statement, start = self._statement(), options.get("start")
+        problem = statement.first_stage[0]
+        if (
+            isinstance(start, Solution)
+            and (state := start.state_in(self._token, self._cell_count())) is not None
         ):
-            given = self._given_start(start)
-            drawn = problem.space.start(np.random.default_rng(0))
-            start = problem.space.with_fixed(np.where(np.isnan(given), drawn, given))
+            options["start"] = problem.space.with_fixed(state)
+        elif isinstance(start, Solution | Mapping):
+            options["start"] = statement.state_from(self._starts_in(start), problem)
+        elif start is None and all(
+            each in self._starts or each.is_added_by_model for each in self._variables
+        ):
+            options["start"] = statement.state_from({}, problem)
         try:
-            return self._solution(anneal(problem, steps, seconds, start=start, **options))
+            return self._solution(annealed(statement, steps, seconds, options))
         except KeyboardInterrupt as interrupt:
             if result := getattr(interrupt, "result", None):
                 interrupt.solution = self._solution(result)  # type: ignore[attr-defined]
             raise
 
+    @default_float_errors()
+    def evaluate(self, plan: Any) -> Solution:
+        """The solution for a given plan, with no search. It takes what `start` does, but with every value given."""
+        statement = self._statement()
+        problem, violations = statement.first_stage[0], list[Violation]()
+        records = matched(plan, self._variables) if is_recorded(plan) else {}
+        values = {} if records else values_in(plan, self._handles)
+        written = Plan(problem.space.start(np.random.default_rng(0)))
+        for variable in (each for each in self._variables if not each.is_added_by_model):
+            if variable not in records and variable not in values:
+                raise InputError(
+                    f"The plan has no value for {variable.name}. Add it, or pass the plan as start=."
+                )
+            written, delays = plans_of(variable).write(written, records.get(variable), values.get(variable))
+            fixed, cells = statement.fixed[variable.cells], written.state[variable.cells]
+            is_moved = (~np.isnan(fixed) & (fixed != cells)).reshape(variable.shape)
+            for what, amounts in ("start times", delays), ("pins", 1 * is_moved):
+                if amounts.any():
+                    rule = Rule(f"{what} of {variable.name}", variable_node(variable), variable.meaning)
+                    violations.append(violation_of(rule, amounts > 0, amounts))
+        unpinned = attrs.evolve(problem.space, fixed=np.full(len(statement.fixed), np.nan))
+        result = anneal(Problem(space=unpinned, cost=problem.cost), 0, start=written.state, seed=0)
+        solution = self._solution(result, written)
+        return attrs.evolve(solution, violations=(*violations, *solution.violations))
+
     def __repr__(self) -> str:
         rows: Counter[str] = Counter()
-        for name, condition in self._requirements:
-            rows[name] += condition.size
+        for rule in self._requirements:
+            rows[rule.name] += rule.condition.size
         goal = "no objective"
         if self._goal:
             goal = "an objective to minimise" if self._goal.sign > 0 else "an objective to maximise"
-        terms = f", in {self.problem().space.program.term_count:,} terms" if self._cell_count() else ""
+        terms = (
+            f", in {self._statement().first_stage[0].space.program.term_count:,} terms"
+            if self._cell_count()
+            else ""
+        )
         lines = [
             f"A model of {self._cell_count():,} values to find, {rows.total():,} conditions and {goal}{terms}.",
             *section("Variables", list(map(self._description, self._variables))),
             *section(
                 "Constraints", [f"{name}: {counted(count, 'condition')}" for name, count in rows.items()]
             ),
+            *section("Soft rules", list(dict.fromkeys(each.name for each in self._preferences))),
         ]
         return "\n".join(lines)
 
-    def _complete_variables(self) -> None:
-        goal, conditions = self._goal, [each.condition for each in self._requirements]
-        costs = [goal.signed(each) for each in (goal.objective, goal.tie_break) if each] if goal else []
-        for variable, handle in list(self._handles.items()):
-            variable.complete(self, handle, costs, conditions)
+    def _statement(self) -> Statement:
+        if self._stated is None:
+            if not self._cell_count():
+                raise InputError("The model has no variables. Create some first, such as m.bits(10).")
+            goal, conditions = self._goal_with_soft_rules(), [each.condition for each in self._requirements]
+            for variable, handle in list(self._handles.items()):
+                variable.complete(
+                    self, handle, list(map(goal.signed, goal.objectives)) if goal else [], conditions
+                )
+            fixed = np.concatenate(
+                [self._fixed.get(each, np.full(each.size, np.nan)) for each in self._variables]
+            )
+            rules = tuple(self._requirements), tuple(self._preferences)
+            self._stated = Statement(dict(self._handles), fixed, dict(self._starts), goal, *rules)
+        return self._stated
+
+    def _goal_with_soft_rules(self) -> Goal | None:
+        costs = [reduced("sum", each.cost, None) for each in self._preferences if each.cost]
+        if not costs:
+            return self._goal
+        total = functools.reduce(functools.partial(elementwise, "add"), costs)
+        if self._goal is None:
+            return Goal(total, (), 1)
+        first = cast(self._goal.objective, "i") if self._goal.objective.dtype == "b" else self._goal.objective
+        return self._goal._replace(
+            objective=elementwise("add" if self._goal.sign > 0 else "subtract", first, total)
+        )
+
+    def _rule(self, method: str, condition: Any, name: str | None) -> Rule:
+        if isinstance(condition, list | tuple) and owner_of(condition):
+            raise InputTypeError(
+                f"m.{method} takes one condition. Call it for each, or join them with np.stack."
+            )
+        node = self._node(condition)
+        if node.dtype != "b":
+            raise InputTypeError(
+                f"m.{method} takes a boolean condition, but this is a number. Compare it, as in x == 1. "
+                "Bits are whole numbers, so write bits == 0 in place of ~bits."
+            )
+        if name is None:
+            caller: Any = inspect.currentframe().f_back.f_back  # type: ignore[union-attr]
+            name = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
+        self._labels.join(node)
+        self._stated = None
+        return Rule(str(name), node, getattr(condition, "meaning", None))
 
     def _description(self, variable: VariableKind) -> str:
         text = f"{variable.name}: {variable.description()}"
@@ -251,15 +358,37 @@ class Model(Shorthands):
             text += f", {np.count_nonzero(~np.isnan(self._fixed[variable])):,} fixed"
         return text
 
-    def _given_start(self, start: Solution | Mapping[str, Any] | None) -> np.ndarray:
-        """A state, with NaN where no value is given."""
-        if isinstance(start, Solution):
-            return start.state_for(self._variables)
-        given = self.problem().space.given_start.copy()
-        for name, values in (start or {}).items():
-            variable = named(name, self._variables)
-            given[variable.cells] = self._start_cells(variable, self._handles[variable], values)
-        return given
+    def _starts_in(self, plan: Any) -> Starts:
+        if is_recorded(plan):
+            return matched(plan, self._variables)
+        given = values_in(plan, self._handles)
+        return {each: self._start_of(each, self._handles[each], value) for each, value in given.items()}
+
+    def _start_of(self, variable: VariableKind, handle: Any, start: Any) -> Record | np.ndarray:
+        if isinstance(handle, Expression) and not handle.meaning:
+            self._labels.join(handle.node, labels_only(start))
+        plans = plans_of(variable)
+        return plans.record_of(start) or plans.cells_for(start)
+
+    def _record_in(self, plan: Any, variable: VariableKind) -> Record:
+        if (record := matched(plan, self._variables).get(variable)) is None:
+            raise InputError(
+                f"The plan has no variable like {variable.name}. Give it one name in both models."
+            )
+        return record
+
+    def _values_from(self, plan: Any, elements: Expression) -> np.ndarray:
+        """What a recorded plan has for some elements of a variable."""
+        base, rearrange = below_views(elements.node)
+        for variable, handle in self._handles.items():
+            if isinstance(handle, Expression) and (own := below_views(handle.node))[0] is base:
+                places = np.full(base.size, -1)
+                places[own[1](np.arange(base.size).reshape(base.shape)).ravel()] = np.arange(handle.size)
+                picked = rearrange(places.reshape(base.shape))
+                return plans_of(variable).whole(
+                    self._record_in(plan, variable), lambda array: array.ravel()[picked]
+                )
+        raise InputTypeError("m.fix takes a variable, or a constant index into one.")
 
     def _cell_count(self) -> int:
         return self._variables[-1].cells.stop if self._variables else 0
@@ -274,16 +403,6 @@ class Model(Shorthands):
         self._check_owner(value)
         return node_of(value)
 
-    def _start_cells(self, variable: VariableKind, handle: Any, start: Any) -> np.ndarray:
-        if isinstance(handle, Expression):
-            self._labels.join(handle.node, labels_only(start))
-        return checked_cells(variable, "start", variable.cells_for(start))
-
-    def _joined(self, given: Mapping[VariableKind, np.ndarray]) -> np.ndarray:
-        """A state, with NaN for the variables that are not given."""
-        parts = [given.get(each, np.full(each.size, np.nan)) for each in self._variables]
-        return np.concatenate(parts, dtype=float)
-
     def _new_name(self, noun: str, given: Any) -> str:
         name = f"{noun}_{len(self._variables)}" if given is None else str(given)
         if name in self._names:
@@ -295,19 +414,31 @@ class Model(Shorthands):
             raise InputError(
                 "The model already has an objective. Add the two up in one call, or pass one as then=."
             )
-        nodes = [self._node(each) for each in (objective, then) if each is not None]
+        later = [] if then is None else list(then) if isinstance(then, list | tuple) else [then]
+        self._check_owner([objective, *later])
+        nodes = [amounts_of(each).node([True] * np.ndim(each)) for each in (objective, *later)]
         for node in nodes:
             if node.size != 1:
                 raise InputError(
                     f"An objective is one number, but this has the shape {node.shape}. Add .sum()."
                 )
             self._labels.join(node)
-        first, *second = (reshaped(node, ()) for node in nodes or [self._node(objective)])
-        self._goal, self._problem = Goal(first, second[0] if second else None, sign), None
+        first, *rest = (reshaped(node, ()) for node in nodes)
+        self._goal, self._stated = Goal(first, tuple(rest), sign), None
 
-    def _solution(self, result: Result) -> Solution:
-        objective = self._goal and Evaluator([self._goal.objective])(result.state)[0].item()
-        violations = violations_of(self._requirements, result.state)
-        if self._goal and objective is not None and not self._goal.sign * objective < math.inf:
-            violations += (Violation(INFINITE_COST, np.zeros((1, 0), int), np.array([math.inf])),)
-        return Solution(objective, violations, result, tuple(self._variables), self._token)
+    def _solution(self, result: Result, plan: Plan | None = None) -> Solution:
+        statement, plan = self._statement(), plan or Plan(result.state)
+        if statement.goal and statement.goal.sign < 0:
+            chains = tuple(map(_with_trace_negated, result.chains)) if len(result.chains) > 1 else ()
+            result = attrs.evolve(_with_trace_negated(result), others=chains)
+        figures = statement.objectives(plan), statement.violations(plan), statement.costs(plan)
+        return Solution(*figures, result, plan, tuple(self._variables), self._token, statement)
+
+
+def _with_trace_negated(result: Result) -> Result:
+    names = [
+        name for name in ("cost", "best_cost", "proposed_cost") if getattr(result.trace, name) is not None
+    ]
+    return attrs.evolve(
+        result, trace=attrs.evolve(result.trace, **{name: 0 - getattr(result.trace, name) for name in names})
+    )

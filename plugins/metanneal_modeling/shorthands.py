@@ -22,7 +22,7 @@ class Shorthands(ABC):
         return self.variable(bits(shape), name=name, start=start)
 
     def choices(
-        self, shape: Any, options: int, allowed: Any = None, *, name: str | None = None, start: Any = None
+        self, shape: Any, options: Any, allowed: Any = None, *, name: str | None = None, start: Any = None
     ) -> Expression:
         """An array of 0 to `options` - 1, in no order. `allowed` is a mask that broadcasts to shape + (options,)."""
         return self.variable(choices(shape, options, allowed), name=name, start=start)
@@ -39,18 +39,18 @@ class Shorthands(ABC):
         """An array of real numbers. The bounds are inclusive, and broadcast."""
         return self.variable(reals(shape, low, high), name=name, start=start)
 
-    def permutation(self, size: int, *, name: str | None = None, start: Any = None) -> Expression:
+    def permutation(self, size: Any, *, name: str | None = None, start: Any = None) -> Expression:
         """An ordering of `range(size)`."""
         return self.variable(permutation(size), name=name, start=start)
 
-    def subset(self, size: int, count: int, *, name: str | None = None, start: Any = None) -> Expression:
+    def subset(self, size: Any, count: Any, *, name: str | None = None, start: Any = None) -> Expression:
         """`count` different members of `range(size)`, as an array of them."""
         return self.variable(subset(size, count), name=name, start=start)
 
     def lists(
         self,
         items: Any,
-        count: int,
+        count: Any,
         optional: bool = False,
         *,
         name: str | None = None,

@@ -25,6 +25,10 @@ class VariableKind(ABC):
     high: Any
     allowed: Any = None
     """A mask that broadcasts to shape + (high + 1,): whether each element may take each value from 0 up."""
+    options: Any = None
+    """A pandas index with a label for each value from 0 up."""
+    meaning: Any = None
+    """The model sets it, to what the axes and values stand for if any have labels."""
     name: str = ""
     """The model sets it."""
     first: int = 0
@@ -42,6 +46,8 @@ class VariableKind(ABC):
     """Its elements are whole numbers from 0 up that all differ."""
     is_independent: ClassVar[bool] = False
     """Any element may take any allowed value, whatever the others hold. So the moves on arrays may edit it."""
+    plans_type: ClassVar[Any] = None
+    """A subclass of `Plans`, if its value is not its array of elements."""
     is_added_by_model: ClassVar[bool] = False
     """Another variable's `complete` adds it, and its `value_in` also takes a state from before that."""
 
@@ -63,10 +69,6 @@ class VariableKind(ABC):
     def cells_for(self, start: Any) -> np.ndarray:
         """The reverse of `answer_in`: the elements' values, for what a user gives as a start."""
         return broadcast("start", start, self.shape)
-
-    def cells_from(self, earlier: "VariableKind", state: np.ndarray) -> np.ndarray:
-        """The elements' values, from a solution of another model with a variable of this kind and shape."""
-        return earlier.value_in(state)
 
     def handle(self, elements: Any, labels: Any) -> Any:
         """What the user gets to write the model with, given the expression of the elements.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError, MetannealError
+from metanneal_modeling.expressions.agreement import Labels
 from metanneal_modeling.expressions.evaluation import true_value_of
-from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Constant, Node
 from metanneal_modeling.expressions.operation import Operation
 

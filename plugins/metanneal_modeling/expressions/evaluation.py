@@ -67,12 +67,18 @@ class Evaluator:
         self.nodes = in_order(roots)  # First, so that pickling meets each node after its arguments.
         self.roots, self.value_of = roots, value_of
 
-    def __call__(self, state: np.ndarray) -> list[np.ndarray]:
+    def __call__(
+        self, state: np.ndarray, given: Sequence[tuple[object, np.ndarray]] = ()
+    ) -> list[np.ndarray]:
+        """`given` has operations whose results are dictated, each with that result."""
         values: dict[Node, np.ndarray] = {}
+        results = {id(op): result for op, result in given}
         with np.errstate(all="ignore"):
             for node in self.nodes:
                 if node.op.variable:
                     values[node] = node.op.variable.value_in(state)
+                elif id(node.op) in results:
+                    values[node] = results[id(node.op)]
                 else:
                     values[node] = self.value_of(node, [values[arg] for arg in node.args])
         return [values[root] for root in self.roots]

@@ -9,8 +9,8 @@ import numpy as np
 
 if TYPE_CHECKING:
     from metanneal_modeling.analysis.amounts import Amounts
+    from metanneal_modeling.expressions.agreement import Axes, Labels
     from metanneal_modeling.expressions.conditions import Amount, Condition
-    from metanneal_modeling.expressions.labels import Axes, Labels
     from metanneal_modeling.expressions.nodes import Node
     from metanneal_modeling.program.cells import Place
     from metanneal_modeling.program.lowering import Lowering

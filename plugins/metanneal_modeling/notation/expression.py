@@ -10,6 +10,11 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions.building import numpy_errors
 from metanneal_modeling.expressions.data import constant, numbers_in
 from metanneal_modeling.expressions.nodes import DTYPES, Node, describe_range, range_of
+from metanneal_modeling.labels import selection
+from metanneal_modeling.labels.alignment import Operand, aligned, fitted, is_plain, operand_of, order_for
+from metanneal_modeling.labels.meaning import LOST, AxisLabels, Meaning
+from metanneal_modeling.labels.times import first_moment, time_of_result
+from metanneal_modeling.labels.values import as_amounts, as_minutes, in_numbers
 from metanneal_modeling.notation.products import matrix_product, sparse_product
 from metanneal_modeling.operations.elementwise import cast, elementwise
 from metanneal_modeling.operations.lookup import indexed
@@ -33,7 +38,48 @@ def owner_of(*values: Any) -> object | None:
 
 
 def expression(node: Node, *sources: Any) -> "Expression":
-    return Expression(node, owner_of(*sources))
+    """Any labels of its sources are lost."""
+    has_labels = any(getattr(each, "meaning", None) and any(each.meaning.axes) for each in sources)
+    is_lost = has_labels and any(
+        getattr(each, "meaning", None) and each.meaning.is_declared for each in sources
+    )
+    return Expression(node, owner_of(*sources), Meaning((LOST,) * len(node.shape)) if is_lost else None)
+
+
+def without_labels(value: Any) -> Any:
+    return Expression(value.node, value._owner) if isinstance(value, Expression) else value
+
+
+def amounts_of(value: Any) -> Operand:
+    """As an operand of arithmetic, in which words, numbered options and times are numbers."""
+    operand = as_amounts(operand_of(value))
+    return operand if isinstance(operand.value, Node) else as_minutes(operand, first_moment([operand.value]))
+
+
+def combined(name: str, *values: Any) -> "Expression":
+    """One of NumPy's elementwise functions, or `where`."""
+    if all(map(is_plain, values)):
+        return Expression(elementwise(name, *map(node_of, values)), owner_of(*values))
+    (operands, axes, is_declared, is_checked), first = (
+        aligned(list(map(operand_of, values))),
+        int(name == "where"),
+    )
+    numbers, options, time = in_numbers(name, operands[first:])
+    node = elementwise(name, *(each.node(is_checked) for each in operands[:first] + numbers))
+    if name in ("equal", "not_equal") and axes and not axes[-1]:
+        axes = *axes[:-1], _options_compared(operands, numbers)
+    return Expression(node, owner_of(*values), Meaning(fitted(axes, node.shape), options, time, is_declared))
+
+
+def _options_compared(operands: list[Operand], numbers: list[Operand]) -> AxisLabels | None:
+    """In `x[..., None] == options`, the new axis has those as its labels."""
+    for one, other in zip(operands, numbers[::-1], strict=True):
+        is_new = one.meaning.options is not None and one.value.shape[-1:] in ((), (1,))
+        if is_new and other.is_data and len(other.value.shape) == 1:
+            positions = other.node().data
+            if positions.dtype.kind == "i" and np.isin(positions, np.arange(len(one.meaning.options))).all():
+                return AxisLabels(one.meaning.options[positions])
+    return None
 
 
 def _is_matrix(value: Any) -> bool:
@@ -42,7 +88,14 @@ def _is_matrix(value: Any) -> bool:
 
 
 def wrapped_data(data: Any) -> "Expression":
-    wrapped = SparseConstant(data) if hasattr(data, "tocoo") else Expression(constant(data), None)
+    wrapped: Expression
+    if hasattr(data, "tocoo"):
+        wrapped = SparseConstant(data)
+    elif is_plain(data):
+        wrapped = Expression(constant(data), None)
+    else:
+        operand = amounts_of(data)
+        wrapped = Expression(operand.node([True] * len(operand.meaning.axes)), None, operand.meaning)
     wrapped.was_matrix = _is_matrix(data)
     return wrapped
 
@@ -56,7 +109,7 @@ def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., "Exp
                 "each element. Write @ for a product. For each element, make it an array first, with "
                 "scipy.sparse.csr_array(matrix) or np.asarray(matrix)."
             )
-        return expression(elementwise(ufunc.__name__, *map(node_of, ordered)), *operands)
+        return combined(ufunc.__name__, *ordered)
 
     return method
 
@@ -71,7 +124,42 @@ def matmul(left: Any, right: Any) -> "Expression":
         return expression(sparse_product(left.matrix, node_of(right), True), right)
     if isinstance(right, SparseConstant):
         return expression(sparse_product(right.matrix, node_of(left), False), left)
-    return expression(matrix_product(node_of(left), node_of(right)), left, right)
+    if (is_plain(left) and is_plain(right)) or not (np.ndim(left) and np.ndim(right)):
+        return expression(matrix_product(node_of(left), node_of(right)), left, right)
+    sides, inner = [amounts_of(left), amounts_of(right)], [np.ndim(left) - 1, max(np.ndim(right) - 2, 0)]
+    is_declared, follower = (
+        any(each.meaning.is_declared for each in sides),
+        int(sides[1].is_data or not sides[0].is_data),
+    )
+    own, target = (sides[side].meaning.axes[inner[side]] for side in (follower, 1 - follower))
+    try:
+        if own and target and (positions := order_for(target, own, sides[follower].is_data)) is not None:
+            sides[follower] = sides[follower].taken(inner[follower], positions, target)
+    except InputError:
+        if is_declared:
+            raise
+    node = matrix_product(
+        *(each.node([not (is_declared and target)] * len(each.meaning.axes)) for each in sides)
+    )
+    outer = [
+        axis
+        for side, at in zip(sides, inner, strict=True)
+        for each, axis in enumerate(side.meaning.axes)
+        if each != at
+    ]
+    axes = tuple(outer) if len(outer) == len(node.shape) and np.ndim(right) < 3 else (LOST,) * len(node.shape)
+    time = time_of_result("multiply", [each.meaning.time for each in sides], [False, False])
+    return Expression(node, owner_of(left, right), Meaning(axes, None, time, is_declared))
+
+
+class _ByLabel:
+    def __init__(self, table: "Expression") -> None:
+        self._table = table
+
+    def __getitem__(self, key: Any) -> "Expression":
+        table, items = self._table, key if isinstance(key, tuple) else (key,)
+        node, meaning = selection.by_label(operand_of(table), items, table._reordered)
+        return Expression(node, owner_of(table, items), meaning)
 
 
 class Expression:
@@ -81,9 +169,19 @@ class Expression:
     __array_priority__ = 100
     __hash__ = object.__hash__
     was_matrix = False
+    meaning: Meaning | None = None
 
-    def __init__(self, node: Node, owner: object | None) -> None:
-        self.node, self._owner = node, owner
+    def __init__(self, node: Node, owner: object | None, meaning: Meaning | None = None) -> None:
+        self.node, self._owner, self.meaning = node, owner, meaning and meaning.unless_empty()
+
+    @functools.cached_property
+    def _reordered(self) -> dict[Any, Any]:
+        return {}
+
+    @property
+    def loc(self) -> Any:
+        """Selects by label, as in pandas. Series of labels and choices with labelled options go in pairs."""
+        return _ByLabel(self)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -116,7 +214,10 @@ class Expression:
         return self.shape[0]
 
     def __iter__(self) -> Iterator["Expression"]:
-        return (self[index] for index in range(len(self)))
+        if self.meaning is None:
+            return (self[index] for index in range(len(self)))
+        rows = (selection.by_position(operand_of(self), [index], {}, False) for index in range(len(self)))
+        return (Expression(node, self._owner, meaning) for node, meaning in rows)
 
     def __getitem__(self, key: Any) -> "Expression":
         items = key if isinstance(key, tuple) else (key,)
@@ -125,6 +226,9 @@ class Expression:
                 "A slice must be constant, because shapes never depend on the state. Index by "
                 "start + np.arange(length), or multiply by a mask such as np.arange(n) < stop."
             )
+        if self.meaning or any(getattr(item, "meaning", None) for item in items):
+            node, meaning = selection.by_position(operand_of(self), items, self._reordered)
+            return Expression(node, owner_of(self, items), meaning)
         nodes = tuple(item.node if isinstance(item, Expression) else item for item in items)
         return expression(
             indexed(self.node, nodes), self, *(each for each in items if isinstance(each, Expression))
@@ -214,7 +318,8 @@ class Expression:
             kind = np.dtype(dtype).kind.replace("u", "i")
         if kind not in DTYPES:
             raise InputTypeError(f"An expression can be bool, int or float, not {dtype!r:.40}.")
-        node = cast(self.node, kind)
+        value, meaning = amounts_of(self)
+        node = cast(value, kind)
         if kind == "i" and np.dtype(dtype) != np.int64:
             (low, high), limits = range_of(node), np.iinfo(dtype)
             if low < limits.min or high > limits.max:
@@ -222,7 +327,7 @@ class Expression:
                     f"The values can be {describe_range(low, high)}, which {limits.dtype} would wrap around. "
                     "Use .astype(int)."
                 )
-        return expression(node, self)
+        return Expression(node, self._owner, meaning._replace(time=None))
 
 
 class SparseConstant(Expression):

@@ -3,23 +3,37 @@
 import copy
 import inspect
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.building import node_for, numpy_errors
-from metanneal_modeling.expressions.data import check_is_plain, constant
+from metanneal_modeling.expressions.data import check_is_plain
 from metanneal_modeling.expressions.nodes import check_size, range_of
-from metanneal_modeling.notation.expression import Expression, expression, matmul, node_of, owner_of
+from metanneal_modeling.labels.alignment import Operand, aligned, is_plain, operand_of, rearranged_axes
+from metanneal_modeling.labels.meaning import LOST, AxisLabels, Meaning
+from metanneal_modeling.labels.values import conformed, in_numbers
+from metanneal_modeling.notation.expression import (
+    Expression,
+    amounts_of,
+    combined,
+    expression,
+    matmul,
+    node_of,
+    owner_of,
+    without_labels,
+    wrapped_data,
+)
 from metanneal_modeling.operations.accumulate import ACCUMULATING, accumulated
 from metanneal_modeling.operations.bincount import counted, inverse
 from metanneal_modeling.operations.concatenate import Concatenate
-from metanneal_modeling.operations.elementwise import UFUNCS, cast, elementwise
+from metanneal_modeling.operations.elementwise import UFUNCS
 from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.operations.view import view
 
@@ -53,12 +67,23 @@ def _unsupported(name: str) -> InputTypeError:
 
 
 def _wrapped(value: Any) -> Any:
-    return value if isinstance(value, Expression) else expression(constant(value))
+    return value if isinstance(value, Expression) else wrapped_data(value)
 
 
 def _reduction(name: str) -> Callable[..., Any]:
     def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-        return expression(reduced(name, node_of(a), axis, keepdims), a)
+        if is_plain(a):
+            return expression(reduced(name, node_of(a), axis, keepdims), a)
+        value, meaning = amounts_of(a)
+        node = reduced(name, value, axis, keepdims)
+        over = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
+        axes = tuple(
+            None if at in over else each for at, each in enumerate(meaning.axes) if keepdims or at not in over
+        )
+        is_time = name in ("min", "max") or (name == "sum" and meaning.time and meaning.time.origin is None)
+        return Expression(
+            node, owner_of(a), meaning._replace(axes=axes, time=meaning.time if is_time else None)
+        )
 
     return reduce
 
@@ -89,7 +114,7 @@ def _cumsum(a: Any, axis: int | None = None) -> Any:
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None or y is None:
         raise _unsupported("nonzero")
-    return expression(elementwise("where", *map(node_of, (condition, x, y))), condition, x, y)
+    return combined("where", condition, x, y)
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -107,7 +132,20 @@ def _round(a: Any, decimals: int = 0) -> Any:
 
 def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
     arrays = [_wrapped(each).ravel() if axis is None else each for each in arrays]
-    return expression(node_for(Concatenate(axis or 0), *map(node_of, arrays)), arrays)
+    if all(map(is_plain, arrays)) or len(set(map(np.ndim, arrays))) > 1:
+        return expression(node_for(Concatenate(axis or 0), *map(node_of, arrays)), arrays)
+    axis = normalize_axis_index(axis or 0, np.ndim(arrays[0]))
+    operands, axes, is_declared, is_checked = aligned(list(map(operand_of, arrays)), axis)
+    numbers, options, time = in_numbers("concatenate", operands)
+    node = node_for(Concatenate(axis), *(each.node(is_checked) for each in numbers))
+    parts = [each.meaning.axes[axis] for each in operands]
+    joined = LOST if any(parts) else None
+    if len(indexes := [each.index for each in parts if each and each.index is not None]) == len(parts):
+        index = indexes[0].append(indexes[1:])
+        is_whole = index.is_unique and all(each and each.source is None for each in parts)
+        joined = AxisLabels(index, None if is_whole else parts[0].whole)  # type: ignore[union-attr]
+    meaning = Meaning((*axes[:axis], joined, *axes[axis + 1 :]), options, time, is_declared)
+    return Expression(node, owner_of(arrays), meaning)
 
 
 def _stack(arrays: Any, axis: int = 0) -> Any:
@@ -124,6 +162,13 @@ def _column_stack(tup: Any) -> Any:
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+    if array.meaning:
+        if array.meaning.options is not None:
+            constant_values = conformed(constant_values, Meaning((), array.meaning.options), ())
+        padded = _pad(without_labels(array), pad_width, mode, constant_values=constant_values)
+        pairs = zip(array.meaning.axes, array.shape, padded.shape, strict=True)
+        axes = tuple(axis and (axis if before == after else LOST) for axis, before, after in pairs)
+        return Expression(padded.node, owner_of(array), array.meaning._replace(axes=axes))
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis_index(axis, array.ndim): width for axis, width in pad_width.items()}
         pad_width = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(array.ndim)]
@@ -155,7 +200,11 @@ def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any =
 
 
 def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
-    bins, values = node_of(x), node_of(1 if weights is None else weights)
+    (one, other), _, _, is_checked = aligned([operand_of(x), amounts_of(1 if weights is None else weights)])
+    options, time = one.meaning.options, other.meaning.time
+    if one.is_data and one.meaning.axes[:1] != (None,) and not is_plain(np.asarray(x)):
+        options, one = _factorized(one)
+    bins, values = one.node(is_checked), other.node(is_checked)
     if len(bins.shape) != 1 or bins.dtype == "f" or (weights is not None and values.shape != bins.shape):
         raise InputError(
             f"np.bincount takes a vector of whole numbers, and weights of the same shape, not {bins.shape} "
@@ -164,15 +213,35 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
     size = check_whole("minlength", minlength)
     if bins.is_constant and bins.size:
         size = max(size, int(bins.data.max()) + 1)
-    return expression(counted(bins, values, size), x, weights)
+    if options is None:
+        return Expression(counted(bins, values, size), owner_of(x, weights), Meaning((None,), None, time))
+    # The items that are in no list have one more position.
+    totals = counted(bins, values, max(size, len(options), int(range_of(bins)[1]) + 1))
+    totals = view(totals, operator.itemgetter(slice(len(options)))) if totals.size > len(options) else totals
+    return Expression(totals, owner_of(x, weights), Meaning((AxisLabels(options),), None, time))
+
+
+def _factorized(words: Operand) -> tuple[Any, Operand]:
+    import pandas as pd
+
+    positions, options = pd.factorize(words.value)
+    return pd.Index(options), words._replace(value=positions)
 
 
 def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
-    return expression(inverse(a.node), a)
+    options, (places,) = a.meaning and a.meaning.options, a.meaning.axes[:1] if a.meaning else [None]
+    meaning = Meaning((None if options is None else AxisLabels(options),), places and places.index)
+    return Expression(inverse(a.node), owner_of(a), meaning)
 
 
 def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
-    element, members = _wrapped(element), _wrapped(test_elements).ravel()
+    element = _wrapped(element)
+    if element.meaning and element.meaning.options is not None and not owner_of(test_elements):
+        test_elements = conformed(
+            np.ravel(list(test_elements)), Meaning((None,), element.meaning.options), (1,)
+        )
+        element = Expression(element.node, owner_of(element), element.meaning._replace(options=None))
+    members = without_labels(_wrapped(test_elements)).ravel()
     low, high = (
         range_of(element.node) if members.node.is_constant and element.dtype == np.int64 else (0, np.inf)
     )
@@ -276,7 +345,14 @@ def _rearranged(function: Any, array: Expression, rest: tuple[Any, ...], options
     with numpy_errors():
         if function in _SIZES:  # NumPy would take minutes over a huge one, even of empty elements.
             check_size([_SIZES[function](array, *rest, **options)])
-    return expression(view(array.node, lambda each: function(each, *rest, **options)), array)
+
+    def rearrange(each: np.ndarray) -> Any:
+        return function(each, *rest, **options)
+
+    node, meaning = view(array.node, rearrange), array.meaning
+    if meaning and function is not np.roll:  # As in pandas's shift, the labels stay where they are.
+        meaning = meaning._replace(axes=rearranged_axes(meaning.axes, array.shape, rearrange, node.shape))
+    return Expression(node, owner_of(array), meaning)
 
 
 def _repeated_size(a: Expression, repeats: Any, axis: int | None = None) -> int:
@@ -327,13 +403,13 @@ def call_ufunc(ufunc: np.ufunc, method: str, operands: tuple[Any, ...], options:
         return _outer(ufunc, *operands)
     if method == "__call__" and name == "matmul":
         return matmul(*operands)
-    nodes = list(map(node_of, operands))
     if method == "reduce" and name in _REDUCTIONS:
-        return expression(reduced(_REDUCTIONS[name], nodes[0], axis, keepdims), *operands)
+        return _reduction(_REDUCTIONS[name])(operands[0], axis, keepdims=keepdims)
     if method == "accumulate" and name in ACCUMULATING:
-        return expression(accumulated(name, nodes[0], axis or 0), *operands)
+        value, meaning = amounts_of(operands[0])
+        return Expression(accumulated(name, value, axis or 0), owner_of(operands), meaning)
     if name in _LOGICAL:
-        name, nodes = _LOGICAL[name], [cast(node, "b") for node in nodes]
+        name, operands = _LOGICAL[name], tuple(_wrapped(each).astype(bool) for each in operands)
     if method != "__call__" or name not in UFUNCS:
         raise _unsupported(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
-    return expression(elementwise(name, *nodes), *operands)
+    return combined(name, *operands)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from metanneal.errors import InputError
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for, numpy_errors
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.elementwise import cast

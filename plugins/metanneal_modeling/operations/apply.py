@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 from metanneal.parts import function_kernel
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.operations.view import reshaped, view

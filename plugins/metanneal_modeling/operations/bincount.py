@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for
 from metanneal_modeling.expressions.data import constant
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node, describe_range, range_of
 from metanneal_modeling.expressions.operation import Bounds, Operation
 from metanneal_modeling.operations.elementwise import broadcast_shape, cast

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputTypeError
+from metanneal_modeling.expressions.agreement import Axes, Labels, check_read_by_position
 from metanneal_modeling.expressions.building import ModelIndexError, node_for, numpy_errors, without_elements
 from metanneal_modeling.expressions.data import check_is_plain, pandas_axes
-from metanneal_modeling.expressions.labels import Axes, Labels, check_read_by_position
 from metanneal_modeling.expressions.nodes import Node, check_size, describe_range, range_of
 from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.keys import Slot, axes_after_indices, dynamic_axes, filled_key, first_axes

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal_modeling.expressions.labels import Axes, Labels
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.nodes import Axis, Leaf, Node
 from metanneal_modeling.expressions.operation import CONTINUOUS, Bounds
 from metanneal_modeling.program.lowering import Lowering

@@ -6,9 +6,9 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for, numpy_errors, without_elements
 from metanneal_modeling.expressions.conditions import Amount, Condition
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node, bounds_of
 from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.program.lowering import Lowering

@@ -9,6 +9,8 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import Space, as_state
+from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.plans import Plan, plans_of
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import new_memory
 from metanneal_modeling.program.program import Program
@@ -37,6 +39,7 @@ class ModelSpace(Space):
     """Each cell's pinned value, or NaN."""
     given_start: np.ndarray
     """Each cell's starting value, or NaN."""
+    objective: Node
     neighbours: Mapping[int, np.ndarray]
     """By the number of a permutation variable."""
     program: Program
@@ -76,7 +79,7 @@ class ModelSpace(Space):
         return state
 
     def decode(self, state: np.ndarray) -> Any:
-        values = {variable.name: variable.answer_in(state) for variable in self.variables}
+        values = {variable.name: plans_of(variable).shown(Plan(state)) for variable in self.variables}
         return self.answer(values) if self.answer else values
 
     def drawing(self) -> Callable[[Any, np.ndarray], None] | None:

@@ -13,6 +13,7 @@ from metanneal_modeling.kinds.arrays.elements import Assign, Eject, Swap, SwapRe
 from metanneal_modeling.kinds.arrays.grids import Fill, SwapLines, SwapStretches
 from metanneal_modeling.kinds.arrays.groups import Regroup, costs_of_options
 from metanneal_modeling.kinds.arrays.quantities import Extrapolate, Shift, Transfer
+from metanneal_modeling.labels.meaning import declared_index
 from metanneal_modeling.notation.expression import Expression
 from metanneal_modeling.variables import VariableKind
 
@@ -75,9 +76,11 @@ def bits(shape: Any) -> Bits:
     return Bits(shape=shape, low=0, high=1)
 
 
-def choices(shape: Any, options: int, allowed: Any = None) -> Choices:
+def choices(shape: Any, options: Any, allowed: Any = None) -> Choices:
     """An array of 0 to `options` - 1, in no order."""
-    return Choices(shape=shape, low=0, high=check_whole("options", options, 1, 2**52) - 1, allowed=allowed)
+    labels = declared_index("options", options, takes_words=True)
+    count = check_whole("options", options if labels is None else len(labels), 1, 2**52)
+    return Choices(shape=shape, low=0, high=count - 1, allowed=allowed, options=labels)
 
 
 def integers(shape: Any, low: Any, high: Any) -> Integers:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from metanneal.errors import InputError, InputTypeError
+from metanneal_modeling.expressions.agreement import Labels
 from metanneal_modeling.expressions.building import node_for
 from metanneal_modeling.expressions.data import constant, labels_only, numbers_in
-from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import DTYPES, Node
 from metanneal_modeling.expressions.operation import Bounds
 from metanneal_modeling.expressions.tables import square_table

@@ -9,18 +9,21 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal.parts import check_whole
+from metanneal_modeling.expressions.agreement import Labels
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.data import labels_only, numbers_in
-from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, check_size
 from metanneal_modeling.kinds.lists.drawing import draw_routes
 from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.naming import Naming
+from metanneal_modeling.kinds.lists.plans import ListPlans
 from metanneal_modeling.kinds.lists.search.guide import Guide, guide_for
 from metanneal_modeling.kinds.lists.search.moves import ExchangeTails, Relocate, ReverseItems, SwapItems
 from metanneal_modeling.kinds.lists.search.reload_moves import MoveReload, MoveTrip
 from metanneal_modeling.kinds.lists.search.ruin_recreate import ReinsertItems, RuinRecreate
 from metanneal_modeling.kinds.lists.search.workspace import Workspace
 from metanneal_modeling.kinds.lists.variable import NOWHERE, ListsVariable, whole_numbers
+from metanneal_modeling.labels.meaning import declared_index, is_pandas
 from metanneal_modeling.notation.expression import Expression, owner_of
 from metanneal_modeling.values import repeated
 
@@ -28,6 +31,10 @@ from metanneal_modeling.values import repeated
 @attrs.frozen(eq=False, kw_only=True)
 class ListsKind(ListsVariable):
     labels_of_points: Node
+    given_points: Any = None
+    """A DataFrame, which may also have depots that are named later."""
+
+    plans_type = ListPlans
 
     def default_moves(self) -> Sequence[Any]:
         return (
@@ -49,19 +56,41 @@ class ListsKind(ListsVariable):
         handle.model = model
 
     def guide(self, handle: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
-        return guide_for(handle, cost, conditions)
+        return guide_for(handle.numbered, cost, conditions)
 
     def workspace(self, state: np.ndarray, guide: Guide) -> Workspace:
         return guide.workspace(state)
 
     def drawing(self, handle: Lists) -> Callable[[Any, np.ndarray], None] | None:
-        return None if self.points is None else functools.partial(draw_routes, self, handle.depots)
+        points, places = self.points, handle.naming.places
+        if self.given_points is not None:
+            points = self.given_points.reindex(places).to_numpy(float)
+        return (
+            None
+            if points is None
+            else functools.partial(draw_routes, self, points, places, handle.numbered.depots)
+        )
 
 
 def lists(
-    items: Any, count: int, optional: bool = False, points: Any = None, reloads: Any = None
+    items: Any, count: Any, optional: bool = False, points: Any = None, reloads: Any = None
 ) -> ListsKind:
     """The whole numbers `items`, divided among `count` ordered lists."""
+    item_labels, list_labels = (
+        declared_index("items", items) if not is_pandas(items) else None,
+        declared_index("lists", count),
+    )
+    count, given_points = count if list_labels is None else len(list_labels), None
+    naming = Naming(item_labels, list_labels, [], count)
+    if item_labels is not None:
+        items, reloads = (
+            range(len(items)),
+            None
+            if reloads is None
+            else naming.numbers_of("reload", list(reloads) if np.ndim(reloads) else reloads),
+        )
+        given_points = points if is_pandas(points) else None
+        points = None if points is None else naming.by_place(points, 0)[0].node.data
     items = np.sort(whole_numbers("items", items))
     if len(twice := repeated(items)):
         raise InputError(f"items has {twice[0]} twice. Give each visit a number of its own.")
@@ -91,4 +120,8 @@ def lists(
         is_optional=bool(optional),
         points=places,
         labels_of_points=labels_only(points),
+        given_points=given_points,
+        item_labels=item_labels,
+        list_labels=list_labels,
+        reload_labels=tuple(naming.others),
     )

@@ -1,140 +1,88 @@
-"""`Lists`: what `m.lists` returns, and the expressions that it offers."""
+"""`Lists`: what `m.lists` returns. It takes and gives labels and times, and leaves the rest to `NumberedLists`."""
 
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
+import attrs
 import numpy as np
 
-from metanneal.errors import InputError, InputTypeError
-from metanneal.parts import check_whole
-from metanneal_modeling.expressions.building import common_dtype, node_for
-from metanneal_modeling.expressions.data import labels_only
-from metanneal_modeling.expressions.labels import Labels
-from metanneal_modeling.expressions.nodes import Node, range_of
-from metanneal_modeling.kinds.lists.cells import Cells
-from metanneal_modeling.kinds.lists.operations import timetable
-from metanneal_modeling.kinds.lists.operations.application import Application
-from metanneal_modeling.kinds.lists.operations.hours import checked_breaks, checked_hours
-from metanneal_modeling.kinds.lists.operations.legs import Legs, Places
-from metanneal_modeling.kinds.lists.operations.peak import Peak
-from metanneal_modeling.kinds.lists.operations.times import Clock, Times
-from metanneal_modeling.kinds.lists.variable import ListsVariable, whole_numbers
-from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
-from metanneal_modeling.operations.elementwise import cast
-
-_LARGEST_WHOLE_LOAD = 2.0**62
+from metanneal.errors import InputTypeError
+from metanneal_modeling.expressions.agreement import Labels
+from metanneal_modeling.kinds.lists.naming import Naming
+from metanneal_modeling.kinds.lists.numbered import NumberedLists
+from metanneal_modeling.kinds.lists.operations.times import Clock
+from metanneal_modeling.kinds.lists.variable import ListsVariable
+from metanneal_modeling.labels import times
+from metanneal_modeling.labels.alignment import is_plain, operand_of, order_for
+from metanneal_modeling.labels.meaning import AxisLabels, Meaning, Time, is_pandas
+from metanneal_modeling.labels.values import as_minutes
+from metanneal_modeling.notation.expression import Expression, amounts_of, owner_of
+from metanneal_modeling.plans import plans_of
 
 
 class Lists:
-    """Items divided among ordered lists. `solution[lists]` gives one array for each list."""
+    """Items divided among ordered lists. `solution[lists]` gives the stops of each."""
 
     def __init__(self, variable: ListsVariable, owner: object, labels: Labels) -> None:
-        self.variable, self._owner, self._labels = variable, owner, labels
-        self._cells = Cells(variable, owner, labels)
+        self.variable, self._owner, self.numbered = variable, owner, NumberedLists(variable, owner, labels)
+        self.naming = Naming(
+            variable.item_labels, variable.list_labels, variable.reload_labels, variable.count
+        )
         self.model: Any = None
-        # What has been asked for, from which the moves learn the model's structure.
-        self.lengths: dict[Node, Any] = {}
-        """The legs that each adds up."""
-        self.sums: dict[Node, np.ndarray] = {}
-        """The values that each adds up, if they are constant."""
-        self.scans: list[Any] = []
-        self.peaks: list[Any] = []
-        self.clocks: list[Any] = []
-        self.beginnings: dict[int, np.ndarray] = {}
+        self.clock: Clock | None = None
+        """The first."""
 
-    @functools.cached_property
+    @property
     def sizes(self) -> Expression:
         """The number of items in each list."""
-        return self.sum(np.ones(self.variable.numbers, np.int64))
+        return self.naming.of_lists(self.numbered.sizes)
 
-    @functools.cached_property
+    @property
     def owner(self) -> Expression:
-        """Indexed by item: the number of its list. A number that is in no list has the owner `count`."""
-        owners = self._cells.of_items(self._cells.owners)
-        self._labels.name_values(owners.node, self._cells.list_axis)
-        return owners
+        """Indexed by item: its list. A number that is in no list has the owner `count`."""
+        return self.naming.of_items(self.numbered.owner, self.naming.lists)
 
-    @functools.cached_property
+    @property
     def position(self) -> Expression:
         """Indexed by item: its place in its list, from 0, where reloads count. A number in no list has -1."""
-        return self._cells.of_items(self._cells.positions())
+        return self.naming.of_items(self.numbered.position)
 
-    @functools.cached_property
+    @property
     def present(self) -> Expression:
         """Indexed by item: whether it is in a list."""
-        numbers = self.variable.numbers
-        return self._cells.by_item(self._cells.links[:numbers] != np.arange(numbers))
+        return self.naming.of_items(self.numbered.present)
 
     def sum(self, values: Any) -> Expression:
         """For each list, the sum over its items of `values`, which is indexed by item and may be an expression."""
-        variable, node = self.variable, node_of(values)
-        if len(node.shape) != 1 or node.size < variable.numbers:
-            raise InputError(
-                f"sum takes one value for each number up to {variable.numbers - 1}, not the shape {node.shape}. "
-                "Give depots an entry too, and call it once for each kind of value."
-            )
-        self._labels.name_axes(node, self._cells.item_axis, indexed_by=variable.items)
-        weights: Any = expression(node, self, values)[variable.items]
-        if variable.is_optional:
-            present = self.present[variable.items]
-            weights = np.where(present, weights, np.zeros((), weights.dtype))
-        total = self._cells.added_by_list(variable.items, weights)
-        if node.is_constant:
-            self.sums[total.node] = node.data[: variable.numbers]
-        return total
+        values, time = self._of_items_alone().by_place(values, 0)
+        return self.naming.of_lists(self.numbered.sum(values), None, time)
 
     def peak(self, deliveries: Any, pickups: Any = None) -> Expression:
         """For each list, the greatest load on board. Each trip sets out with its deliveries and brings its pick-ups.
 
         Both are indexed by item, and may be expressions. With a column for each capacity, the result has one too.
         """
-        variable, given = self.variable, [node_of(deliveries), node_of(0 if pickups is None else pickups)]
-        shapes = {each.shape for each in given} - {()}
-        shape = min(shapes, default=(variable.numbers,))
-        if len(shapes) > 1 or len(shape) > 2 or shape[0] < variable.numbers or 0 in shape:
-            raise InputError(
-                f"deliveries and pickups have one row for each number up to {variable.numbers - 1}, and the same "
-                f"columns if any, not the shapes {given[0].shape} and {given[1].shape}. Give depots an entry too."
-            )
-        is_item = np.isin(np.arange(variable.numbers), variable.items)[:, None]
-        tables = []
-        for node in given:
-            self._labels.name_axes(
-                node, self._cells.item_axis, *[None] * len(shape[1:]), indexed_by=variable.items
-            )
-            table: Any = np.broadcast_to(expression(node, self, deliveries, pickups), shape)
-            tables.append(node_of(np.where(is_item, table.reshape(shape[0], -1)[: variable.numbers], 0)))
-        ranges = [range_of(each) for each in tables]
-        least = ranges[0][0]
-        if given[0].is_constant and least < 0:
-            raise InputError(
-                f"deliveries has {least:g}. Give what is collected as pickups, where a negative amount is unloaded."
-            )
-        if pickups is None and not variable.has_reloads and len(shape) == 1 and least >= 0:
-            return self.sum(expression(tables[0], self)[:, 0])
-        is_large = np.abs(ranges).max() * variable.numbers > _LARGEST_WHOLE_LOAD
-        loads = (cast(each, "f" if is_large else common_dtype(tables)) for each in tables)
-        self.peaks.append(node_for(Peak(), *self._cells.of_whole_lists, *loads))
-        self._labels.name_axes(self.peaks[-1], self._cells.list_axis, None)
-        return expression(self.peaks[-1], self)[(slice(None), 0) if len(shape) == 1 else ...]
+        tables = [each for each in (deliveries, pickups) if is_pandas(each) and each.ndim == 2]
+        if len(tables) == 2:
+            order = order_for(AxisLabels(deliveries.columns), AxisLabels(pickups.columns), False)
+            pickups = pickups if order is None else pickups.iloc[:, order]
+        loads = (self._of_items_alone().by_place(each, 0)[0] for each in (deliveries, pickups))
+        peak = self.naming.of_lists(self.numbered.peak(*loads))
+        if tables and (self.naming.items is not None or peak.meaning):
+            rows = peak.meaning.axes[0] if peak.meaning else None
+            peak = Expression(peak.node, self._owner, Meaning((rows, AxisLabels(tables[0].columns))))
+        return peak
 
     def length(self, distance: Any, depot: Any = None, end: Any = None, *, profile: Any = None) -> Expression:
         """For each list, the sum of `distance[a, b]` over its legs, from `depot` and back to it, or on to `end`.
 
-        Each is one number, or one for each list. Without them a list is an open path. An empty list has length 0.
+        Each is one place, or one for each list. Without them a list is an open path. An empty list has length 0.
         With several matrices, `profile` gives each list's.
         """
-        cells, has_reloads = self._cells, self.variable.has_reloads
-        places = cells.places(depot, end)
-        tables, profiles = cells.tables("distance", distance, profile, places)
-        inputs = [cells.links.node] + [cells.reloads.node] * has_reloads
-        if len(tables) > 1:
-            inputs.append(node_of(expression(node_of(np.pad(profiles, (0, 2))))[cells.owners]))
-        legs = node_for(Legs(tables, places, profiles, has_reloads), *inputs)
-        total = cells.added_by_list(slice(None), expression(legs, self))
-        self.lengths[total.node] = legs
-        return total
+        depots = self.naming.numbers_of("depot", depot), self.naming.numbers_of("end", end)
+        distance, profile, time = self.naming.matrices(distance, profile)
+        return self.naming.of_lists(self.numbered.length(distance, *depots, profile), None, time)
 
     def times(
         self,
@@ -157,33 +105,52 @@ class Lists:
         """
         if depot is None:
             raise InputTypeError(
-                "times needs a depot. For an open path, add a number that is 0 away from all."
+                "times needs a depot. For an open path, add a place that is 0 away from all."
             )
-        variable, cells = self.variable, self._cells
-        places, (breaks, order) = cells.places(depot, end), checked_breaks(breaks, variable.count)
-        given = {
-            "earliest": earliest,
-            "latest": latest,
-            "service": service,
-            "release": 0 if release is None else release,
-        }
-        for each in given.values():
-            self._labels.name_axes(labels_only(each), cells.item_axis, indexed_by=variable.items)
-        hours = checked_hours(
-            variable, *cells.tables("travel", travel, profile, places), places, given, breaks
+        naming, given = (
+            self.naming,
+            {"earliest": earliest, "latest": latest, "service": service, "release": release},
         )
-        self.clocks.append(node_for(Times(hours), *cells.of_whole_lists))
-        rows, heads = expression(self.clocks[-1], self), np.arange(variable.numbers, variable.linked)
-        self.model.require(cells.greatest_by_place(rows[timetable.LATE], hours.ends) <= 0, name="windows")
-        if order.size:
-            self.model.require(cells.of_lists(rows[timetable.LATE_FOR_BREAKS]) <= 0, name="breaks")
-        starts = rows[timetable.BREAKS + order, heads[:, None]]
-        self._labels.name_axes(starts.node, cells.list_axis, None)
-        return Clock(
-            *(cells.of_items(rows[row]) for row in (timetable.START, timetable.WAITING)),
-            *(cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)),
-            starts,
+        depots = naming.numbers_of("depot", depot), naming.numbers_of("end", end)
+        travel, profile, duration = naming.matrices(travel, profile)
+        columns = (
+            list(np.moveaxis(np.asarray(breaks, object), -1, 0))
+            if np.size(breaks) > 1 and not is_plain(breaks)
+            else []
         )
+        first = times.first_moment(
+            [
+                np.asarray(each)
+                for each in (*given.values(), *columns)
+                if not is_plain(each) and not hasattr(each, "node")
+            ]
+        )
+        origin = first and first.normalize()
+        kinds = {"travel": duration} | dict.fromkeys(["breaks"] * bool(np.size(breaks) > 1), None)
+        for name, values in given.items():
+            given[name], kinds[name] = naming.by_place(values, np.inf if name == "latest" else 0, origin)
+        if columns and times.kind_of(columns[-1]):
+            breaks = np.stack([times.minutes_in(each, origin) for each in columns], axis=-1)
+            kinds["breaks"] = times.DURATION
+        times.check_one_unit(kinds, given | {"travel": travel, "breaks": breaks})
+        clock, rules = self.numbered.times(travel, *depots, given, breaks, profile, naming.places)
+        self.model.require(naming.along(naming.places, rules[0]), name="windows")
+        if len(rules) > 1:
+            self.model.require(naming.of_lists(rules[1]), name="breaks")
+        duration = times.DURATION if any(kinds.values()) else None
+        moment = duration and Time(origin)
+        clock = attrs.evolve(
+            clock,
+            start=naming.of_items(clock.start, None, moment),
+            waiting=naming.of_items(clock.waiting, None, duration),
+            duration=naming.of_lists(clock.duration, None, duration),
+            **{
+                name: naming.of_lists(getattr(clock, name), None, moment)
+                for name in ("leave", "back", "breaks")
+            },
+        )
+        self.clock = self.clock or clock
+        return clock
 
     def scan(self, step: Callable[..., Any], start: Any, depot: Any, end: Any = None) -> tuple[Any, Any]:
         """Carry a value along each list: `step(value, a, b)` gives its next value on the leg from a to b.
@@ -196,50 +163,39 @@ class Lists:
             raise InputTypeError(f"scan takes a function step(value, a, b) first, not {step!r:.60}.")
         if depot is None:
             raise InputTypeError("scan needs a depot, which is the `a` of each list's first leg.")
-        owner_of(self, start)
-        node, at_items, on_return = self._cells.scan(step, start, self._cells.places(depot, end))
-        self.scans.append(node)
+        naming = self.naming
+        depots = naming.numbers_of("depot", depot), naming.numbers_of("end", end)
+        starts = [self._for_each_list(each) for each in (start if isinstance(start, tuple) else [start])]
+        meanings = [Meaning((), None, time) for _, time in starts]
+        wrapped = functools.partial(
+            _step_with_labels, step, Meaning((), naming.places, has_own_order=False), meanings
+        )
+        plain = tuple(each for each, _ in starts)
+        results = self.numbered.scan(wrapped, plain if isinstance(start, tuple) else plain[0], *depots)
+        if not isinstance(results[0], tuple):
+            return naming.of_items(results[0], *meanings[0][1:3]), naming.of_lists(
+                results[1], *meanings[0][1:3]
+            )
+        at_items, on_return = (
+            tuple(label(each, *meaning[1:3]) for each, meaning in zip(values, meanings, strict=True))
+            for label, values in zip((naming.of_items, naming.of_lists), results, strict=True)
+        )
         return at_items, on_return
 
-    @property
-    def depots(self) -> Places:
-        """Those of the first length, scan or times."""
-        known = [each.op.places for each in (*self.lengths.values(), *self.scans)]
-        known += [self._cells.places(each.op.hours.depots, each.op.hours.ends) for each in self.clocks]
-        return known[0] if known else self._cells.places(None, None)
-
     def applied(self, function: Callable[[np.ndarray], Any]) -> Expression:
-        return expression(
-            node_for(Application(function, self.variable.numbers), *self._cells.of_whole_lists), self
-        )
+        return self.naming.of_lists(self.numbered.applied(function))
 
     def pinned(self, beginnings: Any) -> tuple[Expression, np.ndarray]:
         """The cells that make lists begin with these stops, and their values."""
-        variable, pins = self.variable, dict(self.beginnings)
+        plans: Any = plans_of(self.variable)
         if not np.iterable(beginnings):
             raise InputTypeError(
-                f"m.fix takes a dict from lists' numbers to their first stops, not {beginnings!r:.60}."
+                f"m.fix takes a dict from lists to their first stops, not {beginnings!r:.60}."
             )
-        for key, given in beginnings.items() if isinstance(beginnings, Mapping) else enumerate(beginnings):
-            if (number := check_whole("The number of a list", key, 0)) >= variable.count:
-                raise InputError(
-                    f"m.fix names the list {number}, but they go from 0 to {variable.count - 1:,}."
-                )
-            shorter, pins[number] = sorted(
-                [pins.get(number, []), whole_numbers("Each list in m.fix", given)], key=len
-            )
-            if not np.array_equal(shorter, pins[number][: len(shorter)]):
-                raise InputError(
-                    f"List {number} is pinned to two beginnings. Build the model again to change it."
-                )
-        variable.check_stops("m.fix", pins.values(), may_go_on=True)
-        self.beginnings, cells = pins, []
-        for number, stops in pins.items():
-            items = stops[~np.isin(stops, variable.reloads)]
-            cells += [variable.numbers + number, *items][:-1]
-            cells += [variable.linked + each for each in items if each != stops[-1] and variable.has_reloads]
-        values = variable.cells_of([pins.get(number, variable.items[:0]) for number in range(variable.count)])
-        return self._cells.all[np.array(cells, np.int64)], values[np.array(cells, np.int64)]
+        is_keyed = isinstance(beginnings, Mapping) or is_pandas(beginnings)
+        return self.numbered.pinned(
+            plans.numbered(beginnings if is_keyed else dict(enumerate(beginnings)), is_keyed)
+        )
 
     def __repr__(self) -> str:
         return f"<{self.variable.name}: {self.variable.description()}; solution[...] gives their values>"
@@ -251,3 +207,39 @@ class Lists:
         )
 
     __getitem__ = __array__
+
+    def _of_items_alone(self) -> Naming:
+        return Naming(self.naming.items, None, [], self.naming.count)
+
+    def _for_each_list(self, start: Any) -> tuple[Any, Time | None]:
+        if is_plain(start) or (is_pandas(start) and self.naming.lists is None and is_plain(start.to_numpy())):
+            return start, None
+        operand = amounts_of(self.naming.for_each_list(start))
+        if self.naming.lists is not None and any(operand.meaning.axes):
+            target = AxisLabels(self.naming.lists)
+            order = order_for(target, operand.meaning.axes[0], operand.is_data)  # type: ignore[arg-type]
+            operand = operand if order is None else operand.taken(0, order, target)
+        return Expression(operand.node(), owner_of(start)), operand.meaning.time
+
+
+def _step_with_labels(
+    step: Callable[..., Any], of_places: Meaning, meanings: list[Meaning], value: Any, *places: Any
+) -> Any:
+    """It notes in `meanings` what the step's results stand for."""
+    given = value if isinstance(value, tuple) else [value]
+    values = [
+        Expression(each.node, owner_of(each), meaning) for each, meaning in zip(given, meanings, strict=False)
+    ]
+    argument = tuple(values) if isinstance(value, tuple) else values[0]
+    returned = step(argument, *(Expression(each.node, owner_of(each), of_places) for each in places))
+    if returned is argument:
+        return value
+    results = list(returned) if isinstance(returned, tuple | list) else [returned]
+    for at, result in enumerate(results[: len(meanings)]):
+        if getattr(result, "meaning", None):
+            time = meanings[at].time or result.meaning.time
+            results[at] = Expression(
+                as_minutes(operand_of(result), time and time.origin).value, owner_of(result)
+            )
+            meanings[at] = result.meaning._replace(axes=(), time=time)
+    return tuple(results) if isinstance(returned, tuple | list) else results[0]

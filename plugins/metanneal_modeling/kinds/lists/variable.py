@@ -60,6 +60,9 @@ class ListsVariable(VariableKind):
     is_optional: bool
     points: np.ndarray | None
     """For drawing."""
+    item_labels: Any = None
+    list_labels: Any = None
+    reload_labels: Any = ()
 
     @property
     def noun(self) -> str:
@@ -115,10 +118,6 @@ class ListsVariable(VariableKind):
             )
         if len(twice := repeated(np.concatenate(listed))):
             raise InputError(f"{what} has the item {twice[0]} twice. Each is in one list only.")
-
-    def cells_from(self, earlier: VariableKind, state: np.ndarray) -> np.ndarray:
-        """The same cells can stand for other items and another number of lists."""
-        return self.cells_for(earlier.answer_in(state))
 
     def description(self) -> str:
         items = "optional items" if self.is_optional else "items"

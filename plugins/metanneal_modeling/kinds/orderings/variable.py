@@ -8,12 +8,24 @@ import numpy as np
 
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.nodes import MAX_TERMS
+from metanneal_modeling.labels.meaning import declared_index, is_index
+from metanneal_modeling.plans import Plans, Record, places_of
 from metanneal_modeling.variables import VariableKind
+
+
+class _OrderingPlans(Plans):
+    def place(self, state: np.ndarray, record: Record, guide: Any) -> None:
+        """The members that remain keep their order, and new ones come last."""
+        values, cells = np.ravel(record["values"]).astype(int), state[self.variable.cells]
+        size = int(self.variable.high) + 1
+        kept = places_of(record["options"], values.max(initial=0) + 1, self.meaning.options, size)[values]
+        cells[:] = list(dict.fromkeys([*kept[kept >= 0].tolist(), *cells.astype(int).tolist()]))[: len(cells)]
 
 
 @attrs.frozen(eq=False, kw_only=True)
 class Ordering(VariableKind):
     is_distinct = True
+    plans_type = _OrderingPlans
 
     def random_values(self, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(int(self.high) + 1, self.size, replace=False)
@@ -45,13 +57,19 @@ class Subset(Ordering):
     pass
 
 
-def permutation(size: int) -> Permutation:
-    """An ordering of `range(size)`."""
-    size = check_whole("size", size, 1, MAX_TERMS)
-    return Permutation(shape=size, low=0, high=size - 1)
+def _size_and_labels(size: Any) -> tuple[int, Any]:
+    labels = declared_index("an ordering", size, takes_words=True)
+    return check_whole("size", size if labels is None else len(labels), 1, MAX_TERMS), labels
 
 
-def subset(size: int, count: int) -> Subset:
-    """`count` different members of `range(size)`."""
-    size = check_whole("size", size, 1, MAX_TERMS)
-    return Subset(shape=check_whole("count", count, 0, size), low=0, high=size - 1)
+def permutation(size: Any) -> Permutation:
+    """An ordering of `range(size)`, or of the labels in an index."""
+    size, labels = _size_and_labels(size)
+    return Permutation(shape=size, low=0, high=size - 1, options=labels)
+
+
+def subset(size: Any, count: Any) -> Subset:
+    """`count` different members of `range(size)`, or of the labels in an index."""
+    size, labels = _size_and_labels(size)
+    check_whole("count", len(count) if is_index(count) else count, 0, size)
+    return Subset(shape=count, low=0, high=size - 1, options=labels)

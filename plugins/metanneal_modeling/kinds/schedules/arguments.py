@@ -1,6 +1,7 @@
 """Checks the arguments of `m.schedule`, and makes the variable of them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from metanneal_modeling.expressions.nodes import Node, check_size, range_of
 from metanneal_modeling.kinds.schedules.calendars import FROM, TO, checked_calendars
 from metanneal_modeling.kinds.schedules.decoder import UNPINNED
 from metanneal_modeling.kinds.schedules.lags import check_lags_agree, checked_lags
+from metanneal_modeling.kinds.schedules.naming import Names, in_numbers
 from metanneal_modeling.kinds.schedules.precedences import checked_precedences
 from metanneal_modeling.kinds.schedules.resources import Capacities, check_needs, checked_capacities
 from metanneal_modeling.kinds.schedules.setups import checked_setups
@@ -18,6 +20,7 @@ from metanneal_modeling.kinds.schedules.shop import Shop
 from metanneal_modeling.kinds.schedules.timing import Timing
 from metanneal_modeling.kinds.schedules.variable import Schedule
 from metanneal_modeling.kinds.schedules.waiting import LaterVariable, Waiting
+from metanneal_modeling.labels.meaning import text_of
 from metanneal_modeling.notation.expression import node_of, owner_of
 from metanneal_modeling.operations.elementwise import cast, elementwise
 from metanneal_modeling.operations.view import reshaped, view
@@ -41,6 +44,27 @@ def schedule(
     families: Any = None,
 ) -> Schedule:
     """The start times of tasks that take turns on machines, and share resources."""
+    plain, names = in_numbers(dict(locals()))
+    return _schedule(names, **plain)
+
+
+def _schedule(
+    names: Names,
+    durations: Any,
+    precedences: Any,
+    machines: Any,
+    release: Any,
+    setups: Any,
+    *,
+    needs: Any,
+    capacity: Any,
+    lags: Any,
+    max_lags: Any,
+    closed: Any,
+    pausable: Any,
+    present: Any,
+    families: Any,
+) -> Schedule:
     if owner_of(precedences, release, closed, pausable):
         raise InputTypeError(
             "precedences, release, closed and pausable must be constants. durations, machines, needs and present "
@@ -60,8 +84,10 @@ def schedule(
     given = node_of(machines if machines is not None else 0 if has_machines else np.arange(size))
     labels, machines = _numbered(given, shape)
     present, (needs, capacities) = _presence(present, shape), _resources(needs, capacity, size)
+    tasks = range(size) if names.tasks is None else list(map(text_of, names.tasks))
+    resources = range(needs.shape[1]) if names.resources is None else list(map(text_of, names.resources))
     releases = broadcast("release", 0 if release is None else release, shape)
-    arcs, calendars = checked_precedences(precedences, size), checked_calendars(closed, labels)
+    arcs, calendars = checked_precedences(precedences, tasks), checked_calendars(closed, labels)
     least, most = checked_lags(lags, max_lags, len(arcs.pairs))
     shop = Shop(
         precedences=arcs,
@@ -79,10 +105,12 @@ def schedule(
         is_sure=present.low > 0,
     )
     waiting = _waiting(shop, durations, needs)
-    check_needs(needs, capacities, shop.is_sure & (durations.low > 0))
+    check_needs(needs, capacities, shop.is_sure & (durations.low > 0), tasks, resources)
     spans = np.column_stack([durations.low, np.where(shop.pausable, math.inf, durations.high)])
-    check_lags_agree(arcs, least, most, spans, shop.is_sure)
-    _check_machines_open(shop, durations, machines, labels)
+    check_lags_agree(arcs, least, most, spans, shop.is_sure, tasks)
+    _check_machines_open(
+        shop, durations, machines, labels if names.machines is None else names.machines[labels], tasks
+    )
     is_real = "f" in (durations.dtype, releases.dtype.kind, shop.setups.tables.dtype.kind)
     is_real |= bool((np.concatenate([least, most[np.isfinite(most)], calendars.finite_times]) % 1).any())
     is_by_task = families is None and hasattr(setups, "shape") and len(setups.shape) == 2
@@ -100,6 +128,8 @@ def schedule(
         labels_by_task=[labels_only(each) for each in (release, pausable, families)],
         labels_by_resource=labels_only(by_resource if needs.shape[1] > 1 else None),
         labels_of_setups=labels_only(setups if is_by_task else None),
+        names=names,
+        meaning=names.meaning,
         owner=owner,
     )
 
@@ -151,7 +181,9 @@ def _waiting(shop: Shop, durations: Node, needs: Node) -> Waiting:
     return Waiting(*later, horizon, horizon, bool(may_lack_room), np.zeros(size, bool))
 
 
-def _check_machines_open(shop: Shop, durations: Node, machines: Node, labels: np.ndarray) -> None:
+def _check_machines_open(
+    shop: Shop, durations: Node, machines: Node, labels: Any, tasks: Sequence[Any]
+) -> None:
     if not shop.calendars.closed_count or not machines.is_constant:
         return
     is_shut = np.isinf(shop.calendars.periods[shop.calendars.firsts[1:] - 2, TO])[machines.data]
@@ -159,7 +191,7 @@ def _check_machines_open(shop: Shop, durations: Node, machines: Node, labels: np
         machine, work = machines.data[task], durations.low[task]
         if shop.calendars.first_span(machine, shop.release[task], work, shop.pausable[task])[0] == math.inf:
             raise InputError(
-                f"Task {task} takes {work:g}, but machine {labels[machine]} is never open for that long after its "
+                f"Task {tasks[task]} takes {work:g}, but machine {labels[machine]} is never open for that long after its "
                 "release. Open the machine for longer, or make the task pausable."
             )
 

@@ -5,19 +5,31 @@ from typing import Any
 import numpy as np
 
 from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.kinds.schedules.naming import Names
 from metanneal_modeling.kinds.schedules.shop import Shop
+from metanneal_modeling.labels.meaning import Time, text_of
+from metanneal_modeling.labels.times import times_from
 
-_MOST_LABELS = 40
+_MOST_LABELS, _MOST_NAMES, _MOST_MARKS = 40, 80, 7
 _MOST_RESOURCES = 12
 _HEIGHT_OF_A_LOAD = 0.2
 """As a share of the height of all machines."""
 
 
-def draw_gantt(tasks: Evaluator, shop: Shop, labels: np.ndarray, axes: Any, state: np.ndarray) -> None:
+def draw_gantt(
+    tasks: Evaluator,
+    shop: Shop,
+    labels: np.ndarray,
+    names: Names,
+    axes: Any,
+    state: np.ndarray,
+    given: Any = (),
+) -> None:
     """`tasks` gives their starts, ends, machines, presence and needs. The tasks of a job share a colour."""
     from matplotlib import colormaps
 
-    starts, ends, machines, present, needs = tasks(state)
+    starts, ends, machines, present, needs = tasks(state, given)
+    labels = labels if names.machines is None else names.machines[labels]
     colours, last = colormaps["tab20"](shop.precedences.jobs() % 20), max(ends.max(), 1e-9)
     shown = np.flatnonzero(present)
     owners, pieces = _working_times(shop, shown, starts, ends, machines)
@@ -36,20 +48,43 @@ def draw_gantt(tasks: Evaluator, shop: Shop, labels: np.ndarray, axes: Any, stat
             axes.broken_barh(
                 bars, (machine - 0.5, 1), facecolor="0.92", edgecolor="0.75", hatch="///", linewidth=0
             )
+    for task in shown if names.tasks is not None and len(shown) <= _MOST_NAMES else ():
+        middle, name = (starts[task] + ends[task]) / 2, text_of(names.tasks[task])
+        axes.text(
+            middle, machines[task], name, ha="center", va="center", rotation=90, fontsize=6, parse_math=False
+        )
     ticks = np.arange(0, len(labels), len(labels) // _MOST_LABELS + 1)
-    rows, names, height = (
+    rows, texts, height = (
         list(map(float, ticks)),
-        list(labels[ticks]),
+        list(map(text_of, labels[ticks])),
         max(1, _HEIGHT_OF_A_LOAD * len(labels)),
     )
     for resource in range(min(needs.shape[1], _MOST_RESOURCES)):
         floor = len(labels) - 0.5 + 1.2 * height * (resource + 1)
         most = _draw_load(axes, shop, resource, pieces, needs[owners, resource], floor, height, last)
         rows.append(floor - height / 2)
-        names.append(f"resource {resource}\n0 to {most:g}")
-    axes.set_yticks(rows, names)
+        name = f"resource {resource}" if names.resources is None else text_of(names.resources[resource])
+        texts.append(f"{name}\n0 to {most:g}")
+    axes.set_yticks(rows, texts, parse_math=False)
+    if names.time:
+        marks = _hour_marks(last, names.time)
+        axes.set_xticks(marks, [_clock_text(each) for each in times_from(marks, names.time)], fontsize=8)
     axes.set(xlabel="time", ylabel="machine" if shop.has_machines else "tasks")
     axes.invert_yaxis()
+
+
+def _hour_marks(last: float, time: Time) -> np.ndarray:
+    """Round times, in minutes from the origin."""
+    spacing = next((each for each in (1, 5, 15, 60, 180, 360, 720) if each * _MOST_MARKS >= last), None)
+    spacing = spacing or 1440 * int(np.ceil(last / 1440 / _MOST_MARKS))
+    past_midnight = 0 if time.origin is None else 60 * time.origin.hour + time.origin.minute
+    return np.arange(-past_midnight % min(spacing, 1440), last + 1, spacing)
+
+
+def _clock_text(time: Any) -> str:
+    return (
+        time.strftime("%d %b\n%H:%M") if hasattr(time, "strftime") else str(time).removeprefix("0 days ")[:-3]
+    )
 
 
 def _working_times(

@@ -1,6 +1,7 @@
 """The least and the most time from the end of a task to the start of a later one."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,12 @@ def checked_lags(lags: Any, max_lags: Any, count: int) -> tuple[np.ndarray, np.n
 
 
 def check_lags_agree(
-    precedences: Precedences, lags: np.ndarray, max_lags: np.ndarray, spans: np.ndarray, is_sure: np.ndarray
+    precedences: Precedences,
+    lags: np.ndarray,
+    max_lags: np.ndarray,
+    spans: np.ndarray,
+    is_sure: np.ndarray,
+    names: Sequence[Any],
 ) -> None:
     """Refuse a cycle of positive length among starts and ends, which Bellman and Ford's method finds.
 
@@ -69,7 +75,7 @@ def check_lags_agree(
             if times[source] + length > times[target] * (1 + _ROUNDING) + _ROUNDING:
                 times[target], causes[target], is_settled = times[source] + length, source, False
         if cycle := _cycle_in(causes):
-            tasks = sorted(set(order[np.array(cycle) // 2].tolist()))
+            tasks = [names[each] for each in np.unique(order[np.array(cycle) // 2])]
             named = ", ".join(map(str, tasks[:_NAMED_TASKS])) + ", ..." * (len(tasks) > _NAMED_TASKS)
             raise InputError(
                 f"The lags, max_lags and durations of the tasks {named} contradict each other. "

@@ -1,6 +1,7 @@
 """Which tasks must end before which others start."""
 
 import heapq
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,8 +51,8 @@ class Precedences(NamedTuple):
         return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def checked_precedences(given: Any, size: int) -> Precedences:
-    pairs = numbers_in([] if given is None else given)
+def checked_precedences(given: Any, names: Sequence[Any]) -> Precedences:
+    pairs, size = numbers_in([] if given is None else given), len(names)
     pairs = pairs if pairs.size else np.zeros((0, 2), np.int64)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind != "i":
         raise InputError(
@@ -67,7 +68,7 @@ def checked_precedences(given: Any, size: int) -> Precedences:
     is_blocked = np.ones(size, bool)
     is_blocked[precedences.order_by(np.zeros(size))] = False
     if is_blocked.any():
-        cycle = _cycle_among(is_blocked, precedences.predecessors)
+        cycle = [names[each] for each in _cycle_among(is_blocked, precedences.predecessors)]
         shown = cycle if len(cycle) <= _NAMED_TASKS else [*cycle[:_NAMED_TASKS], "..."]
         named = " before ".join(map(str, [*shown, cycle[0]]))
         raise InputError(f"The precedences form a cycle: task {named}. Remove one of these.")

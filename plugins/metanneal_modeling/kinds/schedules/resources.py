@@ -1,6 +1,7 @@
 """Shared resources: their capacities, and the profile of what is still free while tasks are placed."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,21 +49,23 @@ def checked_capacities(capacity: Any, count: int, is_one_row: bool) -> Capacitie
     return Capacities(times.astype(float), levels.reshape(count, len(times)).T)
 
 
-def check_needs(needs: Node, capacities: Capacities, must_run: np.ndarray) -> None:
+def check_needs(
+    needs: Node, capacities: Capacities, must_run: np.ndarray, tasks: Sequence[Any], resources: Sequence[Any]
+) -> None:
     if (is_wrong := ~(needs.low >= 0)).any():
         task, resource = np.argwhere(is_wrong)[0]
         raise InputError(
-            f"Task {task} can need {needs.low[task, resource]:g} of resource {resource}, but needs must not be "
-            "negative. Limit an expression with np.clip."
+            f"Task {tasks[task]} can need {needs.low[task, resource]:g} of resource {resources[resource]}, but needs "
+            "must not be negative. Limit an expression with np.clip."
         )
     most = capacities.levels.max(axis=0)
     if (is_wrong := (needs.low > most * (1 + 1 / _REAL_UNITS)) & must_run[:, None]).any():
         task, resource = np.argwhere(is_wrong)[0]
         others = np.flatnonzero(is_wrong.any(axis=1))[1:]
         raise InputError(
-            f"Task {task} needs {needs.low[task, resource]:g} of resource {resource}, whose capacity is at most "
-            f"{most[resource]:g}. Lower the need, or raise the capacity."
-            + f" Too much is also needed by the tasks {others[:20].tolist()}."
+            f"Task {tasks[task]} needs {needs.low[task, resource]:g} of resource {resources[resource]}, whose capacity "
+            f"is at most {most[resource]:g}. Lower the need, or raise the capacity."
+            + f" Too much is also needed by the tasks {[tasks[each] for each in others[:20]]}."
             * bool(len(others))
         )
 

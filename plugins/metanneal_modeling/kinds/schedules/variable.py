@@ -9,20 +9,22 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal_modeling.analysis.monotonicity import may_gain_by_rising
 from metanneal_modeling.analysis.structure import minimises_a_maximum
+from metanneal_modeling.expressions.agreement import Labels
 from metanneal_modeling.expressions.building import node_for
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.labels import Labels
 from metanneal_modeling.expressions.nodes import Node, below_views
 from metanneal_modeling.kinds.schedules.decoder import UNPINNED
 from metanneal_modeling.kinds.schedules.drawing import draw_gantt
 from metanneal_modeling.kinds.schedules.kernels import MISFITS, SPANS, STARTS
-from metanneal_modeling.kinds.schedules.monotonicity import may_gain_by_rising
+from metanneal_modeling.kinds.schedules.naming import Names
+from metanneal_modeling.kinds.schedules.plans import SchedulePlans
 from metanneal_modeling.kinds.schedules.targets import targets_in
 from metanneal_modeling.kinds.schedules.timing import Timing
 from metanneal_modeling.kinds.schedules.waiting import LATEST_TIME, NotBefore, Pins, RealNotBefore, RealPins
-from metanneal_modeling.notation.expression import Expression, expression
+from metanneal_modeling.notation.expression import Expression, expression, without_labels
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import view
@@ -43,7 +45,7 @@ class Tasks(Expression):
 
 
 def _row(times: Node, row: int, source: Expression) -> Expression:
-    return expression(view(times, operator.itemgetter(row)), source)
+    return Expression(view(times, operator.itemgetter(row)), source._owner)
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -57,10 +59,12 @@ class Schedule(VariableKind):
     labels_by_task: Sequence[Node]
     labels_by_resource: Node
     labels_of_setups: Node
+    names: Names
     _owner: object
     """The model whose variables its expressions depend on, if any."""
 
     is_distinct = True
+    plans_type = SchedulePlans
 
     def default_moves(self) -> Sequence[Any]:
         return [f"modeling.{name}" for name in _MOVES]
@@ -80,8 +84,10 @@ class Schedule(VariableKind):
             span = _row(times, SPANS, elements)
         elif not shop.is_sure.all():
             span = span * expression(self.present)
-        tasks = Tasks(start.node, start._owner)
-        tasks.start, tasks.end = start, start + span
+        tasks = Tasks(start.node, start._owner, self.meaning)
+        tasks.start, tasks.end = (
+            Expression(each.node, start._owner, self.meaning) for each in (start, start + span)
+        )
         return tasks
 
     def complete(self, model: Any, handle: Tasks, costs: Sequence[Node], conditions: Sequence[Node]) -> None:
@@ -103,7 +109,7 @@ class Schedule(VariableKind):
             waiting.targets = targets_in(times, [*costs, *conditions])
         if waiting.may_lack_room and not waiting.requires_room:
             waiting.requires_room = True
-            model.require(_row(times, MISFITS, handle) <= 0, name="room for each task")
+            model.require(self._by_task(_row(times, MISFITS, handle) <= 0), name="room for each task")
 
     def attach(self, model: Any, handle: Tasks) -> None:
         shop = self.timing.shop
@@ -113,7 +119,8 @@ class Schedule(VariableKind):
         limits = np.where(is_limited, shop.max_lags, 0).astype(handle.dtype)
         present = expression(self.present)
         counts = present[earlier] * present[later] * is_limited
-        model.require((handle[later] - handle.end[earlier]) * counts <= limits * counts, name="max_lags")
+        lags = without_labels(handle)[later] - without_labels(handle.end)[earlier]
+        model.require(lags * counts <= limits * counts, name="max_lags")
 
     def pin(self, model: Any, elements: Expression, values: Any) -> None:
         """What `m.fix` does with start times."""
@@ -124,7 +131,8 @@ class Schedule(VariableKind):
         if not (is_valid := is_valid & (self.timing.is_real | (pins == np.floor(pins)))).all():
             task = tasks[~is_valid][0]
             raise InputError(
-                f"Task {task} cannot be pinned at {pins[~is_valid][0]:g}. Its start is a "
+                f"Task {task if self.names.tasks is None else self.names.tasks[task]} cannot be pinned"
+                f" at {pins[~is_valid][0]:g}. Its start is a "
                 f"{'number' if self.timing.is_real else 'whole number, like its duration,'} from "
                 f"{self.timing.shop.release[task]:g} up."
             )
@@ -137,8 +145,12 @@ class Schedule(VariableKind):
         model.fix(expression(variable_node(waiting.pins.variable), elements)[tasks], pins)
         waiting.latest_pin = max(waiting.latest_pin, float(pins.max(initial=0)))
         model.require(
-            _row(times, MISFITS, elements) * np.isin(np.arange(self.size), tasks) <= 0, name="pinned tasks"
+            self._by_task(_row(times, MISFITS, elements) * np.isin(np.arange(self.size), tasks) <= 0),
+            name="pinned tasks",
         )
+
+    def _by_task(self, condition: Expression) -> Expression:
+        return Expression(condition.node, condition._owner, self.meaning and self.meaning._replace(time=None))
 
     def guide(self, handle: Expression, cost: Node, conditions: Sequence[Condition]) -> bool:
         """Whether the objective is a maximum, such as a makespan."""
@@ -146,7 +158,7 @@ class Schedule(VariableKind):
 
     def drawing(self, handle: Tasks) -> Callable[[Any, np.ndarray], None]:
         tasks = Evaluator([handle.node, handle.end.node, self.machines, self.present, self.needs])
-        return functools.partial(draw_gantt, tasks, self.timing.shop, self.machine_labels)
+        return functools.partial(draw_gantt, tasks, self.timing.shop, self.machine_labels, self.names)
 
     def times(self) -> Node:
         waiting, dtype = self.timing.waiting, "f" if self.timing.is_real else "i"

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, suggest
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for, numpy_errors
 from metanneal_modeling.expressions.data import constant
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import DTYPES, Node, bounds_of, is_finite, range_of
 from metanneal_modeling.expressions.operation import UNKNOWN, WHOLE, Bounds, Operation
 from metanneal_modeling.program.lowering import Lowering

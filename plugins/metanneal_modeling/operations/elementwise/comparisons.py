@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.conditions import Amount, Condition
-from metanneal_modeling.expressions.labels import Axes, Labels
 from metanneal_modeling.expressions.nodes import Node, below_views, range_of
 from metanneal_modeling.operations.elementwise.base import Elementwise
 from metanneal_modeling.program.lowering import Lowering

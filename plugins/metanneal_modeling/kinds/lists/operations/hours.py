@@ -9,6 +9,7 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.variable import ListsVariable
+from metanneal_modeling.labels.meaning import listed
 from metanneal_modeling.notation.expression import owner_of
 
 EARLIEST, LATEST, SERVICE, RELEASE = range(4)
@@ -40,6 +41,7 @@ def checked_hours(
     places: Places,
     given: dict[str, Any],
     breaks: np.ndarray,
+    names: Any,
 ) -> Hours:
     """`given` has earliest, latest, service and release."""
     side = max(int(np.max(places)), int(variable.reloads[-1])) + 1
@@ -52,8 +54,9 @@ def checked_hours(
     is_used = is_item | np.isin(np.arange(side), np.concatenate([variable.reloads, depots, ends]))
     by_place[~is_used] = 0, math.inf, 0, 0
     for place in np.flatnonzero(by_place[:, EARLIEST] > by_place[:, LATEST]):
+        name = f"Number {place}" if names is None else listed([names[place]])
         raise InputError(
-            f"Number {place} opens at {by_place[place, EARLIEST]:g}, after it closes at "
+            f"{name} opens at {by_place[place, EARLIEST]:g}, after it closes at "
             f"{by_place[place, LATEST]:g}. Give the earliest and the latest start of service."
         )
     if (shortest := travel.min()) < 0:

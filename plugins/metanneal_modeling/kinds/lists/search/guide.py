@@ -9,17 +9,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal_modeling.analysis.single_elements import forbidden_options
+from metanneal_modeling.analysis.single_elements import forbidden_options, option_costs
 from metanneal_modeling.analysis.structure import HIGH, compared_elements, limits_on, slopes_of
 from metanneal_modeling.analysis.tolerances import ROUNDING
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node, below_views, in_order
 from metanneal_modeling.expressions.tables import with_read_only_arrays
-from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.numbered import NumberedLists
 from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.search.known_rules import KnownRules, known_rules
 from metanneal_modeling.kinds.lists.search.neighbours import is_symmetric, neighbours_of
-from metanneal_modeling.kinds.lists.search.workspace import NO_PARTNER, Facts, Workspace, new_workspace
+from metanneal_modeling.kinds.lists.search.placing import Best, ByDetour
+from metanneal_modeling.kinds.lists.search.workspace import FAR, NO_PARTNER, Facts, Workspace, new_workspace
 from metanneal_modeling.kinds.lists.variable import NOWHERE
 
 
@@ -28,12 +29,18 @@ class Guide:
     facts: Facts
     rules: KnownRules | None
     """None if a place is judged by its detour alone."""
+    uses: Sequence[Node]
+    """The terms of the cost that say which lists are in use."""
+    lengths: Sequence[Node]
+
+    def placer(self, lists: Workspace, best: Best) -> Any:
+        return self.rules.placer(lists, best) if self.rules else ByDetour(lists, best)
 
     def workspace(self, state: np.ndarray) -> Workspace:
         return new_workspace(with_read_only_arrays(self.facts), state)
 
 
-def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guide:
+def guide_for(lists: NumberedLists, cost: Node, conditions: Sequence[Condition]) -> Guide:
     variable, slopes = lists.variable, slopes_of(cost)
     limits = {node: _with_tolerance(each) for node, each in limits_on(conditions, slopes).items()}
     tables, profiles, places = _distances(
@@ -46,7 +53,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
     for total in lengths:
         rates += slopes.get(total, 0) + slopes.get(lists.lengths[total], np.zeros(1)).mean()
         longest = np.minimum(longest, limits[total][:, HIGH] if total in limits else np.inf)
-    rates = np.maximum(rates, 1e-12)  # Where distance costs nothing, it still breaks ties.
+    rates = np.where(rates > 0, rates, 1e-12)  # Where distance costs nothing, it still breaks ties.
     sums = [total for total in lists.sums if total in limits and limits[total][:, HIGH].min() < np.inf]
     demands = np.column_stack([lists.sums[each] for each in sums] or [np.zeros(variable.numbers)]).astype(
         float
@@ -54,7 +61,8 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
     partners, order = _partners(lists, conditions)
     restriction_of, restrictions = _restrictions(lists, conditions, partners)
     rules = known_rules(lists, [*lists.scans, _if_used(lists, "position")], limits, float(rates.max()))
-    is_pinned, keeps_reload = _pins(lists)
+    (is_pinned, keeps_reload), (price_row, list_prices) = _pins(lists), _list_prices(lists, cost)
+    fixed_costs, uses = _fixed_costs(lists, slopes)
     usual = np.bincount(profiles).argmax()
     facts = Facts(
         first=variable.first,
@@ -69,7 +77,7 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         destinations=places.destinations,
         neighbours=neighbours_of(variable.items, tables[usual], transposed[usual]),
         rates=rates,
-        fixed_costs=_fixed_costs(lists, slopes),
+        fixed_costs=fixed_costs,
         prizes=_prizes(lists, slopes),
         longest=longest,
         demands=demands,
@@ -78,20 +86,35 @@ def guide_for(lists: Lists, cost: Node, conditions: Sequence[Condition]) -> Guid
         order=order,
         restriction_of=restriction_of,
         restrictions=restrictions,
+        price_row=price_row,
+        list_prices=list_prices,
         is_pinned=is_pinned,
         keeps_reload=keeps_reload,
         priorities=_priorities(tables[usual], places, demands, rules),
     )
-    return Guide(
-        facts, rules if rules.has_any or variable.has_reloads or (partners != NO_PARTNER).any() else None
-    )
+    needs_rules = rules.has_any or variable.has_reloads or (partners != NO_PARTNER).any()
+    return Guide(facts, rules if needs_rules else None, uses, [*lengths, *lists.clocks, *lists.scans])
 
 
 def _with_tolerance(limits: np.ndarray) -> np.ndarray:
     return limits + [-ROUNDING, ROUNDING, 0, 0] * abs(np.nan_to_num(limits, posinf=0, neginf=0))
 
 
-def _pins(lists: Lists) -> tuple[np.ndarray, np.ndarray]:
+def _list_prices(lists: NumberedLists, cost: Node) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's row in a table of what it costs in each list above its cheapest, and that table."""
+    variable, owners = lists.variable, _if_used(lists, "owner")
+    rows, table = np.zeros(variable.numbers, np.int32), np.zeros((1, variable.count), np.float32)
+    if owners is None or (costs := option_costs(cost, owners, variable.count)) is None:
+        return rows, table
+    costs = np.minimum(costs[: len(rows)], FAR)
+    priced = np.flatnonzero(np.ptp(costs, axis=1))
+    rows[priced] = 1 + np.arange(len(priced))
+    return rows, np.vstack(
+        [table, costs[priced] - costs[priced].min(axis=1, keepdims=True)], dtype=np.float32
+    )
+
+
+def _pins(lists: NumberedLists) -> tuple[np.ndarray, np.ndarray]:
     variable = lists.variable
     is_pinned, keeps_reload = np.zeros((2, variable.linked + 1), np.uint8)
     for stops in lists.beginnings.values():
@@ -111,13 +134,13 @@ def _priorities(table: np.ndarray, places: Places, demands: np.ndarray, rules: K
     return np.array([np.unique(each, return_inverse=True)[1] for each in keys], np.int32)
 
 
-def _if_used(lists: Lists, name: str) -> Any:
+def _if_used(lists: NumberedLists, name: str) -> Any:
     """The node behind `owner` or `position`, which also has the heads' cells; None if the model never asked for it."""
     return below_views(vars(lists)[name].node)[0] if name in vars(lists) else None
 
 
 def _distances(
-    lists: Lists, in_cost: set[Node], in_conditions: set[Node]
+    lists: NumberedLists, in_cost: set[Node], in_conditions: set[Node]
 ) -> tuple[np.ndarray, np.ndarray, Places]:
     """The tables, each list's, and the places. They come from the objective if it has any, and else all are 0."""
     variable, first = lists.variable, np.zeros(lists.variable.count, np.int64)
@@ -137,9 +160,9 @@ def _distances(
     return np.zeros((1, 1, 1), np.int32), first, Places(*np.zeros((2, variable.linked), np.int32))
 
 
-def _fixed_costs(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
-    """The cost of using each list at all, from terms such as `price * (lists.sizes > 0)`."""
-    costs = np.zeros(lists.variable.count)
+def _fixed_costs(lists: NumberedLists, slopes: dict[Node, np.ndarray]) -> tuple[np.ndarray, list[Node]]:
+    """The cost of using each list at all, from terms such as `price * (lists.sizes > 0)`, and those terms."""
+    costs, terms = np.zeros(lists.variable.count), []
     for node, slope in slopes.items():
         if node.shape == costs.shape and (relation := node.op.relation(node)):
             symbol, least, total = relation if relation[1].is_constant else (relation[0], *relation[:0:-1])
@@ -152,10 +175,11 @@ def _fixed_costs(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
                 and (least.data == {"<": 0, "!=": 0, "<=": 1}.get(symbol)).all()
             ):
                 costs += slope
-    return costs
+                terms.append(node)
+    return costs, terms
 
 
-def _prizes(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
+def _prizes(lists: NumberedLists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
     """What the objective gains from each item's presence. NaN if it does not say so in a linear way."""
     present = vars(lists).get("present")
     return (
@@ -165,7 +189,7 @@ def _prizes(lists: Lists, slopes: dict[Node, np.ndarray]) -> np.ndarray:
     )
 
 
-def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray, np.ndarray]:
+def _partners(lists: NumberedLists, conditions: Sequence[Condition]) -> tuple[np.ndarray, np.ndarray]:
     """For each item, one that must share its list, and 1 if it must come before that, or -1 if after."""
     owners, positions = _if_used(lists, "owner"), _if_used(lists, "position")
     variable = lists.variable
@@ -181,7 +205,7 @@ def _partners(lists: Lists, conditions: Sequence[Condition]) -> tuple[np.ndarray
 
 
 def _restrictions(
-    lists: Lists, conditions: Sequence[Condition], partners: np.ndarray
+    lists: NumberedLists, conditions: Sequence[Condition], partners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each item's row in a table of the lists that it must not be in, and that table. Row 0 forbids none."""
     variable = lists.variable

@@ -11,7 +11,7 @@ from metanneal.parts import CompiledApart, unsigned
 from metanneal_modeling.analysis.structure import HIGH, LOW, PRICE, no_limits
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
-from metanneal_modeling.kinds.lists.lists import Lists
+from metanneal_modeling.kinds.lists.numbered import NumberedLists
 from metanneal_modeling.kinds.lists.operations.best_case import best_case
 from metanneal_modeling.kinds.lists.operations.hours import EARLIEST, LATEST, Hours
 from metanneal_modeling.kinds.lists.operations.legs import Places
@@ -138,7 +138,7 @@ class KnownRules:
 
 
 def known_rules(
-    lists: Lists, scans: Sequence[Any], limits: dict[Node, np.ndarray], rate: float
+    lists: NumberedLists, scans: Sequence[Any], limits: dict[Node, np.ndarray], rate: float
 ) -> KnownRules:
     """Of several calls of `times`, only the first guides. `rate` is the greatest cost of a unit of distance."""
     variable, count = lists.variable, lists.variable.count

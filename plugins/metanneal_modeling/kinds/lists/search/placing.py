@@ -52,7 +52,7 @@ class ByDetour(NamedTuple):
             lists.totals[number, SPARE_LENGTH],
             facts.profiles[number],
         )
-        fixed_cost = 0.0 if lists.totals[number, SIZE] else facts.fixed_costs[number]
+        fixed_cost = lists.price(item, lists.head(first) - facts.numbers)
         bound = min((self.best.cost[0] - fixed_cost) / rate, math.inf if is_forced else spare_length)
         arriving, leaving = facts.transposed[unsigned(profile), place], facts.tables[unsigned(profile), place]
         while True:
@@ -107,8 +107,7 @@ class UnderRules(NamedTuple):
         number = lists.head(first) - facts.numbers
         if lists.changes[unsigned(number)] != NOTHING:
             self.refresh(number)
-        base = segments.rules.forced_price * overload
-        base += 0.0 if lists.totals[unsigned(number), SIZE] else facts.fixed_costs[unsigned(number)]
+        base = segments.rules.forced_price * overload + lists.price(item, number)
         if (
             len(facts.reloads) > 1
         ):  # A new trip costs the same in any list, and leaves more room in an idle one.

@@ -1,15 +1,22 @@
 """Ruin and recreate, after Christiaens and Vanden Berghe's slack induction by string removals (2020)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metanneal.parts import Random, unsigned
-from metanneal_modeling.kinds.lists.search.insertion import LONG_LIST, SPARE_LISTS, Insertion
+from metanneal_modeling.kinds.lists.search.insertion import LONG_LIST, SPARE_LISTS, Insertion, new_insertion
 from metanneal_modeling.kinds.lists.search.moves import partner_of
-from metanneal_modeling.kinds.lists.search.placing import WORK
-from metanneal_modeling.kinds.lists.search.workspace import EMPTY_LISTS, NO_PARTNER, SIZE, Workspace
+from metanneal_modeling.kinds.lists.search.placing import WORK, Best
+from metanneal_modeling.kinds.lists.search.workspace import (
+    EMPTY_LISTS,
+    NEXT,
+    NO_PARTNER,
+    RELOAD,
+    SIZE,
+    Workspace,
+)
 from metanneal_modeling.search.numbers import int64
 
 GIVEN_UP = -1
@@ -166,3 +173,18 @@ class Rebuilding(NamedTuple):
 def new_rebuilding(insertion: Insertion, size: int) -> Rebuilding:
     removed, absences = np.zeros((2, insertion.lists.facts.numbers + 1), np.int64)
     return Rebuilding(insertion.lists, insertion, removed, np.zeros(len(removed)), absences, size)
+
+
+def put_in(items: np.ndarray, state: np.ndarray, guide: Any) -> None:
+    """In Python, give items that are in no list their cheapest places in the state."""
+    lists, best = guide.workspace(state), Best(np.zeros(1), np.zeros(WORK + 1, np.int64), 0.0)
+    insertion, facts = new_insertion(lists, best, guide.placer(lists, best).try_places), lists.facts
+    rng = Random(np.random.SFC64(0).state["state"]["state"])
+    with np.errstate(all="ignore"):
+        for item in sorted(items.tolist(), key=lambda each: -facts.order[each]):
+            insertion.counts[SPARE_LISTS] = 1
+            if lists.next(item) == item and not insertion.insert(item, math.inf, True, rng):
+                lists.put_in(item, lists.previous(facts.numbers), 0, 0)
+            lists.keep_edits()
+    cells = lists.links[:-1, [NEXT, RELOAD][: 1 + (len(facts.reloads) > 1)]].T.ravel()
+    state[facts.first : facts.first + len(cells)] = cells

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import CompiledApart, Random, Rows, Setup
+from metanneal_modeling.expressions.nodes import in_order
 from metanneal_modeling.kinds.lists.search import placing
 from metanneal_modeling.kinds.lists.search.emptying import new_emptying
 from metanneal_modeling.kinds.lists.search.guide import Guide
@@ -21,6 +22,8 @@ from metanneal_modeling.variables import VariableKind
 
 _EMPTYING_ENDS, _EARLY_ROUNDS, _LATE_ROUNDS = 0.6, 4.0, 0.2
 """Before and after this share of a cooling, the rounds of emptying a list for each proposal."""
+_ROUNDS_ALONE = 8.0
+"""Where nothing but the number of lists counts."""
 
 
 class _RuinRecreate(NamedTuple):
@@ -28,13 +31,14 @@ class _RuinRecreate(NamedTuple):
     rebuild: Any
     place: np.ndarray
     rows: Rows
-    empties_lists: int
+    early_rounds: float
+    late_rounds: float
     empty: Any
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         lists, facts = self.lists, self.lists.facts
-        if self.empties_lists and editor.progress[0] > 0:
-            rounds = _EARLY_ROUNDS if editor.progress[0] < _EMPTYING_ENDS else _LATE_ROUNDS
+        if self.early_rounds and editor.progress[0] > 0:
+            rounds = self.early_rounds if editor.progress[0] < _EMPTYING_ENDS else self.late_rounds
             for _ in range(int(rounds + rng.uniform())):
                 self.empty(state, self.rows.broken_row(0.0) < 0, rng)
                 if editor.edit[0]:
@@ -70,16 +74,20 @@ class RuinRecreate(ListsMove):
         guide, rng = setup.space.guides[variable.name], Random(np.zeros(4, np.uint64))
         rebuilding, rebuild = self._rebuilding_of(lists, guide, rng)
         empties = self.empties_lists and (lists.facts.fixed_costs > 0).any() and not lists.facts.is_optional
+        searched, rounds = set(in_order([setup.space.objective])), (0.0, 0.0)
         emptying: Any = _NoEmptying()
-        if empties:
+        if empties and not searched.isdisjoint(guide.uses):
+            rounds = (
+                (_ROUNDS_ALONE,) * 2 if searched.isdisjoint(guide.lengths) else (_EARLY_ROUNDS, _LATE_ROUNDS)
+            )
             copy = self._rebuilding_of(guide.workspace(setup.state), guide, rng)
             emptying = new_emptying(setup.space_kernel, lists, *copy)
         empty = CompiledApart(emptying.advance, setup.state, True, rng)
-        return _RuinRecreate(lists, rebuild, rebuilding.insertion.best.place, setup.rows, int(empties), empty)
+        return _RuinRecreate(lists, rebuild, rebuilding.insertion.best.place, setup.rows, *rounds, empty)
 
     def _rebuilding_of(self, lists: Workspace, guide: Guide, rng: Random) -> tuple[Rebuilding, CompiledApart]:
         best = placing.Best(np.zeros(1), np.zeros(placing.WORK + 1, np.int64), self.blink)
-        placer = guide.rules.placer(lists, best) if guide.rules else placing.ByDetour(lists, best)
+        placer = guide.placer(lists, best)
         try_stretch = CompiledApart(placer.try_places, 0, 0, 0, 0, 0.0, 0, rng)
         rebuilding = new_rebuilding(new_insertion(lists, best, try_stretch), self.size)
         return rebuilding, CompiledApart(rebuilding.rebuild, 0, 0, 0, rng)

@@ -51,6 +51,9 @@ class Facts(NamedTuple):
     restriction_of: np.ndarray
     restrictions: np.ndarray
     """The row `restriction_of[item]` marks the lists that the item must not be in."""
+    price_row: np.ndarray
+    list_prices: np.ndarray
+    """The row `price_row[item]` has what the item costs in each list, apart from distance."""
     is_pinned: np.ndarray
     """For each cell, whether it is an item that must follow what it does."""
     keeps_reload: np.ndarray
@@ -111,6 +114,12 @@ class Workspace(NamedTuple):
             place = facts.reloads[reload]
             return distance_in(table[origin], place) + distance_in(table[place], following)
         return distance_in(table[unsigned(origin)], facts.destinations[unsigned(following)])
+
+    def price(self, item: int, number: int) -> float:
+        """Of putting the item anywhere in the list."""
+        facts = self.facts
+        fixed_cost = 0.0 if self.totals[unsigned(number), SIZE] else facts.fixed_costs[unsigned(number)]
+        return fixed_cost + facts.list_prices[unsigned(facts.price_row[unsigned(item)]), unsigned(number)]
 
     def totals_of(self, head: int) -> np.ndarray:
         return self.totals[unsigned(head - self.facts.numbers)]

@@ -1,0 +1,1 @@
+"""What `Solution.explain` finds."""
