@@ -212,9 +212,8 @@ class Model(Shorthands):
                 "m.changes takes a whole variable of this model. Select from its result instead."
             )
         plans = plans_of(own)
-        if is_recorded(plan):
-            record = self._record_in(plan, own)
-        elif (record := plans.record_of(plan)) is None:
+        record = self._record_in(plan, own) if is_recorded(plan) else plans.record_of(plan)
+        if record is None:
             values = broadcast("The plan", conformed(plan, own.meaning, own.shape), own.shape)
             record = {"axes": [None] * len(own.shape), "options": None, "values": values}
         return plans.changes(variable, record)
@@ -386,7 +385,7 @@ class Model(Shorthands):
                 places[own[1](np.arange(base.size).reshape(base.shape)).ravel()] = np.arange(handle.size)
                 picked = rearrange(places.reshape(base.shape))
                 return plans_of(variable).whole(
-                    self._record_in(plan, variable), lambda array: array.ravel()[picked]
+                    self._record_in(plan, variable), functools.partial(np.take, indices=picked)
                 )
         raise InputTypeError("m.fix takes a variable, or a constant index into one.")
 

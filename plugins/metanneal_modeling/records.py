@@ -1,4 +1,4 @@
-"""Finds each variable's part of an earlier plan: a solution, its dict, or values by name. docs/plans.md has the format."""
+"""Finds each variable's part of an earlier plan: a solution, its dict, or values by name."""
 
 import itertools
 import re
@@ -54,7 +54,7 @@ def matched(plan: Any, variables: Sequence[VariableKind]) -> dict[VariableKind, 
                 )
         unnamed = [name for name in own if not has_name[name]], [each for each in others if not each.is_named]
         in_order = zip(*(unnamed if all(unnamed) else (own, others)), strict=False)
-        pairs |= {other: name for name, other in in_order if not (has_name[name] and other.is_named)}  # type: ignore
+        pairs |= {other: name for name, other in in_order if not (has_name[name] and other.is_named)}
     if not pairs:
         raise InputError(
             "The start has none of the model's variables. Give them the same names in both models."

@@ -41,7 +41,7 @@ def annealed(statement: Statement, steps: Any, seconds: Any, options: dict[str, 
         return stages.run()
     except KeyboardInterrupt as interrupt:
         if hasattr(interrupt, "result"):
-            interrupt.result = stages.with_last(interrupt.result)  # type: ignore[attr-defined]
+            interrupt.result = stages.with_last(interrupt.result)
         raise
     except InputError:
         # A checkpoint of release 0.2 holds one run, with all objectives in one number.

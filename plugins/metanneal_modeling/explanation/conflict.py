@@ -128,8 +128,8 @@ def _is_refuted(statement: Statement, rules: Sequence[Rule], state: np.ndarray) 
     ):
         return False
     evaluate, tried = Evaluator([*roots, *(each.condition for each in rules)]), state.copy()
-    for values in itertools.product(*domains):
-        tried[cells] = values
+    for combination in itertools.product(*domains):
+        tried[cells] = combination
         found = evaluate(tried)
         if all(
             (holds | (excess <= 0)).all() for excess, holds in zip(found, found[len(rules) :], strict=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal_modeling.analysis.amounts import Amounts
 from metanneal_modeling.analysis.structure import slopes_of
-from metanneal_modeling.expressions.conditions import INDICATOR, separate_conditions
+from metanneal_modeling.expressions.conditions import separate_conditions
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.nodes import in_order, range_of
 from metanneal_modeling.plans import Plan, plans_of
@@ -40,21 +40,19 @@ def paid_elements(statement: Statement, plan: Plan) -> dict[str, Elements]:
 
 def tight_elements(statement: Statement, plan: Plan) -> dict[str, Elements]:
     """Of the inequalities that could have room to spare, those that have none."""
-    amounts, candidates = Amounts(for_search=False, with_tolerance=False), []
-    for rule in statement.requirements:
-        for part in separate_conditions(rule.condition):
-            amount = amounts.of(part)
-            if (
-                part[0].op.relation(part[0])
-                and amounts.known[part].sort != INDICATOR
-                and range_of(amount)[0] < 0
-            ):
-                candidates.append((rule, amount, *part[0].args))
-    values, found = (
-        iter(Evaluator([node for each in candidates for node in each[1:]])(*plan)),
-        dict[str, Elements](),
+    amounts, found = Amounts(for_search=False, with_tolerance=False), dict[str, Elements]()
+    parts = [
+        (rule, part[0], amount)
+        for rule in statement.requirements
+        for part in separate_conditions(rule.condition)
+        if part[0].op.relation(part[0]) and range_of(amount := amounts.of(part))[0] < 0
+    ]
+    values = Evaluator([node for _, comparison, amount in parts for node in (amount, *comparison.args)])(
+        *plan
     )
-    for (rule, node, *_), amount, left, right in zip(candidates, values, values, values, strict=False):
+    for (rule, _, node), amount, left, right in zip(
+        parts, values[::3], values[1::3], values[2::3], strict=True
+    ):
         room = _NEARLY * np.minimum(abs(left), abs(right)) if node.dtype == "f" else 0
         if len(indices := np.argwhere((abs(amount) <= room) & np.isfinite(room) & (node.low < 0))):
             own = rule if node.shape == rule.condition.shape else rule._replace(meaning=None)

@@ -83,7 +83,7 @@ def operand_of(value: Any) -> Operand:
         return Operand(value.node, value.meaning or Meaning((None,) * value.ndim, is_declared=False))
     if is_plain(value) or (isinstance(value, list | tuple) and is_pandas(value[0])):
         node = constant(value)
-        axes = tuple(each and AxisLabels(each.labels) for each in node.axes or (None,) * len(node.shape))
+        axes: Any = tuple(each and AxisLabels(each.labels) for each in node.axes or (None,) * len(node.shape))
         return Operand(node, Meaning(axes, is_declared=False))
     check_is_plain(value)
     array = np.asarray(value, object if isinstance(value, list | tuple) else None)
@@ -204,7 +204,7 @@ def fitted(axes: Axes, shape: tuple[int, ...]) -> Axes:
 def rearranged_axes(
     axes: Axes, shape: tuple[int, ...], rearrange: Callable[[np.ndarray], Any], new_shape: tuple[int, ...]
 ) -> Axes:
-    """Follows each axis through a rearrangement of its positions. One that is cut into rows labels those by their first."""
+    """Follows each axis through a rearrangement. One that is cut into rows labels those by their first elements."""
     found: list[list[AxisLabels]] = [[] for _ in new_shape]
     singles = [at for at, length in enumerate(new_shape) if length == 1]
     for axis, positions in zip(axes, np.indices(shape, np.int32, sparse=True), strict=True):

@@ -11,7 +11,7 @@ _NAMED = 5
 
 
 class AxisLabels(NamedTuple):
-    index: Any  # type: ignore[assignment]
+    index: Any
     """A pandas index, or None where an operation has lost the labels."""
     source: Any = None
     """The index that these were picked from, as by a slice."""
@@ -49,7 +49,7 @@ class Meaning(NamedTuple):
     def unless_empty(self) -> "Meaning | None":
         return self if any(self.axes) or self.options is not None or self.time else None
 
-    def describe(self, position: Sequence[int]) -> list[Any]:
+    def describe(self, position: Sequence[Any]) -> list[Any]:
         """The labels of an element, with its numbers where there are none."""
         return [
             axis.index[at] if axis and axis.index is not None else int(at)

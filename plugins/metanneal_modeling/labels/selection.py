@@ -103,7 +103,7 @@ def _in_order_of_options(
 
 
 def positions_without_labels(index: Any, length: int, has_own_order: bool = True) -> Any:
-    """Where an axis with no labels has these: at the labels themselves if they are such numbers, or None for in order."""
+    """Where an axis with no labels has these: at the labels if they are such numbers, or None for in their order."""
     are_positions = index.dtype.kind in "iu" and index.min() >= 0 and index.max() < length
     is_in_order = has_own_order and (length == len(index) or not are_positions)
     if is_in_order and not (are_positions and not index.is_monotonic_increasing):
@@ -118,10 +118,7 @@ def positions_without_labels(index: Any, length: int, has_own_order: bool = True
 
 def _key(item: Any, axes: Sequence[AxisLabels | None], is_declared: bool, is_checked: bool) -> Operand:
     """Positions, with the labels that the result gets from them."""
-    if type(item) is int:
-        key = Operand(np.array(item), Meaning((), is_declared=False))
-    else:
-        key = operand_of(item)
+    key = Operand(np.array(item), Meaning((), is_declared=False)) if type(item) is int else operand_of(item)
     if not key.is_data:
         return key
     positions, axis = key.value.data if isinstance(key.value, Node) else key.value, axes[0] if axes else None

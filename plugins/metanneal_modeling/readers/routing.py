@@ -81,7 +81,7 @@ class Instance:
         labels, fleet, most = self.labels, self.fleet, np.max(self.fleet.capacity)
         if self.depots == len(labels):
             refuse("every node is a depot. Add customers, or correct the depots.")
-        for loads in [self.demand] + [self.pickups] * (self.pickups is not None):
+        for loads in [self.demand] if self.pickups is None else [self.demand, self.pickups]:
             for node in np.flatnonzero(loads[: self.depots]):
                 refuse(
                     f"the depot, node {labels[node]}, has a demand of {loads[node]:g}. Make it 0, or correct the depot."
@@ -111,13 +111,13 @@ def routing_problem(instance: Instance, distance: np.ndarray, rounding: Rounding
     routes = m.lists(
         customers,
         min(count, len(customers)) if fleet.is_uniform else count,
-        instance.is_optional.any(),
+        bool(instance.is_optional.any()),
         name="routes",
         points=instance.points,
         reloads=fleet.reloads,
     )
     if instance.pickups_come_last:
-        distance, is_pickup = distance.astype(float), instance.pickups > 0  # type: ignore[operator]
+        distance, is_pickup = distance.astype(float), np.asarray(instance.pickups) > 0
         distance[: instance.depots, is_pickup] = distance[np.ix_(is_pickup, instance.demand > 0)] = math.inf
     lengths = routes.length(distance, depot=fleet.depot)
     m.minimize(_cost(instance, routes, lengths, distance, units))

@@ -1,7 +1,7 @@
 """`Lists`: what `m.lists` returns. It takes and gives labels and times, and leaves the rest to `NumberedLists`."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import attrs
@@ -188,14 +188,7 @@ class Lists:
     def pinned(self, beginnings: Any) -> tuple[Expression, np.ndarray]:
         """The cells that make lists begin with these stops, and their values."""
         plans: Any = plans_of(self.variable)
-        if not np.iterable(beginnings):
-            raise InputTypeError(
-                f"m.fix takes a dict from lists to their first stops, not {beginnings!r:.60}."
-            )
-        is_keyed = isinstance(beginnings, Mapping) or is_pandas(beginnings)
-        return self.numbered.pinned(
-            plans.numbered(beginnings if is_keyed else dict(enumerate(beginnings)), is_keyed)
-        )
+        return self.numbered.pinned(plans.numbered(beginnings))
 
     def __repr__(self) -> str:
         return f"<{self.variable.name}: {self.variable.description()}; solution[...] gives their values>"

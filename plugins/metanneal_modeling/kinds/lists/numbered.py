@@ -135,12 +135,9 @@ class NumberedLists:
         rules += [cells.of_lists(rows[timetable.LATE_FOR_BREAKS]) <= 0] * bool(order.size)
         starts = rows[timetable.BREAKS + order, heads[:, None]]
         self._labels.name_axes(starts.node, cells.list_axis, None)
-        clock = Clock(
-            *(cells.of_items(rows[row]) for row in (timetable.START, timetable.WAITING)),
-            *(cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)),
-            starts,
-        )
-        return clock, rules
+        by_item = [cells.of_items(rows[row]) for row in (timetable.START, timetable.WAITING)]
+        by_list = [cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)]
+        return Clock(*[*by_item, *by_list, starts]), rules
 
     def scan(self, step: Callable[..., Any], start: Any, depot: Any, end: Any = None) -> tuple[Any, Any]:
         owner_of(self, start)

@@ -19,6 +19,17 @@ _MOST_INSERTED = 200
 """Python places this many new items in about a second. The search soon finds places for the others."""
 
 
+def by_list(value: Any) -> tuple[dict[Any, Any], bool]:
+    """Each list's stops, and whether the user has given their keys."""
+    is_keyed = isinstance(value, Mapping) or is_pandas(value)
+    by_key = dict(value.items() if is_keyed else enumerate(value if np.iterable(value) else [value]))
+    if any(isinstance(each, str) or not np.iterable(each) for each in by_key.values()):
+        raise InputTypeError(
+            f"Give a list of lists of items, or a dict from each list to its items, not {value!r:.60}."
+        )
+    return by_key, is_keyed
+
+
 class ListPlans(Plans):
     @property
     def places(self) -> Any:
@@ -56,21 +67,17 @@ class ListPlans(Plans):
         return {"lists": recorded(self.variable.list_labels), "values": stops}
 
     def record_of(self, value: Any) -> Record:
-        is_keyed = isinstance(value, Mapping) or is_pandas(value)
-        if not np.iterable(value) or not all(
-            np.iterable(each) for _, each in (value.items() if is_keyed else enumerate(value))
-        ):
-            raise InputTypeError(f"start must be a list of lists of items, not {value!r:.60}.")
-        by_key = dict(value.items() if is_keyed else enumerate(value))
+        by_key, is_keyed = by_list(value)
         lists = [
             whole_numbers("Each list of start", each) if self.places is None else as_json(list(each))
             for each in by_key.values()
         ]
         return {"lists": as_json(list(by_key)) if is_keyed else None, "values": lists}
 
-    def numbered(self, by_list: Any, is_keyed: bool) -> dict[int, np.ndarray]:
+    def numbered(self, value: Any) -> dict[int, np.ndarray]:
         """From each list's number to its stops' numbers. Unknown labels are refused."""
-        variable, keys = self.variable, list(by_list.keys())
+        variable, (by_key, is_keyed) = self.variable, by_list(value)
+        keys = list(by_key)
         if is_keyed and variable.list_labels is not None:
             keys = known_positions(variable.list_labels, keys, "the lists").tolist()
         for key in keys:
@@ -80,7 +87,7 @@ class ListPlans(Plans):
             whole_numbers("Each list", stops)
             if self.places is None
             else known_positions(self.places, stops, "the items")
-            for _, stops in by_list.items()
+            for stops in by_key.values()
         ]
         return dict(zip(keys, lists, strict=True))
 
@@ -125,9 +132,7 @@ class ListPlans(Plans):
             put_in(missing[:_MOST_INSERTED], state, guide)
 
     def cells_for(self, value: Any) -> np.ndarray:
-        self.record_of(value)
-        is_keyed = isinstance(value, Mapping) or is_pandas(value)
-        lists = self.numbered(value if is_keyed else dict(enumerate(value)), is_keyed)
+        lists = self.numbered(value)
         self.variable.check_stops("The plan", lists.values())
         return self._complete(
             [lists.get(number, self.variable.items[:0]) for number in range(self.variable.count)]

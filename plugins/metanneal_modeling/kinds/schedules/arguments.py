@@ -187,12 +187,12 @@ def _check_machines_open(
     if not shop.calendars.closed_count or not machines.is_constant:
         return
     is_shut = np.isinf(shop.calendars.periods[shop.calendars.firsts[1:] - 2, TO])[machines.data]
-    for task in np.flatnonzero(is_shut & shop.is_sure & (durations.low > 0)):
+    for task in np.flatnonzero(is_shut & shop.is_sure & (durations.low > 0)).tolist():
         machine, work = machines.data[task], durations.low[task]
         if shop.calendars.first_span(machine, shop.release[task], work, shop.pausable[task])[0] == math.inf:
             raise InputError(
-                f"Task {tasks[task]} takes {work:g}, but machine {labels[machine]} is never open for that long after its "
-                "release. Open the machine for longer, or make the task pausable."
+                f"Task {tasks[task]} takes {work:g}, but machine {labels[machine]} is never open for that long "
+                "after its release. Open the machine for longer, or make the task pausable."
             )
 
 

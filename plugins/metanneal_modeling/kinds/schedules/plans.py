@@ -106,7 +106,7 @@ class SchedulePlans(Plans):
         self, handle: Any, plan: Plan, slopes: dict[Node, np.ndarray]
     ) -> Iterator[tuple[Any, Iterator[np.ndarray]]]:
         variable, presence = self.variable, Evaluator([self.variable.present])
-        is_absent, switches = presence(plan.state)[0] == 0, {}
+        is_absent, switches = presence(plan.state)[0] == 0, dict[int, Any]()
         bits = (
             node.op.variable
             for node in in_order([variable.present])

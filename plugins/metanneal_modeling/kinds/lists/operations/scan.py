@@ -108,11 +108,9 @@ class Scan(Operation):
             self.places.destinations[links].astype(np.int64),
         )
         reloads = inputs[-1] if self.has_reloads else np.full(len(links), NOWHERE)
-        firsts = origins, np.where(reloads != NOWHERE, reloads, destinations), np.arange(len(links))
-        firsts, seconds = (
-            (*firsts, *inputs[1 : 1 + count]),
-            (reloads, destinations, firsts[2], *inputs[1 + count : -1]),
-        )
+        legs, turns = np.arange(len(links)), np.where(reloads != NOWHERE, reloads, destinations)
+        firsts = origins, turns, legs, *inputs[1 : 1 + count]
+        seconds = reloads, destinations, legs, *inputs[1 + count : -1]
         cells = numbers + np.flatnonzero(links[numbers:] < numbers)
         while len(cells):
             values = self.step.value(*result[:, cells], *(each[cells] for each in firsts))

@@ -88,7 +88,7 @@ def traced(
             raise InputTypeError(f"The step returned the shape {shape}. {_ON_SINGLE_NUMBERS}")
         return results
 
-    dtypes, wider = [], [each.dtype.kind for each in starts]
+    dtypes, wider = list[str](), [str(each.dtype.kind) for each in starts]
     while wider != dtypes:
         dtypes, values = wider, list(map(_argument, wider))
         results = results_for(values)

@@ -178,7 +178,7 @@ def known_rules(
         ),
         scan_starts=np.vstack([np.zeros((0, count)), *(each.starts for each in known)]).T.copy(),
         scan_limits=np.ascontiguousarray(scan_limits),
-        better=1.0 * has_high - (scan_limits[..., LOW] > -math.inf).any(axis=0),
+        better=np.subtract(has_high, (scan_limits[..., LOW] > -math.inf).any(axis=0), dtype=float),
         forced_price=FORCED_PRICE
         * float(max(rate, times[..., PRICE].max(), scan_limits[..., PRICE].max(initial=0))),
     )
@@ -188,7 +188,7 @@ def known_rules(
 def _known_scan(node: Any, limits: np.ndarray) -> _KnownScan | None:
     scan = node.op
     limits = limits.reshape(len(scan.starts), -1, limits.shape[-1])
-    code = best_case(scan.step, (limits[..., LOW] > -math.inf).any(axis=1).tolist())
+    code = best_case(scan.step, [(each > -math.inf).any() for each in limits[..., LOW]])
     return code and _KnownScan(code, scan.places, scan.starts[:, :-1], limits.transpose(1, 0, 2))
 
 
