@@ -19,6 +19,8 @@ KEYWORDS = [
     b"VEHICLES: 1",
     b"DEPOT_SECTION",
     b"p",
+    b"PRIZE_SECTION",
+    b"VEHICLES_DEPOT_SECTION",
     b"UPPER_DIAG_COL",
     b"EDGE_WEIGHT_SECTION",
 ]
@@ -32,6 +34,7 @@ def feed(reader, texts, rng, path):
 
 vrplib = functools.partial(feed, "vrplib", [samples.VRPLIB, samples.VRPLIB_MATRIX])
 solomon = functools.partial(feed, "solomon", [samples.SOLOMON])
+li_lim = functools.partial(feed, "li_lim", [samples.LI_LIM])
 job_shop = functools.partial(feed, "job_shop", [samples.JOB_SHOP])
 qaplib = functools.partial(feed, "qaplib", [samples.QAPLIB])
 dimacs = functools.partial(feed, "dimacs", [samples.DIMACS])

@@ -25,6 +25,7 @@ READERS = {
     "gset": "graph_files",
     "vrplib": "instance_files",
     "solomon": "instance_files",
+    "li_lim": "instance_files",
     "job_shop": "instance_files",
     "qaplib": "instance_files",
     "dimacs": "instance_files",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 CASES = {"tsplib": 300, "gset": 200, "toml": 400, "model": 400, "checkpoint": 200}
-CASES |= dict.fromkeys(["vrplib", "solomon", "job_shop", "qaplib", "dimacs"], 100)
+CASES |= dict.fromkeys(["vrplib", "solomon", "li_lim", "job_shop", "qaplib", "dimacs"], 100)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")

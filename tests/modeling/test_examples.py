@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import openpyxl
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "models"
@@ -121,3 +122,20 @@ def test_workshop(example):
     assert e.HOUR <= cooling.min() <= cooling.max() <= e.DAY
     for a, b in pairwise(sorted(e.paint[taken], key=start.__getitem__)):
         assert start[b] - end[a] >= 30 * (e.colour[e.order[a]] != e.colour[e.order[b]])
+
+
+def test_roster(example):
+    e = example("roster")
+    before, after = (
+        list(openpyxl.load_workbook(f"{name}.xlsx", data_only=True).active.values)[1:]
+        for name in ("roster", "repaired")
+    )
+    for rows in before, after:
+        assert [row[0] for row in rows[-3:]] == ["NA", "007", "=Agency"]
+        assert not any(re.search("le|ne|nl|[eln]{6}", "".join(each[0] for each in row[1:])) for row in rows)
+        for day, needed in enumerate(e.demand.to_dict("records"), 1):
+            assert all(sum(row[day] == shift for row in rows) >= count for shift, count in needed.items())
+    assert after[0][5:8] == ("off",) * 3
+    changed = np.array(before) != np.array(after)
+    assert not changed[:, :5].any()
+    assert e.solution.costs["changes"] == 5 * changed.sum() <= 5 * 12

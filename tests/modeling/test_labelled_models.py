@@ -76,7 +76,7 @@ FORMS = {
     ),
     "one-hot": (
         lambda m, x, s: (s[..., None] == SHIFTS).sum(axis=0),
-        pd.DataFrame({each: (WORDS == each).sum() for each in SHIFTS}),
+        pd.DataFrame({each: (each == WORDS).sum() for each in SHIFTS}),
     ),
     "own function": (lambda m, x, s: m.apply(np.ptp, x, axis=0), NUMBERS.max() - NUMBERS.min()),
 }
@@ -153,7 +153,7 @@ def test_a_table_indexed_by_a_choice_and_a_range_follows_the_labels():
 def test_violations_and_the_notebook_show_labels_as_text():
     m, people = Model(), pd.Index(["<b>Ada</b>", "$\\frac$"])
     shift = m.choices((people, DAYS), SHIFTS, name="<i>")
-    m.require(shift != "late", name="<script>")
+    m.require(shift == "off", name="<script>")
     solution = m.evaluate({shift: pd.DataFrame("off", people, DAYS).mask(np.eye(2, 5, 4) > 0, "late")})
     assert solution.violations[0].labels == [("<b>Ada</b>", DAYS[4])]
     assert "<script>: [<b>Ada</b>, 2027-01-08] by 1" in str(solution)
@@ -196,12 +196,15 @@ def test_labelled_routes_have_dates_frames_and_a_map(tmp_path):
     ]
     assert {"farm", "depot"} < {each.get_text() for each in solution.plot(tmp_path / "map.png").axes[0].texts}
     late = m.evaluate({routes: {"big": ["shop", "farm"], "small": ["$\\mill$"]}})
-    assert [(each.name, each.labels) for each in late.violations] == [("windows", [("farm",)])]
+    assert [(each.name, each.labels) for each in late.violations] == [
+        ("windows", [("farm",)]),
+        ("shift", [("big",)]),
+    ]
     assert m.evaluate(json.loads(json.dumps(solution.to_dict()))).objective == 80
 
 
 def test_whole_numbers_as_labels_are_not_positions():
-    ids = pd.Index([3, 1, 2])
+    ids = pd.Index([3, 2, 1])
     m = Model()
     routes = m.lists(ids, 1)
     by_label, by_number = (
@@ -211,7 +214,7 @@ def test_whole_numbers_as_labels_are_not_positions():
     solution = m.evaluate({routes: [[1, 3, 2]]})
     assert (solution[routes], solution[by_label][0], solution[by_number][0]) == ([[1, 3, 2]], 80, 80)
     with pytest.raises(ma.MetannealError, match="indexes by position"):
-        routes.position[[1, 2]]
+        routes.position[[2, 1]]
 
 
 def test_a_labelled_schedule_has_dates_frames_and_a_chart(tmp_path):

@@ -17,6 +17,7 @@ from sample_problems import (
     compact_network,
     hidden_layer,
     job_shop,
+    labelled_day,
     routes,
     stored_settings,
     weights,
@@ -66,6 +67,11 @@ def test_a_run_checkpoint_resumes(release, pattern, build, tmp_path):
         np.testing.assert_array_equal(chain.trace.cost[:60], before)
         assert chain.cost <= stored["tally"]["best"] + 1e-3 * abs(stored["tally"]["best"])
         assert chain.cost == pytest.approx(ma.anneal(build(), 0, start=chain.state).cost, rel=1e-4)
+
+
+def test_a_plan_scores_the_same():
+    plan = json.loads((STORED / "plan-1.json").read_text())
+    assert labelled_day().evaluate(plan).to_dict() == plan
 
 
 def assert_predicts_as_stored(model, release, name):

@@ -54,6 +54,14 @@ CUST NO.  XCOORD.   YCOORD.    DEMAND   READY TIME  DUE DATE   SERVICE   TIME
     2      2      2     10      0      5      5
     3      3      3     10     20     40      5
 """
+# One vehicle holds one load at a time, and the window of task 1 puts it first: 5 + 5 + 10 + 10 + 10.
+LI_LIM = """2 10 1
+0 0 0 0 0 100 0 0 0
+1 3 4 6 0 5 1 0 2
+2 6 8 -6 0 100 1 1 0
+3 12 16 6 0 100 1 0 4
+4 6 8 -6 0 100 1 3 0
+"""
 # Johnson's rule puts the second job first, for a makespan of 8.
 JOB_SHOP = """# two jobs
 2 2

@@ -1,6 +1,7 @@
 """A small problem on each shipped space. Stored checkpoints belong to them, so they must never change."""
 
 import numpy as np
+import pandas as pd
 
 import metanneal as ma
 from metanneal_graphs import coloring, max_cut, tsp
@@ -109,3 +110,17 @@ def start_of_run(build, path, **more):
 
 def stored_settings(build):
     return {"chains": 2, "tempering": True} if build is bits else {}
+
+
+def labelled_day():
+    """A model with one variable for each form of record in a plan."""
+    m, places = Model(), pd.Index(["depot", "a", "b", "c"])
+    shift = m.choices((places[1:], pd.date_range("2027-01-04", periods=2)), ["off", "on"], name="shift")
+    routes = m.lists(places[1:], pd.Index(["red", "blue"]), reloads=["depot"], name="routes")
+    hours = pd.Series(pd.to_timedelta([1, 2, 3], "h"), places[1:])
+    tasks = m.schedule(hours, [("c", "a")], release=pd.Timestamp("2027-01-04 08:00"), name="tasks")
+    distance = pd.DataFrame(np.arange(16).reshape(4, 4) ** 2 % 7, places, places)
+    m.require(routes.peak(pd.Series(1, places[1:])) <= 1)
+    m.prefer((shift == "on").sum(axis=0) == 2, name="cover")
+    m.minimize(routes.length(distance, "depot").sum() + m.integers(2, 1, 5).sum(), then=tasks.end.max())
+    return m

@@ -168,10 +168,17 @@ class Calibrator:
         self.temperature.pilot, self.temperature.calibration_end = pilot, step + pilot.level_steps
         if self.is_constrained and self.kernels.settings.start is not None:
             # Each level is then a short attempt to repair or improve the start, before the chain drifts away.
-            self.costs.return_to_start()
+            self._go_back()
             self.kernels.objective.penalties.forget_large_weights()
         pilot.begin_level(step, self.counters)
         self.adaptation.adapt(step, pilot.progress, LEVELS * pilot.level_steps)
+
+    def _go_back(self) -> None:
+        """To the best feasible state that a warm start has led to, or else to that start."""
+        if self.counters.best < INFEASIBLE:
+            self.costs.return_to_best()
+        else:
+            self.costs.return_to_start()
 
     def _end_level(
         self, pilot: Pilot, step: int, seconds: float, expected_steps: float, is_late: bool
@@ -229,7 +236,7 @@ class Calibrator:
         has_left_start = self.is_constrained or self.stage != "sampling"
         cooling = self.temperature.start_cooling(step, seconds)
         if step and has_left_start and settings.start is not None:
-            self.costs.return_to_start()
+            self._go_back()
         if self.is_constrained and not step:
             self.kernels.objective.penalties.set_weights(cooling.first_temperature or 1.0)
         elif self.is_constrained:

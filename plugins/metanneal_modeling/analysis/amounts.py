@@ -18,7 +18,7 @@ from metanneal_modeling.operations.elementwise import cast, elementwise
 
 
 class Amounts:
-    """`for_search` counts a broken comparison of choices as 1, since their numbers have no order."""
+    """`for_search` counts a broken comparison of choices as 1, since their numbers have no order. So do labels."""
 
     def __init__(self, *, for_search: bool, with_tolerance: bool) -> None:
         self.for_search, self.with_tolerance = for_search, with_tolerance
@@ -65,7 +65,7 @@ class Amounts:
     def of_comparison(self, condition: Condition, symbol: str, lesser: Node, greater: Node) -> Amount:
         """`symbol` is what must hold, with any negation worked in."""
         (node, is_negated), sides = condition, (lesser, greater)
-        if symbol == "!=" or lesser.dtype == "b" or (self.for_search and any(map(_has_no_order, sides))):
+        if symbol == "!=" or lesser.dtype == "b" or any(map(self._has_no_order, sides)):
             return self.indicator(condition)
         granularity, is_real = max(map(self.granularity.of, sides)), lesser.dtype == "f"
         excess = elementwise("subtract", *sides)
@@ -96,7 +96,8 @@ class Amounts:
             return excess
         return elementwise("subtract", excess, self.tolerances.of_rounding(*sides))
 
-
-def _has_no_order(node: Node) -> bool:
-    variable = below_views(node)[0].op.variable
-    return variable is not None and variable.is_categorical
+    def _has_no_order(self, node: Node) -> bool:
+        variable = below_views(node)[0].op.variable
+        if variable is None or not variable.is_categorical:
+            return False
+        return self.for_search or getattr(variable.meaning, "options", None) is not None

@@ -1,4 +1,4 @@
-"""Data is joined by position, so pandas labels that disagree are refused, wherever they meet."""
+"""Where variables have no labels, pandas labels that disagree are aligned or refused, wherever they meet."""
 
 import numpy as np
 import pandas as pd
@@ -71,11 +71,34 @@ MEETINGS = {
 }
 
 
+ALIGNED = {
+    "one expression": lambda m, s, t: m.constant([1, 0, 1]) * VECTOR + s,
+    "two constants": lambda m, s, t: m.constant(VECTOR) * s,
+    "product": lambda m, s, t: m.constant(TABLE) @ m.integers(3, 2, 2) - s,
+    "flattened": lambda m, s, t: m.constant(TABLE).ravel() - m.constant(t).ravel(),
+    "stacked": lambda m, s, t: np.stack([m.integers(3, 1, 1) * VECTOR, m.integers(3, 2, 2) * s]),
+    "tasks": lambda m, s, t: m.schedule(VECTOR, machines=ROWS, release=s).end,
+    "set-ups": lambda m, s, t: m.schedule(VECTOR, [[0, 1], [1, 2]], setups=t).end,
+    "due dates": lambda m, s, t: m.schedule(VECTOR, [[0, 1], [1, 2]]) - s,
+}
+
+
+@pytest.mark.parametrize("name", ALIGNED)
+def test_labels_that_meet_in_one_operation_are_aligned(name):
+    def value(*second):
+        m = Model()
+        m.bits(1)
+        expression = ALIGNED[name](m, *second)
+        return np.asarray(m.solve(0)[expression])
+
+    np.testing.assert_array_equal(value(VECTOR[::-1], TABLE.iloc[::-1, ::-1]), value(VECTOR, TABLE))
+
+
 @pytest.mark.parametrize("name", MEETINGS)
 def test_labels_must_agree(name):
-    for labels in ("cba", "abd", "xyz"):
+    for labels in ("cba", "abd", "xyz")[name in ALIGNED :]:
         second = VECTOR.set_axis(list(labels)), TABLE.set_axis(list(labels)).set_axis(list(labels), axis=1)
-        with pytest.raises(ma.MetannealError, match="different labels"):
+        with pytest.raises(ma.MetannealError, match=r"different labels|lacks"):
             MEETINGS[name](Model(), *second)
     MEETINGS[name](Model(), VECTOR.copy(), TABLE.copy())
     MEETINGS[name](Model(), VECTOR.to_numpy(), TABLE.to_numpy())

@@ -291,7 +291,9 @@ def test_the_fewest_vehicles_are_found_where_all_must_be_full():
 
 MISTAKES = {
     "reload 1 is also an item": lambda m, routes: m.lists([1, 2], 2, reloads=[1]),
-    "a reload lies between two items": lambda m, routes: m.lists([1, 2], 2, reloads=0, start=[[0, 1, 2]]),
+    "a reload lies between two items": lambda m, routes: m.evaluate(
+        {routes: [routes.variable.items], m.lists([1, 2], 2, reloads=0): [[0, 1, 2]]}
+    ),
     "Number 2 opens at 9": lambda m, routes: routes.times(np.ones((5, 5)), 0, None, 0, [0, 0, 9, 0, 0], 5),
     "one for each number up to 4": lambda m, routes: routes.times(np.ones((5, 5)), 0, service=[1] * 4),
     "service must be constant": lambda m, routes: routes.times(np.ones((5, 5)), 0, service=m.bits(5)),

@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from sample_instances import DIMACS, JOB_SHOP, QAPLIB, SOLOMON, VRPLIB, VRPLIB_MATRIX
+from sample_instances import DIMACS, JOB_SHOP, LI_LIM, QAPLIB, SOLOMON, VRPLIB, VRPLIB_MATRIX
 
 import metanneal as ma
 from metanneal.parts import lines_of
@@ -51,11 +51,12 @@ def as_typed(text):
     [
         ("vrplib", VRPLIB_MATRIX, 3, "routes", [[1, 2]]),
         ("solomon", SOLOMON, 11.2, "routes", [[2, 1, 3]]),
+        ("li_lim", LI_LIM, 1_000_040, "routes", [[1, 2, 3, 4]]),
         ("job_shop", JOB_SHOP, 8, "starts", [[1, 6], [0, 1]]),
         ("qaplib", QAPLIB, 36, "permutation", [3, 2, 1]),
         ("dimacs", DIMACS, pytest.approx(2, abs=0.5), "colors", [[1, 3, 5, 7], [2, 4, 6, 8]]),
     ],
-    ids=["vrplib", "solomon", "job_shop", "qaplib", "dimacs"],
+    ids=["vrplib", "solomon", "li_lim", "job_shop", "qaplib", "dimacs"],
 )
 def test_the_optimum_comes_in_the_files_own_numbers(solve, spelling, reader, text, cost, key, expected):
     result = json.loads(solve(spelling(text), reader, "--json").out)
@@ -81,6 +82,46 @@ def test_the_optimum_comes_in_the_files_own_numbers(solve, spelling, reader, tex
 def test_each_vrplib_field_counts(solve, text, cost, routes):
     result = json.loads(solve(text, "vrplib", "--json").out)
     assert (result["cost"], sorted(map(sorted, result["answer"]["routes"]))) == (cost, routes)
+
+
+def variant(keywords, *sections, text=VRPLIB):
+    return f"{keywords}\n" + text.replace("DEPOT_S", "\n".join([*sections, "DEPOT_S"]))
+
+
+def column(name, *values):
+    return "\n".join([f"{name}_SECTION", *(f"{row} {each}" for row, each in enumerate(values, 1))])
+
+
+VARIANTS = {
+    "fixed costs": (variant("VEHICLES: 2", column("VEHICLES_FIXED_COST", 7, 100)), 167, [[1, 2], [4, 5]]),
+    "rates": (variant("VEHICLES: 2", column("VEHICLES_UNIT_DISTANCE_COST", 1, 3)), 100, [[1, 2], [4, 5]]),
+    "sites": (variant("VEHICLES: 2", column("VEHICLES_ALLOWED_CLIENTS", "1 2", "4 5")), 60, [[1, 2], [4, 5]]),
+    "trips": (variant("VEHICLES: 1", column("VEHICLES_RELOAD_DEPOT", 3)), 60, [[1, 2, 3, 4, 5]]),
+    "prizes": (variant("", column("PRIZE", 50, 50, 0, 25, 1)), 41, [[1, 2], [4]]),
+    "pick-ups": (variant("", column("BACKHAUL", 0, 0, 0, 6, 6)), 80, [[1, 2], [4], [5]]),
+    "groups": (variant("", column("MUTUALLY_EXCLUSIVE_GROUP", "4 5")), 40, [[1, 2], [4]]),
+    "shift": (variant("VEHICLES_MAX_DURATION: 45\nSERVICE_TIME: 3"), 80, [[1, 2], [4], [5]]),
+    "depots": (
+        variant("VEHICLES: 2", column("VEHICLES_DEPOT", 3, 5), text=VRPLIB.replace("5 5\n", "5 0\n")).replace(
+            "3\n-1", "3\n5\n-1"
+        ),
+        40,
+        [[1, 2], [4]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_each_variant_of_vrplib_has_its_optimum(solve, name):
+    text, cost, routes = VARIANTS[name]
+    result = json.loads(solve(text, "vrplib", "--json").out)
+    assert (result["cost"], sorted(map(sorted, result["answer"]["routes"]))) == (cost, routes)
+
+
+def test_a_text_file_is_known_by_its_content(cli, tmp_path):
+    for text, cost in (LI_LIM, 1_000_040), (SOLOMON, 11.2):
+        (tmp_path / "a.txt").write_text(text)
+        assert json.loads(cli("solve", tmp_path / "a.txt", "--steps", 3000, "--json").out)["cost"] == cost
 
 
 @pytest.mark.parametrize(
@@ -210,11 +251,12 @@ def test_routes_are_printed_and_drawn(solve, tmp_path):
 
 
 FAULTS = {
-    "BACKHAUL_SECTION is not modelled": (
-        "vrplib",
-        VRPLIB.replace("DEPOT_S", "BACKHAUL_SECTION\n1 0\nDEPOT_S"),
-    ),
-    "VEHICLES_FIXED_COST is not modelled": ("vrplib", "VEHICLES_FIXED_COST: 5\n" + VRPLIB),
+    "PICKUP_SECTION is not modelled": ("vrplib", VRPLIB.replace("DEPOT_S", "PICKUP_SECTION\n1 0\nDEPOT_S")),
+    "VEHICLES_MAX_RELOADS is not modelled": ("vrplib", "VEHICLES_MAX_RELOADS: 5\n" + VRPLIB),
+    "PRIZE_SECTION must come": ("vrplib", VRPLIB.replace("CVRP", "PCVRP")),
+    "a row for each vehicle from 1 to 2": ("vrplib", variant("VEHICLES: 2", "VEHICLES_DEPOT_SECTION\n1 3")),
+    "task 1 must name one partner": ("li_lim", LI_LIM.replace("0 2\n", "0 4\n")),
+    "picks up 6, but task 2 delivers 5": ("li_lim", LI_LIM.replace("2 6 8 -6", "2 6 8 -5")),
     "TYPE 'PDPTW' is not modelled": ("vrplib", VRPLIB.replace("CVRP", "PDPTW")),
     "several depots": ("vrplib", VRPLIB.replace("3\n-1", "3\n4\n-1")),
     "TIME_WINDOW_SECTION must come": ("vrplib", VRPLIB.replace("CVRP", "VRPTW")),
@@ -242,7 +284,7 @@ FAULTS = {
         LATE_SIZE.replace("5 -12 16\n", "").replace(": 5", ": 4"),
     ),
     "must number its nodes from 0 to 4": ("vrplib", VRPLIB.replace("5 5\n", "0 5\n")),
-    "--as graphs.tsp": ("vrplib", VRPLIB.replace("CVRP", "TSP")),
+    "only plain TSP": ("vrplib", VRPLIB.replace("CVRP", "TSP")),
     "ends after 17 of its 18 matrix": ("qaplib", "3 36" + QAPLIB[1:-2]),
     "and no others": ("solomon", SOLOMON.replace("SERVICE   TIME", "SERVICE TIME PICKUP")),
     "window of node 3 ends before": ("solomon", SOLOMON.replace("20     40", "40 20")),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metanneal.errors import InputError
+from metanneal_modeling.expressions.agreement import check_read_by_position
 from metanneal_modeling.expressions.nodes import check_size
 from metanneal_modeling.labels import times
 from metanneal_modeling.labels.alignment import Operand, is_plain, operand_of, order_for
@@ -210,7 +211,10 @@ class _Converter:
         ):
             return given
         labels = [label for row in (given.to_numpy() if is_pandas(given) else given) for label in row]
-        return known_positions(self.tasks, labels, "the tasks").reshape(-1, 2)
+        positions = known_positions(self.tasks, labels, "the tasks").reshape(-1, 2)
+        if self.tasks.dtype.kind in "iu" and max(labels, default=0) < len(self.tasks):
+            check_read_by_position(self.tasks, np.array(labels, np.int64))
+        return positions
 
     def by_pair(self, name: str, given: Any, precedences: Any) -> Any:
         if given is None or owner_of(given):

@@ -42,7 +42,9 @@ def best_case(step: Step, prefers_high: Sequence[bool]) -> StepCode | None:
                     for name in ("minimum", "maximum")
                 )
                 ranges[node] = low, high
-        ends = [range_of(each)[-is_high] for each, is_high in zip(step.results, prefers_high, strict=True)]
+        ends = [
+            range_of(each)[-int(is_high)] for each, is_high in zip(step.results, prefers_high, strict=True)
+        ]
     except _UnboundedError:
         return None
     return code_for(ends, step.arguments)
