@@ -9,6 +9,7 @@ ON_DATA = [
     "model_quality",
     "model_steps",
     "schedules --peer",
+    "fleets --peer",
     "model_scale",
     "model_first_answer",
     "max_cut",
@@ -25,6 +26,7 @@ ON_DATA = [
 ON_THEIR_OWN = [
     "model_kinds",
     "model_large_routing",
+    "plans",
     "sampler",
     "queens",
     "continuous",

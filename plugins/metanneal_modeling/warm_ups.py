@@ -1,4 +1,4 @@
-"""For `metanneal warm`: small models that together need all the compiled code that models share.
+"""For `metanneal warm`: small models that together need the compiled code that the usual models share.
 
 The loop differs by whether a model has reals and whether it has constraints. A move differs by whether the model
 has reals, and on lists and schedules by whether their table is whole or real.
@@ -36,6 +36,20 @@ def _lists(has_reals: bool, table: np.ndarray) -> None:
     m.solve(steps=10)
 
 
+def _fleets(table: np.ndarray) -> None:
+    m = Model()
+    routes = m.lists(range(1, 4), 2, reloads=[0])
+    routes.times(table, depot=0, latest=99)
+    m.minimize(routes.length(table, depot=0).sum() + (routes.sizes > 0).sum())
+    m.solve(steps=10)
+
+
+def _projects() -> None:
+    m = Model()
+    m.minimize(m.schedule(np.arange(4), needs=np.arange(4), capacity=4).end.max())
+    m.solve(steps=10)
+
+
 def _schedules(has_reals: bool) -> None:
     for setups in (_TABLE, _TABLE / 2):
         m = _new_model(has_reals)
@@ -50,6 +64,9 @@ WARM_UPS: dict[str, Callable[[], None]] = {
     "lists with real distances": functools.partial(_lists, False, _TABLE / 2),
     "lists with whole distances and reals": functools.partial(_lists, True, _TABLE),
     "lists with real distances and reals": functools.partial(_lists, True, _TABLE / 2),
+    "fleets with whole times": functools.partial(_fleets, _TABLE),
+    "fleets with real times": functools.partial(_fleets, _TABLE / 2),
+    "projects": _projects,
     "schedules": functools.partial(_schedules, False),
     "schedules with reals": functools.partial(_schedules, True),
 }
