@@ -39,6 +39,13 @@ class Goal(NamedTuple):
     def objectives(self) -> tuple[Node, ...]:
         return self.objective, *self.later
 
+    def is_guided_by_next(self) -> bool:
+        """Whether it is something like a maximum, which seldom changes, of an array that the next one reads too."""
+        first = self.objective
+        if len(first.args) != 1 or first.args[0].size == 1 or first.op.is_linear(first):
+            return False
+        return first.args[0] in set(in_order(self.later[:1]))
+
     def _rest(self) -> "Goal":
         return Goal(self.later[0], self.later[1:], self.sign)
 

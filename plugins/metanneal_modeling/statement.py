@@ -43,8 +43,8 @@ class Statement:
 
     @functools.cached_property
     def first_stage(self) -> tuple[Problem, Damped | None]:
-        """With the first objective alone, and how its cost shrinks huge numbers."""
-        if not self.goal or not self.goal.later:
+        """With the first objective alone unless the second guides it, and how its cost shrinks huge numbers."""
+        if not self.goal or not self.goal.later or self.goal.is_guided_by_next():
             return self._whole
         alone = self.goal._replace(later=())
         return self._with_starts(*assembled(self.handles, alone, self.requirements, self.fixed, self.goal))

@@ -29,6 +29,18 @@ def test_objectives_hold_their_order_in_any_units(units, sign):
     assert solution.result.trace.best_cost[-1] == solution.objective
 
 
+def test_a_second_objective_guides_a_maximum_of_the_same_array():
+    def longest(has_second):
+        m, hours = Model(), np.random.default_rng(0).integers(10, 100, (30, 600))
+        x = m.choices(600, 30)
+        load = np.bincount(x, m.constant(hours)[x, np.arange(600)], minlength=30)
+        m.minimize(load.max(), then=(load**2).sum() if has_second else None)
+        return m.solve(300_000, seed=0).result.trace.best_cost
+
+    with_second, alone = longest(True), longest(False)
+    assert with_second[len(with_second) // 2] < 0.8 * alone[-1]
+
+
 def test_the_trace_and_the_target_are_in_the_stated_sign():
     m = Model()
     m.maximize(m.bits(50).sum())

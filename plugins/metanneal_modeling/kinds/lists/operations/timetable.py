@@ -144,11 +144,7 @@ class Timetable(NamedTuple):
             start = max(arrival, rested, row[_OPENS])
             late = self.lateness(start, place[LATEST]) if start < math.inf else math.inf
             start = start if late else min(start, place[LATEST])
-            row[START], row[WAITING], row[LATE] = (
-                start,
-                start - arrival if start > arrival else 0.0,
-                late + carried,
-            )
+            row[START], row[WAITING], row[LATE] = start, self.lateness(start, arrival), late + carried
             time, carried = start + place[SERVICE], 0.0 if hours.is_item[self.stops[at]] else late
         by_list[BACK], by_list[DURATION] = start, start - leave
         by_list[LATE] = by_stop[size + 1, LATE] + self.lateness(leave, depot[LATEST])
