@@ -24,6 +24,8 @@ from metanneal_modeling.statement import Statement
 
 _REAL_TIE = 1e-9
 """A real objective is held to within this share of its size."""
+_GUIDED_SHARE = 4
+"""A first turn that the second objective guides works on both, so it gets as much as this many others."""
 _ENDS_OF_ALL = "callback", "interrupted", "error"
 
 
@@ -67,13 +69,14 @@ class _Stages:
         self.statement, self.goal, self.options = statement, goal, options
         self.steps = None if steps is None else check_whole("steps", steps, 0)
         self.seconds = None if seconds is None else check_number("seconds", seconds, at_least=0)
+        self.shares = [_GUIDED_SHARE if goal.is_guided_by_next() else 1] + [1] * len(goal.later)
         self.results: list[Result] = []
         self.best: Any = None
 
     def run(self) -> Result:
-        count, level = len(self.goal.objectives), 0
-        for stage in range(count):
-            result = self.with_last(self._stage(level, count - stage))
+        level = 0
+        for _ in self.shares:
+            result = self.with_last(self._stage(level))
             is_on_target = (
                 self.results[-1].stop_reason == "target"
                 and self.options.get("target") is not None
@@ -84,16 +87,17 @@ class _Stages:
             level += not self.statement.violations(Plan(result.state))
         return result
 
-    def _stage(self, level: int, left: int) -> Result:
+    def _stage(self, level: int) -> Result:
         statement, goal, options, done = self.statement, self.goal, dict(self.options), self.results
         objective = goal.objectives[level]
         if options.get("target") is None or level:
             least = range_of(goal.signed(objective))[0]
             options["target"] = least if math.isfinite(least) else None
-        steps = self.steps and -(-(self.steps - sum(each.steps for each in done)) // left)
-        seconds = self.seconds and max(self.seconds - sum(each.seconds for each in done), 0) / left
+        share, left = self.shares[len(done)], sum(self.shares[len(done) :])
+        steps = self.steps and -(-(self.steps - sum(each.steps for each in done)) * share // left)
+        seconds = self.seconds and max(self.seconds - sum(each.seconds for each in done), 0) * share / left
         if options.get("checkpoint") is not None:  # A resumed stage must be given just what it had.
-            seconds = self.seconds and self.seconds / len(goal.objectives)
+            seconds = self.seconds and self.seconds * share / sum(self.shares)
             options["checkpoint"] = (
                 f"{options['checkpoint']}.{len(done) + 1}" if done else options["checkpoint"]
             )

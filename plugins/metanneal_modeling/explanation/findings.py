@@ -42,12 +42,12 @@ def tight_elements(statement: Statement, plan: Plan) -> dict[str, Elements]:
     """Of the inequalities that could have room to spare, those that have none."""
     amounts, found = Amounts(for_search=False, with_tolerance=False), dict[str, Elements]()
     parts = [
-        (rule, part[0], amount)
+        (rule, part[0], measure)
         for rule in statement.requirements
         for part in separate_conditions(rule.condition)
-        if part[0].op.relation(part[0]) and range_of(amount := amounts.of(part))[0] < 0
+        if part[0].op.relation(part[0]) and range_of(measure := amounts.of(part))[0] < 0
     ]
-    values = Evaluator([node for _, comparison, amount in parts for node in (amount, *comparison.args)])(
+    values = Evaluator([node for _, comparison, measure in parts for node in (measure, *comparison.args)])(
         *plan
     )
     for (rule, _, node), amount, left, right in zip(
