@@ -16,6 +16,7 @@ _STOPS = {
     "target": "the target was reached",
     "patience": "the best cost had stopped improving",
     "temperature": "the final temperature was reached",
+    "proof": "no state can be better",
     "callback": "the callback asked for it",
     "interrupted": "it was interrupted",
     "error": "an exception was raised",
@@ -64,7 +65,7 @@ class Result:
     seconds: float
     """Without compilation."""
     stop_reason: str
-    """steps, seconds, target, patience, temperature, callback, interrupted or error."""
+    """steps, seconds, target, patience, temperature, proof, callback, interrupted or error."""
     why_interpreted: str | None
     """None if the run was compiled."""
     seed: int
@@ -83,6 +84,8 @@ class Result:
     """Each constraint's final weights, one for each row. `Problem` takes them, to hold them fixed."""
     replicas: np.ndarray | None = None
     """Where the chain ran as replicas, a row with the last state of each."""
+    bound: float | None = None
+    """Where an exact solver has proved one, a cost below which no feasible state lies. It is infinite if none does."""
     _others: tuple["Result", ...] = ()
     _drawing: Callable[[Any, Any], None] | None = None
 
@@ -90,8 +93,8 @@ class Result:
         return {field.name: getattr(self, field.name) for field in attrs.fields(Result)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Estimators that release 0.1 pickled hold results without weights or replicas."""
-        for name, value in {"constraint_weights": {}, "replicas": None, **state}.items():
+        """Estimators that earlier releases pickled hold results without these fields."""
+        for name, value in {"constraint_weights": {}, "replicas": None, "bound": None, **state}.items():
             object.__setattr__(self, name, value)
 
     @property

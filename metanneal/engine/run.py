@@ -16,7 +16,7 @@ from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings, checked_jobs
 from metanneal.engine.temperature.tempering import DEFAULT_RUNGS
 from metanneal.errors import InputTypeError, default_float_errors
-from metanneal.parts import check_number
+from metanneal.parts import Solver, check_number
 
 
 @default_float_errors()
@@ -41,6 +41,7 @@ def anneal(
     checkpoint_seconds: float = 30,
     trace: str = "summary",
     check: bool = False,
+    solver: Solver | None = None,
 ) -> Result:
     """Minimise a problem's cost, and return the best state seen.
 
@@ -65,6 +66,7 @@ def anneal(
         checkpoint_seconds: How often to write it.
         trace: "summary" for at most 2,049 entries, or "proposals" for every step with its full cost.
         check: Verify every delta and undo against a full evaluation, slowly, and name the part at fault.
+        solver: An exact solver for this problem, which takes turns with the annealing.
 
     Ctrl-C raises `KeyboardInterrupt`, whose `result` attribute holds the best so far. So does that of
     an exception from your own code.
@@ -73,6 +75,8 @@ def anneal(
         raise InputTypeError(f"anneal takes a Problem(space=..., cost=...), not {problem!r:.60}.")
     if callback is not None and not callable(callback):
         raise InputTypeError(f"callback must be a function of one event, not {callback!r:.60}.")
+    if not isinstance(solver, Solver | None):
+        raise InputTypeError(f"solver must be a metanneal.parts.Solver, not {solver!r:.60}.")
     n_jobs = checked_jobs(n_jobs)
     checkpoint_seconds = check_number("checkpoint_seconds", checkpoint_seconds, at_least=0)
     with claimed(checkpoint):
@@ -93,7 +97,7 @@ def anneal(
             start=start,
         )
         refresh_jitted(problem, settings)
-        coordinator = Coordinator(problem, settings, callback)
+        coordinator = Coordinator(problem, settings, callback, solver)
         manager = CheckpointManager(file, checkpoint_seconds, coordinator) if file else None
         return _run(coordinator, manager, n_jobs, progress)
 
@@ -107,7 +111,7 @@ def _run(
             progress_bar("Annealing", progress) as show,
             executor_for(coordinator.chains, n_jobs) as executor,
         ):
-            while coordinator.running:
+            while coordinator.running or coordinator.has_turn_left:
                 coordinator.advance(executor)
                 if manager:
                     manager.save_if_due(is_last=not coordinator.running)

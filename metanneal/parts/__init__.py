@@ -21,6 +21,7 @@ from metanneal.parts.protocols import Cost, Move, Now, Setup, Space, as_state
 from metanneal.parts.random import Random
 from metanneal.parts.rows import Rows
 from metanneal.parts.schedules import Schedule
+from metanneal.parts.solvers import Findings, Solver, Turn
 from metanneal.parts.validation import check_number, check_whole, number, whole
 from metanneal.parts.visiting import SymmetricVisiting, Visiting
 from metanneal.registry import resolve
@@ -31,6 +32,7 @@ __all__ = [
     "Anisotropy",
     "CompiledApart",
     "Cost",
+    "Findings",
     "HugeNumbers",
     "Lines",
     "Move",
@@ -39,8 +41,10 @@ __all__ = [
     "Rows",
     "Schedule",
     "Setup",
+    "Solver",
     "Space",
     "SymmetricVisiting",
+    "Turn",
     "Visiting",
     "add_matvec",
     "as_state",

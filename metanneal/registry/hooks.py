@@ -57,6 +57,11 @@ def metanneal_variables() -> Factories | None:
 
 
 @hookspec
+def metanneal_solvers() -> Factories | None:
+    """Factories of `metanneal.parts.Solver`, for `Model.solve`. Each takes a `LinearModel` as `model`."""
+
+
+@hookspec
 def metanneal_readers() -> Factories | None:
     """Functions that take a file's path as `source` and return a `metanneal.Problem`.
 

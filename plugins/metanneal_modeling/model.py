@@ -235,7 +235,8 @@ class Model(Shorthands):
         """Anneal the model. It takes `moves`, as `problem` does, and any argument of `metanneal.anneal`.
 
         `start` may be a solution, also of a changed model; its `to_dict()`; or a dict from variables' names to their
-        values. `target` is in the objective's own sign. Without an objective, the run stops at the first feasible
+        values. `exact=False` anneals without the help of HiGHS. `target` is in the objective's own sign.
+        Without an objective, the run stops at the first feasible
         state. After Ctrl-C, the exception's `solution` holds the best so far.
         """
         statement, start = self._statement(), options.get("start")
@@ -431,7 +432,9 @@ class Model(Shorthands):
             chains = tuple(map(_with_trace_negated, result.chains)) if len(result.chains) > 1 else ()
             result = attrs.evolve(_with_trace_negated(result), others=chains)
         figures = statement.objectives(plan), statement.violations(plan), statement.costs(plan)
-        return Solution(*figures, result, plan, tuple(self._variables), self._token, statement)
+        bound = result.bound if statement.goal or result.bound == np.inf else None
+        bound = None if bound is None else (statement.goal.sign if statement.goal else 1) * bound + 0.0
+        return Solution(*figures, result, plan, tuple(self._variables), self._token, statement, bound)
 
 
 def _with_trace_negated(result: Result) -> Result:

@@ -4,6 +4,7 @@ import base64
 import functools
 import html
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,6 +46,7 @@ class Solution:
     _variables: Sequence[VariableKind]
     _owner: object
     _statement: Statement | None
+    _bound: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The model stays behind, since pickle cannot take its functions."""
@@ -54,6 +56,16 @@ class Solution:
     def objective(self) -> Any:
         """The first of `objectives`, or None if the model has none."""
         return self.objectives[0] if self.objectives else None
+
+    @property
+    def bound(self) -> float | None:
+        """A proved bound on the first objective, or None. It is infinite if no plan is feasible."""
+        return self._bound
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proved that no plan is better."""
+        return self.feasible and self.result.stop_reason == "proof"
 
     @property
     def feasible(self) -> bool:
@@ -148,9 +160,12 @@ class Solution:
 
     def _headline(self) -> str:
         values = ", then ".join(f"{each:.10g}" for each in self.objectives)
-        return ("Feasible" if self.feasible else "Not feasible") + (
-            f", with objective {values}." if values else "."
-        )
+        verdict = "Optimal" if self.optimal and values else "Feasible" if self.feasible else "Not feasible"
+        headline = verdict + (f", with objective {values}." if values else ".")
+        if self.result.bound == math.inf:
+            return f"{headline} It is proved that no plan meets all the rules."
+        has_gap = self.bound is not None and not self.optimal
+        return f"{headline} No plan is better than {self.bound:.10g}." if has_gap else headline
 
     def __repr__(self) -> str:
         result, lines = (

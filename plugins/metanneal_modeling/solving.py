@@ -1,7 +1,6 @@
 """Anneals a model. Several objectives take turns: each is minimised while constraints hold the earlier ones."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,57 +8,45 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal import Event, Problem, Result, anneal
+from metanneal import Result
 from metanneal.errors import InputError
 from metanneal.parts import check_number, check_whole
-from metanneal_modeling.assembly import assembled
 from metanneal_modeling.expressions.nodes import range_of
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.operations.elementwise import elementwise
 from metanneal_modeling.plans import Plan
 from metanneal_modeling.rules import Rule
-from metanneal_modeling.search.move_choice import chosen_moves
-from metanneal_modeling.stand_ins import Damped
+from metanneal_modeling.running import ENDS_OF_ALL, Task, following
 from metanneal_modeling.statement import Statement
+from metanneal_modeling.tightening import tightened
 
 _REAL_TIE = 1e-9
 """A real objective is held to within this share of its size."""
 _GUIDED_SHARE = 4
 """A first turn that the second objective guides works on both, so it gets as much as this many others."""
-_ENDS_OF_ALL = "callback", "interrupted", "error"
 
 
 def annealed(statement: Statement, steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
     """After Ctrl-C, the exception's `result` holds the best so far."""
     goal = statement.goal
     if goal is None:
-        return _run(statement.first_stage, steps, seconds, options | {"target": 0})
+        return Task.first_of(statement).run(steps, seconds, options | {"target": 0})
     if options.get("target") is not None:
         options = options | {"target": goal.sign * check_number("target", options["target"])}
-    if not goal.later:
-        return _run(statement.first_stage, steps, seconds, options)
     stages = _Stages(statement, goal, steps, seconds, options)
     try:
-        return stages.run()
+        return stages.run() if goal.later else tightened(Task.first_of(statement), steps, seconds, options)
     except KeyboardInterrupt as interrupt:
-        if hasattr(interrupt, "result"):
+        if goal.later and hasattr(interrupt, "result"):
             interrupt.result = stages.with_last(interrupt.result)
         raise
     except InputError:
-        # A checkpoint of release 0.2 holds one run, with all objectives in one number.
+        # A checkpoint of release 0.2 holds one run with the whole budget, and all objectives in one number.
         if not stages.results and options.get("checkpoint") and Path(options["checkpoint"]).is_file():
             with suppress(InputError):
-                return _run((statement.problem, None), steps, seconds, options)
+                whole = Task.first_of(statement)._replace(problem=statement.problem)
+                return whole.run(steps, seconds, options)
         raise
-
-
-def _run(stage: tuple[Problem, Damped | None], steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
-    (problem, damping), options = stage, dict(options)
-    if (moves := options.pop("moves", None)) is not None:
-        problem = Problem(space=problem.space, cost=problem.cost, moves=chosen_moves(moves))
-    if damping and options.get("target") is not None:
-        options["target"] = damping.number(options["target"])
-    return anneal(problem, steps, seconds, **options)
 
 
 class _Stages:
@@ -82,7 +69,12 @@ class _Stages:
                 and self.options.get("target") is not None
                 and not level
             )
-            if result.stop_reason in _ENDS_OF_ALL or is_on_target or self.steps == 0:
+            if (
+                result.stop_reason in ENDS_OF_ALL
+                or is_on_target
+                or self.steps == 0
+                or result.bound == math.inf
+            ):
                 break
             level += not self.statement.violations(Plan(result.state))
         return result
@@ -98,20 +90,11 @@ class _Stages:
         seconds = self.seconds and max(self.seconds - sum(each.seconds for each in done), 0) * share / left
         if options.get("checkpoint") is not None:  # A resumed stage must be given just what it had.
             seconds = self.seconds and self.seconds * share / sum(self.shares)
-            options["checkpoint"] = (
-                f"{options['checkpoint']}.{len(done) + 1}" if done else options["checkpoint"]
-            )
-        if done:
-            options |= {"start": self.best.state, "seed": done[0].seed}
-            if callable(options.get("callback")):
-                options["callback"] = _counting_from(sum(each.steps for each in done), options["callback"])
+        options = following(options, done, self.best) if done else options
         if not level:
-            return _run(statement.first_stage, steps, seconds, options)
+            return tightened(Task.first_of(statement), steps, seconds, options)
         rules = [*statement.requirements, *self._holding(level)]
-        alone = Goal(objective, (), goal.sign)
-        return _run(
-            assembled(statement.handles, alone, rules, statement.fixed, goal), steps, seconds, options
-        )
+        return tightened(Task.of(statement, Goal(objective, (), goal.sign), rules), steps, seconds, options)
 
     def _holding(self, level: int) -> list[Rule]:
         goal, rules = self.goal, []
@@ -133,6 +116,9 @@ class _Stages:
         cost = float(sign * self.statement.objectives(Plan(self.best.state))[0])
         whole = Result.of_stages(self.results, same_cost=False)
         best_cost = np.append(first.trace.best_cost, np.full(len(whole.trace) - len(first.trace), cost))
+        is_short_of_proof = whole.stop_reason == "proof" and any(
+            each.stop_reason != "proof" for each in self.results
+        )
         return attrs.evolve(
             whole,
             state=self.best.state,
@@ -141,6 +127,12 @@ class _Stages:
             violations=self.best.violations,
             trace=attrs.evolve(whole.trace, best_cost=best_cost),
             resumed_at=first.resumed_at,
+            bound=first.bound,
+            stop_reason="steps"
+            if is_short_of_proof and self.steps is not None
+            else "seconds"
+            if is_short_of_proof
+            else whole.stop_reason,
         )
 
     def _is_better(self, one: Result, other: Result) -> bool:
@@ -152,7 +144,3 @@ class _Stages:
             if abs(new - old) > (2 * _REAL_TIE * abs(old) if isinstance(old, float) else 0):
                 return self.goal.sign * new < self.goal.sign * old
         return True
-
-
-def _counting_from(steps: int, callback: Callable[[Event], Any]) -> Callable[[Event], Any]:
-    return lambda event: callback(attrs.evolve(event, step=steps + event.step))

@@ -15,6 +15,8 @@ def chosen_budget(kernels: Kernels) -> int | None:
         return getattr(kernels.moves[0], "default_steps", suggested)
     if kernels.why_interpreted:
         return min(max(5000 * kernels.size, 20_000), 200_000)
+    # Small problems can afford the steps that usually find their optimum.
+    steps = max(20_000 * kernels.size, min(100_000 * kernels.size, 2_000_000) * objective.uses_deltas)
     if objective.uses_only_deltas and not problem.has_guided_moves():
-        return min(max(20_000 * kernels.size, 500_000), 100_000_000)
-    return min(max(20_000 * kernels.size, 200_000), 2_000_000)
+        return min(max(steps, 500_000), 100_000_000)
+    return min(max(steps, 200_000), 2_000_000)

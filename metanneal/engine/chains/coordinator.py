@@ -11,6 +11,7 @@ import numpy as np
 from metanneal.engine.chains import results
 from metanneal.engine.chains.chain import Chain, next_multiple
 from metanneal.engine.chains.executors import Executor
+from metanneal.engine.chains.solver_turns import SolverTurns
 from metanneal.engine.loop.counters import NEVER
 from metanneal.engine.objective.terms import INFEASIBLE
 from metanneal.engine.problem import Problem
@@ -18,7 +19,7 @@ from metanneal.engine.result import Event, Result
 from metanneal.engine.settings import Settings
 from metanneal.engine.temperature.tempering import Ladder, swap_interval
 from metanneal.errors import MetannealWarning, NoFiniteCostError
-from metanneal.parts import clock
+from metanneal.parts import Solver, clock
 from metanneal.parts.schedules import Auto
 
 Callback = Callable[[Event], Any]
@@ -26,11 +27,14 @@ _NOTICEABLE_SECONDS = 2.0
 
 
 class Coordinator:
-    def __init__(self, problem: Problem, settings: Settings, callback: Callback | None) -> None:
+    def __init__(
+        self, problem: Problem, settings: Settings, callback: Callback | None, solver: Solver | None = None
+    ) -> None:
         self.began = clock()
         self.settings, self.callback = settings, callback
         self.chains = [Chain(problem, settings, number) for number in range(settings.chains)]
         self.ladder = Ladder(settings.chains, settings.seed) if settings.tempering else None
+        self.turns = solver and SolverTurns(solver, self.chains)
         self.was_stopped = False
         self.resumed_at: list[int | None] = [None] * settings.chains
         self.called_at = [0] * settings.chains
@@ -51,11 +55,16 @@ class Coordinator:
             self._update_ladder(self.ladder)
 
     def saved(self) -> dict[str, Any]:
-        return {"seconds": clock() - self.began, "ladder": self.ladder and self.ladder.saved()}
+        saved = {"seconds": clock() - self.began, "ladder": self.ladder and self.ladder.saved()}
+        return saved | ({"solver": self.turns.saved()} if self.turns else {})
 
     def resume(self, saved: dict[str, Any]) -> None:
         self.began = clock() - saved["seconds"]
         self.resumed_at = [chain.step for chain in self.chains]
+        if self.turns and "solver" in saved:
+            self.turns.resume(saved["solver"])
+        else:
+            self.turns = None
         if self.ladder:
             for name in self.ladder.saved():
                 setattr(self.ladder, name, saved["ladder"][name])
@@ -64,14 +73,20 @@ class Coordinator:
     def running(self) -> list[Chain]:
         return [] if self.was_stopped else [chain for chain in self.chains if not chain.stop_reason]
 
+    @property
+    def has_turn_left(self) -> bool:
+        return bool(self.turns and not self.was_stopped and not self.turns.is_over)
+
     def advance(self, executor: Executor) -> None:
         """Run one short round, and no further than the next step at which the chains synchronise."""
+        if self.turns and self.turns.is_due():
+            return self.turns.take(self.began)
         running = self.running
         step = min(chain.step for chain in running)
         sync_steps = self._next_call(step), self._next_swap(step), self._next_target_check(step)
-        until = min(sync_steps)
+        until = min(*sync_steps, self.turns.next_step() if self.turns else NEVER)
         if len(self.chains) == 1:  # A single chain's time includes all that happens around it.
-            running[0].seconds = clock() - self.began
+            running[0].seconds = clock() - self.began + (self.turns.held_back if self.turns else 0)
         executor([chain for chain in running if chain.step < until], until)
         has_synced = all(chain.step >= until for chain in self.running)
         if not self.between_calls or (has_synced and (until == sync_steps[0] or not self.running)):
@@ -141,6 +156,7 @@ class Coordinator:
     def progress(self) -> tuple[float, str]:
         shares = [1.0 if chain.stop_reason else chain.share_done() for chain in self.chains]
         best = min(chain.counters.best for chain in self.chains)
+        best = min(best, self.turns.findings.cost) if self.turns else best
         costs = self.chains[0].problem.costs
         sign = costs[0][0].sign if len(costs) == 1 else 1
         return sum(shares) / len(shares), f"best {sign * best + 0.0:.8g}" if best < INFEASIBLE else ""
@@ -175,6 +191,7 @@ class Coordinator:
             for each, step in zip(each_chain, self.resumed_at, strict=True)
         ]
         best = Result.of_chains(each_chain)
+        best = self.turns.joined_with(best) if self.turns else best
         was_stopped = any(each.stop_reason == "callback" for each in each_chain)
         return attrs.evolve(
             best,

@@ -19,7 +19,7 @@ def event(chain: Chain) -> Event:
         cost=float(chain.counters.cost),
         best_cost=best if best < INFEASIBLE else math.inf,
         state=private_copy(chain.kernels.content(chain.kernels.state)),
-        best_state=_best_state(chain),
+        best_state=best_state(chain),
     )
 
 
@@ -47,13 +47,13 @@ def partial(chain: Chain, reason: str) -> Result:
     return _result(chain, reason, math.nan, {"unknown": rank / INFEASIBLE - 1})
 
 
-def _best_state(chain: Chain) -> Any:
+def best_state(chain: Chain) -> Any:
     kernels = chain.kernels
     return private_copy(kernels.content(kernels.state if chain.counters.unsaved else kernels.best_copy))
 
 
 def _result(chain: Chain, reason: str, cost: float, violations: dict[str, float]) -> Result:
-    state, space, counts = _best_state(chain), chain.problem.space, chain.kernels.selection.counts
+    state, space, counts = best_state(chain), chain.problem.space, chain.kernels.selection.counts
     moves = [label(move) for move, _ in chain.problem.weighted_moves]
     several = len(moves) > 1
     tried, accepted = (

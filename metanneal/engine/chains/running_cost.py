@@ -65,9 +65,13 @@ class RunningCost:
         self.evaluate_current()
 
     def return_to_best(self) -> None:
+        self.kernels.best.save(self.kernels.state)
+        self.go_to(self.kernels.content(self.kernels.best_copy))
+
+    def go_to(self, state: np.ndarray) -> None:
         kernels = self.kernels
         kernels.best.save(kernels.state)
-        kernels.apply_method("replace")(kernels.state, kernels.content(kernels.best_copy))
+        kernels.apply_method("replace")(kernels.state, state)
         self.evaluate_best_and_current()
 
     def evaluate_current(self) -> None:

@@ -78,6 +78,8 @@ class Operation(ABC):
     key: tuple[Any, ...] | None = None
     """NumPy's index, with a `Slot` for each further input, if this looks its first input up."""
     is_maximum: bool = False
+    gathers: bool = False
+    """Whether each element collects many of the input's."""
     can_overflow: bool = False
     may_return_infinity: bool = False
     """Whether that is a way to forbid, and not the fault of arithmetic."""
@@ -143,6 +145,14 @@ class Operation(ABC):
 
     def is_linear(self, node: "Node") -> bool:
         return False
+
+    def linear(self, node: "Node", form: Any) -> Any:
+        """Its `Affine` or `Cases` in a `linear.translation.Translation`, or None if it has no linear form."""
+        return None
+
+    def limited_parts(self, node: "Node", sign: int) -> "Node | None":
+        """For an objective that most changes leave as it is: the array whose extreme it is, or the booleans it counts."""
+        return None
 
     def slopes(self, node: "Node", slope: np.ndarray) -> list[tuple["Node", np.ndarray]]:
         """If it is linear, the cost's slope by each input's elements, given that by its own."""

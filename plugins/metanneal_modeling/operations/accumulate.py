@@ -1,7 +1,7 @@
 """Running sums, minima and maxima."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -16,6 +16,9 @@ from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import view
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import Term, as_sort_key, from_sort_key
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 ACCUMULATING = "add", "minimum", "maximum"
 
@@ -50,6 +53,20 @@ class Accumulate(Selecting):
         inputs = lowering.blocks.copy_of(term, node.shape, ("running", detail))
         result = lowering.blocks.following("running", term.dtype, detail, node.shape, inputs.block)
         return result if is_sum else from_sort_key(result, node.dtype, is_max)
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        """Columns of their own keep the rows of a running sum short."""
+        parts, places = form.affine(node.args[0]), np.arange(node.size).reshape(node.shape)
+        if self.ufunc == "add":
+            sums = form.new_columns(
+                *(self.value(each.reshape(node.shape)).ravel() for each in (parts.low, parts.high))
+            )
+            before = sums[np.roll(places, 1, -1)] * (places % max(node.shape[-1], 1) > 0).ravel()
+            form.require(before + parts - sums, is_equality=True)
+            return sums
+        form.spend(node.size * node.shape[-1])
+        (ends, starts), sign = np.tril_indices(node.shape[-1]), 1 if self.ufunc == "maximum" else -1
+        return sign * form.greatest(sign * parts[places[..., starts]], places[..., ends].ravel(), node.size)
 
     def axes(self, node: Node, labels: Labels) -> Axes:
         return labels.axes_of(node.args[0])

@@ -1,7 +1,7 @@
 """Adds weights into bins. That also inverts a permutation."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -18,6 +18,9 @@ from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.stages import Contribution
 from metanneal_modeling.program.terms import Term
 
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
+
 
 @attrs.frozen(eq=False)
 class Bincount(Operation):
@@ -25,7 +28,7 @@ class Bincount(Operation):
 
     size: int
 
-    can_overflow = True
+    can_overflow = gathers = True
 
     def converted(self, *inputs: Node) -> Sequence[Node]:
         bins, weights = inputs
@@ -62,6 +65,22 @@ class Bincount(Operation):
             return lowering.sum_of(node, [Contribution(terms, shape, bins.data)])
         terms.append(lowering.index(bins, self.size))
         return lowering.blocks.computed("scatter", node.dtype, node.shape, [Contribution(terms, shape, 0)])
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        shape = np.broadcast_shapes(*(arg.shape for arg in node.args))
+        (bins, weights), at = (
+            node.args,
+            [np.broadcast_to(np.arange(arg.size).reshape(arg.shape), shape).ravel() for arg in node.args],
+        )
+        amounts = form.affine(weights)[at[1]]
+        if form.is_known(bins):
+            return amounts.summed(form.known(bins).ravel()[at[0]], self.size)
+        form.spend(len(at[0]) * form.cases(bins).values.shape[1])
+        cases = form.cases(bins).picked(at[0])
+        own = form.cases(weights).picked(at[1]) if form.has_cases(weights) else None
+        if own and np.array_equal(own.columns, cases.columns):
+            return (cases.indicators() * own.values.ravel()).summed(cases.values.ravel(), self.size)
+        return form.split(cases, amounts).summed(cases.values.ravel(), self.size)
 
     def axes(self, node: Node, labels: Labels) -> Axes:
         labels.broadcast(node.args, node.args[0].shape)

@@ -1,7 +1,7 @@
 """Joins arrays along an axis."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -15,6 +15,9 @@ from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.stages import Contribution
 from metanneal_modeling.program.terms import Term, cells
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 
 @attrs.frozen(eq=False)
@@ -48,6 +51,14 @@ class Concatenate(Operation):
         places = np.split(np.arange(node.size).reshape(node.shape), ends[:-1], self.axis)
         parts = [Contribution([term], each.shape, each) for term, each in zip(terms, places, strict=True)]
         return lowering.blocks.computed("copy", node.dtype, node.shape, parts)
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        parts, firsts = list(map(form.affine, node.args)), np.cumsum([0, *(arg.size for arg in node.args)])
+        places = (
+            first + np.arange(arg.size).reshape(arg.shape)
+            for first, arg in zip(firsts, node.args, strict=False)
+        )
+        return parts[0].joined(parts)[self.value(*places)]
 
     def axes(self, node: Node, labels: Labels) -> Axes:
         return labels.broadcast(node.args, node.shape, without=self.axis % len(node.shape))

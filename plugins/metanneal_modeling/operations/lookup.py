@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -18,6 +18,9 @@ from metanneal_modeling.operations.keys import Slot, axes_after_indices, dynamic
 from metanneal_modeling.operations.view import View, view
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import Term, number, parameter, read, rearranged
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 
 @attrs.frozen(eq=False)
@@ -96,6 +99,41 @@ class Lookup(Selecting):
                 term = Term("({} * {})", "i", [term, parameter(strides[axis])])
             position = lowering.fused(Term("({} + {})", "i", [position, term]), node.shape)
         return read(position, dtype)
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        table, *indices = node.args
+        places = np.arange(table.size).reshape(table.shape)
+        unknown = [each for each in indices if not form.is_known(each)]
+        given = [
+            form.known(each) if form.is_known(each) else np.zeros(each.shape, np.int64) for each in indices
+        ]
+        first = self.value(places, *given)
+        if not unknown:
+            return form.affine(table)[first]
+        after = axes_after_indices(self.at_zero(indices), len(table.shape), len(node.shape))
+        at = [
+            np.broadcast_to(_with_new_axes(after, np.arange(each.size).reshape(each.shape)), node.shape)
+            for each in unknown
+        ]
+        axes = [
+            axis
+            for axis, each in zip(dynamic_axes(self.key, places.ndim), indices, strict=True)
+            if not form.is_known(each)
+        ]
+
+        def elements(*values: np.ndarray) -> np.ndarray:
+            steps = (
+                each % table.shape[axis] * np.prod(table.shape[axis + 1 :], dtype=np.int64)
+                for each, axis in zip(values, axes, strict=True)
+            )
+            return np.reshape(first, (-1, 1)) + sum(steps)
+
+        cases = form.tabulated(unknown, at, elements)
+        picked = cases.values
+        if form.is_known(table):
+            return cases._replace(values=form.known(table).ravel()[picked])
+        entries, owners = form.affine(table)[picked], np.repeat(np.arange(node.size), picked.shape[1])
+        return form.product(cases.indicators(), entries).summed(owners, node.size)
 
     def axes(self, node: Node, labels: Labels) -> Axes:
         table, *indices = node.args

@@ -1,7 +1,7 @@
 """Sums, extremes, `any` and `all` over some axes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ from metanneal.errors import InputError, suggest
 from metanneal_modeling.expressions.agreement import Axes, Labels
 from metanneal_modeling.expressions.building import node_for, numpy_errors
 from metanneal_modeling.expressions.conditions import Amount, Condition
-from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.nodes import Node, below_views
 from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.view import reshaped
@@ -19,11 +19,16 @@ from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.stages import Contribution
 from metanneal_modeling.program.terms import Term
 
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
+
 
 @attrs.frozen(eq=False)
 class Reduce(Selecting):
     over: tuple[int, ...] | None
     """The axes, or None for all."""
+
+    gathers = True
 
     def axes_over(self, source: Any) -> tuple[int, ...]:
         dimensions = len(source.shape)
@@ -44,8 +49,16 @@ class Reduce(Selecting):
 
     def lowered(self, node: Node, lowering: Lowering) -> Term:
         (source,) = node.args
-        places = np.expand_dims(np.arange(node.size).reshape(node.shape), self.axes_over(source))
-        return self.stages(lowering, node, [Contribution([lowering.terms[source]], source.shape, places)])
+        return self.stages(
+            lowering, node, [Contribution([lowering.terms[source]], source.shape, self._places(node))]
+        )
+
+    def _places(self, node: Node) -> np.ndarray:
+        return np.expand_dims(np.arange(node.size).reshape(node.shape), self.axes_over(node.args[0]))
+
+    def grouped(self, node: Node, form: "Translation") -> tuple[Any, np.ndarray]:
+        """The source's linear form, and the element of the result that each of its elements goes into."""
+        return form.affine(node.args[0]), np.broadcast_to(self._places(node), node.args[0].shape).ravel()
 
     def stages(self, lowering: Lowering, node: Node, parts: list[Contribution]) -> Term:
         raise NotImplementedError
@@ -83,10 +96,26 @@ class Sum(Reduce):
     def is_linear(self, node: Node) -> bool:
         return True
 
+    def linear(self, node: Node, form: "Translation") -> Any:
+        parts, groups = self.grouped(node, form)
+        return parts.summed(groups, node.size)
+
     def slopes(self, node: Node, slope: np.ndarray) -> list[tuple[Node, np.ndarray]]:
         (source,) = node.args
         spread = np.expand_dims(slope.reshape(node.shape), self.axes_over(source))
         return [(source, np.broadcast_to(spread, source.shape).ravel())]
+
+    def limited_parts(self, node: Node, sign: int) -> Node | None:
+        flags = node.args[0]
+        while flags.dtype != "b" and (shift := flags.op.shift(flags)) and shift[1] is None:
+            flags = shift[0]
+        sides = flags.args if flags.op.relation(flags) else [flags]
+        is_of_options = any(below_views(each)[0].op.gathers for each in sides)
+        return (
+            flags
+            if sign > 0 and flags.dtype == "b" and flags.size == node.args[0].size and is_of_options
+            else None
+        )
 
     def simpler_source(self, source: Node) -> Node:
         return source.op.summands(source)
@@ -106,6 +135,13 @@ class Min(Reduce):
 
     def stages(self, lowering: Lowering, node: Node, parts: list[Contribution]) -> Term:
         return lowering.extreme_of(node, parts, self.is_maximum)
+
+    def limited_parts(self, node: Node, sign: int) -> Node | None:
+        return node.args[0] if self.is_maximum == (sign > 0) else None
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        (parts, groups), sign = self.grouped(node, form), 1 if self.is_maximum else -1
+        return sign * form.greatest(sign * parts, groups, node.size)
 
 
 class Max(Min):
@@ -130,6 +166,14 @@ class AnyTrue(Reduce):
 
     def stages(self, lowering: Lowering, node: Node, parts: list[Contribution]) -> Term:
         return lowering.truth_of(node, parts, self.needs_all)
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        bits, groups = self.grouped(node, form)
+        return (
+            form.all_of(bits, groups, node.size)
+            if self.needs_all
+            else 1 - form.all_of(1 - bits, groups, node.size)
+        )
 
     def parts(self, node: Node, is_negated: bool) -> list[Condition]:
         return [(node.args[0], is_negated)]

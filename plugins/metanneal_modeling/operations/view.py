@@ -1,7 +1,7 @@
 """Picks or repeats elements by constants: slicing, reshaping, transposing and the like."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -13,6 +13,9 @@ from metanneal_modeling.expressions.nodes import Node, bounds_of
 from metanneal_modeling.expressions.operation import Bounds, Selecting
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import Term, rearranged
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 
 @attrs.frozen(eq=False)
@@ -46,6 +49,13 @@ class View(Selecting):
 
     def is_linear(self, node: Node) -> bool:
         return True
+
+    def linear(self, node: Node, form: "Translation") -> Any:
+        (source,), at = node.args, node.elements_of(node.args[0])
+        if not form.has_cases(source):
+            return form.affine(source)[at]
+        form.spend(node.size * form.cases(source).values.shape[1])
+        return form.cases(source).picked(at)
 
     def slopes(self, node: Node, slope: np.ndarray) -> list[tuple[Node, np.ndarray]]:
         (source,) = node.args

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from metanneal_modeling.operations.elementwise.base import (
 from metanneal_modeling.operations.view import view
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import NEGATIVE, same
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 Derivatives = list[tuple[Node, np.ndarray | float]]
 
@@ -55,6 +58,10 @@ class Add(Elementwise):
 
     def derivatives(self, node: Node) -> Derivatives:
         return [(node.args[0], 1.0), (node.args[1], float(self.sign))]
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        first, second = form.operands(node)
+        return first + second if self.sign > 0 else first - second
 
     def shift(self, node: Node) -> tuple[Node, np.ndarray] | None:
         inner, other = node.args[::-1] if self.sign > 0 and node.args[0].is_constant else node.args
@@ -98,6 +105,9 @@ class Negative(Elementwise):
     def derivatives(self, node: Node) -> Derivatives:
         return [(node.args[0], -1.0)]
 
+    def affine(self, node: Node, form: "Translation") -> Any:
+        return -form.affine(node.args[0])
+
 
 class Absolute(Elementwise):
     keeps_whole = can_overflow = True
@@ -118,9 +128,13 @@ class Absolute(Elementwise):
     def largest(self, node: Node, sizes: Sequence[float]) -> float:
         return sizes[0]
 
+    def affine(self, node: Node, form: "Translation") -> Any:
+        value = form.affine(node.args[0])
+        return form.greater_of(value, -value).within(0, np.inf)
+
 
 class Square(Absolute):
-    built, code = Elementwise.built, Elementwise.code
+    built, code, affine = Elementwise.built, Elementwise.code, Elementwise.affine
 
     def largest(self, node: Node, sizes: Sequence[float]) -> float:
         return sizes[0] * sizes[0]
@@ -158,6 +172,23 @@ class Multiply(Elementwise):
         factor, other = node.args if node.args[0].is_constant else node.args[::-1]
         return [(other, node.flat(factor))] if factor.is_constant else []
 
+    def affine(self, node: Node, form: "Translation") -> Any:
+        operands = form.operands(node)
+        pairs = [(*operands, node.args[0]), (*operands[::-1], node.args[1])]
+        for factor, other, _ in pairs:
+            if factor.is_constant:
+                return other * factor.constant
+        for factor, other, arg in pairs:
+            if form.is_whole(arg) and ((factor.low >= 0) & (factor.high <= 1)).all():
+                return form.product(factor, other)
+        factor, other, arg = min(
+            pairs,
+            key=lambda each: (not form.is_whole(each[2]), np.max(each[0].high - each[0].low, initial=0)),
+        )
+        cases = form.cases(arg).picked(node.elements_of(arg))
+        owners = np.repeat(np.arange(node.size), cases.values.shape[1])
+        return (form.split(cases, other) * cases.values.ravel()).summed(owners, node.size)
+
 
 def _excludes_zero(bounds: Bounds) -> Any:
     return (bounds[0] > 0) | (bounds[1] < 0)
@@ -174,6 +205,10 @@ class Divide(Elementwise):
 
     def derivatives(self, node: Node) -> Derivatives:
         return [(node.args[0], 1 / node.flat(node.args[1]))] if node.args[1].is_constant else []
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        dividend, divisor = form.operands(node)
+        return dividend * (1 / divisor.constant) if divisor.is_constant and divisor.constant.all() else None
 
 
 class FloorDivide(Elementwise):
@@ -257,6 +292,10 @@ class Minimum(Elementwise):
 
     def largest(self, node: Node, sizes: Sequence[float]) -> float:
         return max(sizes)
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        first, second = form.operands(node)
+        return form.greater_of(first, second) if self.builtin == "max" else -form.greater_of(-first, -second)
 
 
 class Maximum(Minimum):

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
@@ -16,6 +16,9 @@ from metanneal_modeling.expressions.nodes import DTYPES, Node, bounds_of, is_fin
 from metanneal_modeling.expressions.operation import UNKNOWN, WHOLE, Bounds, Operation
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import CONVERSIONS, Term, converted
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 UFUNCS: dict[str, "Elementwise"] = {}
 """By their names in NumPy."""
@@ -114,6 +117,34 @@ class Elementwise(Operation):
     def is_linear(self, node: Node) -> bool:
         return bool(self.derivatives(node))
 
+    def linear(self, node: Node, form: "Translation") -> Any:
+        if not (form.share_cases(node) and self.may_tabulate(node, form)):
+            if (affine := self.affine(node, form)) is not None:
+                return affine
+            if not self.may_tabulate(node, form):
+                return None
+        unknown = [arg for arg in node.args if not form.is_known(arg)]
+
+        def by_case(*values: np.ndarray) -> Any:
+            given = iter(values)
+            return self.value(
+                *(
+                    form.known(arg).reshape(-1, 1)[node.elements_of(arg)]
+                    if form.is_known(arg)
+                    else next(given)
+                    for arg in node.args
+                )
+            )
+
+        return form.tabulated(unknown, list(map(node.elements_of, unknown)), by_case)
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        """Its linear form without going through the cases of its operands, or None."""
+        return None
+
+    def may_tabulate(self, node: Node, form: "Translation") -> bool:
+        return True
+
     def slopes(self, node: Node, slope: np.ndarray) -> list[tuple[Node, np.ndarray]]:
         return [
             (arg, np.bincount(node.elements_of(arg), slope * factor, arg.size))
@@ -182,6 +213,13 @@ class _Cast(Elementwise):
 
     def derivatives(self, node: Node) -> list[tuple[Node, np.ndarray | float]]:
         return [] if self.function == "b" else [(node.args[0], 1.0)]
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        (source,) = node.args
+        if node.dtype != "b":
+            return form.affine(source) if node.dtype == "f" or form.is_whole(source) else None
+        value, is_whole = form.affine(source), form.is_whole(source)
+        return 1 - form.both(form.is_at_most_zero(value, is_whole), form.is_at_most_zero(-value, is_whole))
 
     def shift(self, node: Node) -> tuple[Node, None] | None:
         return None if self.function == "b" else (node.args[0], None)

@@ -1,7 +1,7 @@
 """Comparisons. A broken one counts by the least change that would meet it."""
 
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from metanneal_modeling.operations.elementwise.base import Elementwise
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.stages import Contribution
 from metanneal_modeling.program.terms import INDEX_WITHIN, NOT, Term, cells, number, parameter
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 _SYMBOLS = {np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">="}
 _SYMBOLS |= {np.equal: "==", np.not_equal: "!="}
@@ -33,6 +36,20 @@ class Comparison(Elementwise):
         if condition[1]:
             symbol, lesser, greater = _OPPOSITES[symbol], greater, lesser
         return amounts.of_comparison(condition, symbol, lesser, greater)
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        symbol, *sides = self.relation(node)
+        excess, is_whole = form.excess(node, symbol, *sides), self.may_tabulate(node, form)
+        if symbol in ("<", "<="):
+            return form.is_at_most_zero(excess, is_whole)
+        if is_whole and all(map(form.has_cases, sides)):
+            return None
+        is_equal = form.both(form.is_at_most_zero(excess, is_whole), form.is_at_most_zero(-excess, is_whole))
+        return is_equal if symbol == "==" else 1 - is_equal
+
+    def may_tabulate(self, node: Node, form: "Translation") -> bool:
+        """A rule on reals forgives rounding, which a table would not."""
+        return all(map(form.is_whole, node.args))
 
 
 class Equality(Comparison):

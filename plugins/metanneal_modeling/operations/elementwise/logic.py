@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from metanneal_modeling.expressions.operation import Bounds
 from metanneal_modeling.operations.elementwise.base import UFUNCS, Elementwise, either, elementwise, magnitude
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import NOT
+
+if TYPE_CHECKING:
+    from metanneal_modeling.linear.translation import Translation
 
 
 class Xor(Elementwise):
@@ -30,6 +33,15 @@ class Xor(Elementwise):
 
     def largest(self, node: Node, sizes: Sequence[float]) -> float:
         return sum(sizes)
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        if node.dtype != "b":
+            return None
+        first, second = form.operands(node)
+        if self.function is np.bitwise_or:
+            return 1 - form.both(1 - first, 1 - second)
+        both = form.both(first, second)
+        return both if self.function is np.bitwise_and else first + second - 2 * both
 
 
 class Or(Xor):
@@ -72,6 +84,9 @@ class Invert(Elementwise):
     def derivatives(self, node: Node) -> list[tuple[Node, np.ndarray | float]]:
         return [(node.args[0], -1.0)]
 
+    def affine(self, node: Node, form: "Translation") -> Any:
+        return (1 if node.dtype == "b" else -1) - form.affine(node.args[0])
+
     def parts(self, node: Node, is_negated: bool) -> list[Condition]:
         return [(node.args[0], not is_negated)]
 
@@ -105,6 +120,10 @@ class Where(Elementwise):
         condition, then, otherwise = node.args
         is_fixed = then.is_constant and otherwise.is_constant
         return [(condition, node.flat(then) - node.flat(otherwise))] if is_fixed else []
+
+    def affine(self, node: Node, form: "Translation") -> Any:
+        condition, then, otherwise = form.operands(node)
+        return form.product(condition, then) + form.product(1 - condition, otherwise)
 
 
 def _nonzero_in_where(condition: Any, then: Any, otherwise: Any) -> Any:

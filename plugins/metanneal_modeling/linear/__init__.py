@@ -1,0 +1,1 @@
+"""A model as a mixed-integer linear program, where it has such a form."""

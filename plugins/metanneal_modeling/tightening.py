@@ -1,0 +1,165 @@
+"""Most changes leave a maximum or a count of used options as it is. So rounds of search meet ever tighter limits on it."""
+
+import math
+import operator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal import Result
+from metanneal.parts import check_number, check_whole, clock
+from metanneal_modeling.analysis.amounts import Amounts
+from metanneal_modeling.analysis.tolerances import Granularity
+from metanneal_modeling.expressions.evaluation import Evaluator
+from metanneal_modeling.expressions.nodes import Node, range_of
+from metanneal_modeling.expressions.operation import WHOLE
+from metanneal_modeling.operations.elementwise import elementwise
+from metanneal_modeling.operations.view import reshaped, view
+from metanneal_modeling.rules import Rule
+from metanneal_modeling.running import ENDS_OF_ALL, Task, following, is_about_annealing
+
+_FEWEST_STEPS, _FEWEST_SECONDS = 20_000, 0.2
+_FIRST_SHARE, _SHORTEST_SHARE = 1 / 4, 1 / 64
+"""Of the budget: for annealing the objective as it is, and for a round."""
+_FIRST_STRIDE, _QUICK = 0.04, 0.2
+_LEAST_REAL_STRIDE = 1e-6
+
+
+def tightened(task: Task, steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
+    """Any other task is just run. After Ctrl-C, the exception's `result` holds the best so far."""
+    is_short = (steps is not None and check_whole("steps", steps, 0) < _FEWEST_STEPS) or (
+        seconds is not None and check_number("seconds", seconds, at_least=0) < _FEWEST_SECONDS
+    )
+    parts = None if is_short or is_about_annealing(options) or options.get("tempering") else _parts_of(task)
+    if parts is None:
+        return task.run(steps, seconds, options)
+    first = task.run(
+        steps and int(_FIRST_SHARE * steps), seconds if steps else seconds and _FIRST_SHARE * seconds, options
+    )
+    if first.stop_reason in (*ENDS_OF_ALL, "target", "proof"):
+        return first
+    rounds = _Rounds(task, parts, first, options)
+    try:
+        rounds.run(steps if steps or seconds else int(first.steps / _FIRST_SHARE), seconds)
+    except KeyboardInterrupt as interrupt:
+        rounds.results += [interrupt.result] if hasattr(interrupt, "result") else []
+        interrupt.result = rounds.joined("interrupted")  # type: ignore[attr-defined]
+        raise
+    return rounds.joined(rounds.stop_reason or ("seconds" if seconds and not steps else "steps"))
+
+
+def _parts_of(task: Task) -> Node | None:
+    """An array whose maximum is to fall, or the booleans that are counted."""
+    if task.goal is None or task.goal.later or task.damping or task.problem.has_guided_moves():
+        return None
+    node = task.goal.objective
+    while (shift := node.op.shift(node)) and shift[0].size == 1:
+        node = shift[0]
+    parts = node.op.limited_parts(node, task.goal.sign)
+    if parts is None or not all(each.is_independent or each.is_distinct for each in task.statement.handles):
+        return None
+    return reshaped(parts if parts.dtype == "b" else task.goal.signed(parts), (parts.size,))
+
+
+class _Rounds:
+    def __init__(self, task: Task, parts: Node, first: Result, options: dict[str, Any]) -> None:
+        self.task, self.parts, self.options, self.results, self.best = task, parts, options, [first], first
+        self.is_count, self.is_whole = parts.dtype == "b", Granularity().of(parts) == WHOLE
+        self.cost_of, self.stop_reason = task.linear().cost_of, ""
+        self.rng = np.random.default_rng(first.seed)
+
+    def run(self, steps: int | None, seconds: float | None) -> None:
+        share, stride, preparing = _SHORTEST_SHARE, 0.0, 0.0
+        while not self.stop_reason:
+            seconds_left = seconds and seconds - preparing - sum(each.seconds for each in self.results)
+            left = (
+                1 - sum(each.steps for each in self.results) / steps
+                if steps
+                else (seconds_left or 0) / (seconds or 1)
+            )
+            while share > left and share > _SHORTEST_SHARE / 2:
+                share /= 2
+            if share > left or (seconds_left is not None and seconds_left <= 0):
+                return
+            began, level = clock(), self._level()
+            least = 1 if self.is_whole else _LEAST_REAL_STRIDE * abs(level)
+            stride = max(stride or _FIRST_STRIDE * abs(level), least)
+            if self.best.feasible:
+                task = Task.of(self.task.statement, None, [*self.task.rules, self._limit(level, stride)])
+            else:
+                task, share = self.task, max(share, 2.0 ** math.floor(math.log2(left)))
+            # A resumed round must be given just what it had, so the clock cannot count then.
+            preparing += (clock() - began) * (self.options.get("checkpoint") is None)
+            options = following(self.options, self.results, self.best, "tighter")
+            options |= {"exact": False, "seed": int(self.rng.integers(2**32))} | (
+                {} if task.goal else {"target": 0}
+            )
+            if steps and seconds and options.get("checkpoint") is None:
+                result = task.run(int(share * steps), seconds_left, options)
+            else:
+                result = task.run(
+                    steps and int(share * steps), seconds and (seconds if steps else share * seconds), options
+                )
+            used = result.steps / (share * steps) if steps else result.seconds / (share * (seconds or 1))
+            if self._is_kept(result):
+                stride *= 2 if used < _QUICK else 1 if used < 3 * _QUICK else 0.5
+            else:
+                share, stride = (
+                    share * (2 if stride < 2 * least or not self.is_whole or self.rng.random() < 0.5 else 1),
+                    stride / 3,
+                )
+
+    def _level(self) -> float:
+        (values,) = Evaluator([self.parts])(self.best.state)
+        return float(values.sum() if self.is_count else values.max())
+
+    def _limit(self, level: float, stride: float) -> Rule:
+        stride = int(stride) if self.is_whole else stride
+        if not self.is_count:
+            limit = max(level - stride, float(self.parts.low.max()))
+            return Rule(
+                "tighter",
+                elementwise("less_equal", self.parts, int(limit) if self.parts.dtype == "i" else limit),
+            )
+        amounts = Amounts(for_search=False, with_tolerance=False).of((self.parts, True))
+        is_used, sizes = Evaluator([self.parts, amounts])(self.best.state)
+        order = np.argsort(is_used * (1 + sizes * self.rng.lognormal(0, 0.2, len(sizes))), kind="stable")
+        closed = np.sort(order[: int(len(order) - level + stride)])
+        return Rule("tighter", elementwise("invert", view(self.parts, operator.itemgetter(closed))))
+
+    def _is_kept(self, result: Result) -> bool:
+        self.results.append(result)
+        cost, first, goal = self.cost_of(result.state), self.results[0], self.task.goal
+        assert goal
+        if is_kept := cost < (self.best.cost if self.best.feasible else math.inf):
+            self.best = attrs.evolve(result, cost=cost, violations={})
+        bound = max(
+            range_of(goal.signed(goal.objective))[0], -math.inf if first.bound is None else first.bound
+        )
+        if result.stop_reason in ENDS_OF_ALL:
+            self.stop_reason = result.stop_reason
+        elif is_kept and cost <= bound:
+            self.stop_reason = "proof"
+        elif is_kept and self.options.get("target") is not None and cost <= self.options["target"]:
+            self.stop_reason = "target"
+        return is_kept
+
+    def joined(self, stop_reason: str) -> Result:
+        whole, first, best = Result.of_stages(self.results, same_cost=False), self.results[0], self.best
+        later = [np.full(len(each.trace), math.inf) for each in self.results[1:]]
+        for costs, result in zip(later, self.results[1:], strict=True):
+            costs[-1:] = self.cost_of(result.state)
+        best_cost = np.minimum.accumulate(np.concatenate([first.trace.best_cost, *later]))
+        return attrs.evolve(
+            best,
+            steps=whole.steps,
+            seconds=whole.seconds,
+            moves=whole.moves,
+            trace=attrs.evolve(whole.trace, best_cost=best_cost),
+            stop_reason=stop_reason,
+            bound=best.cost if stop_reason == "proof" else first.bound,
+            seed=first.seed,
+            resumed_at=first.resumed_at,
+            others=(),
+        )
