@@ -29,7 +29,9 @@ FAMILIES = {
 
 def by_highs(seconds, cost, integrality, high, rows):
     limits = {"time_limit": seconds, "mip_rel_gap": 0}
-    return optimize.milp(cost, integrality=integrality, bounds=(0, high), constraints=rows, options=limits).fun
+    return optimize.milp(
+        cost, integrality=integrality, bounds=(0, high), constraints=rows, options=limits
+    ).fun
 
 
 def cflp(m, data, name):
@@ -52,7 +54,10 @@ def cflp(m, data, name):
         return round(fixed @ shares.any(axis=0) + (cost * shares).sum(), 3)
 
     def peer(seconds):
-        served, loads = sparse.kron(sparse.eye(customers), np.ones(sites)), sparse.kron(demand, sparse.eye(sites))
+        served, loads = (
+            sparse.kron(sparse.eye(customers), np.ones(sites)),
+            sparse.kron(demand, sparse.eye(sites)),
+        )
         matrix = sparse.bmat([[None, served], [-sparse.diags(capacity), loads]])
         limits = (np.repeat(each, [customers, sites]) for each in ([1, -np.inf], [1, 0]))
         is_whole = np.arange(matrix.shape[1]) < sites
@@ -71,7 +76,11 @@ def lots(m, data, name):
 
     def stated(make):
         stock, is_made = (make - demand).cumsum(axis=1), make > 0
-        return (hold @ stock + setup @ is_made).sum(), stock >= 0, make.sum(axis=0) + hours @ is_made <= capacity
+        return (
+            (hold @ stock + setup @ is_made).sum(),
+            stock >= 0,
+            make.sum(axis=0) + hours @ is_made <= capacity,
+        )
 
     make = m.integers(demand.shape, 0, most)
     cost, *rules = stated(make)
@@ -101,7 +110,9 @@ def lots(m, data, name):
 def ctt(m, data, name):
     """The curriculum-based timetables of the second International Timetabling Competition."""
     parts = (data / "ctt" / f"{name}.ctt").read_text().split("\n\n")
-    head, courses, rooms, curricula, closed = ([row.split() for row in each.strip().splitlines()[1:]] for each in parts[:5])
+    head, courses, rooms, curricula, closed = (
+        [row.split() for row in each.strip().splitlines()[1:]] for each in parts[:5]
+    )
     days, hours, number = int(head[2][1]), int(head[3][1]), {row[0]: at for at, row in enumerate(courses)}
     lectures, spread, students = np.array([row[2:] for row in courses], int).T
     seats, course = np.array([int(row[1]) for row in rooms]), np.repeat(np.arange(len(courses)), lectures)
@@ -109,7 +120,9 @@ def ctt(m, data, name):
     for code, day, hour in closed:
         may[number[code], int(day) * hours + int(hour)] = False
     groups = [[number[code] for code in row[2:]] for row in curricula]
-    groups += [[at for at, row in enumerate(courses) if row[1] == who] for who in sorted({row[1] for row in courses})]
+    groups += [
+        [at for at, row in enumerate(courses) if row[1] == who] for who in sorted({row[1] for row in courses})
+    ]
     group, member = np.nonzero([np.isin(course, each) for each in groups])
     periods = days * hours
 
@@ -119,7 +132,9 @@ def ctt(m, data, name):
     m.require(np.bincount(period * len(seats) + room, minlength=periods * len(seats)) <= 1)
     busy = held[: len(curricula) * periods].reshape(-1, hours)
     beside = np.pad(busy, ((0, 0), (1, 1)))
-    on_days = np.bincount(course * days + period // hours, minlength=len(courses) * days).reshape(-1, days) > 0
+    on_days = (
+        np.bincount(course * days + period // hours, minlength=len(courses) * days).reshape(-1, days) > 0
+    )
     in_rooms = np.bincount(course * len(seats) + room, minlength=len(courses) * len(seats)) > 0
     m.minimize(
         np.maximum(students[course] - m.constant(seats)[room], 0).sum()
@@ -134,11 +149,15 @@ def ctt(m, data, name):
         assert len(set(zip(when, where, strict=True))) == len(course)
         cost = np.maximum(students[course] - seats[where], 0).sum()
         for at, wanted in enumerate(spread):
-            cost += 5 * max(wanted - len(set(when[course == at] // hours)), 0) + len(set(where[course == at])) - 1
+            cost += (
+                5 * max(wanted - len(set(when[course == at] // hours)), 0) + len(set(where[course == at])) - 1
+            )
         for at, members in enumerate(groups):
             slots = Counter(divmod(each, hours) for each in when[np.isin(course, members)].tolist())
             assert max(slots.values()) == 1
-            alone = [(day, hour) for day, hour in slots if not {(day, hour - 1), (day, hour + 1)} & set(slots)]
+            alone = [
+                (day, hour) for day, hour in slots if not {(day, hour - 1), (day, hour + 1)} & set(slots)
+            ]
             cost += 2 * len(alone) * (at < len(curricula))
         return cost
 
@@ -167,7 +186,8 @@ def run(family, name, best, options):
     checked, peer = globals()[family](m, options.data, name)
     m.solve(20, seed=0)  # Compiles.
     began, solution = time.perf_counter(), m.solve(seconds=options.seconds, seed=options.seed)
-    line = f"{family:14} {name:10} {checked(solution) if solution.feasible else None} in {time.perf_counter() - began:.1f} s"
+    seconds, value = time.perf_counter() - began, checked(solution) if solution.feasible else None
+    line = f"{family:14} {name:10} {value} in {seconds:.1f} s"
     line += ", proved" if solution.optimal else f", bound {solution.bound}" * (solution.bound is not None)
     line += f"; best known {best}" * bool(best)
     print(line + (f"; HiGHS alone {peer(options.seconds)}" if peer and options.peer else ""), flush=True)

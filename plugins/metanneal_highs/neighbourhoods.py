@@ -16,6 +16,8 @@ class Neighbourhood:
     length: int
     """It frees some positions along every axis of this length. With 0, the relaxation chooses."""
     share: float
+    is_rigid: bool = False
+    """Whether the quantities elsewhere stay as they are too."""
     gain: float = 0.0
     seconds: float = 0.0
 
@@ -32,15 +34,17 @@ class Neighbourhoods:
         is_binary: np.ndarray,
         relaxation: Outcome | None,
         rng: np.random.Generator,
+        has_quantities: bool,
     ) -> None:
         self.blocks, self.is_binary, self.relaxation, self.rng = blocks, is_binary, relaxation, rng
         sizes: dict[int, int] = {}
         for block in blocks:
-            for length in set(block.shape) - {1}:
+            for length in set(block.shape) if is_binary[block[block >= 0]].any() else ():
                 sizes[length] = sizes.get(length, 0) + block.size
-        lengths = sorted(sizes, key=lambda each: -sizes[each])[:_MOST_AXES]
+        lengths = sorted((each for each in sizes if each > 4), key=lambda each: -sizes[each])[:_MOST_AXES]
         share = min(_FIRST_BITS / max(is_binary.sum(), 1), 0.25)
-        self.kinds = [Neighbourhood(each, share) for each in [0, *(each for each in lengths if each > 4)]]
+        self.kinds = [Neighbourhood(each, share) for each in [0, *lengths]]
+        self.kinds[1:1] = [Neighbourhood(each, share, True) for each in lengths * has_quantities]
 
     def next(self) -> Neighbourhood:
         """Each is tried, and then taken about as often as it has paid."""
@@ -51,7 +55,8 @@ class Neighbourhoods:
         return self.kinds[self.rng.choice(len(rates), p=weights / weights.sum())]
 
     def free(self, kind: Neighbourhood, values: np.ndarray) -> np.ndarray:
-        return ~self.is_binary | (self._along_axes(kind) if kind.length else self._cheapest(kind, values))
+        is_free = self._along_axes(kind) if kind.length else self._cheapest(kind, values)
+        return is_free if kind.is_rigid else is_free | ~self.is_binary
 
     def _cheapest(self, kind: Neighbourhood, values: np.ndarray) -> np.ndarray:
         """The bits that the relaxation would have otherwise, and those that it would change for least."""

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,8 +14,35 @@ from metanneal_highs.scaling import Arrays
 
 _STATUS, _CALLBACK = highspy.HighsModelStatus, highspy.cb.HighsCallbackType
 _STOPS = _STATUS.kOptimal, _STATUS.kTimeLimit, _STATUS.kInterrupt, _STATUS.kSolutionLimit
-# Estimated seconds: a fixed part, and one for each entry of the matrix.
-_OF_A_RUN, _OF_AN_ITERATION, _OF_A_CHECK = (2e-3, 3e-6), (1e-5, 2e-9), (3e-4, 5e-7)
+_HEURISTICS = "rins", "rens", "root_reduced_cost", "feasibility_jump"
+_WITHOUT_HEURISTICS = {
+    "mip_allow_restart": False,
+    "mip_detect_symmetry": False,
+    "mip_pscost_minreliable": 1,
+} | {f"mip_heuristic_run_{name}": False for name in _HEURISTICS}
+_CHECKS_AT_THE_ROOT, _ENTRIES_IN_AN_ITERATION = 40, 20_000
+
+
+class _Prices(NamedTuple):
+    """Rough seconds, for runs that must not depend on the clock."""
+
+    run: float
+    iteration: float
+    check: float
+    """During a run, HiGHS tells nothing of its work but by asking whether to go on."""
+    check_at_the_root: float
+
+    @staticmethod
+    def of(entries: int, has_heuristics: bool) -> "_Prices":
+        run, touched = 2e-3 + 3e-6 * entries, min(entries, _ENTRIES_IN_AN_ITERATION)
+        if has_heuristics:
+            return _Prices(run, 5e-5 + 2e-8 * touched, 7e-4 + 2e-6 * entries, 2e-3 + 8e-6 * entries)
+        return _Prices(run, 1e-5 + 1e-9 * touched, 4e-4 + 1e-7 * entries, 1e-3 + 3e-7 * entries)
+
+    def total(self, checks: int, iterations: int = 0) -> float:
+        early = min(checks, _CHECKS_AT_THE_ROOT)
+        by_checks = early * self.check_at_the_root + (checks - early) * self.check
+        return self.run + max(by_checks, iterations * self.iteration)
 
 
 class Outcome(NamedTuple):
@@ -51,30 +79,27 @@ class Runner:
         seconds: float,
         start: np.ndarray | None = None,
         goes_on: Callable[[Progress], bool] | None = None,
+        is_neighbourhood: bool = False,
         **options: Any,
     ) -> Outcome:
-        """Fixed columns are taken out first, since a neighbourhood is a small part of a program."""
+        """A neighbourhood has a good start, and is itself what HiGHS's heuristics would search."""
         self.latest, is_free = None, arrays.low < arrays.high
         is_free[0] |= not is_free.any()
         values = np.where(is_free, 0.0, arrays.low)
         highs, entries = _loaded(arrays, is_free, values)
         is_mixed = bool(arrays.is_whole[is_free].any())
-        prices = [fixed + each * entries for fixed, each in (_OF_A_RUN, _OF_AN_ITERATION, _OF_A_CHECK)]
+        prices = _Prices.of(entries, is_mixed and not is_neighbourhood)
         limit = min(seconds if self.turn.is_timed else math.inf, self.turn.deadline - clock())
-        options = {
-            "mip_rel_gap": 0.0,
-            "random_seed": self.turn.seed % 2**31,
-            "time_limit": max(limit, 1e-3),
-        } | options
+        own = {"mip_rel_gap": 0.0, "random_seed": self.turn.seed % 2**31, "time_limit": max(limit, 1e-3)}
         if not self.turn.is_timed and not is_mixed:
-            options["simplex_iteration_limit"] = int(min(seconds / prices[1], 2**30))
-        for name, value in options.items():
+            own["simplex_iteration_limit"] = int(min(max(seconds, 0) / prices.iteration, 2**30))
+        for name, value in (own | options | (_WITHOUT_HEURISTICS if is_neighbourhood else {})).items():
             highs.setOptionValue(name, value)
         if start is not None and is_mixed:
             solution = highspy.HighsSolution()
             solution.col_value = start[is_free]
             highs.setSolution(solution)
-        began, checks, cancelled = clock(), 0, threading.Event()
+        began, checks, cancelled = time.perf_counter(), 0, threading.Event()
 
         def whole(part: Any) -> np.ndarray:
             found = values.copy()
@@ -87,7 +112,7 @@ class Runner:
                 self.latest = whole(report.mip_solution)
                 return
             checks += 1
-            spent = clock() - began if self.turn.is_timed else prices[0] + checks * prices[2]
+            spent = time.perf_counter() - began if self.turn.is_timed else prices.total(checks)
             progress = Progress(spent, report.mip_primal_bound, report.mip_dual_bound)
             answer.user_interrupt = (
                 cancelled.is_set() or spent > seconds or bool(goes_on and not goes_on(progress))
@@ -98,7 +123,7 @@ class Runner:
         highs.startCallback(_CALLBACK.kCallbackMipImprovingSolution)
         _run_interruptibly(highs, cancelled)
         status, info, solution = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
-        self.estimated += prices[0] + max(info.simplex_iteration_count * prices[1], checks * prices[2])
+        self.estimated += prices.total(checks, info.simplex_iteration_count)
         if status == _STATUS.kInfeasible:
             return Outcome(None, math.inf, True)
         is_finished = status == _STATUS.kOptimal

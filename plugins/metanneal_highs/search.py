@@ -16,7 +16,6 @@ _MARGINS = 0.0, 1e-12, 1e-9, 1e-6
 _WIDE = 20
 """Whole numbers with more values than this are first taken as reals, which HiGHS handles far sooner."""
 _NEIGHBOURHOOD_SHARE, _LONGEST_NEIGHBOURHOOD = 0.04, 10.0
-_SHORT_RUN = {"mip_allow_restart": False, "mip_detect_symmetry": False, "mip_pscost_minreliable": 2}
 
 
 class Search:
@@ -25,8 +24,9 @@ class Search:
     ) -> None:
         self.model, self.program, self.runner, self.scaled = model, program, runner, scaled(program)
         self.exact = arrays = self.scaled.arrays
-        is_narrow = arrays.is_whole & (arrays.high - arrays.low < _WIDE)
-        self.relaxed = arrays._replace(is_whole=is_narrow) if is_narrow.any() else arrays
+        widths = (arrays.high - arrays.low)[arrays.is_whole & ~arrays.is_binary]
+        is_wide = arrays.is_binary.any() and len(widths) and np.median(widths) > _WIDE
+        self.relaxed = arrays._replace(is_whole=arrays.is_binary) if is_wide else arrays
         self.may_bound = is_whole_model and self.scaled.is_trusted
         self.options = {"mip_abs_gap": 0.99 / self.scaled.cost_unit} if program.has_whole_cost else {}
 
@@ -130,14 +130,18 @@ class Search:
         if not is_binary.any() or (values := self.values_of(self.findings.state)) is None:
             return self.solve_whole(end - runner.spent)
         rng = np.random.default_rng([runner.turn.seed, runner.turn.moment])
-        neighbourhoods = Neighbourhoods(self.program.blocks, is_binary, relaxation, rng)
+        neighbourhoods = Neighbourhoods(
+            self.program.blocks, is_binary, relaxation, rng, self.model.has_quantities
+        )
         while runner.spent < end and not self.is_over:
             kind, began, before = neighbourhoods.next(), runner.spent, self.findings.cost
             if kind.share >= 1:
                 return self.solve_whole(end - began)
-            arrays = self.relaxed.with_fixed(~neighbourhoods.free(kind, values), np.rint(values))
+            arrays = self.relaxed.with_fixed(
+                ~neighbourhoods.free(kind, values), np.where(is_binary, np.rint(values), values)
+            )
             outcome = self._offered(
-                arrays, min(self._short(), end - began), values, **self.options, **_SHORT_RUN
+                arrays, min(self._short(), end - began), values, is_neighbourhood=True, **self.options
             )
             kind.learn(before - self.findings.cost, runner.spent - began, self._short(), outcome.is_finished)
             values = values if outcome.values is None else outcome.values

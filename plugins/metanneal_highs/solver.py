@@ -14,8 +14,8 @@ _SMALL_ENTRIES, _LEAST_SECONDS = 3000, 0.1
 # Shares of the run's budget.
 _TRIAL = 0.03
 """Each of deriving the program, solving its relaxation and a first search may take this, whether or not it pays."""
-_WHOLE, _NEIGHBOURHOODS = 0.15, 0.25
-_RELAXATION_OF_QUANTITIES, _WHOLE_OF_QUANTITIES, _NEIGHBOURHOODS_OF_QUANTITIES = 0.3, 0.45, 0.8
+_WHOLE, _NEIGHBOURHOODS = 0.15, 0.1
+_FIRST_WITH_QUANTITIES, _WHOLE_WITH_QUANTITIES, _MOST_WITH_QUANTITIES = 0.2, 0.4, 0.82
 _SMALL_GAP = 0.1
 """Where the bound is further below the best cost, HiGHS seldom beats annealing on discrete variables."""
 
@@ -50,7 +50,7 @@ class HighsSolver(Solver):
         if search.is_over:
             return
         if turn.moment == 0 and search.exact.matrix.nnz <= _SMALL_ENTRIES:
-            search.solve_whole(trial)
+            search.solve_whole(min(trial, max(trial / 2, _LEAST_SECONDS)))
         elif turn.moment == 1:
             self._after_pilot(turn, trial)
         elif turn.moment == 2 and found.reserved:
@@ -74,44 +74,57 @@ class HighsSolver(Solver):
             )
 
     def _relax(self, turn: Turn, trial: float) -> None:
-        seconds = _RELAXATION_OF_QUANTITIES * turn.seconds if self.model.has_quantities else trial
+        seconds = _FIRST_WITH_QUANTITIES * turn.seconds if self.model.has_quantities else trial
         self._relaxation = self._search.relaxation(seconds)
 
     def _after_pilot(self, turn: Turn, trial: float) -> None:
-        search, found, has_quantities = self._search, turn.findings, self.model.has_quantities
-        annealed = found.cost
-        if has_quantities:
-            search.solve_quantities(turn.state)
+        search, found, annealed = self._search, turn.findings, turn.findings.cost
         self._relax(turn, trial)
         bound = search.scaled.true_cost(self._relaxation.bound)
+        if search.is_over:
+            return
+        if self.model.has_quantities:
+            return self._with_quantities(turn, trial, annealed)
 
         def pays(progress: Any) -> bool:
             cost, lowest = map(search.scaled.true_cost, progress[1:])
-            is_near = _gap(cost, lowest) < _SMALL_GAP
-            is_ahead = (cost < annealed and (is_near or has_quantities)) or (
-                has_quantities and annealed == math.inf
-            )
-            return cost > turn.target and (progress.seconds < trial * (1 + 3 * has_quantities) or is_ahead)
+            is_ahead = cost < annealed and _gap(cost, lowest) < _SMALL_GAP
+            return cost > turn.target and (progress.seconds < trial or is_ahead)
 
-        if (
-            self._relaxation.is_finished
-            and not search.is_over
-            and (has_quantities or annealed == math.inf or _gap(annealed, bound) < 3 * _SMALL_GAP)
-        ):
-            search.solve_whole((_WHOLE_OF_QUANTITIES if has_quantities else _WHOLE) * turn.seconds, pays)
-        if has_quantities and _gap(annealed, found.cost) > _SMALL_GAP / 10 and found.state is not None:
-            found.reserved = max(_NEIGHBOURHOODS_OF_QUANTITIES * turn.seconds - search.runner.spent, trial)
-        elif _gap(found.cost, max(bound, found.bound)) < _SMALL_GAP:
+        if self._relaxation.is_finished and (annealed == math.inf or _gap(annealed, bound) < 3 * _SMALL_GAP):
+            search.solve_whole(_WHOLE * turn.seconds, pays)
+        if _gap(found.cost, max(bound, found.bound)) < _SMALL_GAP:
             found.reserved = _NEIGHBOURHOODS * turn.seconds
-        else:
-            found.reserved = trial * has_quantities
+
+    def _with_quantities(self, turn: Turn, trial: float, annealed: float) -> None:
+        """Annealing is weak on these, so HiGHS keeps the time unless annealing has shown to be as good."""
+        search, found, most = self._search, turn.findings, _MOST_WITH_QUANTITIES * turn.seconds
+        if annealed < math.inf:
+            search.solve_quantities(turn.state)
+
+        def pays(progress: Any) -> bool:
+            cost = search.scaled.true_cost(progress.cost)
+            if cost <= turn.target or progress.seconds < _FIRST_WITH_QUANTITIES * turn.seconds:
+                return cost > turn.target
+            if cost == math.inf:
+                return True
+            return (
+                _gap(annealed, cost) > _SMALL_GAP / 10
+                and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
+            )
+
+        if self._relaxation.is_finished and not search.is_over:
+            search.solve_whole(most - search.runner.spent, pays)
+        is_ahead = found.state is not None and _gap(annealed, found.cost) > _SMALL_GAP / 10
+        left = most - search.runner.spent
+        found.reserved = max(left if is_ahead else min(left, _NEIGHBOURHOODS * turn.seconds), trial)
 
     def _after_cooling(self, turn: Turn, trial: float) -> None:
         search = self._search
         if self._relaxation is None:  # The run was resumed. Its allowance is as it would have been.
             self._relax(turn, trial)
             search.runner = type(search.runner)(turn)
-        if self.model.has_quantities:
+        if self.model.has_quantities and self.model.cost_of(turn.state) < math.inf:
             search.solve_quantities(turn.state)
         search.improve(turn.findings.reserved - search.runner.spent, self._relaxation)
 

@@ -1,4 +1,4 @@
-"""Most changes leave a maximum or a count of used options as it is. So rounds of search meet ever tighter limits on it."""
+"""A maximum or a count of used options seldom changes. So rounds of search meet ever tighter limits on it."""
 
 import math
 import operator
@@ -7,12 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from metanneal import Result
+from metanneal import Problem, Result
 from metanneal.parts import check_number, check_whole, clock
 from metanneal_modeling.analysis.amounts import Amounts
 from metanneal_modeling.analysis.tolerances import Granularity
 from metanneal_modeling.expressions.evaluation import Evaluator
-from metanneal_modeling.expressions.nodes import Node, range_of
+from metanneal_modeling.expressions.nodes import Node, below_views, range_of
 from metanneal_modeling.expressions.operation import WHOLE
 from metanneal_modeling.operations.elementwise import elementwise
 from metanneal_modeling.operations.view import reshaped, view
@@ -67,6 +67,7 @@ class _Rounds:
         self.task, self.parts, self.options, self.results, self.best = task, parts, options, [first], first
         self.is_count, self.is_whole = parts.dtype == "b", Granularity().of(parts) == WHOLE
         self.cost_of, self.stop_reason = task.linear().cost_of, ""
+        self.plain: Task | None = None
         self.rng = np.random.default_rng(first.seed)
 
     def run(self, steps: int | None, seconds: float | None) -> None:
@@ -85,14 +86,18 @@ class _Rounds:
             began, level = clock(), self._level()
             least = 1 if self.is_whole else _LEAST_REAL_STRIDE * abs(level)
             stride = max(stride or _FIRST_STRIDE * abs(level), least)
+            start = self.best.state
             if self.best.feasible:
-                task = Task.of(self.task.statement, None, [*self.task.rules, self._limit(level, stride)])
+                task, start = self._with_fewer_options(level - int(stride)) or (
+                    Task.of(self.task.statement, None, [*self.task.rules, self._limit(level, stride)]),
+                    start,
+                )
             else:
                 task, share = self.task, max(share, 2.0 ** math.floor(math.log2(left)))
             # A resumed round must be given just what it had, so the clock cannot count then.
             preparing += (clock() - began) * (self.options.get("checkpoint") is None)
             options = following(self.options, self.results, self.best, "tighter")
-            options |= {"exact": False, "seed": int(self.rng.integers(2**32))} | (
+            options |= {"exact": False, "start": start, "seed": int(self.rng.integers(2**32))} | (
                 {} if task.goal else {"target": 0}
             )
             if steps and seconds and options.get("checkpoint") is None:
@@ -114,14 +119,33 @@ class _Rounds:
         (values,) = Evaluator([self.parts])(self.best.state)
         return float(values.sum() if self.is_count else values.max())
 
+    def _with_fewer_options(self, limit: float) -> tuple[Task, np.ndarray] | None:
+        """Where the maximum is of choices, moves need not even propose those above the limit."""
+        (base, rearrange), statement = below_views(self.parts), self.task.statement
+        variable = base.op.variable
+        if (
+            not (variable and variable.is_categorical and variable.is_independent)
+            or variable.allowed is not None
+        ):
+            return None
+        cells = variable.first + rearrange(np.arange(base.size).reshape(base.shape))
+        if limit < max(self.parts.low.max(), np.fmax.reduce(statement.fixed[cells], initial=0)):
+            return None
+        highest, start = np.full(len(statement.fixed), np.inf), self.best.state.copy()
+        highest[cells] = limit
+        start[start > highest] = self.rng.integers(self.parts.low.max(), limit + 1, (start > highest).sum())
+        self.plain = self.plain or Task.of(statement, None, self.task.rules)
+        problem = Problem(
+            space=attrs.evolve(self.plain.problem.space, highest=highest), cost=self.plain.problem.cost
+        )
+        return self.plain._replace(problem=problem), start
+
     def _limit(self, level: float, stride: float) -> Rule:
         stride = int(stride) if self.is_whole else stride
         if not self.is_count:
             limit = max(level - stride, float(self.parts.low.max()))
-            return Rule(
-                "tighter",
-                elementwise("less_equal", self.parts, int(limit) if self.parts.dtype == "i" else limit),
-            )
+            holds = elementwise("less_equal", self.parts, int(limit) if self.parts.dtype == "i" else limit)
+            return Rule("tighter", holds)
         amounts = Amounts(for_search=False, with_tolerance=False).of((self.parts, True))
         is_used, sizes = Evaluator([self.parts, amounts])(self.best.state)
         order = np.argsort(is_used * (1 + sizes * self.rng.lognormal(0, 0.2, len(sizes))), kind="stable")

@@ -24,14 +24,21 @@ class SolverTurns:
         self.solver, self.chains, self.findings, self.moment = solver, chains, Findings(), BEFORE
         self.settings, self.budget = chains[0].settings, chains[0].budget
         self.stop_reason: str | None = None
+        self.unpaid = 0.0
+        """The first turn's seconds, which calibration must not lose."""
 
     def saved(self) -> dict[str, Any]:
         state = self.findings.state
         found = attrs.asdict(self.findings) | {"state": None if state is None else state.tolist()}
-        return {"moment": self.moment, "stop_reason": self.stop_reason, "findings": found}
+        return {
+            "moment": self.moment,
+            "stop_reason": self.stop_reason,
+            "unpaid": self.unpaid,
+            "findings": found,
+        }
 
     def resume(self, saved: dict[str, Any]) -> None:
-        self.moment, self.stop_reason = saved["moment"], saved["stop_reason"]
+        self.moment, self.stop_reason, self.unpaid = saved["moment"], saved["stop_reason"], saved["unpaid"]
         self.findings = Findings(**saved["findings"])
         if self.findings.state is not None:
             self.findings.state = self.chains[0].problem.space.validate(self.findings.state)
@@ -39,7 +46,7 @@ class SolverTurns:
     @property
     def held_back(self) -> float:
         """The seconds that the chains must leave."""
-        return self.findings.reserved if self.budget is None else 0.0
+        return self.findings.reserved - self.unpaid if self.budget is None else 0.0
 
     def next_step(self) -> int:
         """At which all chains must wait for a turn."""
@@ -89,10 +96,13 @@ class SolverTurns:
             self.stop_reason = "proof"
         elif target is not None and found.cost <= target:
             self.stop_reason = "target"
+        seconds, self.unpaid = (0.0, seconds) if self.moment == BEFORE else (seconds + self.unpaid, 0.0)
         for chain in running:
             chain.stop_reason = self.stop_reason
+            if self.moment == BEFORE:  # A good state would mislead the pilot run.
+                continue
             chain.seconds += seconds + self.held_back
-            if self.moment == AFTER_PILOT and self.budget is None:
+            if self.budget is None:
                 chain.temperature.cooling_began = chain.seconds
             if found.state is not None and found.cost < chain.counters.best - 1e-9 * abs(found.cost):
                 chain.costs.go_to(found.state)

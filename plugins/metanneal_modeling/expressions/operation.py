@@ -151,7 +151,7 @@ class Operation(ABC):
         return None
 
     def limited_parts(self, node: "Node", sign: int) -> "Node | None":
-        """For an objective that most changes leave as it is: the array whose extreme it is, or the booleans it counts."""
+        """Of an objective that seldom changes: the array whose extreme it is, or the booleans that it counts."""
         return None
 
     def slopes(self, node: "Node", slope: np.ndarray) -> list[tuple["Node", np.ndarray]]:

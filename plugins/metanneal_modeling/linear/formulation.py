@@ -31,7 +31,7 @@ class Formulation:
         """Of the expression at hand."""
         self.bounds: list[np.ndarray] = []
         self.blocks: list[np.ndarray] = []
-        """The whole-numbered columns, in the shapes of their expressions."""
+        """The columns, in the shapes of their expressions."""
         self.rows: list[tuple[Affine, bool]] = []
         """Each is at most 0, or exactly 0."""
         self._definitions: list[_Definition] = []
@@ -49,7 +49,7 @@ class Formulation:
         self.width += count
         self.bounds.append(np.stack([low, high, np.full(count, is_whole)]).astype(float))
         numbers = np.arange(first, self.width)
-        if is_whole and count == np.prod(self.shape):
+        if count == np.prod(self.shape):
             self.blocks.append(numbers.reshape(self.shape))
         matrix = sparse.csr_array((np.ones(count), numbers, np.arange(count + 1)), (count, self.width))
         return Affine(matrix, np.zeros(count), low.astype(float), high.astype(float))

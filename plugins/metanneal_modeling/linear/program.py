@@ -28,7 +28,7 @@ class LinearProgram(NamedTuple):
     has_whole_cost: bool
     """Whether every state's cost is a whole number."""
     blocks: Sequence[np.ndarray]
-    """Whole-numbered columns in the shapes of the expressions that they stand for, with -1 for none."""
+    """Columns in the shapes of the expressions that they stand for, with -1 for none."""
     decisions: np.ndarray
     """The columns that hold the model's variables. The others follow from them."""
     encode: Callable[[np.ndarray], np.ndarray]

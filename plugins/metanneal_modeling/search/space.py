@@ -50,6 +50,8 @@ class ModelSpace(Space):
     reach: float
     """How far from 0 the quantities are sought at first, or infinity."""
     answer: Callable[[dict[str, Any]], Any] | None = None
+    highest: np.ndarray | None = None
+    """For each cell, a limit below its variable's own that moves keep to."""
 
     @property
     def dtype(self) -> Any:
@@ -102,11 +104,14 @@ class ModelSpace(Space):
         low, high = (
             np.where(is_fixed, self.fixed, np.concatenate(side)).astype(self.dtype) for side in bounds
         )
+        high = high if self.highest is None else np.minimum(high, self.highest).astype(self.dtype)
         is_free = low < high
         allowed, axes, neighbours = Pool(np.bool_), Pool(np.int64), Pool(np.int32)
         table, position_count = np.zeros((len(variables), editor.NEIGHBOURS + 1), np.int64), 0
         for number, (each, row) in enumerate(zip(variables, table, strict=True)):
             options = int(each.high.max(initial=0)) + 1 if not each.is_real else 0
+            if self.highest is not None and each.is_categorical and each.allowed is None:
+                options = min(options, int(high[each.cells].max(initial=0)) + 1)
             row[[editor.FIRST, editor.SIZE]] = each.first, each.size
             row[[editor.OPTIONS, editor.POSITIONS, editor.ALLOWED, editor.NEIGHBOURS]] = (
                 options,
