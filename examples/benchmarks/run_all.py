@@ -7,6 +7,7 @@ from pathlib import Path
 
 ON_DATA = [
     "model_quality",
+    "model_forms --peer",
     "model_steps",
     "schedules --peer",
     "fleets --peer",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Search:
         sizes = np.where(abs(exact.matrix) @ ~exact.is_whole > 0, abs(exact.matrix) @ abs(values), 0)
         for margin in _MARGINS:
             row_high = exact.row_high - margin * sizes * (exact.row_low < exact.row_high)
-            options = {"primal_feasibility_tolerance": 1e-9, "mip_rel_gap": 1e-6}
+            options: dict[str, Any] = {"primal_feasibility_tolerance": 1e-9, "mip_rel_gap": 1e-6}
             found = self.runner.run(arrays._replace(row_high=row_high), self._short(), **options).values
             if found is None or self._keep(found):
                 return
@@ -146,9 +147,9 @@ class Search:
             kind.learn(before - self.findings.cost, runner.spent - began, self._short(), outcome.is_finished)
             values = values if outcome.values is None else outcome.values
 
-    def _offered(self, arrays: Arrays, seconds: float, *arguments: object, **options: object) -> Outcome:
+    def _offered(self, arrays: Arrays, seconds: float, *arguments: Any, **options: Any) -> Outcome:
         try:
-            outcome = self.runner.run(arrays, seconds, *arguments, **options)  # type: ignore[arg-type]
+            outcome = self.runner.run(arrays, seconds, *arguments, **options)
         except KeyboardInterrupt:
             self.offer(self.runner.latest, may_mend=False)
             raise

@@ -125,6 +125,7 @@ class Solution:
             findings.absences(statement, plan),
             self.violations,
             conflict_in(statement, self.result) if has_search else None,
+            self.result.bound == math.inf,
         )
 
     def plot(self, path: Any = None) -> Any:

@@ -59,16 +59,14 @@ class _Stages:
         self.shares = [_GUIDED_SHARE if goal.is_guided_by_next() else 1] + [1] * len(goal.later)
         self.results: list[Result] = []
         self.best: Any = None
+        self.has_target = False
 
     def run(self) -> Result:
         level = 0
         for _ in self.shares:
+            self.has_target = self.options.get("target") is not None and not level
             result = self.with_last(self._stage(level))
-            is_on_target = (
-                self.results[-1].stop_reason == "target"
-                and self.options.get("target") is not None
-                and not level
-            )
+            is_on_target = result.stop_reason == "target"
             if (
                 result.stop_reason in ENDS_OF_ALL
                 or is_on_target
@@ -116,9 +114,7 @@ class _Stages:
         cost = float(sign * self.statement.objectives(Plan(self.best.state))[0])
         whole = Result.of_stages(self.results, same_cost=False)
         best_cost = np.append(first.trace.best_cost, np.full(len(whole.trace) - len(first.trace), cost))
-        is_short_of_proof = whole.stop_reason == "proof" and any(
-            each.stop_reason != "proof" for each in self.results
-        )
+        stop_reason = self._stop_reason()
         return attrs.evolve(
             whole,
             state=self.best.state,
@@ -127,13 +123,16 @@ class _Stages:
             violations=self.best.violations,
             trace=attrs.evolve(whole.trace, best_cost=best_cost),
             resumed_at=first.resumed_at,
-            bound=first.bound,
-            stop_reason="steps"
-            if is_short_of_proof and self.steps is not None
-            else "seconds"
-            if is_short_of_proof
-            else whole.stop_reason,
+            bound=cost if stop_reason == "proof" and self.best.feasible else first.bound,
+            stop_reason=stop_reason,
         )
+
+    def _stop_reason(self) -> str:
+        """A turn that reaches the least value that the bounds allow has its proof too."""
+        reasons = [each.stop_reason for each in self.results]
+        if reasons[-1] in ENDS_OF_ALL or (reasons[-1] == "target" and self.has_target):
+            return reasons[-1]
+        return next((each for each in reasons[::-1] if each not in ("proof", "target")), "proof")
 
     def _is_better(self, one: Result, other: Result) -> bool:
         if not (one.feasible and other.feasible):

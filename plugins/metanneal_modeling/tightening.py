@@ -20,8 +20,8 @@ from metanneal_modeling.rules import Rule
 from metanneal_modeling.running import ENDS_OF_ALL, Task, following, is_about_annealing
 
 _FEWEST_STEPS, _FEWEST_SECONDS = 20_000, 0.2
-_FIRST_SHARE, _SHORTEST_SHARE = 1 / 4, 1 / 64
-"""Of the budget: for annealing the objective as it is, and for a round."""
+_FIRST_SHARE, _SHORTEST_SHARE, _HOT_SHARE = 1 / 6, 1 / 64, 1 / 16
+"""Of the budget: for annealing the objective as it is, for a round, and for one that cools from the top."""
 _FIRST_STRIDE, _QUICK = 0.04, 0.2
 _LEAST_REAL_STRIDE = 1e-6
 
@@ -66,54 +66,47 @@ class _Rounds:
     def __init__(self, task: Task, parts: Node, first: Result, options: dict[str, Any]) -> None:
         self.task, self.parts, self.options, self.results, self.best = task, parts, options, [first], first
         self.is_count, self.is_whole = parts.dtype == "b", Granularity().of(parts) == WHOLE
-        self.cost_of, self.stop_reason = task.linear().cost_of, ""
+        self.cost_of, self.stop_reason, self.preparing = task.linear().cost_of, "", 0.0
         self.plain: Task | None = None
         self.rng = np.random.default_rng(first.seed)
 
     def run(self, steps: int | None, seconds: float | None) -> None:
-        share, stride, preparing = _SHORTEST_SHARE, 0.0, 0.0
-        while not self.stop_reason:
-            seconds_left = seconds and seconds - preparing - sum(each.seconds for each in self.results)
-            left = (
-                1 - sum(each.steps for each in self.results) / steps
-                if steps
-                else (seconds_left or 0) / (seconds or 1)
-            )
-            while share > left and share > _SHORTEST_SHARE / 2:
-                share /= 2
-            if share > left or (seconds_left is not None and seconds_left <= 0):
-                return
-            began, level = clock(), self._level()
+        """Shares are powers of two, so that a resumed round is given just what it had."""
+        share, stride = _SHORTEST_SHARE, 0.0
+        while not self.stop_reason and (left := self._share_left(steps, seconds)) >= _SHORTEST_SHARE / 2:
+            level, most = self._level(), 2.0 ** math.floor(math.log2(left))
             least = 1 if self.is_whole else _LEAST_REAL_STRIDE * abs(level)
+            share = min(share, most) if self.best.feasible else most
             stride = max(stride or _FIRST_STRIDE * abs(level), least)
-            start = self.best.state
-            if self.best.feasible:
-                task, start = self._with_fewer_options(level - int(stride)) or (
-                    Task.of(self.task.statement, None, [*self.task.rules, self._limit(level, stride)]),
-                    start,
-                )
-            else:
-                task, share = self.task, max(share, 2.0 ** math.floor(math.log2(left)))
-            # A resumed round must be given just what it had, so the clock cannot count then.
-            preparing += (clock() - began) * (self.options.get("checkpoint") is None)
-            options = following(self.options, self.results, self.best, "tighter")
-            options |= {"exact": False, "start": start, "seed": int(self.rng.integers(2**32))} | (
-                {} if task.goal else {"target": 0}
-            )
-            if steps and seconds and options.get("checkpoint") is None:
-                result = task.run(int(share * steps), seconds_left, options)
-            else:
-                result = task.run(
-                    steps and int(share * steps), seconds and (seconds if steps else share * seconds), options
-                )
+            result = self._round(level, stride, share, steps, seconds)
             used = result.steps / (share * steps) if steps else result.seconds / (share * (seconds or 1))
             if self._is_kept(result):
                 stride *= 2 if used < _QUICK else 1 if used < 3 * _QUICK else 0.5
             else:
-                share, stride = (
-                    share * (2 if stride < 2 * least or not self.is_whole or self.rng.random() < 0.5 else 1),
-                    stride / 3,
-                )
+                is_hard = stride < 2 * least or self.rng.random() < 0.5
+                share, stride = share * (1 + is_hard), stride / 3
+
+    def _share_left(self, steps: int | None, seconds: float | None) -> float:
+        by_time = 1 - (self.preparing + sum(each.seconds for each in self.results)) / (seconds or math.inf)
+        return 1 - sum(each.steps for each in self.results) / steps if steps and by_time > 0 else by_time
+
+    def _round(self, level: float, stride: float, share: float, steps: Any, seconds: Any) -> Result:
+        began, task, start = clock(), self.task, self.best.state
+        if self.best.feasible and (narrowed := self._with_fewer_options(level - int(stride))):
+            task, start = narrowed
+        elif self.best.feasible:
+            task = Task.of(task.statement, None, [*task.rules, self._limit(level, stride)])
+        options = following(self.options, self.results, self.best, "tighter")
+        options |= {"exact": False, "start": start, "seed": int(self.rng.integers(2**32))}
+        if share >= _HOT_SHARE:  # A warm start would skip the temperatures at which hard limits are met.
+            problem = Problem(space=task.problem.space, cost=task.problem.cost, start=options.pop("start"))
+            task = task._replace(problem=problem)
+        if seconds and not steps:
+            seconds *= share
+        elif seconds and options.get("checkpoint") is None:
+            seconds *= self._share_left(None, seconds)
+        self.preparing += (clock() - began) * (options.get("checkpoint") is None)
+        return task.run(steps and int(share * steps), seconds, options | ({} if task.goal else {"target": 0}))
 
     def _level(self) -> float:
         (values,) = Evaluator([self.parts])(self.best.state)
@@ -133,7 +126,9 @@ class _Rounds:
             return None
         highest, start = np.full(len(statement.fixed), np.inf), self.best.state.copy()
         highest[cells] = limit
-        start[start > highest] = self.rng.integers(self.parts.low.max(), limit + 1, (start > highest).sum())
+        start[start > highest] = self.rng.integers(
+            self.parts.low.max(), int(limit) + 1, (start > highest).sum()
+        )
         self.plain = self.plain or Task.of(statement, None, self.task.rules)
         problem = Problem(
             space=attrs.evolve(self.plain.problem.space, highest=highest), cost=self.plain.problem.cost

@@ -82,7 +82,7 @@ class SolverTurns:
             moment=self.moment,
             state=best_state(best),
             findings=self.findings,
-            seconds=limit if self.budget is None else self.budget * _SECONDS_IN_A_STEP,
+            seconds=limit if self.budget is None else min(self.budget * _SECONDS_IN_A_STEP, limit),
             is_timed=self.budget is None,
             deadline=clock() + limit - spent,
             target=-math.inf if settings.target is None else settings.target,

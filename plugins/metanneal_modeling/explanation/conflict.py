@@ -23,11 +23,12 @@ from metanneal_modeling.operations.elementwise import elementwise
 from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.plans import Plan
 from metanneal_modeling.rules import Rule, excess_of, violations_of
+from metanneal_modeling.running import Task
 from metanneal_modeling.statement import Statement
 
 _SHARE_OF_A_SEARCH, _FEWEST_STEPS, _MOST_ROUNDS = 0.12, 20_000, 10
 """Of the run's own steps."""
-_MOST_ADDED = 2
+_MOST_ADDED, _STEPS_FOR_A_PROOF = 2, 500_000
 _MOST_PLANS, _MOST_WORK = 5000, 20_000_000
 """That a proof by enumeration may try, and the elements that it may compute."""
 
@@ -46,7 +47,8 @@ def never_met(rules: Sequence[Rule]) -> list[str]:
 
 
 def conflict_in(statement: Statement, result: Result) -> Conflict:
-    search = _Search(statement, max(int(_SHARE_OF_A_SEARCH * result.steps), _FEWEST_STEPS), result.state)
+    share = 1.0 if result.stop_reason == "proof" else _SHARE_OF_A_SEARCH  # A proof ends a run early.
+    search = _Search(statement, max(int(share * result.steps), _FEWEST_STEPS), result.state)
     broken, hard = search.broken(), list[str]()
     if impossible := never_met(search.rules(broken)):
         return Conflict(impossible[:1], is_proved=True)
@@ -65,9 +67,10 @@ def conflict_in(statement: Statement, result: Result) -> Conflict:
             search.broken_under(rest, are_others_soft=False)
             hard = hard if search.has_met(rest) else rest
     rules = search.rules(hard)
-    return Conflict(
-        list(dict.fromkeys(each.name for each in rules)), _is_refuted(statement, rules, search.state)
+    is_proved = _is_refuted(statement, rules, search.state) or (
+        result.bound == math.inf and search.is_impossible(rules)
     )
+    return Conflict(list(dict.fromkeys(each.name for each in rules)), is_proved)
 
 
 class _Search:
@@ -83,6 +86,13 @@ class _Search:
         ranked = sorted(violations, key=lambda each: -each.amounts.astype(float).sum())
         self.broken_sets.append(list(dict.fromkeys(each.name for each in ranked)))
         return list(self.broken_sets[-1])
+
+    def is_impossible(self, rules: Sequence[Rule]) -> bool:
+        options = {"start": self.state, "target": 0, "seed": 0}
+        return (
+            Task.of(self.statement, None, rules).run(max(self.steps, _STEPS_FOR_A_PROOF), None, options).bound
+            == math.inf
+        )
 
     def has_met(self, names: Sequence[str]) -> bool:
         return any(set(names).isdisjoint(each) for each in self.broken_sets)

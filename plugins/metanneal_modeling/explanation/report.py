@@ -48,6 +48,7 @@ class Explanation:
     _absences: list[Absence]
     _violations: tuple[Violation, ...]
     _conflict: Conflict | None
+    _is_impossible: bool
 
     @property
     def left_out(self) -> dict[tuple[str, Any], list[str]]:
@@ -89,7 +90,10 @@ class Explanation:
         if self._conflict.has_found_a_plan:
             return ["The rules do not conflict: a further search met them all. Try more seconds."]
         if not self.conflict:
-            return ["No small set of rules in conflict was found. Try more seconds."]
+            return [
+                "No small set of rules in conflict was found."
+                + " Try more seconds." * (not self._is_impossible)
+            ]
         found = "No plan meets" if self.proved else "The search found no plan that meets"
         proof = "That is proved." if self.proved else "That is not proved."
         if len(self.conflict) == 1:

@@ -174,7 +174,7 @@ class Multiply(Elementwise):
 
     def affine(self, node: Node, form: "Translation") -> Any:
         operands = form.operands(node)
-        pairs = [(*operands, node.args[0]), (*operands[::-1], node.args[1])]
+        pairs = list(zip(operands, operands[::-1], node.args, strict=True))
         for factor, other, _ in pairs:
             if factor.is_constant:
                 return other * factor.constant
