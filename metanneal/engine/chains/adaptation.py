@@ -20,7 +20,9 @@ class Adaptation:
         kernels, seconds = self.kernels, self.kernels.settings.seconds
         if not self.adapts_moves and not kernels.objective.is_constrained:
             return NEVER
-        least = 1000 if kernels.why_interpreted is None and budget is None else 10 * len(kernels.moves)
+        least = 10 * len(kernels.moves)
+        if kernels.why_interpreted is None and budget is None:  # Or Python would take most of a short run.
+            least = 1000 + len(kernels.objective.rows.table)
         steps = (seconds or 0) / max(seconds_per_step, 1e-9) if budget is None else budget
         return self.adapted_at + max(int(steps // _ADAPTATIONS), least)
 
