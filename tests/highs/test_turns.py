@@ -1,10 +1,8 @@
 """HiGHS within a run: proofs, quantities, budgets, checkpoints and Ctrl-C."""
 
-import _thread
 import itertools
-import time
+import threading
 
-import highspy
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -147,18 +145,20 @@ def test_steps_and_a_seed_repeat_on_any_cores_and_after_a_kill(tmp_path):
         assert (other["taken"].tolist(), other.bound) == (first["taken"].tolist(), first.bound)
 
 
-def test_ctrl_c_during_highs_keeps_what_was_found(monkeypatch):
-    m, _ = knapsack(150, rows=8)
-    run = highspy.Highs.run
+def test_ctrl_c_during_highs_keeps_what_it_found(monkeypatch):
+    class Interrupted(threading.Thread):
+        def join(self, timeout=None):
+            super().join()
+            raise KeyboardInterrupt
 
-    def interrupt_and_run(highs):
-        _thread.interrupt_main()
-        time.sleep(0.2)
-        run(highs)
-
-    empty = {"taken": np.zeros(150, int)}
-    monkeypatch.setattr(highspy.Highs, "run", interrupt_and_run)
+    m = Model()
+    taken = m.bits(30)
+    m.require(np.random.default_rng(0).integers(10, 99, (2, 30)) @ taken <= 500)
+    m.require(taken.sum() >= 1)
+    m.maximize(np.arange(1, 31) @ taken)
+    m.solve(10)  # Compiles, with threads of its own.
+    monkeypatch.setattr(threading, "Thread", Interrupted)
     with pytest.raises(KeyboardInterrupt) as caught:
-        m.solve(seconds=100, start=empty)
-    assert caught.value.solution.feasible
-    assert caught.value.solution.result.stop_reason == "interrupted"
+        m.solve(start={taken: np.zeros(30, int)})
+    solution = caught.value.solution
+    assert (solution.feasible, solution.result.steps, solution.result.stop_reason) == (True, 0, "interrupted")

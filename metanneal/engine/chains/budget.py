@@ -16,7 +16,8 @@ def chosen_budget(kernels: Kernels) -> int | None:
     if kernels.why_interpreted:
         return min(max(5000 * kernels.size, 20_000), 200_000)
     # Small problems can afford the steps that usually find their optimum.
-    steps = max(20_000 * kernels.size, min(100_000 * kernels.size, 2_000_000) * objective.uses_deltas)
+    is_quick = objective.uses_deltas and not problem.has_guided_moves()
+    steps = max(20_000 * kernels.size, min(100_000 * kernels.size, 2_000_000) * is_quick)
     if objective.uses_only_deltas and not problem.has_guided_moves():
         return min(max(steps, 500_000), 100_000_000)
     return min(max(steps, 200_000), 2_000_000)

@@ -175,7 +175,8 @@ class Calibrator:
 
     def _go_back(self) -> None:
         """To the best feasible state that a warm start has led to, or else to that start."""
-        if self.counters.best < INFEASIBLE:
+        # A user's function would be called more often than the budget allows.
+        if self.counters.best < INFEASIBLE and self.kernels.objective.uses_only_deltas:
             self.costs.return_to_best()
         else:
             self.costs.return_to_start()

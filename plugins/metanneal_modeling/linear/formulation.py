@@ -63,7 +63,7 @@ class Formulation:
         columns[is_possible] = self.new_bits(int(is_possible.sum()), is_whole).matrix.indices
         self.shape = shape
         if is_whole and len(columns) == np.prod(shape):
-            self.blocks.append(columns.reshape(*shape, columns.shape[1]))
+            self.blocks.append(columns.reshape(shape + values.shape[1:]))
         self.require(Cases(columns, np.ones(values.shape)).affine() - 1, is_equality=True)
         first = np.take_along_axis(values, is_possible.argmax(axis=1)[:, None], 1)
         return Cases(columns, np.where(is_possible, values, first))
