@@ -197,7 +197,7 @@ def test_a_tie_break_never_outweighs_the_objective(unit, tastes):
     k, q = m.choices(2, 3), m.integers((), 0, 10**9)
     first = m.constant([10.0, 11.0, 11.0])[k[0]] + (k[1] == 0) + (q - 3.0) ** 2
     m.minimize(unit * first, then=m.constant(tastes)[k[0]] + m.apply(lambda k: 1e6 * k[1], k))
-    solution = solved(m, 600)
+    solution = solved(m, 1500)
     assert solution.objective == 10 * unit
     assert solution[k][1] == 1 or tastes[0] > 1e17  # Beside that, NumPy loses the second term too.
 
