@@ -60,7 +60,8 @@ def test_a_run_checkpoint_resumes(release, pattern, build, tmp_path):
         message = messages.pop(0)
         assert f"metanneal {release}" in message or release == version("metanneal")
         doubted = message.partition("have not changed its ")[2]
-        assert doubted in ("", "space." * (build in SCALES_ITS_DATA), "space, cost." * (build in MODELLED))
+        of_models = ("space, cost.", "space, moves, cost.") * (build in MODELLED)
+        assert doubted in ("", "space." * (build in SCALES_ITS_DATA), *of_models)
     assert not messages
     for chain, stored, before in zip(result.chains, chains, costs, strict=True):
         assert (chain.resumed_at, chain.steps) == (60, 120)
