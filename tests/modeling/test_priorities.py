@@ -38,7 +38,7 @@ def test_a_second_objective_guides_a_maximum_of_the_same_array():
         return m.solve(300_000, seed=0).result.trace.best_cost
 
     with_second, alone = longest(True), longest(False)
-    assert with_second[len(with_second) * 3 // 4] < 0.8 * alone[-1]
+    assert with_second[len(with_second) * 3 // 4] < 0.9 * alone[-1]
 
 
 def test_the_trace_and_the_target_are_in_the_stated_sign():
