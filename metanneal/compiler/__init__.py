@@ -5,7 +5,7 @@ from metanneal.compiler.decorators import compiled, not_inlined, reorder_sums, w
 from metanneal.compiler.entry import CompiledApart, refresh_jitted
 from metanneal.compiler.errors import CannotCompileError
 from metanneal.compiler.layout import Alike, JitFunction
-from metanneal.compiler.timing import clock
+from metanneal.compiler.timing import clock, clock_stopped
 
 __all__ = [
     "Alike",
@@ -13,6 +13,7 @@ __all__ = [
     "CompiledApart",
     "JitFunction",
     "clock",
+    "clock_stopped",
     "compiled",
     "is_jitted",
     "jit_is_disabled",

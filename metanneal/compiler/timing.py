@@ -15,6 +15,7 @@ def clock() -> float:
 
 @contextmanager
 def clock_stopped() -> Iterator[None]:
+    """Around compiling or importing, which no budget counts."""
     reading = clock()
     try:
         yield

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from metanneal.parts import Solver, Turn
+from metanneal.parts import Solver, Turn, clock_stopped
 from metanneal_modeling.extending import LinearModel
 
 _SHORTEST_RUN = 0.02
@@ -59,8 +59,9 @@ class HighsSolver(Solver):
     def _search_for(self, program: Any, turn: Turn, is_whole_model: bool) -> Any:
         if program is None:
             return None
-        from metanneal_highs.runs import Runner
-        from metanneal_highs.search import Search
+        with clock_stopped():
+            from metanneal_highs.runs import Runner
+            from metanneal_highs.search import Search
 
         return Search(self.model, program, Runner(turn), is_whole_model)
 

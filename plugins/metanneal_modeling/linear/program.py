@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from metanneal.parts import clock_stopped
 from metanneal_modeling.expressions.conditions import Condition
-from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.variables import VariableKind
 
 _WORK_IN_A_SECOND = 2e7
@@ -58,7 +60,11 @@ class LinearModel:
 
         `around` is a state. Then only the quantities are free, and the rest need not be linear.
         """
-        from metanneal_modeling.linear.affine import NotLinearError
+        nodes = in_order([self._cost, *(node for node, _ in self._conditions)])
+        if around is None and any(node.args and type(node.op).linear is Operation.linear for node in nodes):
+            return None
+        with clock_stopped():
+            from metanneal_modeling.linear.affine import NotLinearError
 
         fixed = self._fixed.copy()
         for each in self._variables if around is not None else ():
