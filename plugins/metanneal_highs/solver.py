@@ -14,8 +14,10 @@ _SMALL_ENTRIES, _LEAST_SECONDS = 3000, 0.1
 # Shares of the run's budget.
 _TRIAL = 0.03
 """Each of deriving the program, solving its relaxation and a first search may take this, whether or not it pays."""
-_WHOLE, _NEIGHBOURHOODS = 0.15, 0.1
+_WHOLE, _WHOLE_NEAR_A_PROOF, _NEIGHBOURHOODS = 0.15, 0.4, 0.1
 _FIRST_WITH_QUANTITIES, _WHOLE_WITH_QUANTITIES, _MOST_WITH_QUANTITIES = 0.2, 0.4, 0.82
+_FEW_VALUES = 10
+"""With no more between the bound and the best cost, HiGHS often rules them all out."""
 _SMALL_GAP = 0.1
 """Where the bound is further below the best cost, HiGHS seldom beats annealing on discrete variables."""
 
@@ -89,36 +91,39 @@ class HighsSolver(Solver):
 
         def pays(progress: Any) -> bool:
             cost, lowest = map(search.scaled.true_cost, progress[1:])
-            is_ahead = cost < annealed and _gap(cost, lowest) < _SMALL_GAP
-            return cost > turn.target and (progress.seconds < trial or is_ahead)
+            is_ahead = cost < annealed and progress.seconds < _WHOLE * turn.seconds
+            is_nearly_proved = search.program.has_whole_cost and cost - lowest <= _FEW_VALUES
+            is_worth_more = _gap(cost, lowest) < _SMALL_GAP and (is_ahead or is_nearly_proved)
+            return cost > turn.target and (progress.seconds < trial or is_worth_more)
 
         if self._relaxation.is_finished and (annealed == math.inf or _gap(annealed, bound) < 3 * _SMALL_GAP):
-            search.solve_whole(_WHOLE * turn.seconds, pays)
+            search.solve_whole(_WHOLE_NEAR_A_PROOF * turn.seconds, pays)
         if _gap(found.cost, max(bound, found.bound)) < _SMALL_GAP:
             found.reserved = _NEIGHBOURHOODS * turn.seconds
 
     def _with_quantities(self, turn: Turn, trial: float, annealed: float) -> None:
-        """Annealing is weak on these, so HiGHS keeps the time unless annealing has shown to be as good."""
-        search, found, most = self._search, turn.findings, _MOST_WITH_QUANTITIES * turn.seconds
+        """Annealing is weak on these, so HiGHS keeps the time while it is ahead and near its bound."""
+        search, found = self._search, turn.findings
+        relaxed = search.scaled.true_cost(self._relaxation.bound)
         if annealed < math.inf:
             search.solve_quantities(turn.state)
 
         def pays(progress: Any) -> bool:
-            cost = search.scaled.true_cost(progress.cost)
+            cost, lowest = map(search.scaled.true_cost, progress[1:])
             if cost <= turn.target or progress.seconds < _FIRST_WITH_QUANTITIES * turn.seconds:
                 return cost > turn.target
-            if cost == math.inf:
-                return True
-            return (
-                _gap(annealed, cost) > _SMALL_GAP / 10
-                and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
-            )
+            if cost == math.inf:  # Cuts that raise the bound much tend to lead to a plan.
+                return lowest > -math.inf and _gap(lowest, relaxed) > _SMALL_GAP
+            is_ahead = _gap(annealed, cost) > _SMALL_GAP / 10 and _gap(cost, lowest) < _SMALL_GAP
+            return is_ahead and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
 
         if self._relaxation.is_finished and not search.is_over:
-            search.solve_whole(most - search.runner.spent, pays)
-        is_ahead = found.state is not None and _gap(annealed, found.cost) > _SMALL_GAP / 10
-        left = most - search.runner.spent
-        found.reserved = max(left if is_ahead else min(left, _NEIGHBOURHOODS * turn.seconds), trial)
+            search.solve_whole(turn.seconds - search.runner.spent, pays)
+        lead = _gap(annealed, found.cost) if found.state is not None else 0
+        share = _NEIGHBOURHOODS * (1 + 3 * (lead > _SMALL_GAP and annealed < math.inf))
+        left = _MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent
+        is_ahead = lead > _SMALL_GAP / 10 and _gap(found.cost, found.bound) < _SMALL_GAP
+        found.reserved = max(left if is_ahead else min(left, share * turn.seconds), trial)
 
     def _after_cooling(self, turn: Turn, trial: float) -> None:
         search = self._search

@@ -245,3 +245,5 @@ class Calibrator:
         counters.calibrating, counters.exact = 0, int(settings.trace != "summary")
         counters.improved_at, counters.patience = step, settings.patience or NEVER
         self.adaptation.adapt(step, 0.0, expected_steps / self.temperature.coolings, adapts_moves=False)
+        if self.is_constrained and self.kernels.objective.penalties.is_rounded:
+            self.costs.evaluate_current()  # The corners have widened, over amounts that were not kept up to date.

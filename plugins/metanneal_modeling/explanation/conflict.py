@@ -47,7 +47,7 @@ def never_met(rules: Sequence[Rule]) -> list[str]:
 
 
 def conflict_in(statement: Statement, result: Result) -> Conflict:
-    share = 1.0 if result.stop_reason == "proof" else _SHARE_OF_A_SEARCH  # A proof ends a run early.
+    share = 0.4 if result.stop_reason == "proof" else _SHARE_OF_A_SEARCH  # A proof ends a run early.
     search = _Search(statement, max(int(share * result.steps), _FEWEST_STEPS), result.state)
     broken, hard = search.broken(), list[str]()
     if impossible := never_met(search.rules(broken)):

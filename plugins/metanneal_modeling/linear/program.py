@@ -13,7 +13,7 @@ from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.variables import VariableKind
 
-_WORK_IN_A_SECOND = 2e7
+_WORK_IN_A_SECOND, _FEW_VALUES = 2e7, 20
 
 
 class LinearProgram(NamedTuple):
@@ -52,8 +52,9 @@ class LinearModel:
 
     @property
     def has_quantities(self) -> bool:
-        """Whether it has integers or reals."""
-        return any(each.is_quantity for each in self._variables)
+        """Whether it has reals, or integers of more than 20 values."""
+        own = (each for each in self._variables if each.is_quantity and not each.is_added_by_model)
+        return any(each.is_real or np.max(each.high - each.low, initial=0) >= _FEW_VALUES for each in own)
 
     def program(self, seconds: float, around: np.ndarray | None = None) -> LinearProgram | None:
         """None if there is none, or if by an estimate it would take longer than `seconds` to derive.
