@@ -16,6 +16,8 @@ _TRIAL = 0.03
 """Each of deriving the program, solving its relaxation and a first search may take this, whether or not it pays."""
 _WHOLE, _WHOLE_NEAR_A_PROOF, _NEIGHBOURHOODS = 0.15, 0.4, 0.1
 _FIRST_WITH_QUANTITIES, _WHOLE_WITH_QUANTITIES, _MOST_WITH_QUANTITIES = 0.2, 0.4, 0.82
+_WITHOUT_A_PLAN = 0.5
+"""Annealing needs the rest, to find any."""
 _FEW_VALUES = 10
 """With no more between the bound and the best cost, HiGHS often rules them all out."""
 _SMALL_GAP = 0.1
@@ -113,17 +115,20 @@ class HighsSolver(Solver):
             if cost <= turn.target or progress.seconds < _FIRST_WITH_QUANTITIES * turn.seconds:
                 return cost > turn.target
             if cost == math.inf:  # Cuts that raise the bound much tend to lead to a plan.
-                return lowest > -math.inf and _gap(lowest, relaxed) > _SMALL_GAP
+                is_rising = lowest > -math.inf and _gap(lowest, relaxed) > _SMALL_GAP
+                return is_rising and progress.seconds < _WITHOUT_A_PLAN * turn.seconds
             is_ahead = _gap(annealed, cost) > _SMALL_GAP / 10 and _gap(cost, lowest) < _SMALL_GAP
             return is_ahead and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
 
         if self._relaxation.is_finished and not search.is_over:
-            search.solve_whole(turn.seconds - search.runner.spent, pays)
+            search.solve_whole(_MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent, pays)
         lead = _gap(annealed, found.cost) if found.state is not None else 0
         share = _NEIGHBOURHOODS * (1 + 3 * (lead > _SMALL_GAP and annealed < math.inf))
         left = _MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent
         is_ahead = lead > _SMALL_GAP / 10 and _gap(found.cost, found.bound) < _SMALL_GAP
-        found.reserved = max(left if is_ahead else min(left, share * turn.seconds), trial)
+        found.reserved = max(
+            left if is_ahead else min(left, share * turn.seconds) * (found.state is not None), trial
+        )
 
     def _after_cooling(self, turn: Turn, trial: float) -> None:
         search = self._search
