@@ -9,7 +9,7 @@ from scipy import sparse
 from metanneal_modeling.extending import LinearProgram
 
 _WIDEST_ROW, _WIDEST_COST, _LARGEST_WHOLE, _LARGEST_LIMIT = 1e6, 1e8, 1e7, 1e9
-_LARGEST_REAL_COST = 1e3
+_LARGEST_REAL_COST, _PRICE_OF_SLACK = 1e3, 100
 _ABSOLUTE, _RELATIVE = 2e-6, 1e-8
 """By how much a bound may be off: in scaled units, and as a share of its size."""
 
@@ -28,6 +28,19 @@ class Arrays(NamedTuple):
     def with_fixed(self, is_fixed: np.ndarray, values: np.ndarray) -> "Arrays":
         return self._replace(
             low=np.where(is_fixed, values, self.low), high=np.where(is_fixed, values, self.high)
+        )
+
+    def with_slack(self, is_soft: np.ndarray) -> "Arrays":
+        """Further columns let these rows be broken, at a price far above any cost."""
+        rows = sparse.eye_array(len(is_soft), format="csc")
+        slack = sparse.hstack([-rows[:, is_soft], rows[:, is_soft & (self.row_low > -math.inf)]])
+        more = np.zeros(slack.shape[1])
+        return self._replace(
+            cost=np.append(self.cost, more + _PRICE_OF_SLACK * (abs(self.cost).max() or 1)),
+            matrix=sparse.hstack([self.matrix, slack], "csr"),
+            low=np.append(self.low, more),
+            high=np.append(self.high, more + math.inf),
+            is_whole=np.append(self.is_whole, more > 0),
         )
 
     @property

@@ -14,6 +14,7 @@ from metanneal_modeling.extending import LinearModel, LinearProgram
 
 _MARGINS = 0.0, 1e-12, 1e-9, 1e-6
 """Shares of a row's terms that are left unused, one after another, until the model finds the reals feasible."""
+_LEAST_GAIN = 1e-6
 _WIDE = 20
 """Whole numbers with more values than this are first taken as reals, which HiGHS handles far sooner."""
 _NEIGHBOURHOOD_SHARE, _LONGEST_NEIGHBOURHOOD = 0.04, 10.0
@@ -61,7 +62,10 @@ class Search:
 
     def offer(self, values: np.ndarray | None, may_mend: bool = True) -> None:
         """HiGHS meets rows and whole numbers only to within a tolerance, so the quantities may need mending."""
-        if values is None or not self.scaled.true_cost(self.exact.cost @ values) < self.findings.cost:
+        if values is None or values[len(self.exact.cost) :].sum() > _LEAST_GAIN:
+            return
+        values = values[: len(self.exact.cost)]
+        if not self.scaled.true_cost(self.exact.cost @ values) < self.findings.cost:
             return
         exact, is_met = self.exact, self._keep(values)
         if is_met or not may_mend:
@@ -88,15 +92,17 @@ class Search:
     def _short(self) -> float:
         return min(max(_NEIGHBOURHOOD_SHARE * self.runner.turn.seconds, 0.05), _LONGEST_NEIGHBOURHOOD)
 
-    def values_of(self, state: np.ndarray | None) -> np.ndarray | None:
+    def values_of(self, state: np.ndarray | None, arrays: Arrays | None = None) -> np.ndarray | None:
         """All columns' values for a state."""
         if state is None:
             return None
-        values, is_fixed = np.zeros(len(self.exact.cost)), np.zeros(len(self.exact.cost), bool)
-        values[self.program.decisions], is_fixed[self.program.decisions] = self.program.encode(state), True
-        return self.runner.run(
-            self.exact.with_fixed(is_fixed, values / self.scaled.units), self._short()
-        ).values
+        arrays, decisions = arrays or self.exact, self.program.decisions
+        values, is_fixed = np.zeros(len(arrays.cost)), np.zeros(len(arrays.cost), bool)
+        values[decisions], is_fixed[decisions] = (
+            self.program.encode(state) / self.scaled.units[decisions],
+            True,
+        )
+        return self.runner.run(arrays.with_fixed(is_fixed, values), self._short()).values
 
     def relaxation(self, seconds: float) -> Outcome:
         outcome = self.runner.run(self.exact._replace(is_whole=self.exact.is_whole & False), seconds)
@@ -126,26 +132,31 @@ class Search:
         self._offered(self.relaxed.with_fixed(is_fixed & self.exact.is_binary, values), self._short())
 
     def improve(self, seconds: float, relaxation: Outcome | None) -> None:
-        """Solve one neighbourhood of the best solution after another."""
-        runner, is_binary, end = self.runner, self.exact.is_binary, self.runner.spent + seconds
-        if not is_binary.any() or (values := self.values_of(self.findings.state)) is None:
+        """Solve one neighbourhood of the best solution after another. With none, mend the chains' best state."""
+        runner, arrays, state, size = self.runner, self.relaxed, self.findings.state, len(self.exact.cost)
+        if state is None:
+            arrays, state, relaxation = arrays.with_slack(self.program.is_rule), runner.turn.state, None
+        is_binary, end = arrays.is_binary, runner.spent + seconds
+        if not is_binary.any() or (values := self.values_of(state, arrays)) is None:
             return self.solve_whole(end - runner.spent)
         rng = np.random.default_rng([runner.turn.seed, runner.turn.moment])
         neighbourhoods = Neighbourhoods(
             self.program.blocks, is_binary, relaxation, rng, self.model.has_quantities
         )
         while runner.spent < end and not self.is_over:
-            kind, began, before = neighbourhoods.next(), runner.spent, self.findings.cost
+            kind, began = neighbourhoods.next(), runner.spent
             if kind.share >= 1:
                 return self.solve_whole(end - began)
-            arrays = self.relaxed.with_fixed(
+            arrays.high[size:] = values[size:]  # No rule gets worse.
+            part = arrays.with_fixed(
                 ~neighbourhoods.free(kind, values), np.where(is_binary, np.rint(values), values)
             )
             outcome = self._offered(
-                arrays, min(self._short(), end - began), values, is_neighbourhood=True, **self.options
+                part, min(self._short(), end - began), values, is_neighbourhood=True, **self.options
             )
-            kind.learn(before - self.findings.cost, runner.spent - began, self._short(), outcome.is_finished)
-            values = values if outcome.values is None else outcome.values
+            gain = 0.0 if outcome.values is None else float(arrays.cost @ (values - outcome.values))
+            kind.learn(gain * (gain > _LEAST_GAIN), runner.spent - began, self._short(), outcome.is_finished)
+            values = values if outcome.values is None or gain < -_LEAST_GAIN else outcome.values
 
     def _offered(self, arrays: Arrays, seconds: float, *arguments: Any, **options: Any) -> Outcome:
         try:

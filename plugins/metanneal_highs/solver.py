@@ -17,7 +17,7 @@ _TRIAL = 0.03
 _WHOLE, _WHOLE_NEAR_A_PROOF, _NEIGHBOURHOODS = 0.15, 0.4, 0.1
 _FIRST_WITH_QUANTITIES, _WHOLE_WITH_QUANTITIES, _MOST_WITH_QUANTITIES = 0.2, 0.4, 0.82
 _WITHOUT_A_PLAN = 0.5
-"""Annealing needs the rest, to find any."""
+"""The rest goes to mending annealing's best state."""
 _FEW_VALUES = 10
 """With no more between the bound and the best cost, HiGHS often rules them all out."""
 _SMALL_GAP = 0.1
@@ -126,9 +126,10 @@ class HighsSolver(Solver):
         share = _NEIGHBOURHOODS * (1 + 3 * (lead > _SMALL_GAP and annealed < math.inf))
         left = _MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent
         is_ahead = lead > _SMALL_GAP / 10 and _gap(found.cost, found.bound) < _SMALL_GAP
-        found.reserved = max(
-            left if is_ahead else min(left, share * turn.seconds) * (found.state is not None), trial
+        is_mending = (
+            found.state is None and found.bound > -math.inf and _gap(found.bound, relaxed) > _SMALL_GAP
         )
+        found.reserved = max(left if is_ahead or is_mending else min(left, share * turn.seconds), trial)
 
     def _after_cooling(self, turn: Turn, trial: float) -> None:
         search = self._search

@@ -8,7 +8,9 @@ import pytest
 from scipy.optimize import linprog
 
 import metanneal as ma
+from metanneal.parts import Findings, Turn
 from metanneal_modeling import Model
+from metanneal_modeling.running import Task
 
 
 def knapsack(size=12, unit=1, offset=0, rows=1):
@@ -114,6 +116,20 @@ def test_quantities_are_solved_for_where_the_rest_is_not_linear():
     solution = m.solve(20_000, seed=0)
     assert (solution.feasible, solution.bound) == (True, None)
     assert solution[(price * flow).sum()] == pytest.approx(best, rel=1e-5)
+
+
+def test_neighbourhoods_mend_a_state_that_breaks_rules():
+    rng, m = np.random.default_rng(0), Model()
+    demand = rng.integers(10, 90, (30, 6))
+    make = m.integers(demand.shape, 0, 600)
+    m.require((make - demand).cumsum(axis=1) >= 0)
+    m.require((make + 30 * (make > 0)).sum(axis=0) <= 3000)
+    m.minimize(make.sum() + 50 * (make > 0).sum())
+    findings = Findings(reserved=1.0)
+    solver = ma.use("highs.solver", model=Task.first_of(m._statement()).linear())
+    solver.take_turn(Turn(2, np.full(180, 200), findings, 10.0, False, np.inf, -np.inf, 0))
+    solution = m.evaluate({make: findings.state.reshape(30, 6)})
+    assert (solution.feasible, solution.objective) == (True, findings.cost)
 
 
 def test_each_objective_in_turn_is_proved():

@@ -27,6 +27,8 @@ class LinearProgram(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     is_whole: np.ndarray
+    is_rule: np.ndarray
+    """For each row, whether it is one of the model's rules. Any state meets the others."""
     has_whole_cost: bool
     """Whether every state's cost is a whole number."""
     blocks: Sequence[np.ndarray]
@@ -83,15 +85,18 @@ class LinearModel:
 
         form = Translation(self._variables, fixed, work)
         decisions = np.arange(form.width)
+        rules = []
         for condition in self._conditions:
             form.add_condition(condition)
+            rules.append(len(form.rows) - 1)
         form.visit([self._cost])
         total = form.affine(self._cost)
         form.finish(total)
         if not len(decisions):
             return None
         rows = Affine.joined([total[np.arange(0)], *(each for each, _ in form.rows)])
-        is_equality = np.repeat([flag for _, flag in form.rows], [len(each) for each, _ in form.rows]) > 0
+        group = np.repeat(np.arange(len(form.rows)), [len(each) for each, _ in form.rows])
+        is_equality = np.array([flag for _, flag in form.rows], bool)[group]
         (low, high, is_whole), cost = np.hstack(form.bounds), widened(total.matrix, form.width).toarray()[0]
         is_forbidden = (cost == math.inf) & (low == 0) & (high == 1) & (is_whole > 0)
         cost[is_forbidden] = high[is_forbidden] = 0
@@ -135,6 +140,7 @@ class LinearModel:
             low=low,
             high=high,
             is_whole=is_whole > 0,
+            is_rule=np.isin(group, rules),
             has_whole_cost=form.is_whole(self._cost),
             blocks=form.blocks,
             decisions=decisions,
