@@ -34,10 +34,10 @@ class _Prices(NamedTuple):
 
     @staticmethod
     def of(entries: int, has_heuristics: bool) -> "_Prices":
-        run, touched = 2e-3 + 3e-6 * entries, min(entries, _ENTRIES_IN_AN_ITERATION)
+        run, touched = 2e-3 + 1e-6 * entries, min(entries, _ENTRIES_IN_AN_ITERATION)
         if has_heuristics:
             return _Prices(run, 5e-5 + 2e-8 * touched, 7e-4 + 2e-6 * entries, 2e-3 + 8e-6 * entries)
-        return _Prices(run, 1e-5 + 1e-9 * touched, 4e-4 + 1e-7 * entries, 1e-3 + 3e-7 * entries)
+        return _Prices(run, 5e-6 + 5e-10 * touched, 4e-4 + 1e-7 * entries, 1e-3 + 3e-7 * entries)
 
     def total(self, checks: int, iterations: int = 0) -> float:
         early = min(checks, _CHECKS_AT_THE_ROOT)

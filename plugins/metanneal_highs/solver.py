@@ -16,8 +16,8 @@ _TRIAL = 0.03
 """Each of deriving the program, solving its relaxation and a first search may take this, whether or not it pays."""
 _WHOLE, _WHOLE_NEAR_A_PROOF, _NEIGHBOURHOODS = 0.15, 0.4, 0.1
 _FIRST_WITH_QUANTITIES, _WHOLE_WITH_QUANTITIES, _MOST_WITH_QUANTITIES = 0.2, 0.4, 0.82
-_WITHOUT_A_PLAN = 0.5
-"""The rest goes to mending annealing's best state."""
+_SLOW_RELAXATION = 0.02
+"""HiGHS seldom has a plan before it has spent some forty times as long as the relaxation took."""
 _FEW_VALUES = 10
 """With no more between the bound and the best cost, HiGHS often rules them all out."""
 _SMALL_GAP = 0.1
@@ -107,6 +107,9 @@ class HighsSolver(Solver):
         """Annealing is weak on these, so HiGHS keeps the time while it is ahead and near its bound."""
         search, found = self._search, turn.findings
         relaxed = search.scaled.true_cost(self._relaxation.bound)
+        if search.runner.spent > max(_SLOW_RELAXATION * turn.seconds, _LEAST_SECONDS / 2):
+            found.reserved = 2 * _NEIGHBOURHOODS * turn.seconds
+            return
         if annealed < math.inf:
             search.solve_quantities(turn.state)
 
@@ -115,8 +118,7 @@ class HighsSolver(Solver):
             if cost <= turn.target or progress.seconds < _FIRST_WITH_QUANTITIES * turn.seconds:
                 return cost > turn.target
             if cost == math.inf:  # Cuts that raise the bound much tend to lead to a plan.
-                is_rising = lowest > -math.inf and _gap(lowest, relaxed) > _SMALL_GAP
-                return is_rising and progress.seconds < _WITHOUT_A_PLAN * turn.seconds
+                return lowest > -math.inf and _gap(lowest, relaxed) > _SMALL_GAP
             is_ahead = _gap(annealed, cost) > _SMALL_GAP / 10 and _gap(cost, lowest) < _SMALL_GAP
             return is_ahead and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
 
