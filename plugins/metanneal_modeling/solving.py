@@ -132,7 +132,9 @@ class _Stages:
         reasons = [each.stop_reason for each in self.results]
         if reasons[-1] in ENDS_OF_ALL or (reasons[-1] == "target" and self.has_target):
             return reasons[-1]
-        return next((each for each in reasons[::-1] if each not in ("proof", "target")), "proof")
+        is_settled = len(reasons) == len(self.shares) or self.results[0].bound == math.inf
+        unproved = (each for each in reasons[::-1] if each not in ("proof", "target"))
+        return next(unproved, "proof" if is_settled else "steps")
 
     def _is_better(self, one: Result, other: Result) -> bool:
         if not (one.feasible and other.feasible):

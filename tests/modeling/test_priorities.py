@@ -41,6 +41,15 @@ def test_a_second_objective_guides_a_maximum_of_the_same_array():
     assert with_second[len(with_second) * 3 // 4] < 0.9 * alone[-1]
 
 
+def test_a_start_that_is_best_only_in_the_first_objective_is_not_optimal():
+    m = Model()
+    x = m.bits(4, start=[0, 0, 1, 1])
+    m.minimize(x[:2].sum(), then=x[2:].sum())
+    start, solved = m.solve(0), m.solve(2000, seed=0)
+    assert (start.objectives, start.optimal) == ((0, 2), False)
+    assert (solved.objectives, solved.optimal) == ((0, 0), True)
+
+
 def test_the_trace_and_the_target_are_in_the_stated_sign():
     m = Model()
     m.maximize(m.bits(50).sum())
