@@ -59,9 +59,6 @@ class Scaled(NamedTuple):
     def true_cost(self, cost: float) -> float:
         return cost * self.cost_unit + self.program.offset
 
-    def scaled_cost(self, cost: float) -> float:
-        return (cost - self.program.offset) / self.cost_unit
-
     def doubt(self, cost: float) -> float:
         """How far a bound near this true cost may be off."""
         share = _RELATIVE / 10 if self.program.has_whole_cost else _RELATIVE

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.parts import Findings
+from metanneal.parts import Findings, Turn
 from metanneal_highs.neighbourhoods import Neighbourhoods
 from metanneal_highs.runs import Outcome, Progress, Runner
 from metanneal_highs.scaling import Arrays, scaled
@@ -21,16 +21,18 @@ _NEIGHBOURHOOD_SHARE, _LONGEST_NEIGHBOURHOOD = 0.04, 10.0
 
 
 class Search:
-    def __init__(
-        self, model: LinearModel, program: LinearProgram, runner: Runner, is_whole_model: bool
-    ) -> None:
-        self.model, self.program, self.runner, self.scaled = model, program, runner, scaled(program)
+    def __init__(self, model: LinearModel, program: LinearProgram, turn: Turn, is_whole_model: bool) -> None:
+        self.model, self.program, self.runner, self.scaled = model, program, Runner(turn), scaled(program)
         self.exact = arrays = self.scaled.arrays
         widths = (arrays.high - arrays.low)[arrays.is_whole & ~arrays.is_binary]
         is_wide = arrays.is_binary.any() and len(widths) and np.median(widths) > _WIDE
         self.relaxed = arrays._replace(is_whole=arrays.is_binary) if is_wide else arrays
         self.may_bound = is_whole_model and self.scaled.is_trusted
         self.options = {"mip_abs_gap": 0.99 / self.scaled.cost_unit} if program.has_whole_cost else {}
+
+    def begin(self, turn: Turn) -> None:
+        """Count the seconds from here."""
+        self.runner = Runner(turn)
 
     @property
     def findings(self) -> Findings:

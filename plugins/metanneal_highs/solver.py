@@ -49,7 +49,7 @@ class HighsSolver(Solver):
             found.state, found.cost = turn.state, cost
         if not search:
             return self._solve_quantities(turn, trial)
-        search.runner = type(search.runner)(turn)
+        search.begin(turn)
         search.check_bound()
         if search.is_over:
             return
@@ -64,10 +64,9 @@ class HighsSolver(Solver):
         if program is None:
             return None
         with clock_stopped():
-            from metanneal_highs.runs import Runner
             from metanneal_highs.search import Search
 
-        return Search(self.model, program, Runner(turn), is_whole_model)
+        return Search(self.model, program, turn, is_whole_model)
 
     def _solve_quantities(self, turn: Turn, trial: float) -> None:
         """The discrete variables stay as annealing has them, and need not be linear."""
@@ -137,7 +136,7 @@ class HighsSolver(Solver):
         search = self._search
         if self._relaxation is None:  # The run was resumed. Its allowance is as it would have been.
             self._relax(turn, trial)
-            search.runner = type(search.runner)(turn)
+            search.begin(turn)
         if self.model.has_quantities and self.model.cost_of(turn.state) < math.inf:
             search.solve_quantities(turn.state)
         search.improve(turn.findings.reserved - search.runner.spent, self._relaxation)

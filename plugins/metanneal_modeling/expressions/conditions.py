@@ -10,11 +10,20 @@ INDICATOR, COUNT, MEASURE = range(3)
 """An amount is 0 or 1, any whole number, or a real."""
 JUST_BROKEN = 1e-300
 """The amount of `a < b` where both are 0."""
+_OPPOSITES = {"<": "<=", "<=": "<", "==": "!=", "!=": "=="}
+"""With the sides exchanged."""
 
 
 class Amount(NamedTuple):
     node: Node
     sort: int
+
+
+def required_relation(condition: Condition) -> tuple[str, Node, Node] | None:
+    """A comparison's `relation`, with any negation worked in."""
+    node, is_negated = condition
+    relation = node.op.relation(node)
+    return (_OPPOSITES[relation[0]], relation[2], relation[1]) if relation and is_negated else relation
 
 
 def separate_conditions(node: Node) -> list[Condition]:

@@ -142,6 +142,9 @@ class Formulation:
             lambda at: self.require((excess - excess.high * (1 - result))[at]),
         )
 
+    def is_zero(self, value: Affine, is_whole: bool) -> Affine:
+        return self.both(self.is_at_most_zero(value, is_whole), self.is_at_most_zero(-value, is_whole))
+
     def product(self, bits: Affine, amounts: Affine) -> Affine:
         if amounts.is_constant or bits.is_constant:
             return bits * amounts.constant if amounts.is_constant else amounts * bits.constant

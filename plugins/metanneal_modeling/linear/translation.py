@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metanneal_modeling.analysis.tolerances import Granularity
-from metanneal_modeling.expressions.conditions import Condition
+from metanneal_modeling.expressions.conditions import Condition, required_relation
 from metanneal_modeling.expressions.evaluation import value_of
 from metanneal_modeling.expressions.nodes import DTYPES, Node, in_order, range_of
 from metanneal_modeling.expressions.operation import WHOLE
@@ -136,10 +136,7 @@ class Translation(Formulation):
 
     def add_condition(self, condition: Condition) -> None:
         node, is_negated = condition
-        relation = node.op.relation(node)
-        if relation and is_negated:
-            opposite = {"<": "<=", "<=": "<", "==": "!=", "!=": "=="}[relation[0]]
-            relation = opposite, relation[2], relation[1]
+        relation = required_relation(condition)
         if relation and relation[0] != "!=":
             self.visit(node.args)
             self.require(self.excess(node, *relation), is_equality=relation[0] == "==")

@@ -218,8 +218,7 @@ class _Cast(Elementwise):
         (source,) = node.args
         if node.dtype != "b":
             return form.affine(source) if node.dtype == "f" or form.is_whole(source) else None
-        value, is_whole = form.affine(source), form.is_whole(source)
-        return 1 - form.both(form.is_at_most_zero(value, is_whole), form.is_at_most_zero(-value, is_whole))
+        return 1 - form.is_zero(form.affine(source), form.is_whole(source))
 
     def shift(self, node: Node) -> tuple[Node, None] | None:
         return None if self.function == "b" else (node.args[0], None)

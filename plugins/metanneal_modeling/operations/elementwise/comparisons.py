@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from metanneal_modeling.expressions.agreement import Axes, Labels
-from metanneal_modeling.expressions.conditions import Amount, Condition
+from metanneal_modeling.expressions.conditions import Amount, Condition, required_relation
 from metanneal_modeling.expressions.nodes import Node, below_views, range_of
 from metanneal_modeling.operations.elementwise.base import Elementwise
 from metanneal_modeling.program.lowering import Lowering
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 _SYMBOLS = {np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">="}
 _SYMBOLS |= {np.equal: "==", np.not_equal: "!="}
-_OPPOSITES = {"<": "<=", "<=": "<", "==": "!=", "!=": "=="}
-"""With the sides exchanged."""
 
 
 class Comparison(Elementwise):
@@ -32,10 +30,9 @@ class Comparison(Elementwise):
         return self.symbol.replace(">", "<"), lesser, greater
 
     def amount(self, condition: Condition, parts: list[Amount], amounts: Any) -> Amount:
-        symbol, lesser, greater = self.relation(condition[0])
-        if condition[1]:
-            symbol, lesser, greater = _OPPOSITES[symbol], greater, lesser
-        return amounts.of_comparison(condition, symbol, lesser, greater)
+        relation = required_relation(condition)
+        assert relation
+        return amounts.of_comparison(condition, *relation)
 
     def affine(self, node: Node, form: "Translation") -> Any:
         symbol, *sides = self.relation(node)
@@ -44,7 +41,7 @@ class Comparison(Elementwise):
             return form.is_at_most_zero(excess, is_whole)
         if is_whole and all(map(form.has_cases, sides)):
             return None
-        is_equal = form.both(form.is_at_most_zero(excess, is_whole), form.is_at_most_zero(-excess, is_whole))
+        is_equal = form.is_zero(excess, is_whole)
         return is_equal if symbol == "==" else 1 - is_equal
 
     def may_tabulate(self, node: Node, form: "Translation") -> bool:
