@@ -25,6 +25,8 @@ class Now(Protocol):
     progress: float
     """The share of the budget spent, from 0 to 1; 0 throughout calibration."""
     reanneals: int
+    is_descending: int
+    """1 during the greedy descent with which calibration begins."""
 
 
 class Space(ABC):
@@ -99,6 +101,8 @@ class Setup:
     """This chain's constraint `Rows`."""
     sole_cost: Any = None
     """For a problem's only move, the cost if it is the only one, with weight 1 and no constraints."""
+    is_metropolis: bool = False
+    """Whether that is the acceptance rule."""
 
 
 class _OnSpace:

@@ -56,6 +56,24 @@ class Rows(NamedTuple):
         count = self.counts[ACTIVE]
         return self.active[int(draw * count)] if count else -1
 
+    def penalised(self) -> np.ndarray:
+        """The rows that the current state breaks or nearly breaks."""
+        return self.active[: self.counts[ACTIVE]]
+
+    def amount(self, row: int) -> float:
+        return self.table[row, AMOUNT]
+
+    def weight(self, row: int) -> float:
+        """Like a penalty, it is still to be multiplied by `scale()`."""
+        return self.table[row, WEIGHT]
+
+    def scale(self) -> float:
+        return self.sums[SCALE]
+
+    def corner(self, row: int) -> tuple[float, float]:
+        """How far a penalty is rounded on each side of 0, and the factor of that parabola."""
+        return self.table[row, WIDTH], self.table[row, CURVE]
+
     def penalty_of(self, row: int, amount: float) -> float:
         width = self.table[row, WIDTH]
         inside = min(max(amount + width, 0.0), 2 * width)

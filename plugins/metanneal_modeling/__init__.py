@@ -3,7 +3,7 @@
 from typing import Any
 
 from metanneal import hookimpl
-from metanneal_modeling.kinds.arrays import elements, grids, groups, quantities
+from metanneal_modeling.kinds.arrays import balance, elements, grids, groups, quantities, together
 from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
 from metanneal_modeling.kinds.lists.kind import lists
 from metanneal_modeling.kinds.lists.search import moves as on_lists
@@ -16,6 +16,7 @@ from metanneal_modeling.kinds.schedules.arguments import schedule
 from metanneal_modeling.kinds.schedules.insertion_moves import ReinsertJob, ReinsertTask
 from metanneal_modeling.kinds.schedules.resource_moves import Justify, OvertakeTask
 from metanneal_modeling.kinds.schedules.waiting_moves import DelayTask, LevelTasks
+from metanneal_modeling.kinds.screening.move import Screen
 from metanneal_modeling.model import Model
 from metanneal_modeling.operations.accumulate import Accumulate
 from metanneal_modeling.operations.apply import Apply
@@ -58,6 +59,10 @@ def metanneal_moves() -> dict[str, Any]:
         "swap": elements.Swap,
         "swap_related": elements.SwapRelated,
         "eject": elements.Eject,
+        "screen": Screen,
+        "assign_together": together.AssignTogether,
+        "swap_together": together.SwapTogether,
+        "balance": balance.Balance,
         "regroup": groups.Regroup,
         "fill": grids.Fill,
         "swap_lines": grids.SwapLines,

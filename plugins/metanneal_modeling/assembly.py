@@ -13,6 +13,8 @@ from metanneal_modeling.expressions.conditions import Condition, separate_condit
 from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
 from metanneal_modeling.goal import Goal
+from metanneal_modeling.linear.equalities import equalities_in
+from metanneal_modeling.linear.quadratic import quadratic_form
 from metanneal_modeling.program.program import program_of
 from metanneal_modeling.rules import Rule
 from metanneal_modeling.search.cost import ModelCost
@@ -62,6 +64,8 @@ def assembled(
         choose_moves=functools.partial(suitable_moves, offered_moves([*variables, *operations])),
         draw=next(filter(None, drawings), None),
         reach=reach_of(variables, fixed, Evaluator(searched, value_of)),
+        quadratic=quadratic_form(variables, searched[0], searched[1:]),
+        equalities=equalities_in(variables, conditions),
     )
     stated = Evaluator([goal.signed(goal.objective)]) if goal else None
     sign, is_damped = goal.sign if goal else 1, damping is not None

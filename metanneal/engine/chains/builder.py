@@ -25,6 +25,7 @@ from metanneal.engine.problem import Problem, label
 from metanneal.engine.settings import Settings
 from metanneal.errors import InputError, InputTypeError, MetannealWarning
 from metanneal.parts import Schedule, Setup, copy_state
+from metanneal.parts.acceptance import Metropolis
 from metanneal.parts.functions import name_of
 from metanneal.parts.random import InterpretedRandom, Random, compiled_stream
 from metanneal.parts.schedules import Auto
@@ -36,6 +37,10 @@ def _always(state: Any) -> bool:
 
 def _never(change: Any) -> bool:
     return False
+
+
+def _unscreened() -> tuple[float, int]:
+    return 0.0, 0
 
 
 class _Replace(NamedTuple):
@@ -75,7 +80,7 @@ class Kernels:
         self.size = _size(start)
         self.state, self.best_copy = ([start], [start]) if self.holds_object else (start, start.copy())
         self.space = problem.space.kernel(start)
-        setup = Setup(problem.space, self.space, start)
+        setup = Setup(problem.space, self.space, start, is_metropolis=type(settings.acceptance) is Metropolis)
         self.objective = Objective(problem, setup, self._plain_cost)
         is_plain = self.objective.is_single and len(problem.weighted_moves) == 1
         setup = attrs.evolve(
@@ -246,6 +251,7 @@ class Kernels:
             possible=possible,
             propose=propose,
             declines=declines,
+            screened=getattr(kernel, "screened", _unscreened),
             feedback=getattr(kernel, "feedback", ignore_change) if self.settings.adapt else ignore_change,
             scorer=scorer,
             apply=apply,

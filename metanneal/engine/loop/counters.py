@@ -9,14 +9,14 @@ from metanneal.compiler.records import new_record
 
 NEVER = 2**62
 
-NOW = {"step": 0, "temperature": 1.0, "heat": 1.0, "progress": 0.0, "reanneals": 0}
+NOW = {"step": 0, "temperature": 1.0, "heat": 1.0, "progress": 0.0, "reanneals": 0, "is_descending": 0}
 
 COUNTERS = {
     "cost": np.inf,
     "temperature": 0.0,
     "accepted": 0,
     "uphill": 0.0,  # The sum of the accepted rises.
-    "declined": 0,  # Steps without a proposal.
+    "declined": 0,  # Steps without a proposal, less the candidates that moves have screened out.
     "best": np.inf,
     "saved": np.inf,  # The rank of the copy of the best state.
     "unsaved": 0,  # 1 while the current state is better than that copy.

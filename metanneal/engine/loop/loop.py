@@ -47,6 +47,7 @@ class Loop(NamedTuple):
     def enter(self, planned: np.ndarray) -> None:
         now, counters = self.now, self.counters
         counters.temperature = float(planned[TEMPERATURE])
+        now.is_descending = counters.calibrating
         now.temperature = 1.0 if counters.calibrating else counters.temperature
         now.heat = float(planned[HEAT])
         now.progress = float(planned[PROGRESS])
@@ -67,6 +68,7 @@ class Step(NamedTuple):
     possible: Any
     propose: Any
     declines: Any
+    screened: Any
     feedback: Any
     scorer: Any
     apply: Any
@@ -82,19 +84,21 @@ class Step(NamedTuple):
             self.counters.declined += 1
             return False, math.nan, self.number
         change = self.propose(state, now, rng)
+        passed_rise, rejected = self.screened()
+        self.counters.declined -= rejected  # Each counts as a proposal.
         if self.declines(change):
             self.counters.declined += 1
             return False, math.nan, self.number
         temperature = self.counters.temperature
         if self.draws_first:
-            limit = self.threshold(temperature, 1 - rng.uniform())
+            limit = self.threshold(temperature, 1 - rng.uniform()) + passed_rise
             rise, proposed = self.scorer.score(
                 state, change, cost, math.inf if self.counters.exact else limit
             )
             accepted = rise <= limit
         else:
             rise, proposed = self.scorer.score(state, change, cost, math.inf)
-            accepted = self.accepts(rise, temperature, rng)
+            accepted = self.accepts(rise - passed_rise, temperature, rng)
         self.feedback(change, accepted)
         if accepted:
             rank = self.best.before_change(state, proposed)

@@ -39,6 +39,8 @@ class Pilot:
     proposals_before: int = 0
     costs: list[float] = attrs.Factory(list)
     """At the end of each finished level."""
+    most_proposals: int = 0
+    """In one level. A step that screens candidates makes many."""
 
     @property
     def progress(self) -> float:
@@ -54,6 +56,7 @@ class Pilot:
     def end_level(self, step: int, counters: Any) -> None:
         proposals = step - int(counters.declined) - self.proposals_before
         self.uphill_rates.append((float(counters.uphill) / self.temperature + 0.1) / (proposals + 1))
+        self.most_proposals = max(self.most_proposals, proposals)
         self.costs.append(float(counters.cost))
 
     def is_over(self) -> bool:
@@ -61,7 +64,7 @@ class Pilot:
 
     def useful_range(self, rates: UphillRates) -> tuple[float, float]:
         """From where the chain stops wandering to where it stops moving."""
-        cold = self._temperature_with(max(rates.cold, 1 / self.level_steps))
+        cold = self._temperature_with(max(rates.cold, 1 / max(self.level_steps, self.most_proposals)))
         return max(self._temperature_with(min(rates.hot, max(self.uphill_rates) / 2)), 2 * cold), cold
 
     def lowered_for_plateaus(self, hot: float, cold: float, late_share: float) -> tuple[float, float]:

@@ -38,6 +38,12 @@ class Affine:
         return Affine(sparse.csr_array((len(numbers), 0)), numbers, numbers, numbers)
 
     @staticmethod
+    def of_columns(columns: np.ndarray, low: np.ndarray, high: np.ndarray) -> "Affine":
+        count, width = len(columns), columns.max(initial=-1) + 1
+        matrix = sparse.csr_array((np.ones(count), columns, np.arange(count + 1)), (count, width))
+        return Affine(matrix, np.zeros(count), low.astype(float), high.astype(float))
+
+    @staticmethod
     def joined(parts: Sequence["Affine"]) -> "Affine":
         width = max(each.matrix.shape[1] for each in parts)
         matrix = sparse.vstack([widened(each.matrix, width) for each in parts], "csr")

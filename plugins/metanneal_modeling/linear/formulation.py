@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from metanneal_modeling.linear.affine import Affine, Cases, NotLinearError
 
@@ -51,8 +50,7 @@ class Formulation:
         numbers = np.arange(first, self.width)
         if count == np.prod(self.shape):
             self.blocks.append(numbers.reshape(self.shape))
-        matrix = sparse.csr_array((np.ones(count), numbers, np.arange(count + 1)), (count, self.width))
-        return Affine(matrix, np.zeros(count), low.astype(float), high.astype(float))
+        return Affine.of_columns(numbers, low, high)
 
     def new_bits(self, count: int, is_whole: bool = True) -> Affine:
         return self.new_columns(np.zeros(count), np.ones(count), is_whole)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from metanneal_modeling.analysis.tolerances import Granularity
@@ -10,7 +11,7 @@ from metanneal_modeling.expressions.conditions import Condition, required_relati
 from metanneal_modeling.expressions.evaluation import value_of
 from metanneal_modeling.expressions.nodes import DTYPES, Node, in_order, range_of
 from metanneal_modeling.expressions.operation import WHOLE
-from metanneal_modeling.linear.affine import Affine, Cases, NotLinearError
+from metanneal_modeling.linear.affine import Affine, Cases, NotLinearError, widened
 from metanneal_modeling.linear.formulation import Formulation
 from metanneal_modeling.variables import VariableKind
 
@@ -143,3 +144,36 @@ class Translation(Formulation):
         else:
             self.visit([node])
             self.require(self.affine(node) if is_negated else 1 - self.affine(node))
+
+
+class Separable(Translation):
+    """Finds the forms that need no columns but the variables'.
+
+    With a number of `options`, each cell has that many columns, one for each value. Without, it has one for its value.
+    """
+
+    def __init__(self, variables: Sequence[VariableKind], work: float, options: int = 0) -> None:
+        self._options = options
+        super().__init__(variables, np.zeros(0), work)
+        self.width = variables[-1].cells.stop * max(options, 1)
+
+    def _variable(self, variable: VariableKind, state: np.ndarray) -> np.ndarray | Affine | Cases:
+        low, high = variable.flat_bounds()
+        cells = np.arange(variable.first, variable.cells.stop)
+        if not self._options:
+            return Affine.of_columns(cells, low, high)
+        values = low.min(initial=0) + np.arange(self._options)
+        columns = self._options * cells[:, None] + np.arange(self._options)
+        is_possible = (low[:, None] <= values) & (values <= high[:, None])
+        return Cases(np.where(is_possible, columns, -1), values.clip(low[:, None], high[:, None]))
+
+    def new_columns(self, low: np.ndarray, high: np.ndarray, is_whole: bool = False) -> Affine:
+        raise NotLinearError
+
+    def of(self, node: Node) -> Affine | None:
+        try:
+            self.visit([node])
+        except NotLinearError:
+            return None
+        form = self.affine(node)
+        return attrs.evolve(form, matrix=widened(form.matrix, self.width))

@@ -17,7 +17,8 @@ REAL, CATEGORICAL, DISTINCT, INDEPENDENT, BIT = 1, 2, 4, 8, 16
 # The columns of `Domains.variables`. Those from ALLOWED on say where its part of another table begins.
 FIRST, SIZE, OPTIONS, AXIS_COUNT, FREE_END, FREE_BEGIN, ALLOWED, POSITIONS, AXES, NEIGHBOURS = range(10)
 LENGTH, STRIDE = range(2)
-ONES, TOUCHES = range(2)
+ONES, TOUCHES, KEPT = range(3)
+TEMPERATURE, PASSED_RISE, REJECTED = range(3)
 
 
 class Domains(NamedTuple):
@@ -81,10 +82,15 @@ class Editor(NamedTuple):
     """The free bits that are 1."""
     place_in_ones: np.ndarray
     touched: np.ndarray
-    """The cells edited since the best state was last kept, unless there are more than fit."""
+    """A ring of the cells edited lately. Its length is a power of two."""
     counts: np.ndarray
     progress: np.ndarray
     """The share of the cooling that is done."""
+    screening: np.ndarray
+    """The temperature or 0; the estimate on which the edit has passed Metropolis's test; and how many failed it."""
+
+    def touched_cell(self, touch: int) -> int:
+        return self.touched[unsigned(touch & len(self.touched) - 1)] + 0
 
     def put(self, state: np.ndarray, cell: int, value: Any) -> None:
         """Add a cell's new value to the edit. The state stays as it is. A cell may be put only once."""
@@ -121,9 +127,8 @@ class Editor(NamedTuple):
             self.forget(state, cell)
             self.undo[at], self.undo[at + 1], state[cell] = cell, state[cell], value
             self.remember(state, cell)
-            if self.counts[TOUCHES] < len(self.touched):
-                self.touched[self.counts[TOUCHES]] = cell
-                self.counts[TOUCHES] += 1
+            self.touched[unsigned(self.counts[TOUCHES] & len(self.touched) - 1)] = cell
+            self.counts[TOUCHES] += 1
         self.update_workspaces(state, self.undo)
         return self.undo
 
@@ -151,7 +156,8 @@ class Editor(NamedTuple):
             self.positions[self.domains.detail(cell, POSITIONS) + int(state[cell])] = cell
 
     def refresh(self, state: np.ndarray) -> None:
-        self.counts[ONES], self.counts[TOUCHES] = 0, len(self.touched)
+        self.counts[ONES] = 0
+        self.counts[TOUCHES] += len(self.touched) + 1  # More than the ring holds.
         self.positions.fill(NONE)
         self.undo[0] = len(state)
         for cell in range(len(state)):
@@ -161,12 +167,12 @@ class Editor(NamedTuple):
 
     @not_inlined
     def keep(self, state: np.ndarray, best: np.ndarray) -> None:
-        if self.counts[TOUCHES] < len(self.touched):
-            for cell in self.touched[: self.counts[TOUCHES]]:
-                best[cell] = state[cell]
+        if self.counts[TOUCHES] - self.counts[KEPT] <= min(len(self.touched), len(state) // 8):
+            for touch in range(self.counts[KEPT], self.counts[TOUCHES]):
+                best[self.touched_cell(touch)] = state[self.touched_cell(touch)]
         else:
             copy_state(state, best)
-        self.counts[TOUCHES] = 0
+        self.counts[KEPT] = self.counts[TOUCHES]
 
 
 def new_editor(
@@ -184,9 +190,10 @@ def new_editor(
         positions=np.full(domains.position_count, NONE, np.int32),
         ones=np.zeros(size, np.int32),
         place_in_ones=np.zeros(size, np.int32),
-        touched=np.zeros(size // 8, np.int32),
-        counts=np.zeros(2, np.int64),
+        touched=np.zeros(1 << max(size // 8, 128).bit_length(), np.int32),
+        counts=np.zeros(3, np.int64),
         progress=np.zeros(1),
+        screening=np.zeros(3),
     )
     # What `refresh` does, in NumPy, since Python would take a second for a million cells.
     ones = np.flatnonzero((domains.traits & BIT != 0) & (state == 1) & (domains.low == 0))

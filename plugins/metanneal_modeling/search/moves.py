@@ -9,7 +9,7 @@ import numpy as np
 from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import Alike, CompiledApart, Move, Now, Random, Setup, unsigned
 from metanneal_modeling.program.dependencies import NONE
-from metanneal_modeling.search.editor import Editor
+from metanneal_modeling.search.editor import PASSED_RISE, REJECTED, TEMPERATURE, Editor
 from metanneal_modeling.search.first_cell import FOCUS, FOCUS_WITHOUT_OBJECTIVE, FirstCell, Focus
 from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.search.workspaces import workspace_among
@@ -50,7 +50,8 @@ class MoveKernel(NamedTuple):
         editor = self.editor
         cell, wanted = self.first_cell.draw(now.progress > 0, rng)
         editor.edit[0], editor.history.counts[1], editor.progress[0] = 0, now.step, now.progress
-        number = 0
+        editor.screening[TEMPERATURE] = 0.0 if now.is_descending else now.temperature
+        editor.screening[PASSED_RISE] = editor.screening[REJECTED] = number = 0
         if len(self.builders) > 1:
             number = self.latest[0] = self.builder_of[editor.domains.variable_of[cell]]
         outcome, self.outcomes[unsigned(number)] = self.outcomes[unsigned(number)], NONE
@@ -59,6 +60,9 @@ class MoveKernel(NamedTuple):
 
     def declines(self, change: np.ndarray) -> bool:
         return change[0] == 0
+
+    def screened(self) -> tuple[float, int]:
+        return max(self.editor.screening[PASSED_RISE], 0.0), int(self.editor.screening[REJECTED])
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
         self.outcomes[unsigned(self.latest[0])] = accepted
@@ -116,15 +120,17 @@ class ModelMove(Move):
                 f"The model has no free variable that the move {type(self).__name__} edits. Leave it out."
             )
 
-    def kernel(self, setup: Setup) -> MoveKernel:
+    def first_cell(self, setup: Setup) -> FirstCell:
         cells, is_own = self.own_cells(setup.space).astype(np.int32), np.zeros(len(setup.state), bool)
         is_own[cells] = True
         cells.flags.writeable = is_own.flags.writeable = False
-        first_cell = FirstCell(
+        return FirstCell(
             setup.space_kernel, setup.rows, cells, is_own, self._focus(setup.space), float(self.share_of_ones)
         )
-        editor, variables = setup.space_kernel, setup.space.variables
-        numbers = np.unique(editor.domains.variable_of[cells])
+
+    def kernel(self, setup: Setup) -> MoveKernel:
+        editor, variables, first_cell = setup.space_kernel, setup.space.variables, self.first_cell(setup)
+        numbers = np.unique(editor.domains.variable_of[first_cell.cells])
         numbers = numbers[:1] if self.has_one_builder else numbers
         builders = [self.builder(variables[number], setup) for number in numbers]
         if not all(hasattr(each, "build") for each in builders):

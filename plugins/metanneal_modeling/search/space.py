@@ -49,6 +49,10 @@ class ModelSpace(Space):
     draw: Callable[[Any, np.ndarray], None] | None
     reach: float
     """How far from 0 the quantities are sought at first, or infinity."""
+    quadratic: Any = None
+    """Its `QuadraticForm`, if it has one."""
+    equalities: Any = None
+    """Its linear `Equalities`, if it has any."""
     answer: Callable[[dict[str, Any]], Any] | None = None
     highest: np.ndarray | None = None
     """For each cell, a limit below its variable's own that moves keep to."""

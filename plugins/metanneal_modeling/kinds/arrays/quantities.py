@@ -20,7 +20,7 @@ _HISTORY = 64
 _MAX_EXTRAPOLATED = 1000
 
 
-class _StepSizes(NamedTuple):
+class StepSizes(NamedTuple):
     shares: np.ndarray
     """Of each cell's span."""
     on_trial: np.ndarray
@@ -43,11 +43,11 @@ class _StepSizes(NamedTuple):
             )
 
 
-def _step_sizes(setup: Setup) -> _StepSizes:
-    return _StepSizes(np.full(len(setup.state), 0.1), np.full(1, NONE))
+def step_sizes(setup: Setup) -> StepSizes:
+    return StepSizes(np.full(len(setup.state), 0.1), np.full(1, NONE))
 
 
-def _within(domains: Domains, cell: int, value: float) -> float:
+def within(domains: Domains, cell: int, value: float) -> float:
     return min(max(value, domains.low[unsigned(cell)]), domains.high[unsigned(cell)])
 
 
@@ -60,11 +60,11 @@ class _RealArrayMove(ModelMove):
 
 
 class _Shift(NamedTuple):
-    steps: _StepSizes
+    steps: StepSizes
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         step = self.steps.draw(editor.domains, cell, state[unsigned(cell)], rng)
-        editor.put(state, cell, _within(editor.domains, cell, state[unsigned(cell)] + step))
+        editor.put(state, cell, within(editor.domains, cell, state[unsigned(cell)] + step))
 
     def feedback(self, accepted: bool) -> None:
         self.steps.feedback(accepted)
@@ -75,20 +75,20 @@ class Shift(_RealArrayMove):
     """Moves one real up or down."""
 
     def builder(self, variable: VariableKind, setup: Setup) -> Any:
-        return _Shift(_step_sizes(setup))
+        return _Shift(step_sizes(setup))
 
 
 class _Transfer(NamedTuple):
-    steps: _StepSizes
+    steps: StepSizes
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         domains, other = editor.domains, related_cell(editor, cell, rng.uniform() < 0.5, rng)
         if other != NONE:
             first, second = state[unsigned(cell)], state[unsigned(other)]
-            step = _within(domains, cell, first + self.steps.draw(domains, cell, first, rng)) - first
+            step = within(domains, cell, first + self.steps.draw(domains, cell, first, rng)) - first
             sign = -1 if rng.uniform() < 0.8 else 1
-            second_after = _within(domains, other, second + sign * step)
-            editor.put(state, cell, _within(domains, cell, first + sign * (second_after - second)))
+            second_after = within(domains, other, second + sign * step)
+            editor.put(state, cell, within(domains, cell, first + sign * (second_after - second)))
             editor.put(state, other, second_after)
 
     def feedback(self, accepted: bool) -> None:
@@ -103,7 +103,7 @@ class Transfer(_RealArrayMove):
         return variable.is_independent and variable.is_quantity
 
     def builder(self, variable: VariableKind, setup: Setup) -> Any:
-        return _Transfer(_step_sizes(setup))
+        return _Transfer(step_sizes(setup))
 
 
 class _Extrapolate(NamedTuple):
@@ -124,7 +124,7 @@ class _Extrapolate(NamedTuple):
         for at in range(len(cells)):
             each, step = int(cells[at]), factor * (history[first, at] - history[second, at])
             span = editor.domains.span(each, state[each])
-            editor.put(state, each, _within(editor.domains, each, state[each] + min(max(step, -span), span)))
+            editor.put(state, each, within(editor.domains, each, state[each] + min(max(step, -span), span)))
 
     def feedback(self, accepted: bool) -> None:
         self.scale[0] = min(max(self.scale[0] * (1.06 if accepted else 0.98), 1e-6), 2.0)

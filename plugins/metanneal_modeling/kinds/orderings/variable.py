@@ -31,7 +31,7 @@ class Ordering(VariableKind):
         return rng.choice(int(self.high) + 1, self.size, replace=False)
 
     def default_moves(self) -> Sequence[Any]:
-        return "modeling.exchange", "modeling.reverse", "modeling.insert", "modeling.replace"
+        return "modeling.exchange", "modeling.reverse", "modeling.insert", "modeling.replace", "modeling.screen"
 
     @property
     def is_fixable(self) -> bool:
