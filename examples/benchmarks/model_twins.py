@@ -1,6 +1,6 @@
 """Generated problems, each in two natural forms, with default settings. Lower is better.
 
-    python model_twins.py [--seconds 5] [KIND ...]
+python model_twins.py [--seconds 5] [KIND ...]
 """
 
 import argparse

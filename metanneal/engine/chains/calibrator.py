@@ -46,7 +46,7 @@ _GUIDED_SPAN = 30
 # The share of a cooling that goes below the useful range, and by what factor. Continuous variables have ever
 # finer rises, so they end with a plunge. With constraints alone,
 # the last broken row matters as much as all the others.
-_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7, 1e-25], [0.7, 0.4]
+_DISCRETE_QUENCH, _CONTINUOUS_QUENCH, _FEASIBILITY_QUENCH = [0.05, 0.1], [0.25, 1e-7, 1e-25], [0.5, 0.4]
 
 
 class Calibrator:
@@ -143,7 +143,7 @@ class Calibrator:
         if ordinary and abs(cost) < ordinary["huge"] / 2:
             return self._turn_to_ordinary_changes(ordinary, step, seconds, expected_steps)
         if pilot:
-            temperature.follow(self._useful_range(pilot), self._quench(), expected_steps)
+            temperature.follow(self._useful_range(pilot), self._quench(), expected_steps, self._has_cost())
         if ordinary and self._is_open():
             has_gained = not pilot or not ordinary["greedy"] - ordinary["huge"] / 2 < best < INFEASIBLE
             temperature.finer = [
@@ -222,8 +222,10 @@ class Calibrator:
             or abs(state).max(initial=0) > _AS_IF_CONTINUOUS
         ):
             return _CONTINUOUS_QUENCH
-        has_no_cost = self.is_constrained and not self.kernels.objective.penalties.typical_cost_change()
-        return _FEASIBILITY_QUENCH if has_no_cost else _DISCRETE_QUENCH
+        return _DISCRETE_QUENCH if self._has_cost() else _FEASIBILITY_QUENCH
+
+    def _has_cost(self) -> bool:
+        return not self.is_constrained or bool(self.kernels.objective.penalties.typical_cost_change())
 
     def _rounding_pays(self, sharp_best: float) -> bool:
         return self.counters.best < sharp_best

@@ -19,6 +19,8 @@ _WARM_START_SKIPS = 0.5
 _SWEEPS_FOR_ONE_COOLING = 1e5
 """With more steps than this for each variable, a second try tends to gain more than slower cooling."""
 _MAX_COOLINGS = 10
+_SWEEPS_FOR_A_TRY, _TRIES = 1000, 4
+"""With constraints alone, a cooling that is trapped near a feasible state is worth nothing, and another may not be."""
 _HELD_PROGRESS = 0.5
 """What moves are told under tempering, where no part of the run differs from another."""
 
@@ -72,11 +74,15 @@ class TemperatureControl:
     def first_temperature(self) -> float:
         return self._new_cooling().first_temperature
 
-    def follow(self, useful_range: tuple[float, float], quench: list[float], expected_steps: float) -> None:
+    def follow(
+        self, useful_range: tuple[float, float], quench: list[float], expected_steps: float, has_cost: bool
+    ) -> None:
         """Cool through the range that the pilot run found, several times if the budget is long."""
         self.temperature_range, self.quench = useful_range, quench
         if self.schedule.reanneal_every is None and self.schedule.halt_at is None:
             coolings = math.sqrt(expected_steps / self.size / _SWEEPS_FOR_ONE_COOLING)
+            if not has_cost:
+                coolings = max(coolings, min(expected_steps / self.size / _SWEEPS_FOR_A_TRY, _TRIES))
             self.coolings = min(max(round(coolings), 1), _MAX_COOLINGS)
 
     def start_cooling(self, step: int, seconds: float) -> Cooling:

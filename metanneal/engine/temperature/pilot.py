@@ -18,7 +18,7 @@ class UphillRates(NamedTuple):
 
 
 PLAIN_RATES = UphillRates(0.07, 2e-3)
-FEASIBILITY_RATES = UphillRates(0.05, 5e-3)
+FEASIBILITY_RATES = UphillRates(0.05, 8e-3)
 """With constraints alone, only a perfect state counts, and a chain that is nearly frozen will not find one."""
 PENALISED_RATES = UphillRates(0.035, 3e-4)
 """Changing weights keep a chain moving at lower temperatures than it would on its own."""

@@ -8,7 +8,7 @@ import numpy as np
 from metanneal_modeling.expressions.conditions import Condition, required_relation
 from metanneal_modeling.variables import VariableKind
 
-_MOST_WORK = 20_000_000
+_MOST_WORK, _MOST_CONDITIONS = 20_000_000, 500
 
 
 class Lines(NamedTuple):
@@ -36,7 +36,7 @@ def equalities_in(variables: Sequence[VariableKind], conditions: Sequence[Condit
     from metanneal_modeling.linear.translation import Separable
 
     separable, found = Separable(variables, _MOST_WORK), []
-    for node, sides in equal:
+    for node, sides in equal[:_MOST_CONDITIONS]:
         left, right = map(separable.of, sides)
         if left is not None and right is not None:
             found.append(left[node.elements_of(sides[0])] - right[node.elements_of(sides[1])])

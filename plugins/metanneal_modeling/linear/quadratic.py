@@ -85,7 +85,9 @@ def _padded(table: np.ndarray) -> np.ndarray:
 class _Tabulation:
     def __init__(self, variables: Sequence[VariableKind], options: int) -> None:
         self.variables, self.options, self.row_count = variables, options, 0
-        self.low = np.repeat([int(each.low.min(initial=0)) for each in variables], [v.size for v in variables])
+        self.low = np.repeat(
+            [int(each.low.min(initial=0)) for each in variables], [v.size for v in variables]
+        )
         self.costs = np.zeros((len(self.low), options))
         self.pairs: list[np.ndarray] = []
         """Each has the rows: own cell, other cell, table, row, factor."""
@@ -142,14 +144,16 @@ class _Tabulation:
         """Of two linear sums of bits, as in `x @ matrix @ x`."""
         if self.options != 2 or not (sides := self._operands(node)):
             return False
-        sides = sides[0], sides[-1]
+        sides = [sides[0], sides[-1]]
         first, second = (each.matrix[:, 1::2] - each.matrix[:, ::2] for each in sides)
         if np.diff(first.indptr).astype(float) @ np.diff(second.indptr) > 10 * _MOST_ENTRIES:
             return False
         one, other = (slope * (each.constant + each.matrix[:, ::2].sum(axis=1)) for each in sides)
         self.costs[:, 1] += one @ second + other @ first
         both = (first.T @ (second * slope[:, None])).tocoo()
-        pairs = _Pairs(np.stack([both.row, both.col]), np.zeros(both.nnz, int), np.array([[[0, 0], [0, 1.0]]]))
+        pairs = _Pairs(
+            np.stack([both.row, both.col]), np.zeros(both.nnz, int), np.array([[[0, 0], [0, 1.0]]])
+        )
         self._add_pairs(pairs, np.full(both.nnz, NONE), both.data)
         return True
 
@@ -216,7 +220,9 @@ class _Tabulation:
         factors = np.bincount(np.cumsum(is_first) - 1, pairs[4])
         own, others, table_of, rows = pairs[:4, is_first].astype(np.int32)
         tables = np.frombuffer(b"".join(self.tables), np.float32).reshape(-1, self.options)
-        sums = np.vstack([np.zeros((0, self.costs.size)), *(each.matrix.toarray() for each, _, _ in self.lanes)])
+        sums = np.vstack(
+            [np.zeros((0, self.costs.size)), *(each.matrix.toarray() for each, _, _ in self.lanes)]
+        )
         offsets, lane_rows, prices = np.hstack(
             [np.zeros((3, 0)), *((each.constant, *rest) for each, *rest in self.lanes)]
         )

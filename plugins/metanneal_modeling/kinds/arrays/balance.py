@@ -12,13 +12,13 @@ from metanneal_modeling.kinds.arrays.quantities import StepSizes, step_sizes, wi
 from metanneal_modeling.linear.equalities import Equalities
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
-from metanneal_modeling.search.editor import REAL, Domains, Editor
+from metanneal_modeling.search.editor import BIT, REAL, Domains, Editor
 from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
 
 _MOST_CELLS, _MOST_ROWS, _LONGEST_SEARCH, _LARGEST_MULTIPLE = 12, 48, 100, 12
-_ZERO, _SHARE_OF_MENDING = 1e-9, 0.2
+_ZERO, _FAR, _SHARE_OF_MENDING, _SHARE_TO_A_BOUND = 1e-9, 1e6, 0.2, 0.3
 _CELLS, _ROWS = range(2)
 
 
@@ -42,6 +42,7 @@ class _Balance(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         domains, by_cell = editor.domains, self.equalities.by_cell
         step = self.steps.draw(domains, cell, state[cell], rng)
+        step = step * _FAR if rng.uniform() < _SHARE_TO_A_BOUND else step
         step = -step if within(domains, cell, state[cell] + step) == state[cell] else step
         self.counts[_CELLS] = self.counts[_ROWS] = 0
         is_possible = self.add(cell)
@@ -94,32 +95,44 @@ class _Balance(NamedTuple):
         return True
 
     def upset_row(self, rng: Random) -> int:
-        first = rng.below(self.counts[_ROWS])
-        for offset in range(self.counts[_ROWS]):
-            if self.effects[0, (first + offset) % self.counts[_ROWS]]:
-                return (first + offset) % self.counts[_ROWS]
+        """The latest, so that the cells form a path, which one more may close into a short cycle."""
+        count = self.counts[_ROWS]
+        last = rng.below(count) if self.counts[_CELLS] == 1 else count - 1
+        for back in range(count):
+            if self.effects[0, (last - back) % count]:
+                return (last - back) % count
         return NONE
 
     def partner(self, editor: Editor, state: np.ndarray, place: int, step: float, rng: Random) -> int:
-        """A cell of the row with room to move the right way. Best is one that makes up for other rows too."""
+        """A cell of the row with room to move the right way. Best is one that makes up for other rows too,
+        and next one that is at neither bound."""
         by_row, by_cell, row = self.equalities.by_row, self.equalities.by_cell, self.rows[place]
         begin, count = by_row.starts[row], by_row.starts[row + 1] - by_row.starts[row]
-        at, best, least = rng.below(count), NONE, math.inf
+        domains, at, best, least = editor.domains, rng.below(count), NONE, math.inf
         for _ in range(min(count, _LONGEST_SEARCH)):
             at = at + 1 if at + 1 < count else 0
             other, ratio = by_row.places[begin + at], -self.effects[0, place] / by_row.factors[begin + at]
             editor.memory.counts[WORK] += 1
-            if not _room(editor.domains, other, state[other], ratio * step) or self.has(other):
+            if not _room(domains, other, state[other], ratio * step) or self.has(other):
                 continue
-            upset = 0
+            is_inside = domains.low[other] < state[other] < domains.high[other] or domains.has_trait(
+                other, BIT
+            )
+            upset = 0.0 if is_inside else 0.5
             for entry in range(by_cell.starts[other], by_cell.starts[other + 1]):
                 its_place = self.place_of[by_cell.places[entry]]
                 before = self.effects[0, its_place] if its_place != NONE else 0.0
-                upset += int(abs(before + ratio * by_cell.factors[entry]) > _ZERO * abs(before)) - int(before != 0)
+                upset += int(abs(before + ratio * by_cell.factors[entry]) > _ZERO * abs(before)) - int(
+                    before != 0
+                )
             if upset < least:
                 best, least = other, upset
             # Only a later cell can close a cycle.
-            if upset < -1 or (self.counts[_CELLS] < 3 and upset <= 0) or self.counts[_ROWS] == 1:
+            if (
+                upset < -1
+                or (self.counts[_CELLS] < 3 and upset <= 0)
+                or (upset < 0.1 and self.counts[_ROWS] == 1)
+            ):
                 break
         return best
 
@@ -163,7 +176,9 @@ class _Balance(NamedTuple):
                         if unit > _LARGEST_MULTIPLE:
                             return
         if unit:
-            size = unit * (math.floor(size / unit + _ZERO) if size < abs(step) else math.ceil(size / unit - _ZERO))
+            size = unit * (
+                math.floor(size / unit + _ZERO) if size < abs(step) else math.ceil(size / unit - _ZERO)
+            )
         for line in range(self.counts[_CELLS]):
             cell = self.cells[line]
             value = state[cell] + self.directions[0, line] * (size if step > 0 else -size)
@@ -189,6 +204,10 @@ class Balance(ModelMove):
     def own_cells(self, space: ModelSpace) -> np.ndarray:
         free = space.domains.free
         return free[np.diff(space.equalities.by_cell.starts)[free] > 0] if space.equalities else free[:0]
+
+    def default_weight(self, space: ModelSpace) -> float:
+        """The engine takes the breaking and mending of rows for progress, and would seldom choose it."""
+        return 10.0
 
     def builder(self, variable: VariableKind, setup: Setup) -> Any:
         equalities = with_read_only_arrays(setup.space.equalities)

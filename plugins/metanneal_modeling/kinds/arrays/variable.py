@@ -9,18 +9,27 @@ import numpy as np
 from metanneal.parts import check_whole
 from metanneal_modeling.expressions.conditions import Condition
 from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.kinds.arrays.balance import Balance
 from metanneal_modeling.kinds.arrays.elements import Assign, Eject, Swap, SwapRelated
 from metanneal_modeling.kinds.arrays.grids import Fill, SwapLines, SwapStretches
 from metanneal_modeling.kinds.arrays.groups import Regroup, costs_of_options
 from metanneal_modeling.kinds.arrays.quantities import Extrapolate, Shift, Transfer
-from metanneal_modeling.kinds.arrays.balance import Balance
 from metanneal_modeling.kinds.arrays.together import AssignTogether, SwapTogether
 from metanneal_modeling.kinds.screening.move import Screen
 from metanneal_modeling.labels.meaning import declared_index
 from metanneal_modeling.notation.expression import Expression
 from metanneal_modeling.variables import VariableKind
 
-_ELEMENT_MOVES = Assign(), Swap(), SwapRelated(), Eject(), Screen(), AssignTogether(), SwapTogether(), Balance()
+_ELEMENT_MOVES = (
+    Assign(),
+    Swap(),
+    SwapRelated(),
+    Eject(),
+    Screen(),
+    AssignTogether(),
+    SwapTogether(),
+    Balance(),
+)
 _GRID_MOVES = tuple(move(axis=axis) for move in (Fill, SwapLines, SwapStretches) for axis in range(3))
 
 

@@ -31,7 +31,13 @@ class Ordering(VariableKind):
         return rng.choice(int(self.high) + 1, self.size, replace=False)
 
     def default_moves(self) -> Sequence[Any]:
-        return "modeling.exchange", "modeling.reverse", "modeling.insert", "modeling.replace", "modeling.screen"
+        return (
+            "modeling.exchange",
+            "modeling.reverse",
+            "modeling.insert",
+            "modeling.replace",
+            "modeling.screen",
+        )
 
     @property
     def is_fixable(self) -> bool:

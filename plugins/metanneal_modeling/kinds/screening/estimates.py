@@ -69,7 +69,9 @@ class Estimates(NamedTuple):
             pair += 1
         return rise
 
-    def passes(self, rise: float, limit: float, cell: int, option: int, other: int, its_option: int) -> tuple[bool, float]:
+    def passes(
+        self, rise: float, limit: float, cell: int, option: int, other: int, its_option: int
+    ) -> tuple[bool, float]:
         """Given the rise without the lanes: whether the change passes, and its estimate.
 
         Broken rows that have no table count as mended. The best feasible state so far passes at any rise.
@@ -83,7 +85,9 @@ class Estimates(NamedTuple):
         held, its_held = self.held[unsigned(cell)], self.held[unsigned(other)]
         for at in range(0, lanes.shape[1], simd.WIDTH):
             change = simd.load(sums, first + option, at) - simd.load(sums, first + held, at)
-            change = change + (simd.load(sums, second + its_option, at) - simd.load(sums, second + its_held, at))
+            change = change + (
+                simd.load(sums, second + its_option, at) - simd.load(sums, second + its_held, at)
+            )
             amounts = simd.load(lanes, _SUM, at) + change
             penalty = penalty + self.lane_penalties(amounts, at)
             excess = simd.if_above(amounts, excess, amounts, excess)
@@ -136,7 +140,9 @@ class Estimates(NamedTuple):
             work += self.hold(cell, int(state[cell]) - self.form.low[cell], False)
         self.totals[_COST] = 0.0
         for cell in range(len(state)):  # Each pair is in the costs of both its cells.
-            self.totals[_COST] += (self.costs[cell, self.held[cell]] + self.first_costs[cell, self.held[cell]]) / 2
+            self.totals[_COST] += (
+                self.costs[cell, self.held[cell]] + self.first_costs[cell, self.held[cell]]
+            ) / 2
         return work
 
     @not_inlined
@@ -149,10 +155,16 @@ class Estimates(NamedTuple):
         self.counts[_UPDATES] += replaces
         first, tables, width = cell * self.options, form.tables, self.costs.shape[1]
         for at in range(0, self.lanes.shape[1], simd.WIDTH):
-            change = simd.load(form.sums, first + option, at) - simd.load(form.sums, first + before, at) * share
+            change = (
+                simd.load(form.sums, first + option, at) - simd.load(form.sums, first + before, at) * share
+            )
             simd.store(self.lanes, _SUM, at, simd.load(self.lanes, _SUM, at) + change)
         for pair in range(form.starts[cell], form.starts[cell + 1]):
-            other, line, row = form.others[unsigned(pair)], form.lines[unsigned(pair)], form.pair_rows[unsigned(pair)]
+            other, line, row = (
+                form.others[unsigned(pair)],
+                form.lines[unsigned(pair)],
+                form.pair_rows[unsigned(pair)],
+            )
             target = self.costs if row == NONE else self.penalties
             factor = form.factors[unsigned(pair)] if row == NONE else np.float32(self.weights[unsigned(row)])
             for at in range(0, width, simd.WIDTH):
@@ -205,6 +217,8 @@ def new_estimates(form: QuadraticForm, allowed: np.ndarray, rows: Rows) -> Estim
     is_known[form.lane_rows[form.lane_rows != NONE]] = True
     for shared in (first_costs, row_cells, is_known):
         shared.flags.writeable = False
+    # A record must be feasible, and its cost must be known without the lanes.
+    keeps_records = NONE not in form.lane_rows and len(set(form.lane_rows)) == form.row_count
     lanes = simd.aligned_zeros(4, form.sums.shape[1])
     lanes[_WEIGHT, : len(form.prices)] = form.prices
     return Estimates(
@@ -221,5 +235,5 @@ def new_estimates(form: QuadraticForm, allowed: np.ndarray, rows: Rows) -> Estim
         lanes=lanes,
         pair_of=np.full(cells, NONE),
         counts=np.array([-(2**40), 0, 0, 0]),
-        totals=np.array([0, 0, 0, np.inf if form.row_count == len(set(form.lane_rows)) and NONE not in form.lane_rows else -np.inf]),
+        totals=np.array([0, 0, 0, np.inf if keeps_records else -np.inf]),
     )

@@ -19,8 +19,8 @@ from metanneal_modeling.search.editor import (
     POSITIONS,
     REJECTED,
     SIZE,
-    Domains,
     TEMPERATURE,
+    Domains,
     Editor,
 )
 from metanneal_modeling.search.first_cell import FirstCell
@@ -45,7 +45,10 @@ def _is_in_permutation(domains: Domains, cell: int) -> bool:
 def _is_taken(editor: Editor, cell: int, value: int) -> bool:
     """By another element of a variable whose elements all differ."""
     domains = editor.domains
-    return domains.has_trait(cell, DISTINCT) and editor.positions[domains.detail(cell, POSITIONS) + value] != NONE
+    return (
+        domains.has_trait(cell, DISTINCT)
+        and editor.positions[domains.detail(cell, POSITIONS) + value] != NONE
+    )
 
 
 class _Screen(NamedTuple):
@@ -119,7 +122,7 @@ class _Screen(NamedTuple):
                 continue
             for age in range(1 + 3 * ejects):
                 its_option = history.values[unsigned(other), age] - low if age else own
-                if age and (its_option == option or its_option == own):
+                if age and (its_option == option) | (its_option == own):
                     continue
                 tried += 1
                 limit = temperature * self.limits[unsigned(draw + tried)]
@@ -163,6 +166,4 @@ class Screen(ModelMove):
             if each.allowed is not None:
                 allowed[each.cells, : each.allowed.shape[1]] &= each.allowed
         estimates = new_estimates(form, allowed, setup.rows)
-        return _Screen(
-            estimates, self.first_cell(setup), _LIMITS, int(setup.is_metropolis), *np.ones((3, 3))
-        )
+        return _Screen(estimates, self.first_cell(setup), _LIMITS, int(setup.is_metropolis), *np.ones((3, 3)))
