@@ -21,6 +21,7 @@ from metanneal_modeling.expressions.operation import Operation
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.labels.meaning import Meaning
 from metanneal_modeling.labels.values import conformed
+from metanneal_modeling.notation import relations
 from metanneal_modeling.notation.expression import (
     Expression,
     amounts_of,
@@ -111,6 +112,14 @@ class Model(Shorthands):
         node, meaning = applied(function, self._node(x), axis), amounts_of(x).meaning
         axes = tuple(np.delete(np.fromiter(meaning.axes, object), slice(None) if axis is None else axis))
         return Expression(node, owner_of(x), Meaning(axes, is_declared=meaning.is_declared))
+
+    def all_different(self, x: Any, axis: int = -1) -> Expression:
+        """Whether no two elements along an axis are equal."""
+        return relations.all_different(x, axis)
+
+    def in_table(self, x: Any, rows: Any) -> Expression:
+        """Whether each tuple is one of the constant rows. `x` has the tuples on its last axis, or is a list of arrays."""
+        return relations.in_table(x, rows)
 
     def operation(self, operation: Any, /, *inputs: Any, **parameters: Any) -> Any:
         """The result of a plugin's operation, or a tuple of several. It is given by its name, or as the part itself."""

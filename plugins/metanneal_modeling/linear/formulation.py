@@ -133,6 +133,8 @@ class Formulation:
 
     def is_at_most_zero(self, excess: Affine, is_whole: bool) -> Affine:
         """At exactly 0, a real's may be either."""
+        if is_whole and ((excess.low >= 0) & (excess.high <= 1)).all():
+            return 1 - excess
         result, step = self.new_bits(len(excess)), float(is_whole)
         return self._defined(
             result,
