@@ -1,13 +1,13 @@
 """Turns nodes into expressions of a `Model`. Those of one form become one array, so the model has few and large ones."""
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
-from metanneal_cpmpy.graph import COMPARISONS, Graph, Node
-from metanneal_modeling import Model
+from metanneal_cpmpy.declaration import Declarer
+from metanneal_cpmpy.graph import COMPARISONS, Node
 
 _UFUNCS = {"<=": np.less_equal, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal, "not": np.invert}
 _UFUNCS |= {name: getattr(np, name) for name in ("abs", "square", "multiply", "floor_divide", "remainder")}
@@ -19,8 +19,8 @@ _MOST_COMPARED = 2_000_000
 class Arrays:
     """Every array is flat. A node that stands for many numbers has them side by side."""
 
-    def __init__(self, m: Model, graph: Graph, given: Sequence[Any], rules: Collection[int], others: Iterable[int]):
-        self.m, self.graph, self.given = m, graph, given
+    def __init__(self, declarer: Declarer, rules: Collection[int], cost: int, others: Iterable[int]) -> None:
+        self.m, self.graph, self.given = m, graph, _ = declarer.m, declarer.graph, declarer.given
         self.arrays: list[Any] = []
         self.plain: set[int] = set()
         """The forms that are variables, whose bounds the model knows as well as the graph does."""
@@ -28,12 +28,13 @@ class Arrays:
         forms: dict[Any, int] = {}
         members: list[list[Node]] = []
         form_of, place_of, nodes = dict[int, int](), dict[int, int](), graph.nodes
-        for number in graph.reachable([*rules, *others]):
-            node = nodes[number]
+        numbers = graph.reachable([*rules, cost, *others, *declarer.entry_of.values()])
+        for number in sorted(numbers, key=lambda each: nodes[each].op != "given"):
+            node = nodes[declarer.entry_of.get(number, number)]
             if node.op == "entry":
                 form_of[number], place_of[number] = form_of[node.args[0]], node.data[0]
                 continue
-            key = node.op, number in rules, *self._form(node, tuple(map(form_of.__getitem__, node.args)))
+            key = node.op, number in rules, number == cost, *self._form(node, tuple(map(form_of.__getitem__, node.args)))
             form = form_of[number] = forms.setdefault(key, len(forms))
             if form == len(members):
                 members.append([])

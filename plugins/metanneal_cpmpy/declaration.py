@@ -39,6 +39,8 @@ class Declarer:
         """Each array that nodes read, and whether it is a variable."""
         self.starts: list[tuple[Any, Any]] = []
         """Variables of the model, each with its hinted value."""
+        self.entry_of: dict[int, int] = {}
+        """For the variables that need no replacing, since they are an entry as it is."""
 
     def entries(self, array: Any, low: Any, high: Any, is_variable: bool = True) -> list[int]:
         number = self.graph.add("given", len(self.given))
@@ -189,7 +191,10 @@ class Declarer:
                 shifts, array = 0 * lows, self.m.integers(shape, lows.reshape(shape), highs.reshape(shape))
             ends = (lows - shifts, highs - shifts) if values is None else (0, len(values) - 1)
             for each, entry, shift in zip(variables, self.entries(array, *ends), shifts.tolist(), strict=True):
-                replacements[each] = graph.linear([(1, entry)], shift) if shift else entry
+                if shift or graph.nodes[entry][3:] != graph.nodes[each][3:]:
+                    replacements[each] = graph.linear([(1, entry)], shift)
+                else:
+                    self.entry_of[each] = entry
             hints = self.hinted(variables)
             if any(each is not None for each in hints):
                 start = np.clip([low if h is None else h for h, low in zip(hints, lows, strict=True)], lows, highs) - shifts

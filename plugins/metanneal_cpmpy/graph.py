@@ -99,7 +99,9 @@ class Graph:
                 waiting.append((weight if op == ">=" else -weight, args[0]))
             else:
                 weights[number] = weights.get(number, 0) + weight
-        return {number: weight for number, weight in weights.items() if weight}, constant
+        if not all(weights.values()):
+            weights = {number: weight for number, weight in weights.items() if weight}
+        return weights, constant
 
     def is_literal(self, number: int) -> bool:
         """Whether it says that a number from 0 to 1 is 1, or is 0."""
@@ -135,6 +137,9 @@ class Graph:
                 more, constant = self.merged([(weights.pop(looked_up, 0) + 1, looked_up)], constant)
                 weights.update(more)
         return weights, constant
+
+    def flattened(self, number: int) -> int:
+        return self.sum_of(*self.merged([(1, number)], is_deep=True))
 
     def without_shift(self, number: int) -> tuple[int, int]:
         """A node and a constant that add up to this one."""
@@ -183,7 +188,10 @@ class Graph:
         return [self.compare(">=", [(1, number)], low), self.compare("<=", [(1, number)], high)]
 
     def truth(self, number: int) -> int:
-        return number if self.nodes[number].op in BOOLEANS else self.compare(">=", [(1, number)], 1)
+        op, _, _, low, high = self.nodes[number]
+        if op in BOOLEANS:
+            return number
+        return self.add(">=", 1, (number,)) if (low, high) == (0, 1) else self.compare(">=", [(1, number)], 1)
 
     def negation(self, number: int) -> int:
         op, data, args, low, _ = self.nodes[number := self.truth(number)]
@@ -196,11 +204,12 @@ class Graph:
         """ "and", "or", "min" or "max" of any number of nodes."""
         nodes, is_least, shift = self.nodes, op in ("and", "min"), 0
         if op in ("and", "or"):
-            args = [part for arg in map(self.truth, args) for part in self.parts(op, arg)]
-        else:
-            args, shift = self.without_common_shift(list(args))
-        if not (args := set(args)):
-            return int(is_least)
+            parts = {part for arg in map(self.truth, args) for part in self.parts(op, arg)} - {int(is_least)}
+            if len(parts) > 1 and int(not is_least) not in parts:
+                return self.add(op, None, tuple(sorted(parts)))
+            return min(parts, default=int(is_least))
+        args, shift = self.without_common_shift(list(args))
+        args = set(args)
         best = min if is_least else max
         low, high = best(nodes[arg].low for arg in args), best(nodes[arg].high for arg in args)
         if varying := {arg for arg in args if nodes[arg].op != "constant"}:

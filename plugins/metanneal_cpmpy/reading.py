@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from cpmpy.exceptions import NotSupportedError
-from cpmpy.expressions.core import BoolVal, Expression
+from cpmpy.expressions.core import BoolVal, Comparison, Expression, Operator
 from cpmpy.expressions.globalconstraints import DirectConstraint
 from cpmpy.expressions.utils import is_any_list
 from cpmpy.expressions.variables import NegBoolView, _NumVarImpl
@@ -45,8 +45,9 @@ class Reader:
     def __init__(self) -> None:
         self.graph = Graph()
         self.variables: dict[str, int] = {}
-        self.objects: dict[int, Any] = {}
-        """Every variable's object that was met, by its id. Several may share a name."""
+        self.objects: list[Any] = []
+        """Every variable's object that was met. Several may share a name."""
+        self._variable_of: dict[int, int] = {}
         self.rules: list[int] = []
         self.definitions: dict[int, list[int]] = {}
         """For a rule written as `variable == ...`, the variables that stand alone on a side."""
@@ -67,7 +68,7 @@ class Reader:
                 self.resources[conditions.add_resource(self, each)] = each
                 self.rules += self.taken_guards(0)
             else:
-                self.rules.append(self.graph.truth(self.node(each)))
+                self.rules.append(self.graph.truth(self._translated(each) if name in _COMPARISONS else self.node(each)))
                 if name == "==":
                     self.note_definition(self.rules[-1], *each.args)
 
@@ -85,15 +86,15 @@ class Reader:
         return taken
 
     def node(self, expression: Any) -> int:
+        if (known := self._variable_of.get(id(expression))) is not None:
+            return known
         if isinstance(expression, _NumVarImpl):
             if type(expression) is NegBoolView:
                 return self.graph.negation(self.node(expression._bv))
-            if id(expression) not in self.objects:
-                self.objects[id(expression)] = expression
-                self._unreported.append(expression)
-                variable = self.graph.variable(expression.name, int(expression.lb), int(expression.ub))
-                self.variables.setdefault(expression.name, variable)
-            return self.variables[expression.name]
+            self.objects.append(expression)
+            self._unreported.append(expression)
+            variable = self.graph.variable(expression.name, int(expression.lb), int(expression.ub))
+            return self._variable_of.setdefault(id(expression), self.variables.setdefault(expression.name, variable))
         if not isinstance(expression, Expression) or isinstance(expression, BoolVal):
             return self.graph.constant(whole(expression))
         return self.remembered(id(expression), expression, self._translated)
@@ -112,7 +113,7 @@ class Reader:
         return known[0]
 
     def terms(self, expression: Any, factor: Any = 1, allows_reals: bool = False) -> Terms:
-        name = None if isinstance(expression, _NumVarImpl) else getattr(expression, "name", None)
+        name = expression.name if type(expression) is Operator else None
         if name not in _SUMS:
             return [(factor, self.node(expression))]
         args = expression.args
@@ -120,17 +121,22 @@ class Reader:
             weights, args = [float(w) if allows_reals and w % 1 else whole(w) for w in args[0]], args[1]
         else:
             weights = [1] * len(args) if name == "sum" else [1, -1][-len(args) :]
-        return [(factor * weight, self.node(arg)) for weight, arg in zip(weights, args, strict=True)]
+        terms = []
+        for weight, arg in zip(weights, args, strict=True):
+            if type(arg) is Operator and arg.name == "-":
+                weight, arg = -weight, arg.args[0]
+            terms.append((factor * weight, self.node(arg)))
+        return terms
 
     def _translated(self, expression: Expression) -> int:
         name, graph, first = expression.name, self.graph, len(self.guards)
-        if isinstance(expression, DirectConstraint):
-            raise NotSupportedError(f"metanneal has no direct constraint {name!r}. Use CPMpy's own globals.")
-        if name in _COMPARISONS:
+        if type(expression) is Comparison:
             (op, limit), (left, right) = _COMPARISONS[name], expression.args
             number = graph.compare(op, [*self.terms(left), *self.terms(right, -1)], limit)
-        elif name in _SUMS:
+        elif type(expression) is Operator and name in _SUMS:
             return graph.linear(self.terms(expression))
+        elif isinstance(expression, DirectConstraint):
+            raise NotSupportedError(f"metanneal has no direct constraint {name!r}. Use CPMpy's own globals.")
         else:
             translate = (conditions if expression.is_bool() else functions).BY_NAME.get(name)
             number = translate(self, expression) if translate and _is_cpmpys(expression) else None

@@ -8,12 +8,15 @@ import attrs
 import numpy as np
 
 from metanneal_cpmpy.declaration import Declarer
-from metanneal_cpmpy.graph import FALSE, TRUE
+from metanneal_cpmpy.graph import FALSE, TRUE, Graph
 from metanneal_cpmpy.statement import Statement
 from metanneal_modeling import Model
 
 _FEWEST_TASKS = 8
 """Fewer are decomposed, which lets HiGHS prove things."""
+
+
+_FOR_EVER = 2**52
 
 
 class NoScheduleError(Exception):
@@ -59,6 +62,13 @@ class _Shop:
         return tasks.start
 
 
+def _duration_of(graph: Graph, modes: Sequence[tuple[int, int]]) -> int:
+    """Each mode is a presence and a duration."""
+    if len({duration for _, duration in modes}) == 1:
+        return modes[0][1]
+    return graph.linear((1, graph.multiply(*each)) for each in modes)
+
+
 def define_ends(statement: Statement, modes: Sequence[tuple[int, ...]], written: dict[int, list[int]]) -> None:
     """A task that takes exactly one of several modes ends after the duration of that one."""
     graph, by_task = statement.graph, defaultdict(dict)
@@ -69,8 +79,8 @@ def define_ends(statement: Statement, modes: Sequence[tuple[int, ...]], written:
         if frozenset(own) in rows:
             for _, rule in own.values():
                 statement.rules.pop(rule, None)
-            terms = [(1, graph.multiply(present, duration)) for present, (duration, _) in own.items()]
-            rule = graph.compare("==", [(1, start), (-1, end), *terms])
+            duration = _duration_of(graph, [(present, each) for present, (each, _) in own.items()])
+            rule = graph.compare("==", [(1, start), (1, duration), (-1, end)])
             statement.rules[rule], written[rule] = None, [end] * statement.is_variable(end)
 
 
@@ -102,11 +112,9 @@ class _Tasks:
         return self.rows.get(presences) if len(presences) == len(uses) else None
 
     def _duration(self, uses: Sequence[_Use]) -> int:
-        if len({each.duration for each in uses}) == 1:
-            return uses[0].duration
-        if self._modes(uses) is None:
+        if len({each.duration for each in uses}) > 1 and self._modes(uses) is None:
             raise NoScheduleError
-        return self.graph.linear((1, self.graph.multiply(each.present, each.duration)) for each in uses)
+        return _duration_of(self.graph, [(each.present, each.duration) for each in uses])
 
     def take_precedences(self) -> np.ndarray:
         """A variable that comes before or after a task is a task too, of no duration."""
@@ -194,8 +202,12 @@ def declare_schedule(declarer: Declarer) -> None:
         starts_of_model=declarer.starts,
     )
     schedule = graph.add("schedule", shop, args)
-    statement.values["schedule",] = graph.entry(schedule, 0, 0, 2**52)  # It has rules of its own.
+    statement.values["schedule",] = graph.entry(schedule, 0, 0, _FOR_EVER)  # It has rules of its own.
+    longest = [graph.nodes[each].high for each in tasks.durations]
+    # Where no task waits, this spares most models the rules that their horizon would make.
+    horizon = int(shop.release.max() + np.maximum(precedences[:, 2], 0).sum()) + sum(longest)
+    horizon = horizon if statement.never_gains_by_raising(tasks.starts) else _FOR_EVER
     for at in np.flatnonzero(is_free).tolist():
-        start = graph.entry(schedule, at, int(shop.release[at]), 2**52)
+        start = graph.entry(schedule, at, int(shop.release[at]), max(horizon - longest[at], int(shop.release[at]) + 1))
         replacements[tasks.starts[at]] = graph.linear([(1, start)], origin)
     statement.replace(replacements)

@@ -1,7 +1,10 @@
 """CPMpy's solver interface."""
 
+import gc
 import importlib.metadata
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from cpmpy.expressions.globalfunctions import FloatSum
@@ -15,6 +18,18 @@ from metanneal_modeling import Model
 
 _LEAST_SHARE = 0.1
 """Of the time limit. The search has this much however long translating took."""
+
+
+@contextmanager
+def _garbage_collection_paused() -> Iterator[None]:
+    """Translating makes millions of tuples and no cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Solver(SolverInterface):
@@ -46,7 +61,8 @@ class Solver(SolverInterface):
 
     def add(self, cpm_expr: Any) -> "Solver":
         """Require a constraint, or a nested list of them."""
-        self._reader.require(cpm_expr)
+        with _garbage_collection_paused():
+            self._reader.require(cpm_expr)
         self._note_change()
         return self
 
@@ -104,7 +120,8 @@ class Solver(SolverInterface):
     def _translation(self) -> Translation:
         if self._translated is None:
             rules = self._reader.rules + self._is_defined
-            self._translated = translated(self._reader, rules, self._cost, self._hints)
+            with _garbage_collection_paused():
+                self._translated = translated(self._reader, rules, self._cost, self._hints)
         return self._translated
 
     def _status_of(self, translation: Translation, solution: Any) -> ExitStatus:
@@ -121,7 +138,7 @@ class Solver(SolverInterface):
         self.cpm_status.exitstatus = self._status_of(translation, solution)
         is_solved = self._solve_return(self.cpm_status)
         values = translation.values_in(solution) if is_solved else {}
-        for each in self._reader.objects.values():
+        for each in self._reader.objects:
             each._value = (bool if each.is_bool() else int)(values[each.name]) if is_solved else None
         self.objective_value_ = self._sign * values[COST] if is_solved and self._sign else None
         self.cpm_status.solve_time = time.perf_counter() - began

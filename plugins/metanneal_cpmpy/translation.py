@@ -9,14 +9,22 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal_cpmpy.arrays import Arrays
 from metanneal_cpmpy.declaration import Declarer
-from metanneal_cpmpy.graph import FALSE
+from metanneal_cpmpy.graph import FALSE, Graph
 from metanneal_cpmpy.presolve import narrow_bounds, substitute_definitions, substitute_slacks
 from metanneal_cpmpy.reading import Reader
 from metanneal_cpmpy.scheduling import NoScheduleError, declare_schedule, define_ends
 from metanneal_cpmpy.statement import Statement
 
+_LONGEST_CLAUSE = 3
 COST = ("cost",)
 """Its key among the values, which no name of a variable can equal."""
+
+
+def _as_row(graph: Graph, rule: int) -> int:
+    """A long clause of bits is a linear row to HiGHS."""
+    op, _, args, _, _ = graph.nodes[rule]
+    is_long = op == "or" and len(args) > _LONGEST_CLAUSE and all(map(graph.is_literal, args))
+    return graph.truth(graph.linear((1, each) for each in args)) if is_long else rule
 
 
 class Translation:
@@ -35,13 +43,14 @@ class Translation:
         declarer.declare_one_hot_rows()
         declarer.declare_orderings()
         declarer.declare_the_rest()
-        self.model, self.starts, self.is_impossible = declarer.m, declarer.starts, FALSE in statement.rules
+        rows = set(graph.conjuncts(_as_row(graph, each) for each in statement.rules))
+        self.model, self.starts, self.is_impossible = declarer.m, declarer.starts, FALSE in rows
         self.has_variables = bool(declarer.given) or self.has_schedule
-        cost = graph.sum_of(*graph.merged([(1, statement.cost)], is_deep=True))
+        cost = graph.flattened(statement.cost)
         values = statement.values | {COST: cost}
         self._constants = {key: graph.nodes[each].low for key, each in values.items() if graph.nodes[each].op == "constant"}
         varying = {key: each for key, each in values.items() if key not in self._constants}
-        arrays = Arrays(self.model, graph, declarer.given, statement.rules.keys() - {FALSE}, varying.values())
+        arrays = Arrays(declarer, rows - {FALSE}, cost, varying.values())
         self.has_cost = COST in varying
         if self.has_cost:
             self.model.minimize(arrays.whole([varying.pop(COST)]))
