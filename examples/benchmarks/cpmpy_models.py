@@ -1,5 +1,7 @@
 """Generated models as a constraint programmer would state them. Each function takes a random generator."""
 
+import itertools
+
 import cpmpy as cp
 import numpy as np
 
@@ -15,7 +17,9 @@ def random_edges(rng, count, density):
 
 def salesman(rng, count=200):
     table, following = cp.cpm_array(distances(rng, count)), cp.intvar(0, count - 1, count, name="next")
-    return cp.Model(cp.Circuit(following), minimize=cp.sum(table[at, each] for at, each in enumerate(following)))
+    return cp.Model(
+        cp.Circuit(following), minimize=cp.sum(table[at, each] for at, each in enumerate(following))
+    )
 
 
 def plant_layout(rng, count=35):
@@ -28,7 +32,9 @@ def plant_layout(rng, count=35):
 def knapsack(rng, shape=(20, 400)):
     weight, chosen = rng.integers(1, 1000, shape), cp.boolvar(shape[1], name="chosen")
     worth = weight.sum(axis=0) // shape[0] + rng.integers(0, 500, shape[1])
-    return cp.Model([cp.sum(row * chosen) <= row.sum() // 4 for row in weight], maximize=cp.sum(worth * chosen))
+    return cp.Model(
+        [cp.sum(row * chosen) <= row.sum() // 4 for row in weight], maximize=cp.sum(worth * chosen)
+    )
 
 
 def assignment(rng, jobs=200, people=20):
@@ -40,7 +46,9 @@ def assignment(rng, jobs=200, people=20):
 
 def colouring(rng, count=200):
     colour = cp.intvar(1, 45, count, name="colour")
-    return cp.Model([colour[a] != colour[b] for a, b in random_edges(rng, count, 0.5)], minimize=cp.max(colour))
+    return cp.Model(
+        [colour[a] != colour[b] for a, b in random_edges(rng, count, 0.5)], minimize=cp.max(colour)
+    )
 
 
 def shop_model(duration, machine):
@@ -48,7 +56,12 @@ def shop_model(duration, machine):
     start, end = (cp.intvar(0, horizon, duration.shape, name=each) for each in ("start", "end"))
     makespan = cp.intvar(0, horizon, name="makespan")
     model = cp.Model(end[:, :-1] <= start[:, 1:], end[:, -1] <= makespan, minimize=makespan)
-    return model.add([cp.NoOverlap(start[on], duration[on], end[on]) for on in (machine == each for each in np.unique(machine))])
+    return model.add(
+        [
+            cp.NoOverlap(start[on], duration[on], end[on])
+            for on in (machine == each for each in np.unique(machine))
+        ]
+    )
 
 
 def job_shop(rng, shape=(20, 15)):
@@ -76,7 +89,10 @@ def flexible_shop(rng, jobs=15, steps=8, machines=10):
 
 
 def roster(rng, nurses=30, days=28):
-    shift, wish = cp.intvar(0, 3, (nurses, days), name="shift"), cp.cpm_array(rng.integers(0, 6, (nurses, days, 4)))
+    shift, wish = (
+        cp.intvar(0, 3, (nurses, days), name="shift"),
+        cp.cpm_array(rng.integers(0, 6, (nurses, days, 4))),
+    )
     under, over = (cp.intvar(0, nurses, (days, 3), name=each) for each in ("under", "over"))
     model = cp.Model([cp.Count(row, 0) >= 9 for row in shift], [cp.Count(row, 3) <= 6 for row in shift])
     for day, kind in np.ndindex(days, 3):
@@ -116,21 +132,29 @@ def car_sequence(rng, cars=120, classes=20):
 
 def set_cover(rng, shape=(500, 3000)):
     chosen, covers = cp.boolvar(shape[1], name="chosen"), rng.random(shape) < 0.04
-    return cp.Model([cp.any(chosen[row]) for row in covers], minimize=cp.sum(rng.integers(1, 6, shape[1]) * chosen))
+    return cp.Model(
+        [cp.any(chosen[row]) for row in covers], minimize=cp.sum(rng.integers(1, 6, shape[1]) * chosen)
+    )
 
 
 def bin_packing(rng, count=120, bins=60):
     size, where = rng.integers(20, 101, count), cp.intvar(0, bins - 1, count, name="bin")
-    return cp.Model([cp.sum(size * (where == each)) <= 150 for each in range(bins)], minimize=cp.NValue(where))
+    return cp.Model(
+        [cp.sum(size * (where == each)) <= 150 for each in range(bins)], minimize=cp.NValue(where)
+    )
 
 
 def lot_sizes(rng, items=15, weeks=20):
     demand = rng.integers(0, 100, (items, weeks))
     make, stock = (cp.intvar(0, 500, demand.shape, name=each) for each in ("make", "stock"))
     runs = cp.boolvar(demand.shape, name="runs")
-    model = cp.Model(stock[:, 0] == make[:, 0] - demand[:, 0], stock[:, :-1] + make[:, 1:] == demand[:, 1:] + stock[:, 1:])
-    model += [make <= 500 * runs, (make + 20 * runs).sum(axis=0) <= 75 * items]
-    model.minimize(cp.sum(rng.integers(1, 4, (items, 1)) * stock) + cp.sum(rng.integers(100, 600, (items, 1)) * runs))
+    model = cp.Model(
+        stock[:, 0] == make[:, 0] - demand[:, 0], stock[:, :-1] + make[:, 1:] == demand[:, 1:] + stock[:, 1:]
+    )
+    model += [make <= 500 * runs, (make + 20 * runs).sum(axis=0) <= 85 * items]
+    model.minimize(
+        cp.sum(rng.integers(1, 4, (items, 1)) * stock) + cp.sum(rng.integers(100, 600, (items, 1)) * runs)
+    )
     return model
 
 
@@ -149,7 +173,9 @@ def open_shop(rng, size=15):
 
 def medians(rng, count=300, chosen=20):
     table, site = cp.cpm_array(distances(rng, count)), cp.intvar(0, count - 1, chosen, name="site")
-    return cp.Model(cp.AllDifferent(site), minimize=cp.sum(cp.min([row[each] for each in site]) for row in table))
+    return cp.Model(
+        cp.AllDifferent(site), minimize=cp.sum(cp.min([row[each] for each in site]) for row in table)
+    )
 
 
 def exams(rng, count=150, periods=18):
@@ -185,7 +211,9 @@ def rotas(rng, people=25, days=28):
     arcs = [("rested", 0, "rested"), ("resting", 0, "rested")]
     for kind in (1, 2):
         runs = ["rested", *(f"{kind} for {each}" for each in range(1, 5))]
-        arcs += [(a, kind, b) for a, b in zip(runs, runs[1:], strict=False)] + [(each, 0, "resting") for each in runs[2:]]
+        arcs += [(a, kind, b) for a, b in itertools.pairwise(runs)] + [
+            (each, 0, "resting") for each in runs[2:]
+        ]
     shift, states = cp.intvar(0, 2, (people, days), name="shift"), sorted({each[0] for each in arcs})
     model = cp.Model([cp.Regular(row, arcs, "rested", states) for row in shift])
     gaps = [abs(cp.Count(day, kind) - int(rng.integers(5, 10))) for day in shift.T for kind in (1, 2)]

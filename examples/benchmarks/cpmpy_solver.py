@@ -1,6 +1,6 @@
 """CPMpy models under metanneal and under CP-SAT, on one core. CPMpy's own evaluation checks our answers.
 
-    python cpmpy_solver.py [--seconds 5] [--workers 1 8] [--data DATA] [MODEL ... | translation | ta01]
+python cpmpy_solver.py [--seconds 5] [--workers 1 8] [--data DATA] [MODEL ... | translation | ta01]
 """
 
 import argparse
@@ -43,8 +43,13 @@ def translation(count=100_000):
         lambda i, j, k: b[i] | ~b[j] | b[k],
         lambda i, j, k: b[i].implies(x[j] - x[k] >= -30),
     ]
-    model = cp.Model([forms[at % 4](*rng.choice(5000, 3, replace=False)) for at in range(count)], minimize=cp.sum(x))
-    for name, translate in ("metanneal", lambda: Solver(model).native_model.problem()), ("OR-Tools", lambda: cp.SolverLookup.get("ortools", model)):
+    model = cp.Model(
+        [forms[at % 4](*rng.choice(5000, 3, replace=False)) for at in range(count)], minimize=cp.sum(x)
+    )
+    for name, translate in (
+        ("metanneal", lambda: Solver(model).native_model.problem()),
+        ("OR-Tools", lambda: cp.SolverLookup.get("ortools", model)),
+    ):
         began = time.process_time()
         translate()
         print(f"{count:,} constraints to {name}: {time.process_time() - began:.1f} s")
@@ -52,7 +57,9 @@ def translation(count=100_000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("models", nargs="*", default=[each.__name__ for each in cpmpy_models.TUNED_ON + cpmpy_models.HELD_OUT])
+    parser.add_argument(
+        "models", nargs="*", default=[each.__name__ for each in cpmpy_models.TUNED_ON + cpmpy_models.HELD_OUT]
+    )
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--workers", type=int, nargs="*", default=[1, 8])
     parser.add_argument("--data", type=Path)
@@ -66,6 +73,10 @@ if __name__ == "__main__":
             model = cpmpy_models.shop_model(*instances.read(options.data, "jobshop", name)[::-1])
         else:
             model = getattr(cpmpy_models, name)(np.random.default_rng(0))
-        cells = [(ours(model, options.seconds), ""), *(cp_sat(model, options.seconds, each) for each in options.workers)]
+        cells = [
+            (ours(model, options.seconds), ""),
+            *(cp_sat(model, options.seconds, each) for each in options.workers),
+        ]
         figures = ["none" if value is None else f"{value:,}{remark}" for value, remark in cells]
-        print(f"| {name.replace('_', ' ').capitalize()} | {'least' if model.objective_is_min else 'most'} | {' | '.join(figures)} |", flush=True)
+        heading = [name.replace("_", " ").capitalize(), "least" if model.objective_is_min else "most"]
+        print("|", " | ".join(heading + figures), "|", flush=True)

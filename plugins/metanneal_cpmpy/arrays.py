@@ -1,4 +1,4 @@
-"""Turns nodes into expressions of a `Model`. Those of one form become one array, so the model has few and large ones."""
+"""Turns nodes into expressions of a `Model`. Those of one form become one array, so that there are few."""
 
 import functools
 from collections.abc import Collection, Iterable
@@ -34,13 +34,21 @@ class Arrays:
             if node.op == "entry":
                 form_of[number], place_of[number] = form_of[node.args[0]], node.data[0]
                 continue
-            key = node.op, number in rules, number == cost, *self._form(node, tuple(map(form_of.__getitem__, node.args)))
+            key = (
+                node.op,
+                number in rules,
+                number == cost,
+                *self._form(node, tuple(map(form_of.__getitem__, node.args))),
+            )
             form = form_of[number] = forms.setdefault(key, len(forms))
             if form == len(members):
                 members.append([])
             place_of[number] = len(members[form])
             members[form].append(node)
-        self.form_of[list(form_of)], self.place_of[list(place_of)] = list(form_of.values()), list(place_of.values())
+        self.form_of[list(form_of)], self.place_of[list(place_of)] = (
+            list(form_of.values()),
+            list(place_of.values()),
+        )
         self._bins: dict[int, tuple[int, int]] = {}
         for key, own in zip(forms, members, strict=True):
             self.arrays.append(self._built(own))
@@ -54,7 +62,9 @@ class Arrays:
         if op == "lookup":
             return self.graph.tables[node.data].shape, forms
         if op in _FOLDS:
-            return (tuple(sorted(forms)),) if count <= _LONGEST_FUSED else (count.bit_length(), frozenset(forms))
+            return (
+                (tuple(sorted(forms)),) if count <= _LONGEST_FUSED else (count.bit_length(), frozenset(forms))
+            )
         if op == "sum" and count > 2:
             return (frozenset(forms),)
         return (count, frozenset(forms)) if op in ("different", "vector", "histogram") else (forms,)
@@ -136,8 +146,14 @@ class Arrays:
     def _lookup(self, args: np.ndarray, data: list[int]) -> Any:
         numbers, which = np.unique(data, return_inverse=True)
         tables = np.stack([self.graph.tables[each] for each in numbers])
-        indices = [self._index(each, 0, length - 1) for each, length in zip(args.T, tables.shape[1:], strict=True)]
-        return self.m.constant(tables[0])[*indices] if len(tables) == 1 else self.m.constant(tables)[which, *indices]
+        indices = [
+            self._index(each, 0, length - 1) for each, length in zip(args.T, tables.shape[1:], strict=True)
+        ]
+        return (
+            self.m.constant(tables[0])[*indices]
+            if len(tables) == 1
+            else self.m.constant(tables)[which, *indices]
+        )
 
     def _vector(self, args: np.ndarray, data: Any) -> Any:
         return self.whole(args)

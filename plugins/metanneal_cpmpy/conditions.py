@@ -1,5 +1,6 @@
 """CPMpy's logic, and its global constraints that are taken whole. Each gives a node, or None to be decomposed."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,9 @@ def _implication(reader: "Reader", expression: Any) -> int:
 def _xor(reader: "Reader", expression: Any) -> int:
     graph = reader.graph
     total = graph.linear((1, each) for each in reader.nodes(expression.args))
-    return graph.compare("==", [(1, graph.remainder(total, graph.constant(2)) if len(expression.args) > 2 else total)], 1)
+    return graph.compare(
+        "==", [(1, graph.remainder(total, graph.constant(2)) if len(expression.args) > 2 else total)], 1
+    )
 
 
 def _different(graph: Graph, items: Sequence[int]) -> int:
@@ -33,7 +36,9 @@ def _different(graph: Graph, items: Sequence[int]) -> int:
 
 def _different_except(reader: "Reader", expression: Any) -> int | None:
     graph, items, ignored = reader.graph, reader.nodes(expression.args[0]), reader.nodes(expression.args[1])
-    if (values := values_of(graph, items)) is None or any(graph.nodes[each].op != "constant" for each in ignored):
+    if (values := values_of(graph, items)) is None or any(
+        graph.nodes[each].op != "constant" for each in ignored
+    ):
         return None
     counts = counts_of(graph, items, [each for each in values if graph.constant(each) not in ignored])
     return graph.fold("and", [graph.compare("<=", [(1, each)], 1) for each in counts])
@@ -74,7 +79,10 @@ def _inverse(reader: "Reader", expression: Any) -> int:
     graph, (forward, backward) = reader.graph, map(reader.nodes, expression.args)
     if not forward:
         return TRUE
-    vector, ranges = graph.vector(backward), [r for each in forward for r in graph.within(each, 0, len(forward) - 1)]
+    vector, ranges = (
+        graph.vector(backward),
+        [r for each in forward for r in graph.within(each, 0, len(forward) - 1)],
+    )
     returns = [graph.compare("==", [(1, graph.pick(vector, each))], at) for at, each in enumerate(forward)]
     return graph.fold("and", [*ranges, *returns, _different(graph, forward)])
 
@@ -93,7 +101,9 @@ def _automaton(
     graph, items = reader.graph, reader.nodes(inputs)
     if (values := values_of(graph, items)) is None:
         return None
-    states = {each: at for at, each in enumerate(dict.fromkeys([start, *(s for s, _ in moves), *moves.values()]))}
+    states = {
+        each: at for at, each in enumerate(dict.fromkeys([start, *(s for s, _ in moves), *moves.values()]))
+    }
     following = np.full((len(states), len(values)), -1)
     for (state, value), target in moves.items():
         if value in values:
@@ -111,7 +121,9 @@ def _automaton(
 
 def _regular(reader: "Reader", expression: Any) -> int | None:
     inputs, transitions, start, accepting = expression.args
-    return _automaton(reader, inputs, {(state, value): to for state, value, to in transitions}, start, accepting)
+    return _automaton(
+        reader, inputs, {(state, value): to for state, value, to in transitions}, start, accepting
+    )
 
 
 def _diagram(reader: "Reader", expression: Any) -> int | None:
@@ -138,7 +150,9 @@ def add_resource(reader: "Reader", expression: Any) -> int:
         reader.rules += [graph.fold("or", [graph.negation(is_present), each]) for each in rules]
         if len(args) > 2:
             reader.modes.append((start, duration, end, is_present, reader.rules[-1]))
-    reader.rules.append(graph.add("resource", is_machine, (*sum(columns, []), reader.node(capacity))))
+    reader.rules.append(
+        graph.add("resource", is_machine, (*itertools.chain(*columns), reader.node(capacity)))
+    )
     return reader.rules[-1]
 
 
@@ -155,7 +169,9 @@ BY_NAME: dict[str, Callable[["Reader", Any], int | None]] = {
     "table": _table,
     "negative_table": _table,
     "indomain": _table,
-    "circuit": lambda reader, expression: reader.graph.add("circuit", None, tuple(reader.nodes(expression.args))),
+    "circuit": lambda reader, expression: reader.graph.add(
+        "circuit", None, tuple(reader.nodes(expression.args))
+    ),
     "inverse": _inverse,
     "lex_less": _lexicographic,
     "lex_lesseq": _lexicographic,

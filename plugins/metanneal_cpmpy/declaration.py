@@ -54,7 +54,9 @@ class Declarer:
     def label(self, variable: int) -> Label:
         return _label(self.graph.nodes[variable].data[0])
 
-    def choose(self, rows: Sequence[Mapping[int, int | None]], shape: tuple[int, ...]) -> tuple[list[int], dict[int, int]]:
+    def choose(
+        self, rows: Sequence[Mapping[int, int | None]], shape: tuple[int, ...]
+    ) -> tuple[list[int], dict[int, int]]:
         """Each row has options, with the bit that stands for each or None. Return the choices, and the bits' nodes."""
         allowed = np.zeros((len(rows), max(map(max, rows)) + 1), bool)
         for line, row in zip(allowed, rows, strict=True):
@@ -65,7 +67,12 @@ class Declarer:
         for entry, row in zip(entries, rows, strict=True):
             own = {option: bit for option, bit in row.items() if bit is not None}
             bits |= {bit: self.graph.compare("==", [(1, entry)], option) for option, bit in own.items()}
-            start.append(next((o for o, hint in zip(own, self.hinted(list(own.values())), strict=True) if hint), min(row)))
+            start.append(
+                next(
+                    (o for o, hint in zip(own, self.hinted(list(own.values())), strict=True) if hint),
+                    min(row),
+                )
+            )
         if any(each is not None for each in self.hinted(list(bits))):
             self.starts.append((choices, np.reshape(start, shape)))
         return entries, bits
@@ -74,19 +81,26 @@ class Declarer:
         graph, statement = self.graph, self.statement
         for rule in statement.with_op("circuit"):
             successors, stops = graph.nodes[rule].args, np.arange(len(graph.nodes[rule].args))
-            if rule in statement.rules and len(set(filter(statement.is_variable, successors))) == len(stops) >= _FEWEST_STOPS:
+            if (
+                rule in statement.rules
+                and len(set(filter(statement.is_variable, successors))) == len(stops) >= _FEWEST_STOPS
+            ):
                 del statement.rules[rule]
                 tour = self.m.lists(stops[1:], 1)
                 place = np.clip(tour.position + 1, 0, stops[-1])
                 following = np.bincount(place, stops, len(stops))[(place + 1) % len(stops)]
                 self._take_legs(tour, successors)
-                statement.replace(dict(zip(successors, self.entries(following, 0, stops[-1], False), strict=True)))
+                statement.replace(
+                    dict(zip(successors, self.entries(following, 0, stops[-1], False), strict=True))
+                )
                 hints, walk = dict(enumerate(self.hinted(successors))), [0]
                 for _ in stops[1:]:
                     walk.append(hints.get(walk[-1]) or 0)
                 if sorted(walk) == stops.tolist():
                     self.starts.append((tour, [walk[1:]]))
-        while circuits := [each for each in graph.reachable(self._roots()) if graph.nodes[each].op == "circuit"]:
+        while circuits := [
+            each for each in graph.reachable(self._roots()) if graph.nodes[each].op == "circuit"
+        ]:
             statement.replace({circuits[0]: spelt_out_circuit(graph, graph.nodes[circuits[0]].args)})
 
     def _roots(self) -> list[int]:
@@ -96,11 +110,15 @@ class Declarer:
         """The cost's look-ups by one successor become the tour's length, which guides its moves."""
         graph, stop_of = self.graph, {each: at for at, each in enumerate(successors)}
         weights, constant = graph.merged([(1, self.statement.cost)], is_deep=True)
-        legs = [each for each in weights if graph.nodes[each].op == "lookup" and len(graph.nodes[each].args) == 1]
+        legs = [
+            each for each in weights if graph.nodes[each].op == "lookup" and len(graph.nodes[each].args) == 1
+        ]
         distances: list[Any] = [np.zeros(len(successors), int)] * len(successors)
         for leg in (each for each in legs if graph.nodes[each].args[0] in stop_of):
             stop, table = stop_of[graph.nodes[leg].args[0]], graph.tables[graph.nodes[leg].data]
-            distances[stop] = distances[stop] + weights.pop(leg) * table.take(range(len(successors)), mode="clip")
+            distances[stop] = distances[stop] + weights.pop(leg) * table.take(
+                range(len(successors)), mode="clip"
+            )
         least = np.min(distances, axis=1, keepdims=True)
         if (table := np.array(distances) - least).any():
             (length,) = self.entries(tour.length(table, depot=0), 0, table.max(axis=1).sum(), False)
@@ -132,19 +150,26 @@ class Declarer:
         ordered = self._ordered_variables() if rules else set()
         for rule in rules:
             args = graph.nodes[rule].args
-            free, used = list(filter(statement.is_variable, args)), {graph.nodes[a].low for a in args if graph.nodes[a].op == "constant"}
+            free, used = (
+                list(filter(statement.is_variable, args)),
+                {graph.nodes[a].low for a in args if graph.nodes[a].op == "constant"},
+            )
             if len(free) < 2 or len(set(free) - taken) + len(used) < len(args):
                 continue
             low, high = graph.nodes[graph.vector(free)][3:]
             most = _MOST_OPTIONS if ordered.isdisjoint(free) else 0
-            values = [each for each in range(low, min(high + 1, low + 2 * len(args) + most)) if each not in used]
+            values = [
+                each for each in range(low, min(high + 1, low + 2 * len(args) + most)) if each not in used
+            ]
             if len(values) >= len(free) and high - low < 2 * len(args) + most:
                 taken.update(free)
                 del statement.rules[rule]
                 by_size[len(values), len(free)].append((free, values))
         replacements = {}
         for (size, count), members in by_size.items():
-            arrays = [self.m.permutation(size) if size == count else self.m.subset(size, count) for _ in members]
+            arrays = [
+                self.m.permutation(size) if size == count else self.m.subset(size, count) for _ in members
+            ]
             # Each further array multiplies the forms of what reads several.
             parts = arrays if len(arrays) <= 2 else [np.concatenate(arrays)]
             entries = iter([each for part in parts for each in self.entries(part, 0, size - 1)])
@@ -153,7 +178,9 @@ class Declarer:
                 table = graph.table(np.array(values))
                 for each in free:
                     entry = next(entries)
-                    replacements[each] = graph.linear([(1, entry)], values[0]) if is_range else graph.lookup(table, [entry])
+                    replacements[each] = (
+                        graph.linear([(1, entry)], values[0]) if is_range else graph.lookup(table, [entry])
+                    )
                 if len(set(hints).intersection(values)) == count:
                     self.starts.append((array, np.searchsorted(values, np.array(hints))))
         statement.replace(replacements)
@@ -186,18 +213,27 @@ class Declarer:
             elif ordered.isdisjoint(variables) and highs.max() - lows.min() < _MOST_OPTIONS:
                 shifts, values = np.full(len(lows), lows.min()), np.arange(lows.min(), highs.max() + 1)
                 allowed = self._allowed(variables, values, excluded)
-                array = self.m.choices(shape, len(values), None if allowed.all() else allowed.reshape(*shape, -1))
+                array = self.m.choices(
+                    shape, len(values), None if allowed.all() else allowed.reshape(*shape, -1)
+                )
             else:
                 shifts, array = 0 * lows, self.m.integers(shape, lows.reshape(shape), highs.reshape(shape))
             ends = (lows - shifts, highs - shifts) if values is None else (0, len(values) - 1)
-            for each, entry, shift in zip(variables, self.entries(array, *ends), shifts.tolist(), strict=True):
+            for each, entry, shift in zip(
+                variables, self.entries(array, *ends), shifts.tolist(), strict=True
+            ):
                 if shift or graph.nodes[entry][3:] != graph.nodes[each][3:]:
                     replacements[each] = graph.linear([(1, entry)], shift)
                 else:
                     self.entry_of[each] = entry
             hints = self.hinted(variables)
             if any(each is not None for each in hints):
-                start = np.clip([low if h is None else h for h, low in zip(hints, lows, strict=True)], lows, highs) - shifts
+                start = (
+                    np.clip(
+                        [low if h is None else h for h, low in zip(hints, lows, strict=True)], lows, highs
+                    )
+                    - shifts
+                )
                 if allowed is not None:
                     start = np.where(allowed[np.arange(len(start)), start], start, allowed.argmax(axis=1))
                 self.starts.append((array, start.reshape(shape)))
@@ -210,10 +246,14 @@ class Declarer:
             op, data, args, _, _ = graph.nodes[rule]
             if len(args) == 1:
                 listed = graph.tables[data] if op == "table" else data
-                found[args[0]].append((rule, lambda values, listed=listed, op=op: np.isin(values, listed, invert=op == "!=")))
+                found[args[0]].append(
+                    (rule, lambda values, listed=listed, op=op: np.isin(values, listed, invert=op == "!="))
+                )
         return found
 
-    def _allowed(self, variables: Sequence[int], values: np.ndarray, excluded: Mapping[int, Any]) -> np.ndarray:
+    def _allowed(
+        self, variables: Sequence[int], values: np.ndarray, excluded: Mapping[int, Any]
+    ) -> np.ndarray:
         allowed = np.zeros((len(variables), len(values)), bool)
         for line, variable in zip(allowed, variables, strict=True):
             line[:] = (self.graph.nodes[variable].low <= values) & (values <= self.graph.nodes[variable].high)

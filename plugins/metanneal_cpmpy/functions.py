@@ -50,14 +50,18 @@ def _element(reader: "Reader", expression: Any) -> int:
         return True, graph.table(np.reshape([graph.nodes[each].low for each in items], shape))
 
     # CPMpy takes a new view of a matrix for each look-up.
-    key = (array.ctypes.data, shape, array.strides, array.dtype) if isinstance(array, np.ndarray) else id(array)
+    key = (
+        (array.ctypes.data, shape, array.strides, array.dtype) if isinstance(array, np.ndarray) else id(array)
+    )
     is_table, number = reader.remembered(key, array, stored)
     for index, length in zip(indices, shape, strict=True):
         if not 0 <= graph.nodes[index].low <= graph.nodes[index].high < length:
             reader.guards += graph.within(index, 0, length - 1)
     if is_table:
         return graph.lookup(number, indices)
-    return graph.pick(number, graph.linear((math.prod(shape[at + 1 :]), each) for at, each in enumerate(indices)))
+    return graph.pick(
+        number, graph.linear((math.prod(shape[at + 1 :]), each) for at, each in enumerate(indices))
+    )
 
 
 def values_of(graph: Graph, items: Sequence[int]) -> range | None:
@@ -68,7 +72,9 @@ def values_of(graph: Graph, items: Sequence[int]) -> range | None:
 
 def counts_of(graph: Graph, items: Sequence[int], values: Sequence[int]) -> list[int]:
     if values_of(graph, items) is None:
-        return [graph.linear((1, graph.compare("==", [(1, each)], value)) for each in items) for value in values]
+        return [
+            graph.linear((1, graph.compare("==", [(1, each)], value)) for each in items) for value in values
+        ]
     histogram = graph.nodes[graph.count(items, 0)].args[0]
     return [graph.count(items, value, histogram) for value in values]
 

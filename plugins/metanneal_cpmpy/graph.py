@@ -130,7 +130,10 @@ class Graph:
             if nodes[number].op == "==" and len(nodes[number].args) == 1:
                 tests[nodes[number].args[0]].append(number)
         for subject, own in tests.items():
-            if len(own) >= _FEWEST_TABULATED and 0 <= nodes[subject].low < nodes[subject].high < _LONGEST_TABLE:
+            if (
+                len(own) >= _FEWEST_TABULATED
+                and 0 <= nodes[subject].low < nodes[subject].high < _LONGEST_TABLE
+            ):
                 by_value = {nodes[each].data: weights.pop(each) for each in own}
                 table = np.array([by_value.get(value, 0) for value in range(nodes[subject].high + 1)])
                 looked_up = self.lookup(self.table(table), [subject])
@@ -224,7 +227,10 @@ class Graph:
 
     def conjuncts(self, conditions: Iterable[int]) -> Iterator[int]:
         for number in conditions:
-            if self.nodes[number].op == "not" and (negated := self.nodes[self.nodes[number].args[0]]).op == "or":
+            if (
+                self.nodes[number].op == "not"
+                and (negated := self.nodes[self.nodes[number].args[0]]).op == "or"
+            ):
                 yield from self.conjuncts(map(self.negation, negated.args))
             elif self.nodes[number].op == "and":
                 yield from self.conjuncts(self.nodes[number].args)
@@ -250,7 +256,7 @@ class Graph:
             return self.square(first)
         if one.low == one.high or other.low == other.high:
             return self.linear([(one.low, second) if one.low == one.high else (other.low, first)])
-        for number, node, factor in (first, one, second), (second, other, first):
+        for node, factor in (one, second), (other, first):
             if node.op == "sum" and len(node.args) == 1 and not node.data[0]:
                 return self.linear([(node.data[1][0], self.multiply(node.args[0], factor))])
         if one[3:] == other[3:] == (0, 1):
@@ -269,7 +275,9 @@ class Graph:
         one, other = self.nodes[dividend], self.nodes[divisor]
         if one.low == one.high and other.low == other.high:
             return self.constant(one.low % other.low if other.low else 0)
-        return self._valued("remainder", None, (dividend, divisor), min(other.low + 1, 0), max(other.high - 1, 0))
+        return self._valued(
+            "remainder", None, (dividend, divisor), min(other.low + 1, 0), max(other.high - 1, 0)
+        )
 
     # Arrays. An index outside its array counts as the nearest end.
 

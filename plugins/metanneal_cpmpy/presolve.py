@@ -14,11 +14,16 @@ def narrow_bounds(statement: Statement) -> None:
         op, limit, (variable, *others), _, _ = graph.nodes[rule]
         if not others and statement.is_variable(variable):
             low, high = bounds.get(variable, graph.nodes[variable][3:])
-            bounds[variable] = low if op == "<=" else max(low, limit), high if op == ">=" else min(high, limit)
+            bounds[variable] = (
+                low if op == "<=" else max(low, limit),
+                high if op == ">=" else min(high, limit),
+            )
     if any(low > high for low, high in bounds.values()):
         statement.rules[FALSE] = None
     else:
-        statement.replace({each: graph.variable(graph.nodes[each].data[0], *ends) for each, ends in bounds.items()})
+        statement.replace(
+            {each: graph.variable(graph.nodes[each].data[0], *ends) for each, ends in bounds.items()}
+        )
 
 
 def substitute_definitions(statement: Statement, written: Mapping[int, Sequence[int]]) -> None:
@@ -38,12 +43,16 @@ def substitute_definitions(statement: Statement, written: Mapping[int, Sequence[
         # A stock or a slack is in equalities alone. If many are, they are alike, and a move keeps the equality.
         own = [
             each
-            for each in reversed(sorted(weights))
+            for each in sorted(weights, reverse=True)
             if statement.is_variable(each) and each not in elsewhere
             if graph.nodes[each].high - graph.nodes[each].low > 1
         ]
         for variable in (*written.get(rule, ()), *own[: 2 * (len(own) <= 2)]):
-            if abs(sign := weights.get(variable, 0)) == 1 and variable not in definitions and variable not in searched:
+            if (
+                abs(sign := weights.get(variable, 0)) == 1
+                and variable not in definitions
+                and variable not in searched
+            ):
                 rest = [(-sign * weight, each) for each, weight in weights.items() if each != variable]
                 definitions[variable], kept_by[variable] = graph.linear(rest, sign * limit), [rule]
                 break

@@ -16,7 +16,14 @@ from cpmpy.expressions.variables import NegBoolView, _NumVarImpl
 from metanneal_cpmpy import conditions, functions
 from metanneal_cpmpy.graph import Graph, Terms
 
-_COMPARISONS = {"==": ("==", 0), "!=": ("!=", 0), "<=": ("<=", 0), ">=": (">=", 0), "<": ("<=", -1), ">": (">=", 1)}
+_COMPARISONS = {
+    "==": ("==", 0),
+    "!=": ("!=", 0),
+    "<=": ("<=", 0),
+    ">=": (">=", 0),
+    "<": ("<=", -1),
+    ">": (">=", 1),
+}
 _SUMS = frozenset({"sum", "wsum", "sub", "-"})
 
 
@@ -68,7 +75,9 @@ class Reader:
                 self.resources[conditions.add_resource(self, each)] = each
                 self.rules += self.taken_guards(0)
             else:
-                self.rules.append(self.graph.truth(self._translated(each) if name in _COMPARISONS else self.node(each)))
+                self.rules.append(
+                    self.graph.truth(self._translated(each) if name in _COMPARISONS else self.node(each))
+                )
                 if name == "==":
                     self.note_definition(self.rules[-1], *each.args)
 
@@ -78,7 +87,9 @@ class Reader:
         return found
 
     def note_definition(self, rule: int, *sides: Any) -> None:
-        if alone := [each for each in sides if isinstance(each, _NumVarImpl) and type(each) is not NegBoolView]:
+        if alone := [
+            each for each in sides if isinstance(each, _NumVarImpl) and type(each) is not NegBoolView
+        ]:
             self.definitions[rule] = list(map(self.node, alone))
 
     def taken_guards(self, first: int) -> list[int]:
@@ -94,7 +105,9 @@ class Reader:
             self.objects.append(expression)
             self._unreported.append(expression)
             variable = self.graph.variable(expression.name, int(expression.lb), int(expression.ub))
-            return self._variable_of.setdefault(id(expression), self.variables.setdefault(expression.name, variable))
+            return self._variable_of.setdefault(
+                id(expression), self.variables.setdefault(expression.name, variable)
+            )
         if not isinstance(expression, Expression) or isinstance(expression, BoolVal):
             return self.graph.constant(whole(expression))
         return self.remembered(id(expression), expression, self._translated)

@@ -69,7 +69,9 @@ def _duration_of(graph: Graph, modes: Sequence[tuple[int, int]]) -> int:
     return graph.linear((1, graph.multiply(*each)) for each in modes)
 
 
-def define_ends(statement: Statement, modes: Sequence[tuple[int, ...]], written: dict[int, list[int]]) -> None:
+def define_ends(
+    statement: Statement, modes: Sequence[tuple[int, ...]], written: dict[int, list[int]]
+) -> None:
     """A task that takes exactly one of several modes ends after the duration of that one."""
     graph, by_task = statement.graph, defaultdict(dict)
     for start, duration, end, present, rule in modes:
@@ -123,7 +125,11 @@ class _Tasks:
             weights, limit = statement.row(rule, is_deep=True)
             later = [each for each, weight in weights.items() if weight == -1 and statement.is_variable(each)]
             if len(later) == 1:
-                differences[rule] = later[0], {each: w for each, w in weights.items() if each != later[0]}, -limit
+                differences[rule] = (
+                    later[0],
+                    {each: w for each, w in weights.items() if each != later[0]},
+                    -limit,
+                )
         task_of, found, count = {each: at for at, each in enumerate(self.starts)}, [], -1
         while count < len(found):
             count = len(found)
@@ -134,10 +140,16 @@ class _Tasks:
                     continue
                 duration = self.durations[task_of[earlier]] if earlier in task_of else FALSE
                 rest, constant = graph.merged([(1, earlier), (1, duration)], is_deep=True)
-                if rest == weights and gap - constant + graph.nodes[duration].low >= (gap <= 0 and not rest.keys() - {earlier}):
+                if rest == weights and gap - constant + graph.nodes[duration].low >= (
+                    gap <= 0 and not rest.keys() - {earlier}
+                ):
                     for each in {earlier, later} - task_of.keys():
                         task_of[each] = len(self.starts)
-                        self.starts, self.uses, self.durations = [*self.starts, each], [*self.uses, []], [*self.durations, FALSE]
+                        self.starts, self.uses, self.durations = (
+                            [*self.starts, each],
+                            [*self.uses, []],
+                            [*self.durations, FALSE],
+                        )
                     found.append((task_of[earlier], task_of[later], gap - constant))
                     del differences[rule], statement.rules[rule]
         return np.array(found, np.int64).reshape(-1, 3)
@@ -161,7 +173,11 @@ class _Tasks:
             del self.statement.rules[rule]  # type: ignore[arg-type]
         number_of, spare = {each: at for at, each in enumerate(chosen)}, iter(range(len(chosen), 2**62))
         rows = [
-            {number_of[use.resource]: None if use.present == TRUE else use.present for use in own if use.resource in number_of}
+            {
+                number_of[use.resource]: None if use.present == TRUE else use.present
+                for use in own
+                if use.resource in number_of
+            }
             for own in options
         ]
         return chosen, [each or {next(spare): None} for each in rows]
@@ -186,12 +202,22 @@ def declare_schedule(declarer: Declarer) -> None:
     for task, own in enumerate(tasks.uses):
         for use in (each for each in own if each.resource in needs):
             needs[use.resource][task] = graph.multiply(use.need, use.present)
-    args = (*tasks.durations, *(machines if chosen else ()), *(each for column in needs.values() for each in column))
+    args = (
+        *tasks.durations,
+        *(machines if chosen else ()),
+        *(each for column in needs.values() for each in column),
+    )
     if not statement.variables_under(args).isdisjoint(tasks.starts):
         raise NoScheduleError
-    lows, is_free = np.array([graph.nodes[each].low for each in tasks.starts]), list(map(statement.is_variable, tasks.starts))
+    lows, is_free = (
+        np.array([graph.nodes[each].low for each in tasks.starts]),
+        list(map(statement.is_variable, tasks.starts)),
+    )
     origin = min(int(lows.min()), 0)
-    hints = [declarer.hinted([each])[0] if free else low for each, free, low in zip(tasks.starts, is_free, lows, strict=True)]
+    hints = [
+        declarer.hinted([each])[0] if free else low
+        for each, free, low in zip(tasks.starts, is_free, lows, strict=True)
+    ]
     shop = _Shop(
         release=lows - origin,
         is_pinned=~np.array(is_free),
@@ -208,6 +234,8 @@ def declare_schedule(declarer: Declarer) -> None:
     horizon = int(shop.release.max() + np.maximum(precedences[:, 2], 0).sum()) + sum(longest)
     horizon = horizon if statement.never_gains_by_raising(tasks.starts) else _FOR_EVER
     for at in np.flatnonzero(is_free).tolist():
-        start = graph.entry(schedule, at, int(shop.release[at]), max(horizon - longest[at], int(shop.release[at]) + 1))
+        start = graph.entry(
+            schedule, at, int(shop.release[at]), max(horizon - longest[at], int(shop.release[at]) + 1)
+        )
         replacements[tasks.starts[at]] = graph.linear([(1, start)], origin)
     statement.replace(replacements)

@@ -85,7 +85,9 @@ class Solver(SolverInterface):
         """Start from these values. They replace any earlier hint."""
         variables, values = list(flat(cpm_vars)), list(flat(vals))
         if len(variables) != len(values):
-            raise InputError(f"There are {len(variables)} variables and {len(values)} values. Give one for each.")
+            raise InputError(
+                f"There are {len(variables)} variables and {len(values)} values. Give one for each."
+            )
         self._hints = {each.name: int(value) for each, value in zip(variables, values, strict=True)}
         self._translated = None
 
@@ -102,7 +104,7 @@ class Solver(SolverInterface):
             raise InputError(f"time_limit must be a positive number of seconds, not {time_limit!r}.")
         began, translation, solution = time.perf_counter(), self._translation(), None
         self._record(translation, None, began)
-        if translation.has_variables and not translation.is_impossible:
+        if translation.needs_solving and not translation.is_impossible:
             translation.model.problem()
             if time_limit is not None:
                 options["seconds"] = max(began + time_limit - time.perf_counter(), _LEAST_SHARE * time_limit)
@@ -128,7 +130,7 @@ class Solver(SolverInterface):
         may_prove = not translation.has_schedule
         if translation.is_impossible or (solution and may_prove and solution.bound == float("inf")):
             return ExitStatus.UNSATISFIABLE
-        if translation.has_variables and not (solution and solution.feasible):
+        if translation.needs_solving and not (solution and solution.feasible):
             return ExitStatus.UNKNOWN
         is_best = not translation.has_cost or (may_prove and solution.optimal)
         return ExitStatus.OPTIMAL if self._sign and is_best else ExitStatus.FEASIBLE

@@ -6,7 +6,6 @@ from typing import Any
 
 from metanneal_cpmpy.graph import Graph
 
-
 _LONGEST_CHAIN = 100
 _SLOPES = {"<=": (-1, 1), ">=": (1, -1), "not": (-1,)}
 
@@ -37,7 +36,9 @@ class Statement:
             weights, constant = self.graph.merged(zip((sign, -sign), args, strict=False), 0, True)
             return weights, sign * limit - constant
         if len(args) == 1 and left.op == "sum":
-            return {each: sign * w for each, w in zip(left.args, left.data[1], strict=True)}, sign * (limit - left.data[0])
+            return {each: sign * w for each, w in zip(left.args, left.data[1], strict=True)}, sign * (
+                limit - left.data[0]
+            )
         return dict(zip(args, (sign, -sign), strict=False)), sign * limit
 
     def bit_rows(self, op: str) -> Iterator[tuple[int, tuple[int, ...]]]:
@@ -46,7 +47,9 @@ class Statement:
         for rule in self.with_op(op):
             _, limit, args, _, _ = nodes[rule]
             total = nodes[args[0]]
-            is_plain = limit == len(args) == 1 and total.op == "sum" and {*total.data[1], total.data[0] + 1} == {1}
+            is_plain = (
+                limit == len(args) == 1 and total.op == "sum" and {*total.data[1], total.data[0] + 1} == {1}
+            )
             if is_plain and all(self.is_variable(each) and nodes[each][3:] == (0, 1) for each in total.args):
                 yield rule, total.args
 
@@ -64,7 +67,9 @@ class Statement:
                     waiting.append(effect)
         return not any((each, sign) in seen for each in variables for sign in (-1, 0))
 
-    def replace(self, replacements: dict[int, int], kept_by: Mapping[int, Iterable[int]] | None = None) -> None:
+    def replace(
+        self, replacements: dict[int, int], kept_by: Mapping[int, Iterable[int]] | None = None
+    ) -> None:
         """Put nodes in the place of variables, whose bounds become rules. `kept_by` has the rules that each makes true.
 
         A replacement may read other replaced variables. Where that would close a cycle, the variable stays.
@@ -80,7 +85,9 @@ class Statement:
             if number not in new:
                 new[number] = self._with_new_args(number, new)
         bounds = [rule for each in replacements for rule in graph.within(new[each], *graph.nodes[each][3:])]
-        self.rules = dict.fromkeys(graph.conjuncts([*(graph.truth(new[each]) for each in self.rules), *bounds]))
+        self.rules = dict.fromkeys(
+            graph.conjuncts([*(graph.truth(new[each]) for each in self.rules), *bounds])
+        )
         self.cost, self.values = new[self.cost], {name: new[each] for name, each in self.values.items()}
 
     def _with_new_args(self, number: int, new: Mapping[int, int]) -> int:
@@ -108,7 +115,11 @@ class Statement:
             if arg is None:
                 del path[number]
                 is_replaced = number in replacements
-                new[number] = self._value_of(number, replacements, new) if is_replaced else self._with_new_args(number, new)
+                new[number] = (
+                    self._value_of(number, replacements, new)
+                    if is_replaced
+                    else self._with_new_args(number, new)
+                )
             elif arg not in path:
                 path[arg] = below(arg)
             else:

@@ -45,19 +45,26 @@ class Translation:
         declarer.declare_the_rest()
         rows = set(graph.conjuncts(_as_row(graph, each) for each in statement.rules))
         self.model, self.starts, self.is_impossible = declarer.m, declarer.starts, FALSE in rows
-        self.has_variables = bool(declarer.given) or self.has_schedule
         cost = graph.flattened(statement.cost)
         values = statement.values | {COST: cost}
-        self._constants = {key: graph.nodes[each].low for key, each in values.items() if graph.nodes[each].op == "constant"}
+        self._constants = {
+            key: graph.nodes[each].low for key, each in values.items() if graph.nodes[each].op == "constant"
+        }
         varying = {key: each for key, each in values.items() if key not in self._constants}
+        self.needs_solving = bool(rows or varying)
+        if self.needs_solving and not (declarer.given or self.has_schedule):
+            self.model.bits(1)  # Not every operation on constants is folded, and a model needs a variable.
         arrays = Arrays(declarer, rows - {FALSE}, cost, varying.values())
         self.has_cost = COST in varying
         if self.has_cost:
             self.model.minimize(arrays.whole([varying.pop(COST)]))
-        self._keys, self._values = list(varying), arrays.whole(list(varying.values())) if varying else np.zeros(0)
+        self._keys, self._values = (
+            list(varying),
+            arrays.whole(list(varying.values())) if varying else np.zeros(0),
+        )
 
     def values_in(self, solution: Any) -> dict[Any, Any]:
-        """Of every variable by its name, and of the cost. Without variables there need be no solution."""
+        """Of every variable by its name, and of the cost. If all are constants there need be no solution."""
         found = dict(zip(self._keys, solution[self._values].tolist(), strict=True)) if self._keys else {}
         return self._constants | found | ({COST: solution.objective} if self.has_cost else {})
 

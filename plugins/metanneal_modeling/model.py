@@ -118,7 +118,7 @@ class Model(Shorthands):
         return relations.all_different(x, axis)
 
     def in_table(self, x: Any, rows: Any) -> Expression:
-        """Whether each tuple is one of the constant rows. `x` has the tuples on its last axis, or is a list of arrays."""
+        """Whether each tuple is one of the constant rows. `x` has them on its last axis, or is a list of arrays."""
         return relations.in_table(x, rows)
 
     def operation(self, operation: Any, /, *inputs: Any, **parameters: Any) -> Any:

@@ -22,7 +22,9 @@ class Sampler:
     def __init__(self, seed):
         self.rng = random.Random(seed)
         lows = [self.rng.choice([-2, 0, 0, 1]) for _ in range(3)]
-        self.integers = [cp.intvar(low, low + self.rng.choice([2, 3]), name=f"x[{at}]") for at, low in enumerate(lows)]
+        self.integers = [
+            cp.intvar(low, low + self.rng.choice([2, 3]), name=f"x[{at}]") for at, low in enumerate(lows)
+        ]
         self.bits = list(cp.boolvar(2, name="b"))
 
     def constants(self, *shape):
@@ -53,7 +55,9 @@ class Sampler:
             lambda: rng.choice([cp.min, cp.max])([*some(), rng.randint(-1, 2)]),
             lambda: cp.Element(self.constants(3).tolist(), one() + 0 * one()),
             lambda: cp.Element([*some(), 1], rng.choice(self.integers) - rng.randint(0, 1)),
-            lambda: cp.cpm_array(self.constants(3, 4))[rng.choice(self.integers), rng.choice(self.integers) + 1],
+            lambda: cp.cpm_array(self.constants(3, 4))[
+                rng.choice(self.integers), rng.choice(self.integers) + 1
+            ],
             lambda: cp.Count(some(), rng.choice([1, one()])),
             lambda: cp.Among(some(), [0, 2]),
             lambda: cp.NValue(some()),
@@ -75,9 +79,19 @@ class Sampler:
 
         if depth <= 0:
             return rng.choice([*self.bits, ~self.bits[0], one() <= rng.randint(0, 2), one() != 1, one() == 1])
-        arcs = [(a, value, rng.randint(0, 1)) for a in range(2) for value in range(3) if a == value or rng.random() < 0.7]
+        arcs = [
+            (a, value, rng.randint(0, 1))
+            for a in range(2)
+            for value in range(3)
+            if a == value or rng.random() < 0.7
+        ]
         makers = [
-            *[lambda: getattr(self.number(depth), f"__{rng.choice(['eq', 'ne', 'lt', 'le', 'gt', 'ge'])}__")(one())] * 8,
+            *[
+                lambda: getattr(
+                    self.number(depth), f"__{rng.choice(['eq', 'ne', 'lt', 'le', 'gt', 'ge'])}__"
+                )(one())
+            ]
+            * 8,
             *[lambda: rng.choice(variables) == self.number(depth)] * 3,
             lambda: rng.choice(self.bits) == inner(),
             lambda: inner() & inner(),
@@ -87,7 +101,9 @@ class Sampler:
             lambda: cp.Xor([inner() for _ in range(rng.randint(2, 3))]),
             lambda: cp.IfThenElse(inner(), inner(), inner()),
             lambda: cp.sum(self.bits) == 1,
-            lambda: rng.choice([cp.AllDifferent, cp.AllDifferentExcept0, cp.AllEqual, cp.Increasing])(three()),
+            lambda: rng.choice([cp.AllDifferent, cp.AllDifferentExcept0, cp.AllEqual, cp.Increasing])(
+                three()
+            ),
             lambda: cp.AllDifferent([*variables[:2], 1]),
             lambda: cp.Circuit(three()),
             lambda: cp.Inverse(variables[:2], [variables[2], rng.randint(0, 1)]),
@@ -95,7 +111,9 @@ class Sampler:
             lambda: cp.InDomain(rng.choice(variables), [-1, 1, 2]),
             lambda: cp.Regular(variables, arcs, 0, [rng.randint(0, 1)]),
             lambda: cp.MDD(variables[:2], [(0, 0, 1), (0, 1, 2), (1, 1, 3), (2, 0, 3), (2, 2, 3)]),
-            lambda: cp.GlobalCardinalityCount(three()[:2], [1, 2], [variables[0], 1], closed=rng.random() < 0.3),
+            lambda: cp.GlobalCardinalityCount(
+                three()[:2], [1, 2], [variables[0], 1], closed=rng.random() < 0.3
+            ),
             lambda: rng.choice([cp.LexLess, cp.LexLessEq])(three(), three()[::-1]),
             lambda: cp.NoOverlap(variables[:2], [rng.choice([1, variables[2]]), 2]),
             lambda: cp.Cumulative(three(), [1, 2, 2], demand=[1, 1, 2], capacity=rng.randint(2, 3)),
@@ -109,6 +127,9 @@ def random_model(seed):
     sampler = Sampler(seed)
     rules = [sampler.condition(sampler.rng.randint(1, 2)) for _ in range(sampler.rng.randint(1, 3))]
     variables = sampler.integers + sampler.bits
+    if seed % 3 == 0:  # Then some globals have only constants left.
+        fixed = sampler.rng.sample(variables, sampler.rng.choice([3, 5]))
+        rules += [each == sampler.rng.randint(each.lb, each.ub) for each in fixed]
     cost = cp.sum(sampler.constants(5) * np.array(variables)) + sampler.number(sampler.rng.randint(0, 2))
     costs = {}
     for values in itertools.product(*(range(each.lb, each.ub + 1) for each in variables)):
@@ -132,7 +153,11 @@ def test_a_random_model_gets_its_optimum_and_no_false_proof(seed):
     solver = Solver(cp.Model(rules, minimize=cost))
     assert solver.solve(time_limit=5, steps=None, patience=600, seed=0) == bool(costs)
     if costs:
-        assert solver.objective_value() == costs[tuple(each.value() for each in variables)] == min(costs.values())
+        assert (
+            solver.objective_value()
+            == costs[tuple(each.value() for each in variables)]
+            == min(costs.values())
+        )
     else:
         assert solver.status().exitstatus in (ExitStatus.UNSATISFIABLE, ExitStatus.UNKNOWN)
         assert variables[0].value() is None

@@ -22,14 +22,20 @@ def _plain(value: Any) -> Any:
 def all_different(x: Any, axis: int) -> Expression:
     lines: Any = np.moveaxis(_plain(np.stack(x) if isinstance(x, list | tuple) else x), axis, -1)
     (low, high), length, count = range_of(lines.node), lines.shape[-1], math.prod(lines.shape[:-1])
-    if lines.dtype == float or not high - low < min(_BINS_FOR_EACH_PAIR * length**2, _MOST_COMPARED / max(count, 1)):
+    if lines.dtype == float or not high - low < min(
+        _BINS_FOR_EACH_PAIR * length**2, _MOST_COMPARED / max(count, 1)
+    ):
         first, second = np.triu_indices(length, 1)
         return (lines[..., first] != lines[..., second]).all(axis=-1)
     bins, size = lines - int(low) if low else lines, int(high - low) + 1
-    if count > 1 and lines.size * size <= _MOST_COMPARED:  # Moves can then trace a clash back to its own line.
+    if (
+        count > 1 and lines.size * size <= _MOST_COMPARED
+    ):  # Moves can then trace a clash back to its own line.
         return ((bins[..., None] == np.arange(size)).sum(axis=-2) <= 1).all(axis=-1)
     bins = bins.reshape(count, length) + size * np.arange(count)[:, None] if count > 1 else bins
-    return (np.bincount(bins.ravel(), minlength=count * size).reshape(*lines.shape[:-1], size) <= 1).all(axis=-1)
+    return (np.bincount(bins.ravel(), minlength=count * size).reshape(*lines.shape[:-1], size) <= 1).all(
+        axis=-1
+    )
 
 
 def in_table(x: Any, rows: Any) -> Expression:
@@ -58,4 +64,9 @@ def in_table(x: Any, rows: Any) -> Expression:
     distance[*(places[((lows <= places) & (places <= highs)).all(axis=1)] - lows).T] = 0
     for axis in range(len(columns)):
         distance = np.minimum(distance, distance.min(axis, keepdims=True) + 1)
-    return wrapped_data(distance)[*(each - low if low else each for each, low in zip(columns, lows, strict=True))] <= 0
+    return (
+        wrapped_data(distance)[
+            *(each - low if low else each for each, low in zip(columns, lows, strict=True))
+        ]
+        <= 0
+    )
