@@ -72,3 +72,9 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def compiler():
     return shutil.which("cc") or pytest.skip("there is no C compiler")
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """For small problems, which take longer to compile than to search in Python."""
+    monkeypatch.setattr("metanneal.engine.chains.builder.jit_is_disabled", lambda: True)

@@ -9,6 +9,7 @@ ON_DATA = [
     "model_quality",
     "model_forms --peer",
     "model_steps",
+    "cpmpy_solver ta01",
     "schedules --peer",
     "fleets --peer",
     "model_scale",
@@ -26,6 +27,9 @@ ON_DATA = [
 ]
 ON_THEIR_OWN = [
     "model_kinds",
+    "model_twins",
+    "cpmpy_solver",
+    "cpmpy_solver translation",
     "model_large_routing",
     "plans",
     "sampler",

@@ -140,16 +140,12 @@ def random_model(seed):
     return variables, rules, cost, costs
 
 
-@pytest.fixture
-def _interpreted(monkeypatch):
-    """Each of these models would be compiled for a few steps."""
-    monkeypatch.setattr("metanneal.engine.chains.builder.jit_is_disabled", lambda: True)
-
-
-@pytest.mark.usefixtures("_interpreted")
+@pytest.mark.usefixtures("interpreted")
 @pytest.mark.parametrize("seed", range(40))
 def test_a_random_model_gets_its_optimum_and_no_false_proof(seed):
     variables, rules, cost, costs = random_model(seed)
+    peer = cp.Model(rules, minimize=cost)
+    peer.solve("ortools", num_search_workers=1)
     solver = Solver(cp.Model(rules, minimize=cost))
     assert solver.solve(time_limit=5, steps=None, patience=600, seed=0) == bool(costs)
     if costs:
@@ -157,6 +153,7 @@ def test_a_random_model_gets_its_optimum_and_no_false_proof(seed):
             solver.objective_value()
             == costs[tuple(each.value() for each in variables)]
             == min(costs.values())
+            == peer.objective_value()
         )
     else:
         assert solver.status().exitstatus in (ExitStatus.UNSATISFIABLE, ExitStatus.UNKNOWN)
