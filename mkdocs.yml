@@ -5,8 +5,8 @@ nav:
   - index.md
   - Optimising: [modeling.md, routes-and-schedules.md, fleets.md, plans.md, bounds.md, cpmpy.md, annealing.md, continuous.md, graphs.md, long-runs.md, compiling.md]
   - Tables: [tables.md, unusual-values.md, choosing-a-model.md, compact.md, export.md, model-files.md]
-  - Methods: [synaptic.md, constructive.md]
-  - Extending: [plugin-tutorial.md, extending-models.md, parts-tutorial.md, parts.md, writing-an-estimator.md]
+  - Methods: [synaptic.md, constructive.md, studies.md]
+  - Extending: [plugin-tutorial.md, extending-models.md, parts-tutorial.md, parts.md, network-moves.md, writing-an-estimator.md]
   - Benchmarks:
       - benchmarks.md
       - benchmarks/models.md

@@ -4,6 +4,7 @@ from .learning.comparison import compare
 from .learning.explanation import explain
 from .learning.exporters import export, verify
 from .learning.model_files import load, save
+from .learning.studies import study
 from .registry import hookimpl, hookspec, register, use
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "load",
     "register",
     "save",
+    "study",
     "use",
     "verify",
 ]

@@ -1,14 +1,20 @@
-"""Problems written in TOML. A file names registered parts, and none of its text is evaluated."""
+"""Finds the reader of an instance, and reads problems written in TOML.
+
+Such a file names registered parts, and none of its text is evaluated.
+"""
 
 import io
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from metanneal.engine import Problem
 from metanneal.errors import InputError, InputTypeError, MetannealError, MissingFileError, suggest
-from metanneal.registry.lookup import build, find
+from metanneal.registry.lookup import build, entries_of_kind, find, parameters_of
+from metanneal.registry.plugins import is_shipped, plugin_of
 
 MAX_BYTES = 50_000_000
 _MAX_DEPTH = 20
@@ -26,11 +32,49 @@ _KINDS = {
 _VALUES = ("start", "constraint_weights")
 
 
+def read_instance(file: Path, name: str | None = None, rounding: str | None = None) -> tuple[str | None, Any]:
+    """Where several readers have the file's suffix, it must fit just one of them, whose name comes first."""
+    if name is not None:
+        return None, _read_with(file, find(name, "readers"), rounding)
+    readers = list(entries_of_kind("readers"))
+    matching = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
+    # A user's own reader keeps its suffix when a later release ships one for the same suffix.
+    own = [each for each in matching if not is_shipped(plugin_of(each.name))]
+    if len(own or matching) == 1:
+        return None, _read_with(file, (own or matching)[0], rounding)
+    problems = {}
+    for reader in [] if own else matching:
+        with suppress(InputError):
+            problems[reader.name] = _read_with(file, reader, rounding)
+    if len(problems) != 1:
+        names = ", ".join(problems or [each.name for each in own or readers])
+        raise InputError(
+            f"The suffix of {file.name!r} does not identify its format. Pass --as with one of: {names}. "
+            "In a study, give that reader's problem."
+        )
+    return problems.popitem()
+
+
+def _read_with(file: Path, reader: Any, rounding: str | None) -> Any:
+    if rounding is None:
+        return build(reader, {"source": file})
+    if all(each.name != "rounding" for each in parameters_of(reader)):
+        raise InputError(
+            f"{reader.name} takes no --rounding. Leave it out; in TOML, write it beside the reader's source."
+        )
+    return build(reader, {"source": file, "rounding": rounding.lower()})
+
+
 def read_problem(source: Any) -> Problem:
     """Read a problem from a TOML file whose keys are the arguments of `Problem`."""
-    path = Path(source)
+    with reading(path := Path(source)):
+        return problem_of(parse_toml(path), path.parent)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
     try:
-        return _problem(_parse_toml(path), path.parent)
+        yield
     except MissingFileError as error:
         raise MissingFileError(f"{path}: {error}") from None
     except FileNotFoundError as error:
@@ -52,7 +96,7 @@ def _shorten_message(message: str) -> str:
     return message if len(message) <= _MAX_MESSAGE_LENGTH else f"{message[:half]} ... {message[-half:]}"
 
 
-def _parse_toml(path: Path) -> dict[str, Any]:
+def parse_toml(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
@@ -63,25 +107,13 @@ def _parse_toml(path: Path) -> dict[str, Any]:
     return tomllib.loads(text)
 
 
-def _problem(content: dict[str, Any], folder: Path) -> Problem:
+def problem_of(content: dict[str, Any], folder: Path) -> Problem:
     for key in content:
         if key not in (keys := [*_KINDS, *_VALUES, "problem"]):
             raise InputError(f"There is no key {key!r}. {suggest(key, keys)}")
-    reader = _PartReader(folder)
+    reader = PartReader(folder)
     arguments = _arguments_of(reader.part(content.pop("problem"), "readers")) if "problem" in content else {}
-    for key, value in content.items():
-        if key in _VALUES:
-            arguments[key] = value
-        elif key == "constraints":
-            if not isinstance(value, dict):
-                raise InputError("Each constraint must be a named table, such as [constraints.capacity].")
-            arguments[key] = {name: reader.part(each, "costs") for name, each in value.items()}
-        elif key in ("moves", "cost"):
-            arguments[key] = [
-                reader.weighted(each, _KINDS[key]) for each in (value if isinstance(value, list) else [value])
-            ]
-        else:
-            arguments[key] = reader.part(value, _KINDS[key])
+    arguments |= {key: reader.argument(key, value) for key, value in content.items()}
     if "space" not in arguments:
         raise InputError('The problem needs a space, such as: space = { use = "discrete.bits", size = 10 }')
     return Problem(**arguments)
@@ -91,9 +123,22 @@ def _arguments_of(problem: Problem) -> dict[str, Any]:
     return {key: getattr(problem, key) for key in (*_KINDS, *_VALUES)}
 
 
-class _PartReader:
+class PartReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def argument(self, key: str, value: Any) -> Any:
+        """Of `Problem` or of `anneal`."""
+        if key == "constraints":
+            if not isinstance(value, dict):
+                raise InputError("Each constraint must be a named table, such as [constraints.capacity].")
+            return {name: self.part(each, "costs") for name, each in value.items()}
+        if key in ("moves", "cost"):
+            return [
+                self.weighted(each, _KINDS[key]) for each in (value if isinstance(value, list) else [value])
+            ]
+        kind = "acceptances" if key == "acceptance" else _KINDS.get(key)
+        return self.part(value, kind) if kind else value
 
     def weighted(self, given: Any, kind: str) -> tuple[Any, Any]:
         weight = given.pop("weight", 1) if isinstance(given, dict) else 1

@@ -19,6 +19,7 @@ RECORD = Path(__file__).with_name("public_surface.txt")
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
 MODULES = re.findall(r"^## (metanneal\S*)$", REFERENCE, re.MULTILINE)
 PLUGINS = ["core", *(name.removeprefix("metanneal_") for name in MODULES if "_" in name and "." not in name)]
+PLUGINS.remove("cpmpy")  # It has no named parts, and so no entry point.
 
 
 def listed():

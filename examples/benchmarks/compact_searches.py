@@ -1,6 +1,7 @@
-"""The experiment of `metanneal reproduce compact`, on the public tables instead of the bundled ones."""
+"""The experiments of `metanneal reproduce compact`, on the public tables instead of the bundled ones."""
 
 import argparse
+import functools
 import warnings
 from pathlib import Path
 
@@ -10,30 +11,56 @@ from tables import tables
 
 from metanneal.learning import Table
 from metanneal.learning.pages import table_as_text
-from metanneal_compact.experiments import WeightsAgainstTopology, trial
+from metanneal.learning.tasks import run_tasks
+from metanneal_compact.experiments.from_scratch import FromScratch
+from metanneal_compact.experiments.trained_start import WeightsAgainstTopology, trial
 
-BUDGETS, SEEDS, SECONDS, ROWS = (32, 128), 5, 0.3, 4500
+BUDGETS, ROWS = (32, 128), 4500
+
+
+def public_tables(data):
+    found = {}
+    for name, X, y in tables(data / "tabular", "classification"):
+        rows = np.random.default_rng(0).permutation(len(y))[:ROWS]
+        found[name] = X.iloc[rows], y.iloc[rows]
+    return found
 
 
 @attrs.frozen(kw_only=True)
-class OnPublicTables(WeightsAgainstTopology):
-    cases: list = attrs.Factory(list)
-    seeds: range = range(SEEDS)
-    seconds: float = SECONDS
+class Trained(WeightsAgainstTopology):
+    seeds: range = range(5)
+    seconds: float = 0.3
+
+    @property
+    def cases(self):
+        return [(name, size) for name in public_tables(self.data) for size in BUDGETS]
+
+    def tasks(self):
+        return {
+            f"{name} {size} {seed}": functools.partial(trial, *table, size, self.seconds, seed)
+            for name, table in public_tables(self.data).items()
+            for size in BUDGETS
+            for seed in self.seeds
+        }
+
+
+@attrs.frozen(kw_only=True)
+class Untrained(FromScratch):
+    seeds: range = range(3)
+    budgets: tuple = (0.32,)
+
+    def tables(self):
+        return public_tables(self.data)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[3] / "shared" / "data")
+    parser.add_argument("--from-scratch", action="store_true")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    cases, results = [], {}
-    for name, X, y in tables(parser.parse_args().data / "tabular", "classification"):
-        rows = np.random.default_rng(0).permutation(len(y))[:ROWS]
-        for size in BUDGETS:
-            cases.append((name, size))
-            for seed in range(SEEDS):
-                results[f"{name} {size} {seed}"] = trial(X.iloc[rows], y.iloc[rows], size, SECONDS, seed)
-    for item in OnPublicTables(cases=cases).findings(results):
+    experiment = (Untrained if arguments.from_scratch else Trained)(data=arguments.data)
+    for item in experiment.findings(run_tasks(experiment.tasks(), None, 1, "Searching", progress=True)):
         if isinstance(item, Table):
             print(table_as_text(item), end="\n\n")
 

@@ -23,6 +23,7 @@ ON_DATA = [
     "compact",
     "compact --task regression",
     "compact_searches",
+    "compact_searches --from-scratch",
     "compact_firmware",
 ]
 ON_THEIR_OWN = [
@@ -41,6 +42,7 @@ ON_THEIR_OWN = [
     "many_classes",
     "long_runs",
     "startup",
+    "study",
 ]
 
 

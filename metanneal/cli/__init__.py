@@ -11,7 +11,18 @@ import click
 
 from metanneal.errors import MetannealError
 
-COMMANDS = ("compare", "fit", "predict", "explain", "export", "solve", "plugins", "reproduce", "warm")
+COMMANDS = (
+    "compare",
+    "fit",
+    "predict",
+    "explain",
+    "export",
+    "solve",
+    "study",
+    "plugins",
+    "reproduce",
+    "warm",
+)
 
 
 class _Commands(click.Group):

@@ -1,4 +1,3 @@
-import contextlib
 import sys
 import textwrap
 from collections.abc import Mapping
@@ -8,7 +7,6 @@ from typing import Any
 import click
 
 from metanneal.cli import options
-from metanneal.errors import InputError
 from metanneal.files import check_output
 
 _MAX_ANSWER_LENGTH = 2000
@@ -56,6 +54,7 @@ def solve(
     TOML that names its parts, or what a plugin reads. The exit status is 1 if the answer breaks a constraint.
     """
     import metanneal as ma
+    from metanneal.problem_files import read_instance
 
     options.check_not_an_input(plot, file, given["checkpoint"])
     if plot:
@@ -63,7 +62,8 @@ def solve(
 
         format_of(plot)
         check_output(plot, "a plot")
-    problem = _read(file, reader, rounding)
+    recognised, problem = read_instance(file, reader, rounding)
+    options.print_notes([f"Reading {file.name} as {recognised}."] * bool(recognised))
     try:
         with options.cluster(scheduler):
             result = ma.anneal(problem, n_jobs=jobs, progress=True, **given)
@@ -78,44 +78,6 @@ def solve(
     if not result.feasible:
         options.print_notes(["No feasible answer was found. Allow more time, or check the constraints."])
         click.get_current_context().exit(1)
-
-
-def _problem(file: Path, reader: Any, rounding: str | None) -> Any:
-    from metanneal.registry.lookup import build, parameters_of
-
-    if rounding is None:
-        return build(reader, {"source": file})
-    if all(each.name != "rounding" for each in parameters_of(reader)):
-        raise InputError(
-            f"{reader.name} takes no --rounding. Leave it out; in TOML, write it beside the reader's source."
-        )
-    return build(reader, {"source": file, "rounding": rounding.lower()})
-
-
-def _read(file: Path, name: str | None, rounding: str | None) -> Any:
-    """Where several readers have the file's suffix, it must fit just one of them."""
-    from metanneal.registry.lookup import entries_of_kind, find
-    from metanneal.registry.plugins import is_shipped, plugin_of
-
-    if name is not None:
-        return _problem(file, find(name, "readers"), rounding)
-    readers = list(entries_of_kind("readers"))
-    matching = [each for each in readers if file.suffix.lower() in getattr(each.factory, "suffixes", ())]
-    # A user's own reader keeps its suffix when a later release ships one for the same suffix.
-    own = [each for each in matching if not is_shipped(plugin_of(each.name))]
-    if len(own or matching) == 1:
-        return _problem(file, (own or matching)[0], rounding)
-    problems = {}
-    for reader in [] if own else matching:
-        with contextlib.suppress(InputError):
-            problems[reader.name] = _problem(file, reader, rounding)
-    if len(problems) != 1:
-        names = ", ".join(problems or [each.name for each in own or readers])
-        raise InputError(
-            f"The suffix of {file.name!r} does not identify its format. Pass --as with one of: {names}."
-        )
-    options.print_notes([f"Reading {file.name} as {next(iter(problems))}."])
-    return problems.popitem()[1]
 
 
 def _print_result(result: Any, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from .layers import ACTIVATIONS, GRIDS, GraphLayer, Layer
 from .metrics import checked_metric, metric_of
 from .network import Network
 from .scores import SCORES
+from .statistics import mean_and_std, paired_p_value
 from .training_set import TrainingSet
 from .warm_up import warm_up_model
 
@@ -37,7 +38,9 @@ __all__ = [
     "configured",
     "held_out_folds",
     "load_dataset",
+    "mean_and_std",
     "metric_of",
     "model_factory",
+    "paired_p_value",
     "warm_up_model",
 ]

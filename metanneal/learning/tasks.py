@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import json
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import cloudpickle
@@ -18,6 +19,9 @@ from metanneal.checkpoint_file import CheckpointFile
 from metanneal.engine.progress import progress_bar
 from metanneal.engine.settings import checked_jobs
 from metanneal.files import write_atomically
+
+_WRITING_SHARE = 0.03
+"""Of the time, at most."""
 
 
 class Journal(CheckpointFile):
@@ -34,15 +38,24 @@ class Journal(CheckpointFile):
         super().__init__(path)
         self.identity = identity
         self.results: dict[str, Any] = {}
+        self._due, self._is_written = 0.0, True
         if self.exists():
             self._read()
         else:
             self._write()  # Report an unwritable path now, and not after the first hour.
 
     def add(self, name: str, result: Any) -> None:
-        self.results[name] = result
-        with self.warning_if_unwritable():
-            self._write()
+        """The whole file is rewritten, so it is done less often as that takes longer."""
+        self.results[name], self._is_written = result, False
+        if (began := time.monotonic()) >= self._due:
+            self.flush()
+            self._due = began + (time.monotonic() - began) / _WRITING_SHARE
+
+    def flush(self) -> None:
+        if not self._is_written:
+            with self.warning_if_unwritable():
+                self._write()
+            self._is_written = True
 
     def _write(self) -> None:
         content = {"identity": self.identity, "results": self.results, "checksum": _checksum(self.results)}
@@ -81,7 +94,9 @@ def run_tasks(
     """
     results = dict(journal.results) if journal else {}
     waiting = {name: functools.partial(task) for name, task in tasks.items() if name not in results}
-    with progress_bar(title, progress) as show:
+    with progress_bar(title, progress) as show, ExitStack() as at_the_end:
+        if journal:
+            at_the_end.callback(journal.flush)
         for done, (name, result) in enumerate(
             _performed(waiting, checked_jobs(n_jobs)), len(tasks) - len(waiting) + 1
         ):

@@ -47,9 +47,9 @@ def metanneal_models() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_experiments() -> dict[str, Any]:
-    from metanneal_compact.experiments import WeightsAgainstTopology
+    from metanneal_compact.experiments import FromScratch, WeightsAgainstTopology
 
-    return {"weights_against_topology": WeightsAgainstTopology}
+    return {"weights_against_topology": WeightsAgainstTopology, "from_scratch": FromScratch}
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """The compact networks as scikit-learn estimators."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import attrs
@@ -10,7 +11,7 @@ from sklearn.utils import check_random_state
 import metanneal as ma
 from metanneal.errors import InputError, suggest
 from metanneal.learning import Network, NetworkClassifier, NetworkRegressor, metric_of, model_factory
-from metanneal.parts import check_number, check_whole, clock
+from metanneal.parts import check_number, check_whole, clock, resolve
 from metanneal_compact.costs import PenalisedLoss
 from metanneal_compact.moves import SEARCHES, moves_of
 from metanneal_compact.spaces import BYTE_COST, networks
@@ -28,6 +29,7 @@ class _Compact:
     seconds: float | None = None
     random_state: Any = None
     cost: Any = attrs.field(default="auto", kw_only=True)
+    moves: Any = attrs.field(default=None, kw_only=True)
     ridge: Any = attrs.field(default="auto", kw_only=True)
     byte_cost: float = attrs.field(default=BYTE_COST, kw_only=True)
     schedule: Any = attrs.field(default="auto", kw_only=True)
@@ -64,15 +66,19 @@ class _Compact:
         )
         named = "accuracy" if isinstance(self.cost, str) and self.cost == "misclassified" else self.cost
         metric = None if _is_auto(named) else metric_of(named, space.data.table, space.data.rows)
-        start, moves = space.start(rng, began + _START_TIME * seconds), moves_of(space, self.search)
+        start = space.start(rng, began + _START_TIME * seconds)
+        moves: Any = moves_of(space, self.search)
+        if self.moves is not None:
+            moves = self._own_moves()
+        problem = ma.Problem(space=space, start=start, moves=moves, cost=cost)
         if steps is None and self.seconds is None:
-            steps = round(sum(moves.values()))
+            steps = _default_steps(problem) if self.moves is not None else round(sum(moves.values()))
         threshold_steps = STEPS_PER_OUTPUT * space.data.outputs * (metric is not None)
         if self.steps is not None:
             threshold_steps = min(threshold_steps, self.steps // 2)
             steps = self.steps - threshold_steps
         result = ma.anneal(
-            ma.Problem(space=space, start=start, moves=moves, cost=cost),
+            problem,
             steps,
             time_until(1 - _THRESHOLD_TIME * (metric is not None)),
             schedule=self.schedule,
@@ -85,6 +91,21 @@ class _Compact:
         state, tuning = tune_thresholds(space, result.state, metric, **options)
         both = ma.Result.of_stages([result, tuning], same_cost=False)
         return space.network(state), attrs.evolve(result, state=state, steps=both.steps, seconds=both.seconds)
+
+    def _own_moves(self) -> list[tuple[Any, Any]]:
+        given = self.moves if isinstance(self.moves, Mapping | list | tuple) else [self.moves]
+        pairs = given.items() if isinstance(given, Mapping) else [(each, 1) for each in given]
+        return [(resolve(move, "moves", prefer="compact"), weight) for move, weight in pairs]
+
+
+def _default_steps(problem: ma.Problem) -> int:
+    """As many as take the time of a default run, in which a structure move is worth hundreds of the others."""
+    weight_moves, structure_moves = problem.space.planned_moves()
+    work = [
+        1 / (weight_moves if move.kind == "weights" else structure_moves)
+        for move, _ in problem.weighted_moves
+    ]
+    return round(2 / np.average(work, weights=[weight for _, weight in problem.weighted_moves]))
 
 
 def _is_auto(setting: Any) -> bool:
@@ -111,6 +132,7 @@ class CompactClassifier(_Compact, NetworkClassifier):
         random_state: A seed.
         cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score. It sets the output
             biases.
+        moves: A move, a list or a dict of weights, in place of those of `search`.
         ridge: The strength of the penalty on the weights; by default chosen by cross-validation. Giving one
             also turns off the imitation of larger models on a small table.
         byte_cost: How much a byte must lower the training loss, in nats, to be spent.

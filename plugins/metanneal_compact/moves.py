@@ -10,9 +10,7 @@ from metanneal.errors import InputError
 from metanneal.parts import Move, Setup
 from metanneal_compact.kernels import layout, restructure
 from metanneal_compact.kernels.cached_loss import Change
-from metanneal_compact.kernels.edits import Editor
 from metanneal_compact.kernels.layout import GAIN, GAIN_STEP, HEADER, MAX_GAIN, OUTPUTS
-from metanneal_compact.problem_data import MAX_PRODUCTS
 from metanneal_compact.spaces import Networks
 
 SEARCHES = ("weights", "topology", "both")
@@ -52,7 +50,7 @@ def _draw_weight(state: np.ndarray, rng: Any) -> tuple[int, int]:
 
 def _step_inside(state: np.ndarray, row: int, column: int, sign: float) -> float:
     """One step on the grid, which turns back at its end."""
-    step, limit = sign * layout.grid_step(layout.row_bits(state, row), column), layout.grid_range(column)
+    step, limit = sign * layout.step_at(state, row, column), layout.grid_range(column)
     return step if -limit <= state[row, column] + step < limit else -step
 
 
@@ -81,11 +79,7 @@ class _StructureMove(Move):
             raise InputError(f"refit must be 'all' or 'outputs', not {given!r}.")
 
     def kernel(self, setup: Setup) -> Any:
-        data = setup.space.data
-        refit = data.refit(setup.space.ridge)
-        editor = Editor(refit.gradient, data.spreads, MAX_PRODUCTS)
-        settings = self.action, int(self.refit == "outputs")
-        return restructure.Restructure(*settings, editor, refit, data.sizes, setup.state.copy())
+        return setup.space.editor()._replace(action=self.action, keeps_hidden=int(self.refit == "outputs"))
 
 
 class Activate(_StructureMove):

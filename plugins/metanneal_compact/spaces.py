@@ -12,9 +12,10 @@ from metanneal.parts import Space, as_state, check_number, check_whole, clock
 from metanneal_compact.distillation import distilled, is_worth_distilling
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.cached_loss import CachedLoss, Change, add_change
+from metanneal_compact.kernels.edits import Editor
 from metanneal_compact.kernels.forward import new_forward
 from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
-from metanneal_compact.kernels.restructure import REFIT_ITERATIONS
+from metanneal_compact.kernels.restructure import REFIT_ITERATIONS, SWAP, Restructure
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_ROWS, MAX_UNITS, ProblemData
 from metanneal_compact.start import check_budget, first_state
@@ -31,7 +32,21 @@ _WEIGHT_WORK, _STRUCTURE_WORK = 1.5e9, 3.6e10
 _MAX_SWEEPS, _MAX_STRUCTURE_MOVES = 200, 600
 
 
+def _rounded(state: np.ndarray, row: int, column: int, amount: float) -> float:
+    step, limit = layout.step_at(state, row, column), layout.grid_range(column)
+    value = min(max(np.rint((state[row, column] + amount) / step) * step, -limit), limit - step)
+    return value - state[row, column]
+
+
 class _Kernel(NamedTuple):
+    def admit_weights(self, state: np.ndarray, change: Change) -> Change:
+        row, first, amount, second, other = change
+        if row == HEADER:
+            return change
+        if first == second:
+            return row, first, _rounded(state, row, first, amount + other), first, 0.0
+        return row, first, _rounded(state, row, first, amount), second, _rounded(state, row, second, other)
+
     def apply_weights(self, state: np.ndarray, change: Change) -> Change:
         add_change(state, change, 1.0)
         return change[0], change[1], -change[2], change[3], -change[4]
@@ -51,6 +66,12 @@ class Networks(Space):
 
     def kernel(self, state: np.ndarray) -> Any:
         return _Kernel()
+
+    def editor(self) -> Restructure:
+        """A kernel with which a move edits a copy of a state, and refits that."""
+        data, refit = self.data, self.data.refit(self.ridge)
+        editor = Editor(refit.gradient, data.spreads, MAX_PRODUCTS)
+        return Restructure(SWAP, 0, editor, refit, data.sizes, data.empty_state([0], 0, 8, 8))
 
     def cost_kernel(self, byte_cost: float, cached_blocks: int) -> CachedLoss:
         data, example = self.data, self.data.empty_state([0], 0, 8, 8)

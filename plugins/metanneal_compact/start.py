@@ -88,6 +88,17 @@ def first_state(
     return best[0].state
 
 
+def untrained_state(data: ProblemData, rng: np.random.Generator) -> np.ndarray:
+    """Random weights of 4 bits, in the widest network that holds all inputs, or else random inputs in two units."""
+    inputs = rng.permutation(len(data.spreads))
+    terms = np.column_stack((inputs, np.full(len(inputs), NO_INPUT)))
+    count, units = max((_most_terms(data, _Shape(terms, units, (4, 4))), units) for units in _WIDTHS[1:])
+    state = data.random_state(inputs[:count], units, (4, 4), rng)
+    for row in range(layout.OUTPUTS, layout.end_row(state)):
+        state[row] = np.round(8 * state[row]).clip(-8, 7) / 8
+    return state
+
+
 def _with_squares(data: ProblemData, ranking: np.ndarray) -> np.ndarray:
     """The ranked inputs, with the square of each of the first numbers after it."""
     squared = set(ranking[data.sizes.kinds[ranking] == NUMBER][:MAX_PRODUCTS])

@@ -14,6 +14,7 @@ from metanneal_constructive.pool.candidates import Pool
 from metanneal_constructive.published_method.errors_and_units import ErrorsAndUnits
 from metanneal_constructive.published_method.moves import Activate, CrossPoint, Deactivate, Swap, Sweep
 from metanneal_constructive.spaces import HiddenLayer
+from metanneal_constructive.weight_move import Weight
 
 if TYPE_CHECKING:
     from metanneal_constructive.estimators import ConstructiveAnnealingClassifier
@@ -43,6 +44,7 @@ def metanneal_moves() -> dict[str, Any]:
         "cross_point": CrossPoint,
         "sweep": Sweep,
         "refit": Refit,
+        "weight": Weight,
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from metanneal.errors import InputError
 from metanneal.learning import Network, TrainingSet
 from metanneal.parts import Space, resolve, whole
 from metanneal_constructive.error_counting.bitset import compute_bits
@@ -97,6 +98,19 @@ class HiddenLayer(Space):
         for unit, words in zip(pool, bits, strict=True):
             compute_bits(unit, self.rows.columns, words)
         return bits
+
+    @property
+    def pool_units(self) -> np.ndarray:
+        """The candidates, each a row as in a state."""
+        if self.pool is None:
+            raise InputError("This move needs candidate units. Pass pool='constructive.pool'.")
+        return self.candidates.units
+
+    @property
+    def pool_outputs(self) -> np.ndarray:
+        """Each candidate's output, -1.0 or 1.0, on each distinct training row."""
+        words = self.candidate_bits[: len(self.pool_units)].astype("<u4").view(np.uint8)
+        return 2.0 * np.unpackbits(words, axis=1, count=len(self.data.targets), bitorder="little") - 1
 
     @property
     def shape(self) -> tuple[int, int]:

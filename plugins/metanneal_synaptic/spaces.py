@@ -20,6 +20,24 @@ from metanneal_synaptic.topology import Topology, from_graph, layered
 
 
 class _WeightsKernel(NamedTuple):
+    """It rounds what any move proposes to the int8 or ternary grid."""
+
+    grid_steps: np.ndarray
+    max_level: float
+
+    def nearest(self, position: int, value: float) -> float:
+        step = self.grid_steps[unsigned(position)]
+        return min(max(np.rint(value / step), -self.max_level), self.max_level) * step if step else value
+
+    def admit_weight(self, state: np.ndarray, change: Change) -> Change:
+        return change[0], self.nearest(change[0], change[1])
+
+    def admit_replace(self, state: np.ndarray, change: np.ndarray) -> np.ndarray:
+        if self.max_level < math.inf:
+            for position in range(len(change)):
+                change[position] = self.nearest(position, change[position])
+        return change
+
     def apply_weight(self, state: np.ndarray, change: Change) -> Change:
         position = change[0]
         previous = float(state[unsigned(position)])
@@ -111,7 +129,7 @@ class Weights(Space):
         )
 
     def kernel(self, state: np.ndarray) -> Any:
-        return _WeightsKernel()
+        return _WeightsKernel(self.grid_steps, float(GRIDS[self.grid] or math.inf))
 
     def validate(self, state: Any) -> np.ndarray:
         weights = as_state(state, (self.size,), np.float64)

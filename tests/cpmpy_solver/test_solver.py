@@ -18,7 +18,9 @@ pytestmark = pytest.mark.usefixtures("interpreted")
 def job_shop(rng):
     durations, machines = rng.integers(1, 9, (3, 3)), rng.permuted(np.tile(range(3), (3, 1)), axis=1)
     start, end = cp.intvar(0, 90, (3, 3), name="start"), cp.intvar(0, 90, (3, 3), name="end")
-    rules = [cp.NoOverlap(start[on], durations[on], end[on]) for on in (machines == each for each in range(3))]
+    rules = [
+        cp.NoOverlap(start[on], durations[on], end[on]) for on in (machines == each for each in range(3))
+    ]
     return cp.Model(rules, end[:, :-1] + 1 <= start[:, 1:], minimize=cp.max(end)), "Schedule"
 
 
@@ -98,7 +100,7 @@ def test_finding_nothing_proves_nothing():
     assert solver.status().exitstatus == ExitStatus.UNKNOWN
 
 
-@pytest.mark.parametrize("values, holds", [([1, 2, 1], False), ([0, 0, 1], True)])
+@pytest.mark.parametrize(("values", "holds"), [([1, 2, 1], False), ([0, 0, 1], True)])
 def test_a_global_of_fixed_variables_is_still_checked(values, holds):
     x = cp.intvar(0, 3, 3, name="x")
     assert Solver(cp.Model(x == values, cp.AllDifferentExcept0(x))).solve(steps=10) == holds

@@ -6,6 +6,7 @@ from metanneal import hookimpl
 from metanneal_roster.laplace import Laplace
 from metanneal_roster.longest_run import LongestRun
 from metanneal_roster.shifts import shifts
+from metanneal_roster.similar_unit import SimilarUnit
 from metanneal_roster.trade import Trade
 
 
@@ -21,7 +22,7 @@ def metanneal_variables() -> dict[str, Any]:
 
 @hookimpl
 def metanneal_moves() -> dict[str, Any]:
-    return {"trade": Trade}
+    return {"trade": Trade, "similar_unit": SimilarUnit}
 
 
 @hookimpl

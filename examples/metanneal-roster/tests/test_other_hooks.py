@@ -18,6 +18,16 @@ def test_a_shipped_move_jumps_by_the_laplace_distribution():
     assert stats.kstest(np.diff(points[:-1]), stats.laplace(scale=2).cdf).pvalue > 0.001
 
 
+def test_the_topology_move_is_scored_rightly_and_lowers_the_cost():
+    X, y = load_wine(return_X_y=True)
+    space = ma.use("constructive.hidden_layer", X=X[::5, :3], y=y[::5], max_units=3)
+    problem = ma.Problem(space=space, moves=["roster.similar_unit"], cost="constructive.errors_and_units")
+    settings = {"start": {"steps": 0}, "moved": {"steps": 60}}
+    study = ma.study({"wine": problem}, {name: each | {"check": True} for name, each in settings.items()}, 2)
+    assert not study.runs.error.any()
+    assert study.ranks["moved"] < study.ranks["start"]
+
+
 def test_the_model_is_a_scikit_learn_estimator():
     check_estimator(ma.use("roster.exemplars", steps=100), on_skip=None)
 

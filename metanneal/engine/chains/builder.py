@@ -53,6 +53,16 @@ class _Replace(NamedTuple):
         self.refresh(state)
 
 
+class _Admitted(NamedTuple):
+    """A move's proposals, as the space mends them."""
+
+    unmended: Any
+    admit: Any
+
+    def propose(self, state: np.ndarray, now: Any, rng: Random) -> Any:
+        return self.admit(state, self.unmended(state, now, rng))
+
+
 class _ByThreshold(NamedTuple):
     threshold: Any
 
@@ -235,6 +245,8 @@ class Kernels:
                 possible = lambda holder: kernel.possible(holder[0])  # noqa: E731
         elif move.kind == "replace" and not compiled and not isinstance(move, FunctionMove):
             propose = requiring_whole_states(move, propose)
+        if admit := getattr(self.space, f"admit_{move.kind}", None):
+            propose = _Admitted(propose, admit).propose
         if self.settings.check:
             propose = CheckedMove(move, propose, declines, apply, self.problem.space).propose
 

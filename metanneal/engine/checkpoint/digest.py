@@ -37,7 +37,11 @@ def identity_of(chain: Chain) -> dict[str, str]:
     }
     if problem.constraint_weights:
         described["constraint_weights"] = problem.constraint_weights
-    return {name: _digest(_content(value, ())) for name, value in described.items()}
+    return {name: digest_of_content(value) for name, value in described.items()}
+
+
+def digest_of_content(value: Any) -> str:
+    return _digest(_content(value, ()))
 
 
 def origin_of(chain: Chain) -> dict[str, Any]:

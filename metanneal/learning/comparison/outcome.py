@@ -13,6 +13,7 @@ from metanneal.learning.comparison.models import can_be_saved
 from metanneal.learning.comparison.report import report_sections
 from metanneal.learning.experiments import Table
 from metanneal.learning.pages import table_as_html, table_as_text, write_page
+from metanneal.learning.statistics import paired_p_value
 
 _SIGNIFICANCE = 0.05
 _SMALL_GAP = 0.02
@@ -132,15 +133,9 @@ class Comparison:
 
         It is None when there is only one split, because the variance cannot then be estimated.
         """
-        from scipy.special import stdtr
-
         if self.test_share is None:
             return None
-        gaps = np.subtract(self.best.fold_scores, model.fold_scores)
-        variance = gaps.var(ddof=1) * (1 / len(gaps) + self.test_share / (1 - self.test_share))
-        if not variance:
-            return float(not gaps.any())
-        return float(2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / math.sqrt(variance)))
+        return paired_p_value(np.subtract(self.best.fold_scores, model.fold_scores), self.test_share)
 
     def is_worse(self, model: ModelOutcome) -> bool:
         p_value = self.p_value(model)

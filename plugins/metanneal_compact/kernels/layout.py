@@ -66,6 +66,10 @@ def grid_step(bits: int, column: int) -> float:
     return (2.0 if column else 1.0) / (1 << bits)
 
 
+def step_at(state: np.ndarray, row: int, column: int) -> float:
+    return grid_step(row_bits(state, row), column)
+
+
 def grid_range(column: int) -> float:
     """The grid runs from minus this, up to one step below it."""
     return 1.0 if column else float(BIAS_RANGE)

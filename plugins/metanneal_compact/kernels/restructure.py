@@ -29,9 +29,8 @@ class Restructure(NamedTuple):
 
     @not_inlined
     def propose(self, state: np.ndarray, now: Any, rng: Any) -> np.ndarray:
-        trial, before = self.trial, self.sizes.bits(state)
-        copy_state(state, trial)
-        part = self.draw_part(rng)
+        self.begin(state)
+        before, part = self.sizes.bits(state), self.draw_part(rng)
         if self.action == BITS:
             self.change_bits(rng)
         elif self.action != ACTIVATE:
@@ -40,9 +39,27 @@ class Restructure(NamedTuple):
         self.shrink(has_added and part != UNIT, has_added and part == UNIT, rng)
         if self.action != DEACTIVATE or rng.uniform() < 0.5:
             self.grow(self.sizes.max_bits if before > _NEARLY_FULL * self.sizes.max_bits else before, rng)
+        return self.finish(rng)
+
+    def begin(self, state: np.ndarray) -> np.ndarray:
+        """Return a copy of the state, to edit."""
+        copy_state(state, self.trial)
+        return self.trial
+
+    def add_unit(self, rng: Any) -> bool:
+        """Add a hidden unit to the copy. Return whether there was room."""
+        return self.editor.add_unit(self.trial, rng)
+
+    def add_term(self, is_product: bool, rng: Any) -> bool:
+        """Add an input, or a product of two that are in use. Return whether one was found."""
+        return self.editor.add_term(self.trial, is_product, rng)
+
+    def finish(self, rng: Any) -> np.ndarray:
+        """Remove weak parts until the copy fits, refit it, and return it."""
+        self.shrink(False, False, rng)
         block = rng.below(len(self.refit.gradient.loss.weights))
-        self.refit.run(trial, _ITERATIONS, _RATE, _ROUNDING, block, self.keeps_hidden)
-        return trial
+        self.refit.run(self.trial, _ITERATIONS, _RATE, _ROUNDING, block, self.keeps_hidden)
+        return self.trial
 
     def declines(self, trial: np.ndarray) -> bool:
         return self.sizes.bits(trial) > self.sizes.max_bits
@@ -58,9 +75,7 @@ class Restructure(NamedTuple):
         trial[HEADER, field] += 1 if bits == MIN_BITS or (bits < MAX_BITS and rng.uniform() < 0.5) else -1
 
     def add(self, part: int, rng: Any) -> bool:
-        if part == UNIT:
-            return self.editor.add_unit(self.trial, rng)
-        return self.editor.add_term(self.trial, part == PRODUCT, rng)
+        return self.add_unit(rng) if part == UNIT else self.add_term(part == PRODUCT, rng)
 
     def remove(self, part: int, rng: Any) -> None:
         trial, units = self.trial, layout.unit_count(self.trial)
@@ -74,6 +89,7 @@ class Restructure(NamedTuple):
         if term:
             remove_term(trial, term)
 
+    @not_inlined
     def shrink(self, keeps_last_term: bool, keeps_last_unit: bool, rng: Any) -> None:
         """Remove weak terms, or weak units, until the network fits or nothing can go."""
         trial, prefers_units = self.trial, rng.uniform() < (0.15 if keeps_last_unit else 0.4)

@@ -10,12 +10,11 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError, MissingFileError
-from metanneal.learning import Experiment, Figure, Table, load_dataset
+from metanneal.learning import Experiment, Figure, Table, load_dataset, mean_and_std
 from metanneal_constructive.experiments.trials import (
     Split,
     accuracy_columns,
     seeds_of,
-    spread,
     trials,
     unit_columns,
     verdict,
@@ -162,7 +161,7 @@ def _inner_loops(results: Mapping[str, Any]) -> Table:
         [
             label,
             loop,
-            *(spread(results[f"{key} {label}"][figure]) for figure in ("cost", "units", "test")),
+            *(mean_and_std(results[f"{key} {label}"][figure], 1) for figure in ("cost", "units", "test")),
             f"{np.mean(results[f'{key} {label}']['steps']):,.0f}",
             f"{np.mean(results[f'{key} {label}']['seconds']):.2f}",
         ]
@@ -175,7 +174,7 @@ def _inner_loops(results: Mapping[str, Any]) -> Table:
 
 def _all_problems(results: Mapping[str, Any]) -> Table:
     def cell(ours: Mapping[str, Any]) -> str:
-        return f"{spread(ours['test'])} ({np.mean(ours['units']):.1f})"
+        return f"{mean_and_std(ours['test'], 1)} ({np.mean(ours['units']):.1f})"
 
     rows = [
         [label, *(cell(results[f"{each} {label}"]) for each in _TRAINING_ROWS)] for label in _ON_EVERY_PROBLEM

@@ -52,9 +52,5 @@ def accuracy_columns(accuracies: Sequence[float]) -> list[str]:
     return [f"{np.mean(accuracies):.2f}", f"{max(accuracies):.2f}", f"{min(accuracies):.2f}"]
 
 
-def spread(values: Sequence[float]) -> str:
-    return f"{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}"
-
-
 def verdict(holds: Any) -> str:
     return "holds" if holds else "does not hold"

@@ -12,7 +12,7 @@ from metanneal_constructive.error_counting.bitset import compute_bits
 from metanneal_constructive.error_counting.least_squares import Readout, new_readout
 from metanneal_constructive.spaces import HiddenLayer
 from metanneal_constructive.state.changes import Slots, copy_into
-from metanneal_constructive.state.layout import CANDIDATE, EMPTY, MOVED, TYPE
+from metanneal_constructive.state.layout import EMPTY, TYPE, candidate_of, weights_of
 from metanneal_constructive.unit_costs import checked_unit_costs, prices_by_type
 
 
@@ -21,6 +21,7 @@ class _Kernel(NamedTuple):
     prices: np.ndarray
     complexity_limit: float
     overfit_penalty: float
+    pool_units: np.ndarray
     pool_bits: np.ndarray
     current: Readout
     """Follows the current state. Its last line of bits holds the proposed unit."""
@@ -66,13 +67,23 @@ class _Kernel(NamedTuple):
                 members[count] = members[0] + 1 + slot
                 count, complexity = count + 1, complexity + self.prices[int(state[slot, TYPE])]
         if change[TYPE] != EMPTY:
-            if change[CANDIDATE] and not change[MOVED]:
-                copy_into(self.pool_bits[int(change[CANDIDATE]) - 1], readout.bits[trial])
+            if self.is_as_in_pool(change):
+                copy_into(self.pool_bits[candidate_of(change)], readout.bits[trial])
             else:
                 compute_bits(change, readout.rows.columns, readout.bits[trial])
             readout.update_products(trial, count)
         self.totals[1] = readout.errors(count) + self.complexity_cost(complexity)
         return self.totals[1] - self.totals[0]
+
+    def is_as_in_pool(self, unit: np.ndarray) -> bool:
+        """Any move may have edited the weights of a candidate's copy."""
+        if not 0 <= candidate_of(unit) < len(self.pool_units):
+            return False
+        weights, original = weights_of(unit[:-1]), weights_of(self.pool_units[candidate_of(unit)])
+        is_same = len(weights) == len(original)
+        for term in range(min(len(weights), len(original))):
+            is_same &= weights[term] == original[term]
+        return is_same
 
     def commit_unit(self, state: np.ndarray, change: np.ndarray) -> None:
         readout = self.current
@@ -107,6 +118,7 @@ class ErrorsAndUnits(Cost):
             prices=prices_by_type(self.unit_costs, 1000 * float(rows.weights.sum())),
             complexity_limit=self.complexity_limit,
             overfit_penalty=self.overfit_penalty,
+            pool_units=space.pool_units if space.pool else setup.state[:0].copy(),
             pool_bits=space.candidate_bits,
             current=new_readout(rows, lines),
             spare=new_readout(rows, lines),

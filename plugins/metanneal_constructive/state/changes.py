@@ -16,6 +16,9 @@ class Slots(NamedTuple):
     """The first `filled[0]` entries are the slots that hold a unit, in increasing order."""
     filled: np.ndarray
 
+    def unit_count(self) -> int:
+        return self.filled[0]
+
     def refresh(self, state: np.ndarray) -> None:
         count = 0
         for slot in range(len(state)):

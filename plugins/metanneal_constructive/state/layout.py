@@ -41,6 +41,11 @@ def term_capacity(unit: np.ndarray) -> int:
     return (len(unit) - HEADER) // 3
 
 
+def candidate_of(unit: np.ndarray) -> int:
+    """Return the position in the pool of the candidate that a unit came from, or -1."""
+    return int(unit[CANDIDATE]) - 1
+
+
 def terms_of(unit: np.ndarray) -> np.ndarray:
     """Return the unit's terms, each the product of two columns and coded as first * columns + second.
 
@@ -50,6 +55,7 @@ def terms_of(unit: np.ndarray) -> np.ndarray:
 
 
 def weights_of(unit: np.ndarray) -> np.ndarray:
+    """Return a view with the weight of each term. The first is the bias."""
     start = HEADER + term_capacity(unit)
     return unit[start : start + int(unit[SIZE])]
 

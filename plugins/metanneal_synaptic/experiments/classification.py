@@ -8,13 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import Experiment, Figure, Table
+from metanneal.learning import Experiment, Figure, Table, mean_and_std
 from metanneal_synaptic.experiments import protocol
 from metanneal_synaptic.experiments.protocol import (
     TABLES,
     VARIANTS,
     cross_validate,
-    mean_and_std,
     mean_errors,
     runs_of,
 )

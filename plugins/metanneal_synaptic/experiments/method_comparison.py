@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import Experiment, Figure, Table
+from metanneal.learning import Experiment, Figure, Table, mean_and_std
 from metanneal.parts import clock
 from metanneal_synaptic.experiments import protocol
 
@@ -66,7 +66,7 @@ class Methods(Experiment):
                     [
                         table,
                         name,
-                        protocol.mean_and_std(scores),
+                        mean_and_std(scores),
                         f"{sizes.mean():.0f}",
                         f"{seconds.mean():.2f}",
                     ]

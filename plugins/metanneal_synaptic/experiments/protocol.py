@@ -85,11 +85,6 @@ def mean_errors(runs: Sequence[Any]) -> np.ndarray:
     return np.array([np.mean(run["errors"]) for run in runs])
 
 
-def mean_and_std(values: Any, digits: int = 3) -> str:
-    spread = f" ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else ""
-    return f"{np.mean(values):.{digits}f}{spread}"
-
-
 def draw_curves(axes: Any, runs: Sequence[Any], label: str) -> None:
     """Plot the mean learning curve over all folds, with a band of one standard deviation."""
     curves = np.array([curve for run in runs for curve in run["curves"]])

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import Experiment, Figure, Table
-from metanneal_synaptic.experiments.protocol import mean_and_std
+from metanneal.learning import Experiment, Figure, Table, mean_and_std
 
 _UNITS = 6
 

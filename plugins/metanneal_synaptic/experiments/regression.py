@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.learning import Experiment, Figure, Table
+from metanneal.learning import Experiment, Figure, Table, mean_and_std
 from metanneal_synaptic.experiments import protocol
-from metanneal_synaptic.experiments.protocol import SURFACES, VARIANTS, mean_and_std, mean_errors, runs_of
+from metanneal_synaptic.experiments.protocol import SURFACES, VARIANTS, mean_errors, runs_of
 
 _GRID = np.meshgrid(*[np.linspace(-1, 1, 41)] * 2)
 

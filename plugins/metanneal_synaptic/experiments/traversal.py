@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import Experiment, Figure, Table
-from metanneal_synaptic.experiments.protocol import mean_and_std, sample_surface
+from metanneal.learning import Experiment, Figure, Table, mean_and_std
+from metanneal_synaptic.experiments.protocol import sample_surface
 
 _PUBLISHED = {
     "Gaussian": (0.05549, 0.07743),

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Move, Now, Random, Setup, number, whole
-from metanneal_synaptic.moves.common import Grid, as_anisotropy, as_visiting, grid_of
+from metanneal_synaptic.moves.common import as_anisotropy, as_visiting
 from metanneal_synaptic.spaces import Weights
 
 
@@ -22,7 +22,6 @@ class _OneByOne(NamedTuple):
 class _AllWeightsKernel(NamedTuple):
     draw_many: Any
     anisotropy: Any
-    grid: Grid
     step_size: float
     decay: float
     swing: float
@@ -35,9 +34,6 @@ class _AllWeightsKernel(NamedTuple):
         for position in range(len(state)):
             value = state[position]
             proposal[position] = value + size * proposal[position] + self.anisotropy.shift(value, size)
-        if self.grid.max_level < math.inf:
-            for position in range(len(state)):
-                proposal[position] = self.grid.nearest(position, proposal[position])
         return proposal
 
     def size(self, now: Now) -> float:
@@ -67,7 +63,6 @@ class AllWeights(Move):
         parts = (
             getattr(visiting, "draw_many", _OneByOne(visiting).draw_many),
             self.anisotropy.kernel(),
-            grid_of(setup.space),
         )
         return _AllWeightsKernel(
             *parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy()

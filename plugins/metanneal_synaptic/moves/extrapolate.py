@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Move, Now, Random, Setup, whole
-from metanneal_synaptic.moves.common import MAX_STEP, Grid, grid_of
+from metanneal_synaptic.moves.common import MAX_STEP
 from metanneal_synaptic.spaces import Weights
 
 _INITIAL_FACTOR, _FACTOR_GROWTH, _FACTOR_SHRINKAGE = 0.7, 1.2, 0.6
@@ -14,7 +14,6 @@ _TREND_DECAY = 0.5
 
 
 class _ExtrapolateKernel(NamedTuple):
-    grid: Grid
     previous: np.ndarray
     trend: np.ndarray
     proposal: np.ndarray
@@ -25,9 +24,7 @@ class _ExtrapolateKernel(NamedTuple):
             value = state[position]
             self.trend[position] = _TREND_DECAY * self.trend[position] + value - self.previous[position]
             self.previous[position] = value
-            self.proposal[position] = self.grid.nearest(
-                position, value + self.factor[0] * self.trend[position]
-            )
+            self.proposal[position] = value + self.factor[0] * self.trend[position]
         return self.proposal
 
     def feedback(self, change: np.ndarray, accepted: bool) -> None:
@@ -49,6 +46,4 @@ class Extrapolate(Move):
 
     def kernel(self, setup: Setup) -> Any:
         state = setup.state
-        return _ExtrapolateKernel(
-            grid_of(setup.space), state.copy(), 0 * state, state.copy(), np.array([_INITIAL_FACTOR])
-        )
+        return _ExtrapolateKernel(state.copy(), 0 * state, state.copy(), np.array([_INITIAL_FACTOR]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.parts import Move, Now, Random, Setup, number, unsigned
 from metanneal_synaptic.kernels.wiring import Change
-from metanneal_synaptic.moves.common import MAX_STEP, Grid, as_anisotropy, as_visiting, grid_of
+from metanneal_synaptic.moves.common import MAX_STEP, as_anisotropy, as_visiting
 from metanneal_synaptic.spaces import Weights
 
 _TERNARY_CYCLE = (0, 1, -1, 0)
@@ -24,7 +24,7 @@ class _OneWeightKernel(NamedTuple):
 
     visiting: Any
     anisotropy: Any
-    grid: Grid
+    grid: Any
     step_sizes: np.ndarray
     directions: np.ndarray
     positions: np.ndarray
@@ -47,7 +47,7 @@ class _OneWeightKernel(NamedTuple):
         self.jump[0] = jump = size * draw + self.anisotropy.shift(value, size)
         if grid_step and self.grid.max_level == 1:
             return position, grid_step * _TERNARY_CYCLE[int(np.rint(value / grid_step)) + 1 + rng.below(2)]
-        return position, self.grid.nearest(position, value + math.copysign(max(abs(jump), grid_step), jump))
+        return position, value + math.copysign(max(abs(jump), grid_step), jump)
 
     def feedback(self, change: Change, accepted: bool) -> None:
         at = unsigned(change[0])
@@ -75,7 +75,7 @@ class OneWeight(Move):
         return _OneWeightKernel(
             visiting=self.visiting.kernel(),
             anisotropy=self.anisotropy.kernel(),
-            grid=grid_of(setup.space),
+            grid=setup.space_kernel,
             step_sizes=np.full(setup.space.size, self.step_size),
             directions=np.zeros(setup.space.size),
             positions=self.positions(setup.space),

@@ -1,4 +1,4 @@
-"""Weight annealing against topology annealing, with everything else held equal."""
+"""The searches from a start that gradient descent has trained."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 import metanneal as ma
-from metanneal.learning import Experiment, Figure, Table, load_dataset
+from metanneal.learning import Experiment, Figure, Table, load_dataset, mean_and_std, paired_p_value
 from metanneal_compact.costs import PenalisedLoss
 from metanneal_compact.moves import SEARCHES, moves_of
 from metanneal_compact.spaces import networks
@@ -32,21 +32,13 @@ def trial(X: Any, y: Any, max_bytes: int, seconds: float, seed: int) -> dict[str
 
     X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=seed, stratify=y)
     space = networks(X, y, max_bytes)
-    start = space.start(np.random.default_rng(seed))
-
-    def measured(search: str, **options: Any) -> list[float]:
-        problem = ma.Problem(space=space, start=start, moves=moves_of(space, search), cost=PenalisedLoss())
-        result = ma.anneal(problem, adapt=False, seed=seed, **options)
-        accuracy = np.mean(space.network(result.state).predict(X_test) == np.asarray(y_test))
-        return [100 * float(accuracy), result.cost, result.steps]
-
-    results = {_START: measured("both", steps=0)}
+    problem = ma.Problem(space=space, start=space.start(np.random.default_rng(seed)), cost=PenalisedLoss())
+    settings: dict[str, Any] = {_START: {"steps": 0}}
     for search in SEARCHES:
-        results[search] = measured(search, seconds=seconds)
-        results[search + _COLD] = measured(
-            search, seconds=seconds, schedule=ma.use("constant", temperature=0)
-        )
-    return results
+        settings[search] = {"moves": moves_of(space, search), "adapt": False, "seconds": seconds}
+        settings[search + _COLD] = settings[search] | {"schedule": ma.use("constant", temperature=0)}
+    runs = ma.study({"table": (problem, X_test, y_test)}, settings, [seed]).runs
+    return {run.setting: [100 * run.test_score, run.cost, run.steps] for run in runs.itertuples()}
 
 
 def _named_trial(table: str, max_bytes: int, seconds: float, seed: int) -> dict[str, list[float]]:
@@ -86,14 +78,17 @@ class WeightsAgainstTopology(Experiment):
         summary = [
             [
                 name,
-                _spread(accuracy[name].mean(0)),
-                _spread(cost[name].mean(0)),
+                mean_and_std(accuracy[name].mean(0), 1),
+                mean_and_std(cost[name].mean(0), 1),
                 f"{np.median(values[..., 2]):,.0f}",
             ]
             for name, values in figures.items()
         ]
         shown = (_START, *SEARCHES)
-        cases = [[label, *(_spread(accuracy[name][at]) for name in shown)] for at, label in enumerate(labels)]
+        cases = [
+            [label, *(mean_and_std(accuracy[name][at], 1) for name in shown)]
+            for at, label in enumerate(labels)
+        ]
         tests = [
             [f"{a} minus {b}", *_paired(accuracy[a] - accuracy[b]), *_paired(cost[a] - cost[b])]
             for a, b in _PAIRS
@@ -119,18 +114,9 @@ class WeightsAgainstTopology(Experiment):
         ]
 
 
-def _spread(values: np.ndarray) -> str:
-    return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}"
-
-
 def _paired(differences: np.ndarray) -> tuple[str, str]:
-    """The mean of (cases, seeds) differences, and its two-sided p-value."""
-    from scipy.special import stdtr
-
-    by_seed = differences.mean(axis=0)
-    error = by_seed.std(ddof=1) / np.sqrt(len(by_seed))
-    p_value = 2 * stdtr(len(by_seed) - 1, -abs(by_seed.mean()) / error) if error else float(not by_seed.any())
-    return f"{by_seed.mean():+.2f}", f"{p_value:.3f}"
+    """The mean of (cases, seeds) differences, and its p-value over the seeds."""
+    return f"{differences.mean():+.2f}", f"{paired_p_value(differences.mean(axis=0)):.3f}"
 
 
 def _plot_costs(costs: Mapping[str, np.ndarray], figure: Any) -> None:
