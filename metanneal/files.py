@@ -23,7 +23,7 @@ _OPENINGS: dict[Kind, bytes] = {
     "a C export": rb"(#ifndef \w+\s+#define \w+\s+)?/\* [^\n]*exported by metanneal",
     "an ONNX export": rb"\x08.\x12\x09metanneal",
     "a table of predictions": (
-        rb'prediction(_\d+)?(,(prediction|probability)_[^,\n]*+|,"probability_([^"]|"")*+")*+(,guess)?(\r?\n|\Z)'
+        rb'prediction(_\d+)?(,(prediction|probability)_[^,\n]*+|,"probability_([^"]|"")*+")*+(,last_row)?(,guess)?(\r?\n|\Z)'
     ),
     "a report": rb"<!DOCTYPE html>.{,200}default-src 'none'; img-src data:; style-src 'unsafe-inline'",
     "a plot": rb"(\x89PNG|<\?xml).{,1000}Matplotlib|%PDF-1\.\d\n%\xac\xdc \xab\xba",

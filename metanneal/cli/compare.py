@@ -66,12 +66,14 @@ def compare(
         raise InputError(
             "--test is a split of its own. Leave out --group and --time, and --drop their columns."
         )
+    if test and given["window"]:
+        raise InputError("--test takes no --window. Fit the model, and score it with predict --target.")
     options.check_not_an_input(report, data, test, given["checkpoint"])
     check_output(report, "a report")
     by_model = _settings_by_model(settings)
     from metanneal.learning.tables import read_dataset, read_like
 
-    columns = "target", "task", "drop", "keep", "group", "time", "independent"
+    columns = "target", "task", "drop", "keep", "group", "time", "independent", "window", "hop"
     table = read_dataset(data, reading, **{name: given.pop(name) for name in columns})
     options.print_notes(table.notes)
     X, y, cv, groups = table.X, table.y, 5 if folds is None else folds, table.dependence

@@ -35,7 +35,8 @@ def explain(
         try:
             if plot or target:
                 y = _target(data, reading, target, network)
-                result = explanation.explain(network, X[y.notna()], y.dropna())
+                y = y.iloc[X.lasts] if network.encoding.windows else y
+                result = explanation.explain(network, X[y.notna().to_numpy()], y.dropna())
         except InputError:
             if target is not None:  # Without --target, the file need not have a target column.
                 raise

@@ -61,12 +61,12 @@ def fit(
     check_output(output, "a model file")
     parameters = options.settings(settings)
     is_default_model = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
-    model = "compact.network" if max_bytes is not None and is_default_model else model
+    model = "compact.network" if (max_bytes or columns["window"]) and is_default_model else model
     if max_bytes is not None and "max_bytes" in parameters:
         raise InputError("Pass --max-bytes or --set max_bytes, not both.")
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
-    from metanneal.learning.comparison.models import can_be_saved, named_model
+    from metanneal.learning.comparison.models import can_be_saved, named_model, takes_windows
     from metanneal.learning.estimators import as_input_errors
     from metanneal.learning.explanation.footprint import footprint_of
     from metanneal.learning.tables import read_dataset
@@ -79,6 +79,8 @@ def fit(
     if not can_be_saved(estimator):
         others = "synaptic, constructive, compact, mlp or linear_model" if max_bytes is None else "compact"
         raise InputError(f"{model} is not a network, so it cannot be saved. Use {others}.")
+    if columns["window"] and not takes_windows(estimator):
+        raise InputError(f"{model} takes no windows. Leave out --model, which then is compact.network.")
     if max_bytes is not None:
         if "max_bytes" not in estimator.get_params():
             raise InputError(
@@ -137,7 +139,7 @@ def _trained(estimator: Any, table: Any, seed: int, jobs: int) -> tuple[Any, Any
 
     rows: Any = slice(None)
     scored: Any = slice(None)
-    if table.task == "regression":
+    if table.task == "regression" and len(table.X.shape) == 2:
         encoded = TrainingSet.from_table(table.X, table.y, task=table.task)
         rows, scored = sound_rows(encoded)
         options.print_notes(encoded.network(()).glitch_notes() + unscored_notes(encoded))

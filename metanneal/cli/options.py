@@ -100,6 +100,12 @@ columns = _combine(
     click.option(
         "--independent", is_flag=True, help="Shuffle the rows, and look for no subjects, log or copies."
     ),
+    click.option(
+        "--window", type=click.IntRange(1), metavar="N", help="Learn from windows of N rows of a log."
+    ),
+    click.option(
+        "--hop", type=click.IntRange(1), metavar="H", help="From window to window; by default N / 2."
+    ),
 )
 
 _READING = {

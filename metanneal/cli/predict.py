@@ -49,8 +49,11 @@ def predict(
         if "prediction" not in columns:
             raise InputError("--target scores one column, but this model has several outputs. Leave it out.")
         truth = read_known_target(data, reading, target, network)
+        truth = truth.iloc[X.lasts] if network.encoding.windows else truth
         scores = _scores(truth, columns["prediction"], network.classes is None)
         options.print_notes([_sentence(scores)])
+    if network.encoding.windows:
+        columns["last_row"] = (X.lasts + 1).tolist()
     if as_json:
         return options.print_json(columns | {"guess": guesses} | scores | {"notes": options.printed_notes()})
     if guesses and any(guesses):
@@ -101,7 +104,9 @@ def _guesses(network: Any, X: Any) -> tuple[list[bool] | None, list[str]]:
             what = "a new category"
         else:
             what = f"{value:.7g}, where training had {column.seen.least:.7g} to {column.seen.most:.7g}"
-        causes.append(f"In data row {row + 1}, {column.name!r} is {what}.")
+        causes.append(
+            f"In {'window' if network.encoding.windows else 'data row'} {row + 1}, {column.name!r} is {what}."
+        )
     summary = f"Guesses, marked in the column 'guess': {guesses.sum():,} of {plural(len(guesses), 'row')}."
     return guesses.tolist(), [" ".join([summary, *causes])] if causes else []
 

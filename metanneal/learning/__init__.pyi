@@ -12,6 +12,8 @@ from .scores import SCORES
 from .statistics import mean_and_std, paired_p_value
 from .training_set import TrainingSet
 from .warm_up import warm_up_model
+from .windows.encoding import Windows
+from .windows.features import WindowFeature
 
 __all__ = [
     "ACTIVATIONS",
@@ -34,6 +36,8 @@ __all__ = [
     "Table",
     "TracesErrors",
     "TrainingSet",
+    "WindowFeature",
+    "Windows",
     "checked_metric",
     "configured",
     "held_out_folds",

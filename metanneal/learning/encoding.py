@@ -165,6 +165,11 @@ class Encoding:
         return Encoding(tuple(scaled), self.by_name)
 
     @property
+    def windows(self) -> Any:
+        """The `Windows` whose features the columns are, or None for a table."""
+        return None
+
+    @property
     def input_names(self) -> list[str]:
         return [name for column in self.columns for name in column.input_names]
 

@@ -25,6 +25,8 @@ from metanneal.learning.training_set import (
     checked_weights,
     class_indices,
 )
+from metanneal.learning.windows.encoding import has_windows
+from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_of
 
 _NEVER = -1000.0
 """The score of a class whose probability is 0."""
@@ -88,6 +90,8 @@ class NetworkEstimator(BaseEstimator):
     """Sentences on what `fit` found in the table and acted on, such as subjects or a logger's markers."""
     _holds_out_rows: ClassVar[bool] = True
     """Whether `_train` has any use for `_groups`."""
+    _takes_windows: ClassVar[bool] = False
+    """Whether `_train` also takes an array of (windows, samples, channels)."""
     _groups: np.ndarray | None
     """During `_train`, each row's group as a number from 0, or None."""
 
@@ -114,14 +118,17 @@ class NetworkEstimator(BaseEstimator):
         the ridge, it then holds out whole groups. By default it looks for a column of subjects, or for a log, whose
         groups are stretches of time. False says that the rows are independent.
         """
+        are_windows = self._takes_windows and has_windows(X)
         with as_input_errors():
-            X = self._check_table(X, reset=True, y=y)
+            X = X if are_windows else self._check_table(X, reset=True, y=y)
             y, weights = self._targets_and_weights(y, len(X), sample_weight)
         check_no_markers(X, y[weights > 0], is_classifier(self))
         groups = False if groups is None and not self._holds_out_rows else groups
-        dependence = dependence_of(
-            X, y, is_classifier(self), groups, with_copies=False
-        )  # Training merges copies.
+        if are_windows:
+            vars(self).pop("n_features_in_", None), vars(self).pop("feature_names_in_", None)
+            dependence = dependence_of_windows(overlaps_of(X) if groups is None else None, y, groups)
+        else:  # Training merges copies.
+            dependence = dependence_of(X, y, is_classifier(self), groups, with_copies=False)
         self._groups = dependence.inner_groups
         try:
             self._fit(X, y, weights)
@@ -157,6 +164,8 @@ class NetworkEstimator(BaseEstimator):
 
     def _ready(self, X: Any) -> Any:
         check_is_fitted(self, "network_")
+        if self.network_.encoding.windows:
+            return X
         with as_input_errors():
             return self._check_table(X, reset=False)
 
@@ -197,6 +206,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         self._labels = labels
         if len(weighted) > 1:
             return super()._fit(X, y, sample_weight)
+        if has_windows(X):
+            raise InputError("Only one class has any weight. Give windows of another class some too.")
         table = TrainingSet.from_table(
             X, y, categorical_features=getattr(self, "categorical_features", "from_dtype")
         )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import lazy_loader
 
-from metanneal import hookimpl
+from metanneal import hookimpl, hookspec
 from metanneal_compact import costs, moves, spaces
 
 if TYPE_CHECKING:
@@ -36,6 +36,15 @@ def metanneal_moves() -> dict[str, Any]:
 @hookimpl
 def metanneal_costs() -> dict[str, Any]:
     return {"penalised_loss": costs.PenalisedLoss}
+
+
+@hookspec
+@hookimpl
+def metanneal_window_features() -> dict[str, Any]:
+    """Return the families of window features: factories of objects with a method `features(samples, channels)`."""
+    from metanneal_compact.windows.families import FAMILIES
+
+    return FAMILIES
 
 
 @hookimpl

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning import Categorical, Encoding, FixedInputs, Numeric, TrainingSet
-from metanneal_compact.kernels.size import FLAG, NUMBER, SIGN, Sizes
+from metanneal.learning import Categorical, Encoding, FixedInputs, Numeric, TrainingSet, Windows
+from metanneal_compact.kernels.size import FLAG, NO_LIMIT, NUMBER, SIGN, Sizes
 
 UNIT_BITS = 7
 """A standard deviation of a column is about 2**7 in integers. Its offset has steps of half that."""
@@ -25,6 +25,8 @@ _MAX_INPUTS = 512
 _FIRST_MARKER_CODE, _MARKER_CODE, _MARKER_RUN_CODE = 16, 32, 16
 """Upper bounds on the bytes of code for any markers, for each, and for each run of its columns without a mask."""
 _MASK_COLUMNS = 32
+_PASS_INSTRUCTIONS, _VALUE_INSTRUCTIONS, _WIDTH_INSTRUCTIONS = 330, 68, 24
+"""Upper bounds for a pass over a stretch of a window, for each of its values, and each that the first averages."""
 
 
 @attrs.frozen(eq=False)
@@ -77,7 +79,9 @@ class Candidates:
             pairs=pairs,
         )
 
-    def sizes(self, output_bits: int, max_bits: int) -> Sizes:
+    def sizes(
+        self, output_bits: int, max_bits: int, max_instructions: int | None, windows: Windows | None
+    ) -> Sizes:
         input_columns = self.encoding.input_columns
         positions = input_columns[self.indices]
         kinds = np.array([_kind(self.encoding.columns[position]) for position in positions])
@@ -92,7 +96,19 @@ class Candidates:
             output_bits,
             max_bits,
             self._marker_code(),
+            np.zeros((len(kinds), 0), np.int64) if windows is None else windows.stored[self.indices],
+            self._reading_instructions(windows),
+            max_instructions or NO_LIMIT,
         )
+
+    def _reading_instructions(self, windows: Windows | None) -> np.ndarray:
+        """For each input, what it takes to get its raw value: to compute a feature, or to look for markers."""
+        if windows is None:
+            return np.full(len(self.indices), self._marker_code() // 2)
+        features = [windows.features[at] for at in self.indices]
+        passes = np.array([1 if each.statistic == "mean" else 2 for each in features])
+        values, widths = np.array([(each.count(windows.samples), each.width) for each in features]).T
+        return passes * (_PASS_INSTRUCTIONS + _VALUE_INSTRUCTIONS * values + _WIDTH_INSTRUCTIONS * widths)
 
     def _marker_code(self) -> int:
         columns = self.encoding.columns

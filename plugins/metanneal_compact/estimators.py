@@ -28,6 +28,9 @@ class _Compact:
     steps: int | None = None
     seconds: float | None = None
     random_state: Any = None
+    max_instructions: int | None = attrs.field(default=None, kw_only=True)
+    features: Any = attrs.field(default=None, kw_only=True)
+    channel_names: Any = attrs.field(default=None, kw_only=True)
     cost: Any = attrs.field(default="auto", kw_only=True)
     moves: Any = attrs.field(default=None, kw_only=True)
     ridge: Any = attrs.field(default="auto", kw_only=True)
@@ -37,6 +40,12 @@ class _Compact:
 
     _task: ClassVar[str]
     _groups: ClassVar[Any]
+    _takes_windows: ClassVar[bool] = True
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that the release which pickled it did not have gets its default."""
+        defaults = {field.name: field.default for field in attrs.fields(type(self))}
+        super().__setstate__(defaults | state)  # type: ignore[misc]
 
     @property
     def n_bytes_(self) -> int:
@@ -62,6 +71,9 @@ class _Compact:
             sample_weight=sample_weight,
             groups=self._groups,
             categorical_features=self.categorical_features,
+            max_instructions=self.max_instructions,
+            features=self.features,
+            channel_names=self.channel_names,
             _seconds=_RIDGE_TIME * seconds,
         )
         named = "accuracy" if isinstance(self.cost, str) and self.cost == "misclassified" else self.cost
@@ -122,7 +134,8 @@ def _generator(seed: Any) -> np.random.Generator:
 
 @attrs.define(slots=False, eq=False, repr=False)
 class CompactClassifier(_Compact, NetworkClassifier):
-    """The best fixed-point network that annealing finds within a number of bytes. It takes raw features.
+    """The best fixed-point network that annealing finds within a number of bytes. It takes raw features,
+    or an array of (windows, samples, channels).
 
     Args:
         max_bytes: The limit on all the constants of the C export: weights, biases, scales and column numbers.
@@ -130,6 +143,9 @@ class CompactClassifier(_Compact, NetworkClassifier):
         steps: The number of proposals; by default chosen from the data and the budget.
         seconds: The time for the whole fit. Without `steps`, the fit takes all of it.
         random_state: A seed.
+        max_instructions: The limit on the instructions of one prediction, on a Cortex-M0.
+        features: For windows, the names of the families of features to choose from; by default all of ours.
+        channel_names: For windows, what explanations and the header call the channels.
         cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score. It sets the output
             biases.
         moves: A move, a list or a dict of weights, in place of those of `search`.

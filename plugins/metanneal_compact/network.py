@@ -14,7 +14,18 @@ _SUM_BITS = 30
 
 
 def network_of(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
+    network = _network(data, state)
+    return network.in_plain_arrays() if data.sizes.measured(state)[1] else network
+
+
+def _network(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
     inputs, order = _inputs(data.candidates, state)
+    if data.windows:  # Only the features in use remain, as all the columns.
+        windows = attrs.evolve(
+            data.windows, features=tuple(data.windows.features[at] for at in inputs.indices)
+        )
+        encoding = windows.encoding(inputs.encoding.columns[at] for at in inputs.indices)
+        inputs = attrs.evolve(inputs, encoding=encoding, indices=range(len(inputs.indices)))
     first_unit, units = layout.first_unit(state), layout.unit_count(state)
     layers, point = [], UNIT_BITS  # The latest values have `point` bits after the binary point.
     if units:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.errors import InputError
-from metanneal.learning import TrainingSet
+from metanneal.learning import TrainingSet, Windows
 from metanneal.parts import simd
 from metanneal_compact.candidates import MAX_OFFSET_BITS, MAX_SPREADS_FROM_0, UNIT_BITS, Candidates
 from metanneal_compact.kernels import layout
@@ -67,9 +67,19 @@ class ProblemData:
     spreads: np.ndarray
     sizes: Sizes
     scaling: TargetScaling | None
+    windows: Windows | None
+    """Where the table's columns are features of windows."""
 
     @classmethod
-    def of(cls, table: TrainingSet, X: Any, sources: np.ndarray, max_bytes: int) -> Self:
+    def of(
+        cls,
+        table: TrainingSet,
+        X: Any,
+        sources: np.ndarray,
+        max_bytes: int,
+        max_instructions: int | None,
+        windows: Windows | None,
+    ) -> Self:
         """`sources` has the position in `X` of each of the table's rows."""
         weights, scaling = table.weights[:MAX_ROWS], None
         if table.classes is None:
@@ -86,8 +96,10 @@ class ProblemData:
         means = np.average(inputs, 0, weights)
         spreads = np.sqrt(np.average((inputs - means) ** 2, 0, weights))
         loss = Loss(in_blocks(targets), in_blocks(weights[:, None])[:, 0], int(scaling is not None))
-        sizes = candidates.sizes(0 if scaling is None else scaling.bits, 8 * max_bytes)
-        return cls(table, candidates, in_blocks(inputs), loss, spreads, sizes, scaling)
+        sizes = candidates.sizes(
+            0 if scaling is None else scaling.bits, 8 * max_bytes, max_instructions, windows
+        )
+        return cls(table, candidates, in_blocks(inputs), loss, spreads, sizes, scaling, windows)
 
     @property
     def rows(self) -> int:

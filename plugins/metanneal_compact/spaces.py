@@ -16,10 +16,12 @@ from metanneal_compact.kernels.edits import Editor
 from metanneal_compact.kernels.forward import new_forward
 from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
 from metanneal_compact.kernels.restructure import REFIT_ITERATIONS, SWAP, Restructure
+from metanneal_compact.kernels.size import NO_LIMIT
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_ROWS, MAX_UNITS, ProblemData
 from metanneal_compact.start import check_budget, first_state
 from metanneal_compact.validation import choose_ridge, held_out
+from metanneal_compact.windows.screening import screened
 
 BYTE_COST = 0.1
 """The default charge for a byte, in nats of training loss."""
@@ -89,7 +91,9 @@ class Networks(Space):
         if not (self._has_valid_header(state) and self._has_valid_terms(state) and _is_on_grid(state)):
             raise InputError("This is not a state of this space. Use one from a run on the same table.")
         if self.data.sizes.bits(state) > self.data.sizes.max_bits:
-            raise InputError("This state takes more than max_bytes. Use one from a run with the same budget.")
+            raise InputError(
+                "This state takes more than max_bytes or max_instructions. Use one from a run with the same budget."
+            )
         return state
 
     def default_moves(self) -> dict[str, float]:
@@ -159,6 +163,9 @@ def networks(
     sample_weight: Any = None,
     groups: Any = None,
     categorical_features: Any = "from_dtype",
+    max_instructions: int | None = None,
+    features: Any = None,
+    channel_names: Any = None,
     _seconds: float = math.inf,
 ) -> Networks:
     """The fixed-point networks for a table whose constants fit in max_bytes.
@@ -168,6 +175,19 @@ def networks(
     """
     deadline, max_bytes = clock() + _seconds, min(check_whole("max_bytes", max_bytes), _MAX_BYTES)
     ridge = None if ridge is None else check_number("ridge", ridge, at_least=0)
+    if max_instructions is not None:
+        max_instructions = min(check_whole("max_instructions", max_instructions, 1), NO_LIMIT)
+    windows = None
+    if not hasattr(X, "columns") and np.ndim(X) == 3:
+        weights = np.broadcast_to(1.0 if sample_weight is None else sample_weight, len(X))
+        if len(y) != len(X):
+            raise InputError(f"There are {len(X)} windows and {len(y)} targets. Give one for each.")
+        windows = screened(X, y, task == "regression", weights, features, channel_names)
+        X, categorical_features = windows.table(X), "from_dtype"
+    elif features is not None or channel_names is not None:
+        raise InputError(
+            "features and channel_names are for (windows, samples, channels). Leave them out for a table."
+        )
     options = {"task": task, "sample_weight": sample_weight, "categorical_features": categorical_features}
     table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT).with_sample_first(MAX_ROWS)
     is_kept = np.broadcast_to(np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(y))
@@ -178,7 +198,7 @@ def networks(
                 f"groups has shape {np.shape(groups)}. Give one group for each of {len(y)} rows."
             )
         groups = np.asarray(groups).astype(str)[sources]
-    data = ProblemData.of(table, X, sources, max_bytes)
+    data = ProblemData.of(table, X, sources, max_bytes, max_instructions, windows)
     check_budget(data)
     if ridge is not None and table.classes is not None:
         return Networks(data, ridge)

@@ -10,7 +10,7 @@ from metanneal.errors import InputError
 from metanneal.parts import clock
 from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.layout import HEADER, MAX_BITS, MIN_BITS, NO_INPUT, SECOND, TERMS
-from metanneal_compact.kernels.size import NUMBER
+from metanneal_compact.kernels.size import NO_LIMIT, NUMBER
 from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -25,6 +25,11 @@ _PATIENCE = 3
 
 def check_budget(data: ProblemData) -> None:
     if (least := min(_smallest_sizes(data))) > data.sizes.max_bits:
+        if data.sizes.max_instructions < NO_LIMIT:
+            raise InputError(
+                f"No network for this table fits in max_bytes={data.sizes.max_bits // 8} and "
+                f"max_instructions={data.sizes.max_instructions}. Allow more of one or both."
+            )
         raise InputError(
             f"No network for this table fits in max_bytes={data.sizes.max_bits // 8}. "
             f"The smallest takes {math.ceil(least / 8)} bytes, so allow at least that."

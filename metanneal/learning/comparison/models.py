@@ -113,6 +113,10 @@ def innermost(fitted: Any) -> Any:
     return fitted
 
 
+def takes_windows(model: Any) -> bool:
+    return getattr(model, "_takes_windows", False)
+
+
 def can_be_saved(model: Any) -> bool:
     return isinstance(model, NetworkEstimator) or is_convertible(model)
 

@@ -13,16 +13,19 @@ from metanneal.learning.columns import Columns, as_pandas, is_frame
 from metanneal.learning.comparison import byte_budgets, folds
 from metanneal.learning.comparison.chance import constant_baseline, rare_class_warning
 from metanneal.learning.comparison.checkpoint import FoldJournal, SharedInputs
-from metanneal.learning.comparison.models import DEFAULT_MODELS, built_models, prepared
+from metanneal.learning.comparison.models import DEFAULT_MODELS, built_models, prepared, takes_windows
 from metanneal.learning.comparison.outcome import Comparison, summarised
 from metanneal.learning.dependence import Split, dependence_of, for_classes, is_count, splits_of
 from metanneal.learning.estimators import as_input_errors, notes_on_values
 from metanneal.learning.targets import check_no_markers, task_of
 from metanneal.learning.tasks import run_tasks
 from metanneal.learning.training_set import TrainingSet, checked_targets
+from metanneal.learning.windows.encoding import Windows, has_windows
+from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_of, without_overlaps
 from metanneal.parts import check_number, check_whole
 
 _MAX_DEFAULT_MODEL_SECONDS = 60
+_WINDOW_MODELS = ("compact.network", "mlp", "linear_model")
 
 
 @default_float_errors()
@@ -49,7 +52,7 @@ def compare(
     """Cross-validate models on the same folds, with any preprocessing fitted inside each fold.
 
     Args:
-        X: Raw features: numbers of any scale, missing values and text columns.
+        X: Raw features: numbers of any scale, missing values and text columns. Or (windows, samples, channels).
         y: Labels or numbers.
         models: Names, or a dict from label to a name or a scikit-learn estimator. By default both plugins'
             `network` and `published`, `mlp`, `linear_model` and `mlp_lbfgs`.
@@ -78,6 +81,10 @@ def compare(
     if spend_seconds and seconds is None:
         raise InputError("There is no time to spend. Give seconds too, or --seconds.")
     budgets = [] if max_bytes is None else byte_budgets.checked_budgets(max_bytes)
+    windows = X if has_windows(X) else None
+    if windows is not None:
+        windows = X if hasattr(X, "shape") else np.asarray(X)
+        X = Windows.of(windows).table(windows)
     X, target_name = as_pandas(X), getattr(y, "name", None)
     y = checked_targets(y, Columns(X).rows)
     X, y = X if is_frame(X) else np.asarray(X), y.ravel() if y.size == len(y) else y
@@ -87,9 +94,20 @@ def compare(
     metric = folds.checked_metric(metric, task)
     # With the user's own splits, each model looks at its training rows for itself.
     is_open = groups is None and times is None and not is_count(cv)
-    dependence = dependence_of(X, y, has_classes, False if is_open else groups, times)
+    if windows is None:
+        dependence = dependence_of(X, y, has_classes, False if is_open else groups, times)
+    else:
+        overlaps = overlaps_of(windows)
+        dependence = dependence_of_windows(overlaps, y, False if is_open else groups, times)
     with as_input_errors():
         splits = splits_of(cv, X, y, has_classes, repeats, seed, dependence)
+    if windows is not None:
+        splits = without_overlaps(splits, overlaps)
+        if not all(len(training) for training, _ in splits):
+            raise InputError(
+                "In some fold every training window overlaps a test window. Hold out longer stretches."
+            )
+        models = _WINDOW_MODELS if models is None and not budgets else models
     if has_classes and is_count(cv):
         splits = for_classes(splits, y, dependence, needs_two=metric != "accuracy")
     if not has_classes:
@@ -109,8 +127,23 @@ def compare(
         *_single_row_classes(table),
         *folds.unscored_notes(table),
     ]
+    read = {
+        label: X if windows is None or not takes_windows(each) else windows for label, each in chosen.items()
+    }
+    if windows is not None and not all(map(takes_windows, chosen.values())):
+        notes.append(
+            f"Models other than compact get {X.shape[1]} summary features, whose bytes are not counted."
+        )
     inputs = SharedInputs(
-        X, y, splits, task, metric, seed, seconds, bool(spend_seconds), dependence.inner_groups
+        X if windows is None else np.reshape(np.asarray(windows), (len(y), -1)),
+        y,
+        splits,
+        task,
+        metric,
+        seed,
+        seconds,
+        bool(spend_seconds),
+        dependence.inner_groups,
     )
     with claimed(checkpoint or None):
         journal = FoldJournal(checkpoint, inputs, chosen) if checkpoint else None
@@ -121,7 +154,7 @@ def compare(
                 folds.run_fold,
                 label,
                 prepared(model, random_state=seed + number, seconds=seconds),
-                X,
+                read[label],
                 y,
                 split,
                 task,

@@ -25,7 +25,8 @@ def export(
     `to` is "c", "onnx", a plugin's exporter by name, or an exporter with settings, such as
     `metanneal.use("c", inputs="int16")`.
     """
-    content = _exporter(to).write(network_of(model), _checked_name(name))
+    exporter = _exporter(to)
+    content = exporter.write(_supported(exporter, network_of(model)), _checked_name(name))
     if path is None:
         return content
     write_atomically(path, content)
@@ -40,7 +41,7 @@ def verify(model: Any, to: Any, X: Any, name: str = "model") -> Verdict:
         raise InputError(
             f"The exporter {to!r} has no run method, so it cannot be verified. Export without verifying."
         )
-    return verified(exporter, network_of(model), _checked_name(name), X)
+    return verified(exporter, _supported(exporter, network_of(model)), _checked_name(name), X)
 
 
 def _exporter(to: Any) -> Any:
@@ -55,6 +56,12 @@ def _exporter(to: Any) -> Any:
             "with a method write(network, name)."
         )
     return exporter
+
+
+def _supported(exporter: Any, network: Any) -> Any:
+    if network.encoding.windows and not getattr(exporter, "takes_windows", False):
+        raise InputError("This format cannot compute the features of a window. Export the model to C.")
+    return network
 
 
 def _checked_name(name: Any) -> str:

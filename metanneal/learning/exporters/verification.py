@@ -54,6 +54,9 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
     # Markers stay, as they would on a device. An unknown category is passed as missing.
     is_number = [isinstance(column, Numeric) for column in network.encoding.columns]
     features = np.ascontiguousarray(np.where(is_number, rounded, as_float32(codes)))
+    passed = rounded
+    if network.encoding.windows:
+        features = passed = network.encoding.windows.counts(X)
     expected = network.answers(codes)
     answers = np.asarray(exporter.run(content, network, name, features))
     if answers.size != expected.size:
@@ -68,7 +71,7 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
         network, network.answers(as_float32(codes).astype(np.float64)), expected, tolerance
     )
     if network.knows_training_data and hasattr(exporter, "run_guesses"):
-        guesses = exporter.run_guesses(content, network, name, rounded)
+        guesses = exporter.run_guesses(content, network, name, passed)
         differs |= guesses != network.unlike_training(raw).any(axis=1)
     error = float(np.abs(answers - expected).max()) if network.classes is None else None
     return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)

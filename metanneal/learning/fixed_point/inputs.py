@@ -122,4 +122,4 @@ class FixedInputs:
                 columns[position] = attrs.evolve(
                     column, fill=center, center=center, scale=scale, limit=np.inf
                 )
-        return Encoding(tuple(columns), self.encoding.by_name)
+        return attrs.evolve(self.encoding, columns=tuple(columns))

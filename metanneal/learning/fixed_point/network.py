@@ -1,7 +1,7 @@
 """A `Network` that predicts in integers, and the proof that they cannot overflow."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
@@ -42,6 +42,8 @@ class FixedPointNetwork(Network):
     fixed_outputs: FixedOutputs | None
     score_scale: float
     """A classifier's scores, which are log odds, are its last layer's integers times this."""
+
+    is_plain: ClassVar[bool] = False
 
     @classmethod
     def of(
@@ -87,7 +89,12 @@ class FixedPointNetwork(Network):
         return self.packed().n_bytes
 
     def packed(self, *, is_aligned: bool = False) -> Packed:
-        return packed(self.inputs, self.fixed_layers, self.fixed_outputs, is_aligned)
+        layout = Packed(is_aligned or self.is_plain, packs_ternary=not self.is_plain)
+        return packed(self.inputs, self.fixed_layers, self.fixed_outputs, layout)
+
+    def in_plain_arrays(self) -> "FixedPointNetwork":
+        """The same network, whose C export keeps each constant in whole bytes: larger, and faster."""
+        return PlainNetwork(**attrs.asdict(self, recurse=False))
 
     def integer_scores(self, codes: np.ndarray) -> np.ndarray:
         """The last layer's integers, for rows of `encoding.codes`."""
@@ -107,6 +114,11 @@ class FixedPointNetwork(Network):
 
     def _last_layer(self, codes: np.ndarray) -> np.ndarray:
         return self.integer_scores(codes) * self.score_scale
+
+
+class PlainNetwork(FixedPointNetwork):
+    __slots__ = ()
+    is_plain = True
 
 
 def _check(holds: object, what: str) -> None:

@@ -39,6 +39,8 @@ def _from(purpose: str, least: int, most: int) -> Field:
 @attrs.define
 class Packed:
     is_aligned: bool
+    packs_ternary: bool
+    """Even in the aligned layout, where a byte for each would take four times the room."""
     fields: dict[str, Field] = attrs.Factory(dict)
     bits_by_purpose: Counter[str] = attrs.Factory(Counter)
     _digits: list[str] = attrs.Factory(list)
@@ -57,9 +59,17 @@ class Packed:
             arrays[name] = np.array(values, np.int8 if bits <= 8 else np.int16 if bits <= 16 else np.int32)
         return arrays
 
+    def stored_bits(self) -> Counter[str]:
+        """By purpose, with the aligned fields at their arrays' widths."""
+        bits = self.bits_by_purpose.copy()
+        for name, array in self.arrays().items():
+            if field := self.fields.get(name):
+                bits[field.purpose] += 8 * array.nbytes - field.bits * array.size
+        return bits
+
     def write(self, name: str, values: Iterable[int]) -> None:
         purpose, bits, base = self.fields[name]
-        is_ternary = purpose == "weights" and bits <= 2  # A byte for each would take four times the room.
+        is_ternary = purpose == "weights" and bits <= 2 and self.packs_ternary
         for value in map(int, values if bits else ()):
             self.bits_by_purpose[purpose] += bits
             if self.is_aligned and not is_ternary:
@@ -69,9 +79,8 @@ class Packed:
 
 
 def packed(
-    inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None, is_aligned: bool
+    inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None, result: Packed
 ) -> Packed:
-    result = Packed(is_aligned)
     _write_inputs(result, inputs)
     if scaling is not None:
         result.fields["last_shift"] = _from("output scaling", 0, 31)
@@ -106,6 +115,11 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
         "factor": _from("products", 0, len(kinds) - 1),
     }
     result.write("least_shift", [least_shift])
+    words = {}
+    if windows := inputs.encoding.windows:
+        result.fields["gap"] = Field("columns", 0)
+        words = dict(zip(("feature", "channels"), windows.packed()[1][inputs.positions].T, strict=True))
+        result.fields |= {name: _from("features", 0, each.max()) for name, each in words.items()}
     for at, kind in enumerate(kinds):
         result.write("gap", [gaps[at]])
         result.write("kind", [np.searchsorted(present, kind)])
@@ -115,4 +129,6 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
             result.write("multiplier", [] if inputs.multipliers is None else [inputs.multipliers[at]])
         elif kind == FLAG:
             result.write("code", [codes[at]])
+        for name, each in words.items():
+            result.write(name, [each[at]])
     result.write("factor", inputs.pairs.ravel())

@@ -12,7 +12,8 @@ from metanneal.learning.network import Network
 class _Loaded(NetworkEstimator):
     def __init__(self, network: Network) -> None:
         self.network = self.network_ = network
-        self.n_features_in_ = len(network.encoding.columns)
+        if not network.encoding.windows:
+            self.n_features_in_ = len(network.encoding.columns)
         if network.encoding.by_name:
             self.feature_names_in_ = np.array([each.name for each in network.encoding.columns], dtype=object)
 

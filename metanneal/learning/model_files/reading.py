@@ -13,10 +13,11 @@ from metanneal.learning.limits import MAX_CLASSES, MAX_COLUMNS
 from metanneal.learning.model_files.columns import column_from, numeric_from
 from metanneal.learning.model_files.fields import Fields, FormatError
 from metanneal.learning.model_files.fixed_point import fixed_point_from
+from metanneal.learning.model_files.windows import window_encoding_from
 from metanneal.learning.network import Network
 
 FORMAT = "metanneal model"
-VERSION = 3
+VERSION = 4
 """The newest version. A network is written in the oldest version that can hold it."""
 LABEL_TYPES: dict[str, type] = {"text": str, "boolean": bool, "integer": int, "float": float}
 MAX_BYTES = 128 * 2**20
@@ -75,7 +76,7 @@ def network_from(document: Fields) -> Network:
     if is_fixed_point := version > 1 and "fixed_layers" in document:
         regression = ("fixed_outputs", "outputs") if version > 2 else ("fixed_outputs",)
         task = regression if "fixed_outputs" in document else ("classes", "score_scale")
-        keys = ("fixed_inputs", "fixed_layers", *task)
+        keys = ("fixed_inputs", "fixed_layers", *task, *(("windows", "plain") if version > 3 else ()))
     else:
         keys = ("layers", *(("outputs",) if "outputs" in document else ("classes", "sharpness")))
     document.allow_only("format", "version", "by_name", "columns", *keys)
@@ -85,12 +86,15 @@ def network_from(document: Fields) -> Network:
     if sum(len(each.name) * len(getattr(each, "categories", ())) for each in columns) > MAX_BYTES:
         raise document.error("columns", "has names that are too long to repeat for each category")
     encoding = Encoding(columns, document.get("by_name", bool))
+    if "windows" in document:
+        encoding = window_encoding_from(document.object("windows"), encoding)
     layers, width = [], len(encoding.input_columns)
     if not width:
         raise document.error("columns", "gives the network no input")
     if is_fixed_point:
         labels = None if "fixed_outputs" in document else _classes(document.object("classes"))
         fixed = fixed_point_from(document, encoding, labels)
+        fixed = fixed.in_plain_arrays() if "plain" in document and document.get("plain", bool) else fixed
         return fixed.with_targets(_outputs(document, len(fixed.outputs))) if "outputs" in document else fixed
     for fields in document.objects("layers", _MAX_LAYERS):
         is_graph = fields.choice("type", ("dense", "graph")) == "graph"

@@ -31,17 +31,21 @@ def _document(network: Network) -> dict[str, Any]:
     columns, outputs = (
         list(map(column_document, each)) for each in (network.encoding.columns, network.outputs)
     )
-    is_newest = any(key in entry for entry in columns + outputs for key in KEYS_OF_VERSION_3)
+    has_records = any(key in entry for entry in columns + outputs for key in KEYS_OF_VERSION_3)
     is_fixed_point = isinstance(network, FixedPointNetwork)
+    of_version_4: dict[str, Any] = {"plain": True} if getattr(network, "is_plain", False) else {}
+    if windows := network.encoding.windows:
+        of_version_4["windows"] = attrs.asdict(windows)
     document = {
         "format": FORMAT,
-        "version": VERSION if is_newest else 2 if is_fixed_point else 1,
+        "version": VERSION if of_version_4 else 3 if has_records else 2 if is_fixed_point else 1,
         "by_name": network.encoding.by_name,
         "columns": columns,
+        **of_version_4,
     }
     if network.classes is not None:
         document["classes"] = _classes(network.classes)
-    elif is_newest or not is_fixed_point:
+    elif has_records or not is_fixed_point:
         document["outputs"] = outputs
     if isinstance(network, FixedPointNetwork):
         return document | fixed_point_document(network)
@@ -73,9 +77,9 @@ def _layer(layer: Layer | GraphLayer) -> dict[str, Any]:
 def _format_json(value: Any, indent: str = "") -> str:
     """JSON with a line for each column and each row of a matrix."""
     inner = indent + "  "
-    if isinstance(value, dict) and value.keys() & {"format", "weights", "indices"}:
+    if isinstance(value, dict) and value.keys() & {"format", "weights", "indices", "samples"}:
         lines = [f'{inner}"{key}": {_format_json(each, inner)}' for key, each in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and value and isinstance(value[0], list | dict):
+    if isinstance(value, list | tuple) and value and isinstance(value[0], list | dict):
         return "[\n" + ",\n".join(inner + _format_json(each, inner) for each in value) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False, default=np.generic.item)

@@ -13,14 +13,24 @@ from metanneal.learning.categories import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.network import Network
+from metanneal.learning.tables.logs import cut, recording_starts
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.targets import target_markers
 
 
 def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
-    """A data frame of just the model's columns, in its order, and notes for the user."""
+    """A data frame of just the model's columns, in its order, or its windows of a log; and notes for the user."""
     path = Path(source)
+    if windows := encoding.windows:
+        with naming(path):
+            channels = [Numeric(each.name) for each in windows.channels]
+            sheet = Sheet(path, reading, [each.name for each in channels])
+            X = features_from(sheet, channels, in_order=not sheet.has_header or channels[0].name == "x0")
+            own = {sheet.find(name) for name in X}
+            others = [name for name in sheet.names if name not in own] if None not in own else []
+            starts = recording_starts(sheet, others, windows.samples)
+            return cut(sheet, X, starts.values(), windows.samples, windows.hop), sheet.notes
     if is_built_in(source):
         return load_dataset(str(source).lower())[0], []
     with naming(path):
@@ -44,7 +54,8 @@ def read_known_target(source: str | Path, reading: Reading, name: str, network: 
         else Categorical(name, tuple(map(category_name, network.classes)))
     )
     with naming(Path(source)):
-        sheet = Sheet(Path(source), reading, [name, *(column.name for column in network.encoding.columns)])
+        columns = network.encoding.windows.channels if network.encoding.windows else network.encoding.columns
+        sheet = Sheet(Path(source), reading, [name, *(column.name for column in columns)])
         found = attrs.evolve(known, name=sheet.named(name, "--target"))
         truth = features_from(sheet, [found], in_order=False)[found.name]
     return truth.mask(truth.isin(target_markers(truth.to_numpy(), has_classes=False)))

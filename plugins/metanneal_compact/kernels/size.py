@@ -1,4 +1,4 @@
-"""Counts the bits that a state's constants take in C, as `FixedPointNetwork` packs them.
+"""Counts the bits that a state's constants take in C, packed or plain, and the instructions of a prediction.
 
 The code is free up to 400 bytes. A network that needs nearly every feature of the C export has a little more,
 and pays for that out of its budget, so that its whole flash stays within `max_bytes` + 400.
@@ -21,6 +21,11 @@ _BASE_CODE, _NUMBER_CODE, _FLAG_CODE, _SIGN_CODE, _MIXED_KINDS_CODE = 209, 52, 3
 _PRODUCT_CODE, _HIDDEN_CODE, _SEVERAL_OUTPUTS_CODE, _REGRESSION_CODE = 53, 63, 44, 61
 _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
+NO_LIMIT = 2**40
+# Upper bounds on instructions, fitted in the same way. Each has a figure for packed constants, and one for plain.
+_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (90, 50), (190, 66), (100, 22)
+_UNIT_WORK, _WEIGHT_WORK, _REGRESSION_WORK = (70, 26), (40, 7), (330, 230)
+_PLAIN_CODE = 150
 
 
 def bit_length(value: int) -> int:
@@ -28,6 +33,13 @@ def bit_length(value: int) -> int:
     while value >> bits:
         bits += 1
     return bits
+
+
+def _stored(bits: int, is_plain: int) -> int:
+    """The room for a field. A plain one is a signed integer of whole bytes."""
+    if not (is_plain and bits):
+        return bits
+    return 8 if bits < 8 else 16 if bits < 16 else 32
 
 
 class Sizes(NamedTuple):
@@ -43,21 +55,59 @@ class Sizes(NamedTuple):
     max_bits: int
     marker_code: int
     """The bytes of code that turn a logger's markers into missing values."""
+    features: np.ndarray
+    """For each feature of a window, the numbers that are stored of it. A table's inputs have none."""
+    reading_work: np.ndarray
+    max_instructions: int
+
+    def bits(self, state: np.ndarray) -> int:
+        return self.measured(state)[0]
 
     @compiled
-    def bits(self, state: np.ndarray) -> int:
-        """It is an upper bound: a layer whose values happen to need fewer bits is packed in fewer."""
+    def measured(self, state: np.ndarray) -> tuple[int, int]:
+        """The bits, and 1 if the constants must be plain to be fast enough. What is too slow even so never fits.
+
+        They are an upper bound: a layer whose values happen to need fewer bits is packed in fewer.
+        """
         is_used, products = np.zeros(len(self.kinds), np.bool_), 0
         for term in range(1, layout.term_count(state) + 1):
             is_used[int(state[FIRST, term])] = True
             products += int(state[SECOND, term] != NO_INPUT)
         inputs = layout.term_count(state) - products
-        input_bits, input_code = self.input_sizes(is_used)
-        total = self.output_bits + input_bits + 2 * products * bit_length(max(inputs - 1, 0))
+        is_plain = int(self.instructions(state, is_used, 0) > self.max_instructions)
+        input_bits, input_code = self.input_sizes(is_used, is_plain)
+        total = input_bits + 2 * products * _stored(bit_length(max(inputs - 1, 0)), is_plain)
+        total += 8 + 40 * layout.output_count(state) if is_plain and self.output_bits else self.output_bits
         for row in range(OUTPUTS, layout.end_row(state)):
-            total += layout.row_length(state, row) * layout.row_bits(state, row) + EXTRA_BIAS_BITS
-        code = input_code + self.marker_code + self.layer_code(state, products)
-        return total + 8 * max(code - _FREE_CODE, 0)
+            bits, weights = layout.row_bits(state, row), layout.row_length(state, row) - 1
+            total += weights * (8 if is_plain else bits) + _stored(
+                bits + EXTRA_BIAS_BITS - is_plain, is_plain
+            )
+        code = input_code + self.marker_code + self.layer_code(state, products) + _PLAIN_CODE * is_plain
+        if is_plain and self.instructions(state, is_used, 1) > self.max_instructions:
+            total += self.max_bits
+        return total + 8 * max(code - _FREE_CODE, 0), is_plain
+
+    def instructions(self, state: np.ndarray, is_used: np.ndarray, is_plain: int) -> int:
+        total = _BASE_WORK[is_plain] + _REGRESSION_WORK[is_plain] * layout.output_count(state) * (
+            self.output_bits > 0
+        )
+        total += _PRODUCT_WORK[is_plain] * (layout.term_count(state) - layout.input_count(state))
+        for at in range(len(is_used)):
+            total += (_INPUT_WORK[is_plain] + self.reading_work[at]) * is_used[at]
+        for row in range(OUTPUTS, layout.end_row(state)):
+            total += _UNIT_WORK[is_plain] + _WEIGHT_WORK[is_plain] * (layout.row_length(state, row) - 1)
+        return total
+
+    def feature_bits(self, is_used: np.ndarray, first: int, end: int) -> int:
+        """Of one word, which holds these fields."""
+        total = 0
+        for field in range(first, end):
+            most = 0
+            for at in range(len(is_used)):
+                most = max(most, self.features[at, field] * is_used[at])
+            total += bit_length(most)
+        return total
 
     def layer_code(self, state: np.ndarray, products: int) -> int:
         units, outputs = layout.unit_count(state), layout.output_count(state)
@@ -69,7 +119,7 @@ class Sizes(NamedTuple):
             + _LONG_OFFSETS_CODE * min((layout.term_count(state) + units + outputs - 1) // _SHORT_OFFSETS, 2)
         )
 
-    def input_sizes(self, is_used: np.ndarray) -> tuple[int, int]:
+    def input_sizes(self, is_used: np.ndarray, is_plain: int) -> tuple[int, int]:
         """The bits of the inputs' constants, and the bytes of the code that reads them."""
         inputs = numbers = flags = most_gap = most_code = offset_bits = 0
         position, least_gap, least_shift, most_shift = -1, 1, 1000, -1000
@@ -91,8 +141,17 @@ class Sizes(NamedTuple):
                     flags, most_code = flags + 1, max(most_code, self.codes[at])
         signs = inputs - numbers - flags
         kinds = int(numbers > 0) + int(flags > 0) + int(signs > 0)
-        total = inputs * (bit_length(max(most_gap - least_gap, 0)) + max(kinds - 1, 0))
+        gaps = most_gap if is_plain and most_gap > least_gap else max(most_gap - least_gap, 0)
+        column_bits = _stored(bit_length(gaps), is_plain)
+        fields = len(self.features[0])
+        if fields:
+            column_bits = _stored(self.feature_bits(is_used, 0, fields - 2), is_plain)
+            column_bits += _stored(self.feature_bits(is_used, fields - 2, fields), is_plain)
+        total = inputs * (column_bits + _stored(max(kinds - 1, 0), is_plain))
         if numbers:
-            total += _LEAST_SHIFT_BITS + numbers * (bit_length(most_shift - least_shift) + offset_bits)
+            scaling = _stored(bit_length(most_shift - least_shift), is_plain) + _stored(offset_bits, is_plain)
+            total += _LEAST_SHIFT_BITS + numbers * scaling
         code = _BASE_CODE + _NUMBER_CODE * (numbers > 0) + _FLAG_CODE * (flags > 0) + _SIGN_CODE * (signs > 0)
-        return total + flags * bit_length(most_code), code + _MIXED_KINDS_CODE * (kinds > 1)
+        return total + flags * _stored(bit_length(most_code), is_plain), code + _MIXED_KINDS_CODE * (
+            kinds > 1
+        )

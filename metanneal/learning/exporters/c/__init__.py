@@ -37,6 +37,8 @@ class CHeader:
     arithmetic: str = attrs.field()
     inputs: str = attrs.field(default="float")
 
+    takes_windows = True
+
     @arithmetic.validator
     def _check(self, _: object, given: str) -> None:
         if given not in _ARITHMETICS:
@@ -55,9 +57,12 @@ class CHeader:
     def write(self, network: Network, name: str) -> str:
         from metanneal.learning.exporters.c.source import header
 
-        if self.inputs == "int16":
+        if self.inputs == "int16" and not network.encoding.windows:
             _check_fits_int16(network)
-        return header(network, name, self.arithmetic, _FEATURE_TYPES[self.inputs])
+        return header(network, name, self.arithmetic, self._feature_type(network))
+
+    def _feature_type(self, network: Network) -> str:
+        return _FEATURE_TYPES["int16" if network.encoding.windows else self.inputs]
 
     def run(self, content: str, network: Network, name: str, features: np.ndarray) -> np.ndarray:
         """Compile the header with $CC, or else cc, and run it on every row."""
@@ -72,8 +77,9 @@ class CHeader:
         from metanneal.learning.exporters.c.source import driver
 
         compiler = _compiler_command(os.environ.get("CC", ""))
-        main = driver(network, name, _FEATURE_TYPES[self.inputs], asks_for_guesses)
-        features = _as_int16(features, network) if self.inputs == "int16" else features
+        main = driver(network, name, self._feature_type(network), asks_for_guesses)
+        if self.inputs == "int16" and not network.encoding.windows:
+            features = _as_int16(features, network)
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             (folder / "model.h").write_text(content, encoding="utf-8")

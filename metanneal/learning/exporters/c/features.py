@@ -11,6 +11,7 @@ from metanneal.learning.encoding import Categorical, Numeric
 from metanneal.learning.markers import spelt_markers
 from metanneal.learning.network import Network
 from metanneal.learning.seen import SeenNumbers, as_float32
+from metanneal.learning.windows.features import FRACTION_BITS
 
 INT16_MAX = 2**15 - 1
 _MASK_BITS = 32
@@ -40,7 +41,9 @@ def guess_checks(network: Network, is_float: bool) -> list[Check] | None:
             assert isinstance(column, Categorical)
             is_code = not column.seen.is_open
             bounds = np.array([0, len(column.categories) - 1] if is_code else [-np.inf, np.inf], np.float32)
-        low, high = map(_rank, bounds) if is_float else _counts(bounds)
+        low, high = map(_rank, bounds) if is_float else _counts(bounds, INT16_MAX)
+        if network.encoding.windows:
+            low, high = _counts(bounds * 2**FRACTION_BITS, 2**24)
         checks.append(Check(position, low, high, int(not column.seen.has_gaps), is_code, bounds))
     return checks
 
@@ -49,8 +52,8 @@ def _rank(value: np.float32) -> int:
     return int(np.abs(value).view(np.int32)) * (-1 if value < 0 else 1)
 
 
-def _counts(bounds: np.ndarray) -> tuple[int, int]:
-    low, high = bounds.clip(-INT16_MAX - 1, INT16_MAX + 1).tolist()
+def _counts(bounds: np.ndarray, largest: int) -> tuple[int, int]:
+    low, high = bounds.clip(-largest - 1, largest + 1).tolist()
     return math.ceil(low), math.floor(high)
 
 

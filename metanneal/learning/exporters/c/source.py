@@ -16,6 +16,7 @@ from metanneal.learning.exporters.c.constants import constants_of, floats
 from metanneal.learning.exporters.c.features import guess_checks, marker_conditions, remarks
 from metanneal.learning.exporters.c.fixed_source import fixed_body
 from metanneal.learning.exporters.c.program import program_of
+from metanneal.learning.exporters.c.windows import window_values
 from metanneal.learning.exporters.compatibility import check_resolution, tanh_saturation
 from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.network import Network
@@ -46,6 +47,14 @@ def header(network: Network, name: str, arithmetic: str, feature_type: str) -> s
         )
     body["read"] |= set(np.flatnonzero(network.used_columns).tolist())
     markers = marker_conditions(network, body["read"], feature_type == "float")
+    windows = network.encoding.windows
+    body |= window_values(windows, labels) if windows else {"windows": None}
+
+    def feature(at: Any) -> str:
+        if windows:
+            return "{}_feature(features, {}, {})".format(name, *body["words"][at])
+        return f"{name}_feature(features, {at})" if markers else f"features[{at}]"
+
     text = _TEMPLATES.get_template("header.h.jinja").render(
         name=name,
         network=network,
@@ -54,7 +63,7 @@ def header(network: Network, name: str, arithmetic: str, feature_type: str) -> s
         markers=markers,
         checks=guess_checks(network, feature_type == "float"),
         largest_table=max((array.nbytes for array in body["arrays"].values()), default=0),
-        feature=lambda at: f"{name}_feature(features, {at})" if markers else f"features[{at}]",
+        feature=feature,
         remarks=remarks,
         unit=_unit,
         storage=_storage,
@@ -101,7 +110,11 @@ def _real_body(network: Network, arithmetic: str) -> dict[str, Any]:
 def driver(network: Network, name: str, feature_type: str, asks_for_guesses: bool) -> str:
     template = _TEMPLATES.get_template("driver.c.jinja")
     return template.render(
-        name=name, outputs=len(network.outputs), feature_type=feature_type, asks_for_guesses=asks_for_guesses
+        windows=network.encoding.windows,
+        name=name,
+        outputs=len(network.outputs),
+        feature_type=feature_type,
+        asks_for_guesses=asks_for_guesses,
     )
 
 

@@ -1,0 +1,102 @@
+"""Cuts a file's rows into windows, none of which spans two recordings."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from metanneal.errors import InputError, plural
+from metanneal.learning.dependence import may_name_subjects
+from metanneal.learning.limits import MAX_CELLS, check_limit
+from metanneal.learning.tables.sheet import Sheet, listed
+from metanneal.learning.tables.splitting import time_order
+
+_LONGEST_STEP = 3
+"""Of a clock, in its usual steps. After a longer one, a new recording begins."""
+_RISING_SHARE = 0.98
+
+
+@attrs.frozen(eq=False)
+class LogWindows:
+    """Windows that know their channels' names and their places in the log. It serves as an array."""
+
+    values: np.ndarray
+    channels: list[str]
+    hop: int
+    firsts: np.ndarray
+    """Each window's first row."""
+
+    @property
+    def lasts(self) -> np.ndarray:
+        return self.firsts + self.values.shape[1] - 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, windows: Any) -> "LogWindows":
+        return attrs.evolve(self, values=self.values[windows], firsts=self.firsts[windows])
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(self.values, dtype)
+
+
+def changes_of(values: np.ndarray) -> np.ndarray:
+    """For each row, whether it differs from the one before."""
+    return np.append(False, values[1:] != values[:-1])
+
+
+def recording_starts(sheet: Sheet, names: Iterable[str], window: int) -> dict[str, np.ndarray]:
+    """For each column that names recordings or counts time, the rows at which it shows a new recording."""
+    found = {}
+    for name in names:
+        column = sheet.columns[name]
+        if column.holds_dates:
+            with suppress(InputError):
+                found[name] = clock_breaks(time_order(sheet, name))
+            continue
+        values = (
+            np.nan_to_num(column.rough_numbers(), nan=np.inf) if column.holds_numbers else column.labels()[0]
+        )
+        runs = 1 + np.count_nonzero(changes_of(values))
+        is_label = not column.holds_numbers or may_name_subjects(name)
+        is_numbered = (values == values.round()).all() and len(np.unique(values)) == runs
+        if runs > 1 and runs * window <= 2 * len(values) and (is_label or is_numbered):
+            found[name] = changes_of(values)
+        elif column.holds_numbers and np.mean(values[1:] > values[:-1]) > _RISING_SHARE:
+            found[name] = clock_breaks(column.rough_numbers())
+    if found:
+        sheet.notes.append(f"No window spans a new label or a jump in time in {listed(list(found))}.")
+    return found
+
+
+def clock_breaks(times: np.ndarray) -> np.ndarray:
+    steps = np.diff(times, prepend=times[0])
+    return (steps < 0) | (steps > _LONGEST_STEP * (np.median(steps[steps > 0]) if (steps > 0).any() else 0))
+
+
+def cut(sheet: Sheet, X: Any, starts: Iterable[np.ndarray], window: int, hop: int) -> LogWindows:
+    """`X` has the channels. A row that lacks a value is in no window."""
+    values = X.to_numpy(float)
+    is_whole, is_start = np.isfinite(values).all(axis=1), np.any([np.arange(len(X)) == 0, *starts], axis=0)
+    begins = np.flatnonzero(is_start | changes_of(is_whole))
+    ends = np.append(begins[1:], len(X))
+    stretches = [(begin, end) for begin, end in zip(begins, ends, strict=True) if is_whole[begin]]
+    firsts = np.concatenate(
+        [np.zeros(0, int), *(np.arange(begin, end - window + 1, hop) for begin, end in stretches)]
+    )
+    if not len(firsts):
+        longest = max((end - begin for begin, end in stretches), default=0)
+        raise InputError(
+            f"No window of {window:,} rows fits: the longest unbroken stretch has {longest:,}. "
+            "Use a shorter window, fill in missing values, or --drop a column that breaks the log."
+        )
+    check_limit(len(firsts) * window * X.shape[1], MAX_CELLS, "samples in all windows", "Use a longer --hop.")
+    if gaps := int((~is_whole).sum()):
+        sheet.notes.append(f"No window has the {plural(gaps, 'row')} with a missing value.")
+    return LogWindows(values[firsts[:, None] + np.arange(window)], list(X.columns), hop, firsts)

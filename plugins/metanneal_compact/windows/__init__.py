@@ -1,0 +1,1 @@
+"""The features of windows among which a compact network chooses."""

@@ -1,0 +1,124 @@
+"""Narrows the pool of thousands of window features down to the candidates of a search."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from metanneal.errors import InputError, InputTypeError
+from metanneal.learning import WindowFeature, Windows
+from metanneal.parts import resolve
+from metanneal_compact.windows.families import FAMILIES
+
+_CANDIDATES = 96
+_MAX_ROWS, _MAX_CELLS, _MAX_SAMPLES_READ = 2000, 3_000_000, 1_500_000_000
+_MIN_ROWS = 200
+_TREES, _MAX_OUTPUTS = 100, 32
+_MAX_CORRELATION = 0.95
+_RIDGE = 0.05
+
+
+def screened(X: Any, y: Any, is_regression: bool, weights: np.ndarray, families: Any, names: Any) -> Windows:
+    """The windows' shape, with the features of `families` that best predict `y`."""
+    windows, rng = Windows.of(X, names), np.random.default_rng(0)
+    pool = _pool(windows, families)
+    if len(pool) <= _CANDIDATES:
+        return attrs.evolve(windows, features=tuple(pool))
+    read = sum(each.count(windows.samples) for each in pool)
+    count = max(min(_MAX_ROWS, _MAX_CELLS // len(pool), _MAX_SAMPLES_READ // read), _MIN_ROWS)
+    rows = np.flatnonzero(weights > 0)
+    targets = _targets(np.asarray(y), is_regression, rng)
+    rows = _sample(rows, None if is_regression else np.asarray(y).ravel()[rows], count, rng)
+    values = attrs.evolve(windows, features=tuple(pool)).table(np.asarray(X)[rows]).to_numpy()
+    values = _standardised(_standardised(values).clip(-4, 4)).astype(np.float32)
+    targets = targets[rows] - targets[rows].mean(axis=0)
+    summary = [at for at, each in enumerate(pool) if each in windows.features][: _CANDIDATES // 2]
+    with threadpool_limits(1, "blas"):  # Threads would change the rounding, and with it the choice.
+        chosen = dict.fromkeys([*summary, *_forward_selection(values, targets, _CANDIDATES // 4)])
+        for at in _by_importance(values, targets):
+            if len(chosen) == _CANDIDATES:
+                break
+            if np.abs(values[:, at] @ values[:, list(chosen)]).max(initial=0) < _MAX_CORRELATION * len(
+                values
+            ):
+                chosen[at] = None
+    return attrs.evolve(windows, features=tuple(pool[at] for at in sorted(chosen or [0])))
+
+
+def _pool(windows: Windows, families: Any) -> list[WindowFeature]:
+    if families is None:
+        families = list(FAMILIES)
+    by_name: dict[str, WindowFeature] = {}
+    channels = [str(at) for at in range(len(windows.channels))]
+    for given in families if isinstance(families, list | tuple) else [families]:
+        family = resolve(given, "window_features", prefer="compact")
+        members = family.features(windows.samples, len(channels)) if hasattr(family, "features") else [family]
+        for each in members:
+            if not isinstance(each, WindowFeature):
+                raise InputTypeError(
+                    f"features takes names of families, or WindowFeatures, not {each!r:.60}."
+                )
+            if max(each.channel, each.other) >= len(channels):
+                raise InputError(f"{each} reads a channel that the windows lack. They count from 0.")
+            if each.count(windows.samples) > 2 * (each.statistic != "mean"):
+                by_name.setdefault(each.name(windows.samples, channels), each)
+    if not by_name:
+        raise InputError(f"None of the features fits a window of {windows.samples} samples. Name others.")
+    return list(by_name.values())
+
+
+def _sample(rows: np.ndarray, labels: np.ndarray | None, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rare classes get more than their share."""
+    classes = (
+        np.zeros(len(rows), int) if labels is None else np.unique(labels.astype(str), return_inverse=True)[1]
+    )
+    odds = np.bincount(classes)[classes] ** -0.5
+    return np.sort(rng.choice(rows, min(count, len(rows)), replace=False, p=odds / odds.sum()))
+
+
+def _targets(y: np.ndarray, is_regression: bool, rng: np.random.Generator) -> np.ndarray:
+    if is_regression:
+        try:
+            return _standardised(np.nan_to_num(y.astype(float)).reshape(len(y), -1)).clip(-5, 5)
+        except (TypeError, ValueError):
+            raise InputError(
+                "A regression's target must hold numbers. Use a classifier for labels."
+            ) from None
+    labels, classes = np.unique(y.ravel().astype(str), return_inverse=True)
+    codes = (
+        np.eye(len(labels)) if len(labels) <= _MAX_OUTPUTS else rng.normal(size=(len(labels), _MAX_OUTPUTS))
+    )
+    return codes[classes]
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    spreads = values.std(axis=0)
+    return (values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+
+
+def _forward_selection(values: np.ndarray, targets: np.ndarray, count: int) -> list[int]:
+    """One at a time, the feature that most lowers the squared error of a linear model of all so far."""
+    rest, errors, chosen = values.copy(), targets.astype(np.float32), list[int]()
+    for _ in range(min(count, len(values) // 4)):
+        norms = np.einsum("ij,ij->j", rest, rest)
+        best = int((np.square(errors.T @ rest).sum(axis=0) / (norms + _RIDGE * len(values))).argmax())
+        if norms[best] < 1e-3 * len(values):
+            break
+        direction = rest[:, best] / np.sqrt(norms[best])
+        rest -= np.outer(direction, direction @ rest)
+        errors -= np.outer(direction, direction @ errors)
+        chosen.append(best)
+    return chosen
+
+
+def _by_importance(values: np.ndarray, targets: np.ndarray) -> list[int]:
+    """The features that a forest uses, the most useful first. It finds those that matter only together."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    trees = _TREES * int(np.clip(_MAX_ROWS / len(values), 1, 4))
+    forest = ExtraTreesRegressor(
+        trees, max_features="sqrt", min_samples_leaf=1 + len(values) // 300, random_state=0
+    )
+    importances = forest.fit(values, targets if targets.shape[1] > 1 else targets[:, 0]).feature_importances_
+    return np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)].tolist()
