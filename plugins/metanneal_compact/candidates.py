@@ -25,7 +25,7 @@ _MAX_INPUTS = 512
 _FIRST_MARKER_CODE, _MARKER_CODE, _MARKER_RUN_CODE = 16, 32, 16
 """Upper bounds on the bytes of code for any markers, for each, and for each run of its columns without a mask."""
 _MASK_COLUMNS = 32
-_PASS_INSTRUCTIONS, _VALUE_INSTRUCTIONS, _WIDTH_INSTRUCTIONS = 330, 68, 24
+_PASS_INSTRUCTIONS, _VALUE_INSTRUCTIONS, _WIDTH_INSTRUCTIONS = 300, 66, 30
 """Upper bounds for a pass over a stretch of a window, for each of its values, and each that the first averages."""
 
 

@@ -49,7 +49,7 @@ class Firmware:
 
         def answer(row):
             chip.mem_write(RAM, row.tobytes())
-            for register, value in (("R0", RAM), ("SP", RAM + SIZE), ("LR", RETURN | 1)):
+            for register, value in (("R0", RAM), ("R1", RAM + SIZE // 2), ("SP", RAM + SIZE), ("LR", RETURN | 1)):
                 chip.reg_write(getattr(arm, f"UC_ARM_REG_{register}"), value)
             chip.emu_start(self.entry | 1, RETURN)
             return chip.reg_read(arm.UC_ARM_REG_R0)
@@ -61,6 +61,9 @@ class Firmware:
         answers, executed = np.array([answer(row) for row in rows], np.uint32), []
         chip.hook_add(unicorn.UC_HOOK_CODE, lambda *_: executed.append(None))
         chip.ctl_flush_tb()  # Code that was translated before the hook would not call it.
+        totals = [0]
         for row in rows[:10]:  # Counting is slow.
             answer(row)
+            totals.append(len(executed))
+        self.most_instructions = int(np.diff(totals).max())
         return answers.view(np.float32 if self.is_regression else np.int32), len(executed) / len(rows[:10])

@@ -118,7 +118,7 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
     words = {}
     if windows := inputs.encoding.windows:
         result.fields["gap"] = Field("columns", 0)
-        words = dict(zip(("feature", "channels"), windows.packed()[1][inputs.positions].T, strict=True))
+        words = dict(zip(("statistic", "channels"), windows.packed()[1][inputs.positions].T, strict=True))
         result.fields |= {name: _from("features", 0, each.max()) for name, each in words.items()}
     for at, kind in enumerate(kinds):
         result.write("gap", [gaps[at]])

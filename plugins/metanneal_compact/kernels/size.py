@@ -23,8 +23,8 @@ _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
 NO_LIMIT = 2**40
 # Upper bounds on instructions, fitted in the same way. Each has a figure for packed constants, and one for plain.
-_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (90, 50), (190, 66), (100, 22)
-_UNIT_WORK, _WEIGHT_WORK, _REGRESSION_WORK = (70, 26), (40, 7), (330, 230)
+_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (80, 40), (175, 66), (80, 24)
+_UNIT_WORK, _WEIGHT_WORK, _REGRESSION_WORK = (65, 24), (39, 9), (300, 190)
 _PLAIN_CODE = 150
 
 

@@ -17,12 +17,13 @@ _MIN_ROWS = 200
 _TREES, _MAX_OUTPUTS = 100, 32
 _MAX_CORRELATION = 0.95
 _RIDGE = 0.05
+_PART_MARGIN = 1.1
 
 
 def screened(X: Any, y: Any, is_regression: bool, weights: np.ndarray, families: Any, names: Any) -> Windows:
     """The windows' shape, with the features of `families` that best predict `y`."""
     windows, rng = Windows.of(X, names), np.random.default_rng(0)
-    pool = _pool(windows, families)
+    pool = pool_of(windows, families)
     if len(pool) <= _CANDIDATES:
         return attrs.evolve(windows, features=tuple(pool))
     read = sum(each.count(windows.samples) for each in pool)
@@ -30,13 +31,13 @@ def screened(X: Any, y: Any, is_regression: bool, weights: np.ndarray, families:
     rows = np.flatnonzero(weights > 0)
     targets = _targets(np.asarray(y), is_regression, rng)
     rows = _sample(rows, None if is_regression else np.asarray(y).ravel()[rows], count, rng)
-    values = attrs.evolve(windows, features=tuple(pool)).table(np.asarray(X)[rows]).to_numpy()
-    values = _standardised(_standardised(values).clip(-4, 4)).astype(np.float32)
+    values = standardised_values(windows, pool, np.asarray(X)[rows])
     targets = targets[rows] - targets[rows].mean(axis=0)
     summary = [at for at, each in enumerate(pool) if each in windows.features][: _CANDIDATES // 2]
     with threadpool_limits(1, "blas"):  # Threads would change the rounding, and with it the choice.
-        chosen = dict.fromkeys([*summary, *_forward_selection(values, targets, _CANDIDATES // 4)])
-        for at in _by_importance(values, targets):
+        chosen = dict.fromkeys([*summary, *forward_selection(values, targets, _CANDIDATES // 4)])
+        useful = np.flatnonzero(_beats_its_whole(pool, values, targets))
+        for at in useful[_by_importance(values[:, useful], targets)].tolist():
             if len(chosen) == _CANDIDATES:
                 break
             if np.abs(values[:, at] @ values[:, list(chosen)]).max(initial=0) < _MAX_CORRELATION * len(
@@ -46,7 +47,7 @@ def screened(X: Any, y: Any, is_regression: bool, weights: np.ndarray, families:
     return attrs.evolve(windows, features=tuple(pool[at] for at in sorted(chosen or [0])))
 
 
-def _pool(windows: Windows, families: Any) -> list[WindowFeature]:
+def pool_of(windows: Windows, families: Any) -> list[WindowFeature]:
     if families is None:
         families = list(FAMILIES)
     by_name: dict[str, WindowFeature] = {}
@@ -92,12 +93,25 @@ def _targets(y: np.ndarray, is_regression: bool, rng: np.random.Generator) -> np
     return codes[classes]
 
 
+def standardised_values(windows: Windows, pool: list[WindowFeature], X: np.ndarray) -> np.ndarray:
+    values = attrs.evolve(windows, features=tuple(pool)).table(X).to_numpy()
+    return _standardised(_standardised(values).clip(-4, 4)).astype(np.float32)
+
+
+def _beats_its_whole(pool: list[WindowFeature], values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Where windows begin anywhere in a signal, a feature of a part is only a noisier copy of that of the whole."""
+    relevance = np.square(targets.T @ values).sum(axis=0)
+    place_of = {each: at for at, each in enumerate(pool)}
+    wholes = np.array([place_of.get(attrs.evolve(each, start=0, stop=32), at) for at, each in enumerate(pool)])
+    return (wholes == np.arange(len(pool))) | (relevance > _PART_MARGIN * relevance[wholes])
+
+
 def _standardised(values: np.ndarray) -> np.ndarray:
     spreads = values.std(axis=0)
     return (values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
 
 
-def _forward_selection(values: np.ndarray, targets: np.ndarray, count: int) -> list[int]:
+def forward_selection(values: np.ndarray, targets: np.ndarray, count: int) -> list[int]:
     """One at a time, the feature that most lowers the squared error of a linear model of all so far."""
     rest, errors, chosen = values.copy(), targets.astype(np.float32), list[int]()
     for _ in range(min(count, len(values) // 4)):
