@@ -23,7 +23,10 @@ def drifts(rng, label):
 def days(rng, label):
     """A day's demand, whose evening peak is a little later and lower in one class."""
     hour = np.arange(24)
-    peaks = [(10 + rng.normal(0, 0.7), rng.normal(1, 0.15)), (18 + label + rng.normal(0, 0.4), rng.normal(1 - 0.15 * label, 0.15))]
+    peaks = [
+        (10 + rng.normal(0, 0.7), rng.normal(1, 0.15)),
+        (18 + label + rng.normal(0, 0.4), rng.normal(1 - 0.15 * label, 0.15)),
+    ]
     demand = sum(height * np.exp(-((hour - at) ** 2) / 12) for at, height in peaks) + rng.normal(0, 0.05, 24)
     return ((demand - demand.mean()) / demand.std())[:, None]
 
@@ -31,7 +34,9 @@ def days(rng, label):
 def bearings(rng, label):
     """A hum, with faults that add knocks or another tone."""
     time = np.arange(1500)
-    hum = rng.uniform(0.7, 1.4) * np.sin(time * rng.uniform(0.09, 0.11)) + rng.normal(0, rng.uniform(0.3, 0.5), 1500)
+    hum = rng.uniform(0.7, 1.4) * np.sin(time * rng.uniform(0.09, 0.11)) + rng.normal(
+        0, rng.uniform(0.3, 0.5), 1500
+    )
     knocks = np.convolve(rng.random(1500) < 0.006, np.cos(2.2 * time[:12]) * 0.7 ** time[:12], "same")
     return (hum + [0, 2 * knocks, 0.35 * np.sin(0.7 * time), 0.4 * np.sin(0.02 * time)][label])[:, None]
 
@@ -47,11 +52,20 @@ def outlines(rng, label):
     """Smooth curves that differ a little, and are stretched at random."""
     place = np.linspace(0, 1, 250) ** rng.lognormal(0, 0.1)
     harmonics = np.random.default_rng(label).normal(0, 0.25, 8) + np.random.default_rng(99).normal(size=8)
-    curve = np.sin(np.pi * np.outer(place, np.arange(1, 9))) @ ((harmonics + rng.normal(0, 0.2, 8)) / np.arange(1, 9))
+    curve = np.sin(np.pi * np.outer(place, np.arange(1, 9))) @ (
+        (harmonics + rng.normal(0, 0.2, 8)) / np.arange(1, 9)
+    )
     return ((curve - curve.mean()) / curve.std())[:, None]
 
 
-KINDS = {ramps: (3, 40), drifts: (6, 90), days: (2, 60), bearings: (4, 100), gaits: (4, 40), outlines: (5, 150)}
+KINDS = {
+    ramps: (3, 40),
+    drifts: (6, 90),
+    days: (2, 60),
+    bearings: (4, 100),
+    gaits: (4, 40),
+    outlines: (5, 150),
+}
 """The classes of each, and its training windows."""
 
 

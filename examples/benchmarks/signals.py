@@ -26,13 +26,17 @@ def watch(data):
     firsts = [at for _, rows in log.groupby("rec") for at in rows.index[: len(rows) - 63 : 32]]
     X = log[["ax", "ay", "az"]].to_numpy()[np.add.outer(firsts, np.arange(64))]
     y, subjects = log.exercise.to_numpy(str)[firsts], log.subject.to_numpy()[firsts]
-    return [(X[~new], y[~new], X[new], y[new], subjects[~new]) for new in (subjects % 3 == at for at in range(3))]
+    return [
+        (X[~new], y[~new], X[new], y[new], subjects[~new]) for new in (subjects % 3 == at for at in range(3))
+    ]
 
 
 def summaries(X):
     slopes = np.abs(np.diff(X, axis=1)).mean(axis=1)
     crossings = np.diff(X > X.mean(axis=1, keepdims=True), axis=1).sum(axis=1)
-    return np.hstack([X.mean(axis=1), X.std(axis=1), *np.quantile(X, [0, 0.25, 0.5, 0.75, 1], axis=1), slopes, crossings])
+    return np.hstack(
+        [X.mean(axis=1), X.std(axis=1), *np.quantile(X, [0, 0.25, 0.5, 0.75, 1], axis=1), slopes, crossings]
+    )
 
 
 def greedy_features(X, y, count):
@@ -68,10 +72,16 @@ def main():
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     CompactClassifier(steps=10).fit([[0], [1]], [0, 1])  # Compiling is not timed.
-    cases = {kind.__name__: (512, [generated(kind, seed) for seed in range(100, 100 + options.seeds)]) for kind in KINDS}
+    cases = {
+        kind.__name__: (512, [generated(kind, seed) for seed in range(100, 100 + options.seeds)])
+        for kind in KINDS
+    }
     if options.data:
         cases |= {f"watch, {size} B": (size, watch(options.data)) for size in (256, 1024)}
-    rows = {name: pd.DataFrame(measure(size, *each) for each in splits).mean() for name, (size, splits) in cases.items()}
+    rows = {
+        name: pd.DataFrame(measure(size, *each) for each in splits).mean()
+        for name, (size, splits) in cases.items()
+    }
     show(pd.DataFrame(rows).T.round(3))
 
 

@@ -15,6 +15,7 @@ from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _BITS = (2, 3, 4, 6)
+_FEW_INPUTS = (1, 3, 8)
 _ITERATIONS, _ROUNDING, _RATE = 250, 150, 0.1
 _RANKING_UNITS, _RANKING_ITERATIONS, _KEPT_SHARE = 8, 40, 0.85
 _FINALISTS, _FINAL_EFFORT, _FINAL_WORK = 3, 12, 10_000
@@ -82,7 +83,11 @@ def first_state(
                 break
 
     train(_Shape(np.array([[np.argmin(_smallest_sizes(data)), NO_INPUT]]), 0, (MIN_BITS, MIN_BITS)))
-    try_widths(np.column_stack((ranking, np.full(len(ranking), NO_INPUT))), _WIDTHS)
+    ranked = np.column_stack((ranking, np.full(len(ranking), NO_INPUT)))
+    try_widths(ranked, _WIDTHS)
+    for count in _FEW_INPUTS:  # Where a few inputs say all, the bytes of the others would outweigh what is learnt.
+        if count < len(ranked) and clock() < deadline:
+            try_widths(ranked[:count], (0,))
     with_squares, at = _with_squares(data, ranking), _WIDTHS.index(best[0].shape.units)
     if len(with_squares) > len(ranking) and clock() < deadline:
         try_widths(with_squares, _WIDTHS[max(at - 2, 0) : at + 1])

@@ -49,7 +49,12 @@ class Firmware:
 
         def answer(row):
             chip.mem_write(RAM, row.tobytes())
-            for register, value in (("R0", RAM), ("R1", RAM + SIZE // 2), ("SP", RAM + SIZE), ("LR", RETURN | 1)):
+            for register, value in (
+                ("R0", RAM),
+                ("R1", RAM + SIZE // 2),
+                ("SP", RAM + SIZE),
+                ("LR", RETURN | 1),
+            ):
                 chip.reg_write(getattr(arm, f"UC_ARM_REG_{register}"), value)
             chip.emu_start(self.entry | 1, RETURN)
             return chip.reg_read(arm.UC_ARM_REG_R0)

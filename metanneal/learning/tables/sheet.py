@@ -202,6 +202,8 @@ def _opened(path: Path, reading: Reading) -> Any:
     try:
         check_limit(path.stat().st_size, MAX_FILE_BYTES, f"bytes in {path.name}", TOO_LARGE)
         path.open("rb").close()
+        if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip"):
+            raise InputError("The file is compressed. Unpack it first.")
         kind = {".xlsx": Workbook, ".xlsm": Workbook, ".parquet": ParquetFile}.get(
             path.suffix.lower(), TextFile
         )

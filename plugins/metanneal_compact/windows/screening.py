@@ -102,7 +102,9 @@ def _beats_its_whole(pool: list[WindowFeature], values: np.ndarray, targets: np.
     """Where windows begin anywhere in a signal, a feature of a part is only a noisier copy of that of the whole."""
     relevance = np.square(targets.T @ values).sum(axis=0)
     place_of = {each: at for at, each in enumerate(pool)}
-    wholes = np.array([place_of.get(attrs.evolve(each, start=0, stop=32), at) for at, each in enumerate(pool)])
+    wholes = np.array(
+        [place_of.get(attrs.evolve(each, start=0, stop=32), at) for at, each in enumerate(pool)]
+    )
     return (wholes == np.arange(len(pool))) | (relevance > _PART_MARGIN * relevance[wholes])
 
 
