@@ -4,7 +4,7 @@ theme: readthedocs
 nav:
   - index.md
   - Optimising: [modeling.md, routes-and-schedules.md, fleets.md, plans.md, bounds.md, cpmpy.md, annealing.md, continuous.md, graphs.md, long-runs.md, compiling.md]
-  - Tables: [tables.md, unusual-values.md, choosing-a-model.md, compact.md, export.md, model-files.md]
+  - Tables: [tables.md, unusual-values.md, choosing-a-model.md, compact.md, signals.md, export.md, model-files.md]
   - Methods: [synaptic.md, constructive.md, studies.md]
   - Extending: [plugin-tutorial.md, extending-models.md, parts-tutorial.md, parts.md, network-moves.md, writing-an-estimator.md]
   - Benchmarks:
@@ -45,6 +45,7 @@ plugins:
                     - metanneal.learning.fixed_point.inputs.FixedInputs
                     - metanneal.learning.fixed_point.layers.FixedLayer
                     - metanneal.learning.fixed_point.layers.FixedOutputs
+                    - metanneal.learning.windows.features.WindowFeature
                     - metanneal_compact.estimators.CompactClassifier
                     - metanneal_constructive.estimators.ConstructiveAnnealingClassifier
                     - metanneal_synaptic.estimators.SynapticAnnealingClassifier

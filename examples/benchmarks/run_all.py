@@ -25,6 +25,8 @@ ON_DATA = [
     "compact_searches",
     "compact_searches --from-scratch",
     "compact_firmware",
+    "compact_instructions",
+    "signals",
 ]
 ON_THEIR_OWN = [
     "model_kinds",

@@ -14,7 +14,6 @@ from sklearn.ensemble import RandomForestClassifier
 from tables import show
 
 from metanneal.learning import Windows
-from metanneal.learning.tables import Reading, read_dataset
 from metanneal_compact import CompactClassifier
 from metanneal_compact.windows import screening
 
@@ -33,7 +32,7 @@ def watch(data):
 
 def summaries(X):
     slopes = np.abs(np.diff(X, axis=1)).mean(axis=1)
-    crossings = np.diff(X > X.mean(axis=1, keepdims=True), axis=1).sum(axis=1)
+    crossings = np.diff(X.mean(axis=1, keepdims=True) < X, axis=1).sum(axis=1)
     return np.hstack(
         [X.mean(axis=1), X.std(axis=1), *np.quantile(X, [0, 0.25, 0.5, 0.75, 1], axis=1), slopes, crossings]
     )

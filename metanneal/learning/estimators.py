@@ -125,7 +125,8 @@ class NetworkEstimator(BaseEstimator):
         check_no_markers(X, y[weights > 0], is_classifier(self))
         groups = False if groups is None and not self._holds_out_rows else groups
         if are_windows:
-            vars(self).pop("n_features_in_", None), vars(self).pop("feature_names_in_", None)
+            for name in vars(self).keys() & {"n_features_in_", "feature_names_in_"}:
+                delattr(self, name)
             dependence = dependence_of_windows(overlaps_of(X) if groups is None else None, y, groups)
         else:  # Training merges copies.
             dependence = dependence_of(X, y, is_classifier(self), groups, with_copies=False)

@@ -134,7 +134,10 @@ class Network:
         blocks = np.array_split(codes, 1 if is_series else len(codes) // rows + 1)
         return np.concatenate([self.forward(self.encoding.inputs(block)) for block in blocks])
 
+    def _widths(self) -> list[int]:
+        return [layer.units for layer in self.layers]
+
     def __repr__(self) -> str:
-        sizes = "-".join(map(str, [len(self.encoding.input_names), *(layer.units for layer in self.layers)]))
+        sizes = "-".join(map(str, [len(self.encoding.input_names), *self._widths()]))
         task = "regression" if self.classes is None else f"{len(self.classes)} classes"
         return f"Network({sizes}, {task}, {self.n_parameters:,} parameters)"

@@ -66,8 +66,8 @@ class Candidates:
             encoding = attrs.evolve(encoding, columns=tuple(columns))
         return cls(encoding, indices, shifts, offsets, range_bits)
 
-    def fixed(self, used: Any = slice(None), pairs: Any = ()) -> FixedInputs:
-        """The `used` candidates, and the products of `pairs` of positions among those."""
+    def fixed(self, used: Any = slice(None), pairs: Any = (), thresholds: Any = ()) -> FixedInputs:
+        """The `used` candidates, and products and thresholds by positions among those."""
         return FixedInputs(
             encoding=self.encoding,
             indices=self.indices[used],
@@ -77,6 +77,7 @@ class Candidates:
             offset_shift=UNIT_BITS - 1,
             range_bits=self.range_bits,
             pairs=pairs,
+            thresholds=thresholds,
         )
 
     def sizes(

@@ -83,19 +83,19 @@ class _StructureMove(Move):
 
 
 class Activate(_StructureMove):
-    """Add a unit, an input or a product of two inputs, and remove weak ones until the network fits."""
+    """Add a unit, an input, a product or a threshold, and remove weak ones until the network fits."""
 
     action = restructure.ACTIVATE
 
 
 class Deactivate(_StructureMove):
-    """Remove a weak unit, input or product. Half the time, spend its bytes on others."""
+    """Remove a weak unit or term. Half the time, spend its bytes on others."""
 
     action = restructure.DEACTIVATE
 
 
 class Swap(_StructureMove):
-    """Replace a weak unit, input or product by a new one."""
+    """Replace a weak unit or term by a new one."""
 
     action = restructure.SWAP
 

@@ -50,13 +50,16 @@ def _network(data: ProblemData, state: np.ndarray) -> FixedPointNetwork:
 
 
 def _inputs(candidates: Candidates, state: np.ndarray) -> tuple[FixedInputs, np.ndarray]:
-    """Return the inputs in use, and the state's columns in the order of the bias, those, and the products."""
+    """Return the inputs in use, and the state's columns in the order of the bias, those, products and thresholds."""
     first, second = state[[FIRST, SECOND], 1 : layout.term_count(state) + 1].astype(np.int64)
-    is_product, order = second != NO_INPUT, np.lexsort((first, second))
-    used = np.sort(first[~is_product])
-    products = order[len(used) :]
+    order = np.lexsort((first, second))
+    inputs, products, tests = (
+        order[each[order]] for each in (second == NO_INPUT, second > NO_INPUT, second < NO_INPUT)
+    )
+    used = first[inputs]
     pairs = np.searchsorted(used, np.column_stack((first[products], second[products])))
-    return candidates.fixed(used, pairs), np.append(0, order + 1)
+    thresholds = np.column_stack((np.searchsorted(used, first[tests]), second[tests] - layout.ZERO_LEVEL))
+    return candidates.fixed(used, pairs, thresholds), 1 + np.concatenate(([-1], inputs, products, tests))
 
 
 def _layer(rows: np.ndarray, bits: int, point: int, activation: str) -> FixedLayer:

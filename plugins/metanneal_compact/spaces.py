@@ -14,9 +14,9 @@ from metanneal_compact.kernels import layout
 from metanneal_compact.kernels.cached_loss import CachedLoss, Change, add_change
 from metanneal_compact.kernels.edits import Editor
 from metanneal_compact.kernels.forward import new_forward
-from metanneal_compact.kernels.layout import FIRST, HEADER, NO_INPUT, OUTPUTS, SECOND
+from metanneal_compact.kernels.layout import FIRST, HEADER, MAX_LEVEL, NO_INPUT, OUTPUTS, SECOND, ZERO_LEVEL
 from metanneal_compact.kernels.restructure import REFIT_ITERATIONS, SWAP, Restructure
-from metanneal_compact.kernels.size import NO_LIMIT
+from metanneal_compact.kernels.size import NO_LIMIT, NUMBER
 from metanneal_compact.network import network_of
 from metanneal_compact.problem_data import MAX_PRODUCTS, MAX_ROWS, MAX_UNITS, ProblemData
 from metanneal_compact.start import check_budget, first_state
@@ -26,7 +26,9 @@ from metanneal_compact.windows.screening import screened
 BYTE_COST = 0.1
 """The default charge for a byte, in nats of training loss."""
 _PRODUCT_COST = 1.0
-"""Products are picked from many, so some fit the noise by chance. Each is charged this much more."""
+"""Products and thresholds are picked from many, so some fit the noise by chance. Each is charged this much more."""
+_LEVEL_COST, _LEVEL_COST_PER_RIDGE = 5.0, 2.0
+"""A threshold's level is picked from hundreds. Its jump takes only a small weight, and so would escape the ridge."""
 _MAX_BYTES = 2**24
 _MAX_MEAN_WEIGHT = 10
 _WEIGHT_WORK, _STRUCTURE_WORK = 1.5e9, 3.6e10
@@ -72,15 +74,14 @@ class Networks(Space):
     def editor(self) -> Restructure:
         """A kernel with which a move edits a copy of a state, and refits that."""
         data, refit = self.data, self.data.refit(self.ridge)
-        editor = Editor(refit.gradient, data.spreads, MAX_PRODUCTS)
+        editor = Editor(refit.gradient, data.spreads, data.sizes.kinds, MAX_PRODUCTS)
         return Restructure(SWAP, 0, editor, refit, data.sizes, data.empty_state([0], 0, 8, 8))
 
     def cost_kernel(self, byte_cost: float, cached_blocks: int) -> CachedLoss:
         data, example = self.data, self.data.empty_state([0], 0, 8, 8)
         cache, scratch = (new_forward(data.inputs, example, slots) for slots in (cached_blocks, 1))
-        return CachedLoss(
-            cache, scratch, data.loss, data.sizes, self.ridge, byte_cost / 8, _PRODUCT_COST, np.zeros(2)
-        )
+        charges = byte_cost / 8, _PRODUCT_COST, _LEVEL_COST + _LEVEL_COST_PER_RIDGE * self.ridge
+        return CachedLoss(cache, scratch, data.loss, data.sizes, self.ridge, *charges, np.zeros(2))
 
     def network(self, state: np.ndarray) -> FixedPointNetwork:
         """The network that a state stands for, which predicts and can be saved and exported."""
@@ -135,7 +136,15 @@ class Networks(Space):
         return (
             len(inputs) + MAX_PRODUCTS >= len(set(terms)) == len(terms)
             and inputs <= set(range(len(self.data.spreads)))
-            and all(first in inputs and (second in inputs or second == NO_INPUT) for first, second in terms)
+            and all(first in inputs and self._is_second(first, second, inputs) for first, second in terms)
+        )
+
+    def _is_second(self, first: float, second: float, inputs: set[float]) -> bool:
+        is_level = second - ZERO_LEVEL in range(-MAX_LEVEL, MAX_LEVEL + 1)
+        return (
+            second in inputs
+            or second == NO_INPUT
+            or (is_level and self.data.sizes.kinds[int(first)] == NUMBER)
         )
 
 

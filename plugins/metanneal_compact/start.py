@@ -9,13 +9,25 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal.parts import clock
 from metanneal_compact.kernels import layout
-from metanneal_compact.kernels.layout import HEADER, MAX_BITS, MIN_BITS, NO_INPUT, SECOND, TERMS
+from metanneal_compact.kernels.layout import (
+    HEADER,
+    LEVEL_STEP,
+    MAX_BITS,
+    MAX_LEVEL,
+    MIN_BITS,
+    NO_INPUT,
+    SECOND,
+    TERMS,
+    ZERO_LEVEL,
+)
 from metanneal_compact.kernels.size import NO_LIMIT, NUMBER
-from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData
+from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData, from_blocks
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _BITS = (2, 3, 4, 6)
 _FEW_INPUTS = (1, 3, 8)
+_LEAST_GAIN = 0.02
+"""The share of the targets' variance that a threshold must explain beyond its input."""
 _ITERATIONS, _ROUNDING, _RATE = 250, 150, 0.1
 _RANKING_UNITS, _RANKING_ITERATIONS, _KEPT_SHARE = 8, 40, 0.85
 _FINALISTS, _FINAL_EFFORT, _FINAL_WORK = 3, 12, 10_000
@@ -44,7 +56,7 @@ def _smallest_sizes(data: ProblemData) -> list[int]:
 
 class _Shape(NamedTuple):
     terms: np.ndarray
-    """(terms, 2): an input and `NO_INPUT`, or the two factors of a product."""
+    """(terms, 2): an input and `NO_INPUT`, the two factors of a product, or an input and a level."""
     units: int
     bits: tuple[int, int]
 
@@ -85,12 +97,17 @@ def first_state(
     train(_Shape(np.array([[np.argmin(_smallest_sizes(data)), NO_INPUT]]), 0, (MIN_BITS, MIN_BITS)))
     ranked = np.column_stack((ranking, np.full(len(ranking), NO_INPUT)))
     try_widths(ranked, _WIDTHS)
-    for count in _FEW_INPUTS:  # Where a few inputs say all, the bytes of the others would outweigh what is learnt.
+    # Where a few inputs say all, the bytes of the others would outweigh what is learnt.
+    for count in _FEW_INPUTS:
         if count < len(ranked) and clock() < deadline:
             try_widths(ranked[:count], (0,))
     with_squares, at = _with_squares(data, ranking), _WIDTHS.index(best[0].shape.units)
     if len(with_squares) > len(ranking) and clock() < deadline:
         try_widths(with_squares, _WIDTHS[max(at - 2, 0) : at + 1])
+    with_thresholds = _with_thresholds(data, ranking)
+    if len(with_thresholds) > len(ranking) and clock() < deadline:
+        try_widths(with_thresholds, sorted({0, _WIDTHS[max(at - 1, 0)]}))
+        try_widths(with_thresholds[: _FEW_INPUTS[1]], (0,))
     for shape in [trial.shape for trial in best]:
         weights = (len(shape.terms) + data.outputs) * (shape.units or data.outputs)
         if (effort := min(_FINAL_EFFORT, _FINAL_WORK // weights)) > 1 and clock() < deadline:
@@ -113,6 +130,30 @@ def _with_squares(data: ProblemData, ranking: np.ndarray) -> np.ndarray:
     """The ranked inputs, with the square of each of the first numbers after it."""
     squared = set(ranking[data.sizes.kinds[ranking] == NUMBER][:MAX_PRODUCTS])
     return np.array([(at, second) for at in ranking for second in (NO_INPUT, at)[: 1 + (at in squared)]])
+
+
+def _with_thresholds(data: ProblemData, ranking: np.ndarray) -> np.ndarray:
+    """The ranked inputs. After each of the first numbers comes the threshold that adds most to a line, if much."""
+    targets, weights = (
+        from_blocks(each, data.rows) for each in (data.loss.targets, data.loss.weights[:, None])
+    )
+    shares, terms = weights[:, 0].astype(float) / weights.sum(), []
+    targets = targets - shares @ targets
+    for place, at in enumerate(ranking):
+        terms.append((at, NO_INPUT))
+        if place >= MAX_PRODUCTS or data.sizes.kinds[at] != NUMBER:
+            continue
+        values = from_blocks(data.inputs[:, [at]], data.rows)[:, 0]
+        levels = np.floor(values / LEVEL_STEP).clip(-MAX_LEVEL - 1, MAX_LEVEL).astype(int) + MAX_LEVEL + 1
+        line = values - shares @ values
+        line /= np.sqrt(shares @ line**2) or 1
+        errors = targets - np.outer(line, (shares * line) @ targets)
+        below, along, *sums = (np.bincount(levels, shares * each).cumsum() for each in (1, line, *errors.T))
+        gains = np.square(sums).sum(axis=0) / (np.maximum(below * (1 - below) - along**2, 0) + 1e-3)
+        if gains[:-1].max(initial=0) > _LEAST_GAIN * shares @ np.square(targets).sum(axis=1):
+            best = np.flatnonzero(gains[:-1] == gains[:-1].max())
+            terms.append((at, ZERO_LEVEL + best[len(best) // 2] - MAX_LEVEL))
+    return np.array(terms)
 
 
 def _shapes(data: ProblemData, terms: np.ndarray, units: int) -> list[_Shape]:

@@ -63,7 +63,7 @@ class Declarer:
             line[list(row)] = True
         count = allowed.shape[1]
         choices = self.m.choices(shape, count, None if allowed.all() else allowed.reshape(*shape, count))
-        entries, bits, start = self.entries(choices, 0, count - 1), {}, []
+        entries, bits, start = self.entries(choices, 0, count - 1), dict[int, int](), []
         for entry, row in zip(entries, rows, strict=True):
             own = {option: bit for option, bit in row.items() if bit is not None}
             bits |= {bit: self.graph.compare("==", [(1, entry)], option) for option, bit in own.items()}
@@ -87,7 +87,7 @@ class Declarer:
             ):
                 del statement.rules[rule]
                 tour = self.m.lists(stops[1:], 1)
-                place = np.clip(tour.position + 1, 0, stops[-1])
+                place: Any = np.clip(tour.position + 1, 0, stops[-1])
                 following = np.bincount(place, stops, len(stops))[(place + 1) % len(stops)]
                 self._take_legs(tour, successors)
                 statement.replace(
@@ -138,7 +138,7 @@ class Declarer:
                     index = tuple(a for a, b in zip(first, last, strict=False) if a == b) if name else first
                     row = dict(enumerate([None] * (op == "<=") + [bit for _, bit in labels]))
                     groups[name, op].append((index, row))
-        replacements = {}
+        replacements = dict[int, int]()
         for members in groups.values():
             indices, rows = zip(*sorted(members, key=lambda each: each[0]), strict=True)
             replacements |= self.choose(rows, _shape(indices))[1]
@@ -171,7 +171,7 @@ class Declarer:
                 self.m.permutation(size) if size == count else self.m.subset(size, count) for _ in members
             ]
             # Each further array multiplies the forms of what reads several.
-            parts = arrays if len(arrays) <= 2 else [np.concatenate(arrays)]
+            parts: Any = arrays if len(arrays) <= 2 else [np.concatenate(arrays)]
             entries = iter([each for part in parts for each in self.entries(part, 0, size - 1)])
             for array, (free, values) in zip(arrays, members, strict=True):
                 is_range, hints = values[-1] - values[0] < size, self.hinted(free)
@@ -187,7 +187,7 @@ class Declarer:
 
     def _ordered_variables(self) -> set[int]:
         """Those whose size matters. The others are only matched, counted or used as an index."""
-        graph, nodes, ordered = self.graph, self.graph.nodes, set()
+        graph, nodes, ordered = self.graph, self.graph.nodes, set[int]()
         highest = graph.without_shift(self.statement.cost)[0]
         for number in graph.reachable([*self.statement.rules, self.statement.cost]):
             op, data, args, _, _ = nodes[number]
@@ -241,7 +241,7 @@ class Declarer:
 
     def _exclusions(self) -> dict[int, list[tuple[int, Callable[[np.ndarray], Any]]]]:
         """For some variables, the rules on them alone, each with its test of values."""
-        graph, found = self.graph, defaultdict(list)
+        graph, found = self.graph, defaultdict[int, list[Any]](list)
         for rule in self.statement.with_op("!=", "table"):
             op, data, args, _, _ = graph.nodes[rule]
             if len(args) == 1:

@@ -66,7 +66,7 @@ def _element(reader: "Reader", expression: Any) -> int:
 
 def values_of(graph: Graph, items: Sequence[int]) -> range | None:
     """Those that the items can take, unless they are too many to count."""
-    low, high = graph.nodes[graph.vector(items)][3:] if items else (0, math.inf)
+    low, high = graph.nodes[graph.vector(items)][3:] if items else (0, _MOST_BINS)
     return range(low, high + 1) if high - low < _MOST_BINS else None
 
 

@@ -50,7 +50,7 @@ def _is_cpmpys(expression: Expression) -> bool:
 
 class Reader:
     def __init__(self) -> None:
-        self.graph = Graph()
+        self.graph: Graph = Graph()
         self.variables: dict[str, int] = {}
         self.objects: list[Any] = []
         """Every variable's object that was met. Several may share a name."""
@@ -130,6 +130,7 @@ class Reader:
         if name not in _SUMS:
             return [(factor, self.node(expression))]
         args = expression.args
+        weights: list[Any]
         if name == "wsum":
             weights, args = [float(w) if allows_reals and w % 1 else whole(w) for w in args[0]], args[1]
         else:
@@ -152,8 +153,8 @@ class Reader:
             raise NotSupportedError(f"metanneal has no direct constraint {name!r}. Use CPMpy's own globals.")
         else:
             translate = (conditions if expression.is_bool() else functions).BY_NAME.get(name)
-            number = translate(self, expression) if translate and _is_cpmpys(expression) else None
-            number = self.decomposed(expression, self.rules) if number is None else number
+            taken = translate(self, expression) if translate and _is_cpmpys(expression) else None
+            number = self.decomposed(expression, self.rules) if taken is None else taken
         if len(self.guards) > first and expression.is_bool():
             return graph.fold("and", [number, *self.taken_guards(first)])
         return number

@@ -73,7 +73,7 @@ def define_ends(
     statement: Statement, modes: Sequence[tuple[int, ...]], written: dict[int, list[int]]
 ) -> None:
     """A task that takes exactly one of several modes ends after the duration of that one."""
-    graph, by_task = statement.graph, defaultdict(dict)
+    graph, by_task = statement.graph, defaultdict[Any, Any](dict)
     for start, duration, end, present, rule in modes:
         by_task[start, end][present] = duration, rule
     rows = {frozenset(bits) for _, bits in statement.bit_rows("==")}
@@ -130,12 +130,12 @@ class _Tasks:
                     {each: w for each, w in weights.items() if each != later[0]},
                     -limit,
                 )
-        task_of, found, count = {each: at for at, each in enumerate(self.starts)}, [], -1
+        task_of, found, count = {each: at for at, each in enumerate(self.starts)}, list[Any](), -1
         while count < len(found):
             count = len(found)
-            for rule, (later, weights, gap) in list(differences.items()):
+            for rule, (after, weights, gap) in list(differences.items()):
                 earlier = next((each for each in weights if each in task_of), next(iter(weights), FALSE))
-                is_joined = (earlier in task_of or later in task_of) and statement.is_variable(earlier)
+                is_joined = (earlier in task_of or after in task_of) and statement.is_variable(earlier)
                 if not is_joined or weights[earlier] != 1:
                     continue
                 duration = self.durations[task_of[earlier]] if earlier in task_of else FALSE
@@ -143,14 +143,14 @@ class _Tasks:
                 if rest == weights and gap - constant + graph.nodes[duration].low >= (
                     gap <= 0 and not rest.keys() - {earlier}
                 ):
-                    for each in {earlier, later} - task_of.keys():
+                    for each in {earlier, after} - task_of.keys():
                         task_of[each] = len(self.starts)
                         self.starts, self.uses, self.durations = (
                             [*self.starts, each],
                             [*self.uses, []],
                             [*self.durations, FALSE],
                         )
-                    found.append((task_of[earlier], task_of[later], gap - constant))
+                    found.append((task_of[earlier], task_of[after], gap - constant))
                     del differences[rule], statement.rules[rule]
         return np.array(found, np.int64).reshape(-1, 3)
 
@@ -160,7 +160,7 @@ class _Tasks:
         options = [[each for each in own if self.resources[each.resource].data] for own in self.uses]
         rules = [self._modes(own) for own in options if own and [each.present for each in own] != [TRUE]]
         if None in rules or len(set(rules)) < len(rules) or self._share_bits(options):
-            rules, users, taken = [], defaultdict(dict), set[int]()
+            rules, users, taken = [], defaultdict[int, Any](dict), set[int]()
             for task, own in enumerate(options):
                 for each in own:
                     users[each.resource][task] = each.present

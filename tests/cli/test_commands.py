@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import metanneal as ma
+from metanneal.engine.chains.builder import Kernels
 from metanneal.learning import Layer, TrainingSet
 
 SQUARE = "NAME: square\nTYPE: TSP\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EUC_2D\n"
@@ -306,8 +307,15 @@ def test_plugins_lists_parts_and_parameters(cli):
 
 
 def test_reproduce(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("metanneal_synaptic.experiments.protocol.QUICK_STEPS", 300)  # No score is tested.
+    monkeypatch.setattr("metanneal_synaptic.experiments.protocol.QUICK_STEPS", 12)  # No score is tested.
     assert "synaptic.table4" in cli("reproduce").out
+    # Each of the thesis's variants would take seconds to compile, for those few steps.
+    why_not = Kernels._why_not_compilable
+    monkeypatch.setattr(
+        Kernels,
+        "_why_not_compilable",
+        lambda own, seen: "short" if own.settings.steps == 12 else why_not(own, seen),
+    )
     run = cli("reproduce", "--quick", "--report", "all.html", "--json", "--jobs", 1)
     experiments = {each["name"]: each for each in json.loads(run.out)["experiments"]}
     assert experiments["synaptic.table4"]["tables"][0]["rows"][0][:3] == ["wine", "Gaussian", "0.005"]

@@ -174,9 +174,9 @@ def test_from_a_table_to_c_on_the_command_line(cli, tmp_path, compiler):
 
 
 def test_the_experiment_pairs_every_search_with_its_zero_temperature_run(cli):
-    (experiment,) = json.loads(cli("reproduce", "compact", "--quick", "--json", "--jobs", 1).out)[
-        "experiments"
-    ]
+    (experiment,) = json.loads(
+        cli("reproduce", "weights_against_topology", "--quick", "--json", "--jobs", 1).out
+    )["experiments"]
     summary, _, tests = (table["rows"] for table in experiment["tables"])
     assert len(summary) == 7
     assert all(float(row[2].split()[0]) <= 100 for row in summary)

@@ -11,6 +11,7 @@ from metanneal.learning.explanation.result import Explanation
 from metanneal.learning.explanation.rules import rules_of
 from metanneal.learning.explanation.units import units_of
 from metanneal.learning.explanation.wiring import Wiring
+from metanneal.learning.fixed_point import FixedPointNetwork
 from metanneal.learning.model_files import network_of
 from metanneal.learning.network import Network
 from metanneal.learning.training_set import checked_targets
@@ -28,20 +29,24 @@ def explain(model: Any, X: Any = None, y: Any = None) -> Explanation:
     network = network_of(model)
     if X is None and y is not None:
         raise InputError("y was given without X. Pass X too, since y only colours its rows in the plot.")
+    whole = network
+    if isinstance(whole, FixedPointNetwork) and len(whole.inputs.thresholds):
+        network = whole.with_threshold_columns()
     codes = None if X is None else network.encoding.codes(X)
     targets = None if codes is None or y is None else _targets(network, checked_targets(y, len(codes)))
     wiring, width = Wiring.of(network), network.layers[-1].width
     units, labels = units_of(wiring, codes), [] if network.classes is None else network.classes.tolist()
-    columns = list(zip(network.encoding.columns, wiring.used, strict=True))
+    columns = list(zip(whole.encoding.columns, whole.used_columns, strict=True))
     return Explanation(
         features=[column.name for column, is_used in columns if is_used],
         unused_features=[column.name for column, is_used in columns if not is_used],
-        parameters=network.n_parameters,
-        **footprint_of(network)._asdict(),
+        parameters=whole.n_parameters,
+        **footprint_of(whole)._asdict(),
         units=units[:-width],
         outputs=units[-width:],
         rules={labels[winner]: rule for winner, rule in rules_of(wiring).items()},
         wiring=wiring,
+        whole=Wiring.of(whole),
         codes=codes,
         targets=targets,
     )

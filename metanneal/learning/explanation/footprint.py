@@ -19,6 +19,7 @@ _PURPOSES = {
     "features": (),
     "input scaling": ("anchors", "gains", "limits"),
     "products": ("pairs",),
+    "thresholds": (),
     "output scaling": ("scales", "centers"),
 }
 """The purposes, in the order that they are listed, each with its arrays in a header that is not fixed point."""

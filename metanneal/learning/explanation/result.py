@@ -45,6 +45,7 @@ class Explanation:
     rules: dict[Any, str]
     """For each label, the Boolean rule that predicts it. Only networks of a few threshold units have rules."""
     _wiring: Wiring
+    _whole: Wiring
     _codes: np.ndarray | None
     _targets: np.ndarray | None
 
@@ -60,9 +61,11 @@ class Explanation:
         if path is None:
             from matplotlib import pyplot
 
-            return figure_of(self._wiring, self._codes, self._targets, pyplot.figure)
+            return figure_of(self._wiring, self._whole, self._codes, self._targets, pyplot.figure)
         format = format_of(path)
-        return write_atomically(path, picture(figure_of(self._wiring, self._codes, self._targets), format))
+        return write_atomically(
+            path, picture(figure_of(self._wiring, self._whole, self._codes, self._targets), format)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         network = self._wiring.network
@@ -100,7 +103,9 @@ class Explanation:
             + "".join(f'<div style="{style}">{html.escape(line)}</div>' for line in lines)
             for sentence, lines in self._sections()
         ]
-        drawing = base64.b64encode(picture(figure_of(self._wiring, self._codes, self._targets), "png", 100))
+        drawing = base64.b64encode(
+            picture(figure_of(self._wiring, self._whole, self._codes, self._targets), "png", 100)
+        )
         image = (
             f'<img alt="The network" style="max-width: 100%" src="data:image/png;base64,{drawing.decode()}">'
         )
@@ -148,7 +153,7 @@ class Explanation:
         sections.append((heading, lines))
         if self.rules:
             sections.append(("That comes to:", [f"{label!r}: {rule}" for label, rule in self.rules.items()]))
-        columns = compress(self._wiring.network.encoding.columns, self._wiring.used)
+        columns = compress(self._whole.network.encoding.columns, self._whole.used)
         if any(isinstance(column, Categorical) for column in columns):
             sections.append(("[column = value] is 1 in a row that holds that value, and else 0.", []))
         if fills := [f"{display_name(name)} {number(fill, 12)}" for name, fill in self._fills().items()]:
@@ -183,7 +188,7 @@ class Explanation:
         )
 
     def _numbers(self) -> list[Numeric]:
-        columns = compress(self._wiring.network.encoding.columns, self._wiring.used)
+        columns = compress(self._whole.network.encoding.columns, self._whole.used)
         return [each for each in columns if isinstance(each, Numeric)]
 
     def _fills(self) -> dict[str, float]:

@@ -67,7 +67,8 @@ def _names(network: Network) -> list[list[str]]:
     taken, prefix = {column.name for column in network.encoding.columns}, "u"
     while any(name.startswith(prefix) and name[len(prefix) :].isdecimal() for name in taken):
         prefix += "u"
-    names = [f"{prefix}{count + 1}" for count in range(network.n_hidden_units)]
+    hidden = sum(layer.units for layer in network.layers) - network.layers[-1].width
+    names = [f"{prefix}{count + 1}" for count in range(hidden)]
     if network.classes is not None:
         names += [f"score({label!r})" for label in network.classes.tolist()[-network.layers[-1].width :]]
     elif len(network.outputs) == 1:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.learning.fixed_point import FixedInputs, FixedPointNetwork
-from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS, NUMBER, SIGN
+from metanneal.learning.fixed_point.inputs import LEVEL_SHIFT, MULTIPLIER_BITS, NUMBER, SIGN
 
 
 def fixed_point_values(graph: Any, network: FixedPointNetwork, readings: str) -> str:
@@ -37,8 +37,12 @@ def _terms(graph: Any, inputs: FixedInputs, readings: str) -> str:
     magnitudes = graph.add("Where", kinds == SIGN, graph.add("Abs", values), values)
     categories = graph.add("Where", graph.add("Equal", magnitudes, float(inputs.one)), values, 0.0)
     values = graph.add("Where", kinds == NUMBER, numbers, categories)
-    if not len(inputs.pairs):
-        return values
-    factors = [graph.add("Gather", values, each, axis=1) for each in inputs.pairs.T]
-    products = _shifted(graph, graph.add("Mul", *factors), inputs.unit_bits + 1)
-    return graph.add("Concat", values, products, axis=1)
+    terms = [values]
+    if len(inputs.pairs):
+        factors = [graph.add("Gather", values, each, axis=1) for each in inputs.pairs.T]
+        terms.append(_shifted(graph, graph.add("Mul", *factors), inputs.unit_bits + 1))
+    if len(inputs.thresholds):
+        tested = graph.add("Gather", values, inputs.thresholds[:, 0], axis=1)
+        is_below = graph.add("Less", tested, inputs.thresholds[:, 1] * 2.0**LEVEL_SHIFT)
+        terms.append(graph.add("Where", is_below, -float(inputs.one), float(inputs.one)))
+    return graph.add("Concat", *terms, axis=1) if len(terms) > 1 else values

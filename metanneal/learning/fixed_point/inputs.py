@@ -13,6 +13,7 @@ MAX_SHIFT = 96
 SATURATION = 2**29
 """A shifted feature is exact below this. Offsets and the limit must stay so far within it that larger ones clip."""
 MULTIPLIER_BITS = 13
+LEVEL_SHIFT = 2
 _MAX_BATCH_VALUES = 2**20
 
 
@@ -29,9 +30,9 @@ def _pairs(values: Any) -> np.ndarray:
     return integers(values).reshape(-1, 2)
 
 
-@attrs.frozen(eq=False, kw_only=True)
+@attrs.frozen(eq=False, kw_only=True, getstate_setstate=False)
 class FixedInputs:
-    """Some of an encoding's inputs as integers, in which 1 is `2**unit_bits`, and products of pairs of them.
+    """Some of an encoding's inputs as integers, in which 1 is `2**unit_bits`, and their products and thresholds.
 
     A number is `trunc(feature * 2**shift) - offset * 2**offset_shift`, or 0 if it is missing. It is clipped to
     a signed integer of `range_bits` bits besides the sign.
@@ -50,6 +51,21 @@ class FixedInputs:
     """(products, 2): positions in `indices`. Each adds a term: half the product of the two."""
     multipliers: np.ndarray | None = None
     """If given, each clipped number is multiplied by its entry, in units of 2**-13."""
+    thresholds: np.ndarray = attrs.field(default=(), converter=_pairs)
+    """(thresholds, 2): a position in `indices`, and a level. Each adds a term after the products: 1 if that input is
+    at least the level times 2**`LEVEL_SHIFT`, and else -1."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """0.2.0 pickled no thresholds."""
+        for name, value in {"thresholds": _pairs(()), **state}.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def term_count(self) -> int:
+        return len(self.indices) + len(self.pairs) + len(self.thresholds)
 
     @property
     def one(self) -> int:
@@ -81,7 +97,8 @@ class FixedInputs:
     def bounds(self) -> list[int]:
         """The largest magnitude of each term, for any features."""
         inputs = [self.limit if kind == NUMBER else self.one for kind in self.kinds]
-        return inputs + [(inputs[a] * inputs[b] >> self.unit_bits + 1) + 1 for a, b in self.pairs]
+        products = [(inputs[a] * inputs[b] >> self.unit_bits + 1) + 1 for a, b in self.pairs]
+        return inputs + products + [self.one] * len(self.thresholds)
 
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """Each input's shift and whole offset. A category's turn its code into 1, and the code before into -1."""
@@ -92,7 +109,7 @@ class FixedInputs:
         )
 
     def transform(self, X: Any) -> np.ndarray:
-        """The inputs and then the products, for a table of raw features, which are first rounded to float32."""
+        """The inputs, products and thresholds, for a table of raw features, which are first rounded to float32."""
         codes = self.encoding.codes(X)
         return np.concatenate([self.terms(rows) for rows in in_batches(codes, len(self.indices))])
 
@@ -108,7 +125,8 @@ class FixedInputs:
         if self.multipliers is not None:
             values = np.where(kinds == NUMBER, values * self.multipliers >> MULTIPLIER_BITS, values)
         products = values[:, self.pairs[:, 0]] * values[:, self.pairs[:, 1]] >> self.unit_bits + 1
-        return np.hstack((values, products))
+        is_reached = values[:, self.thresholds[:, 0]] >> LEVEL_SHIFT >= self.thresholds[:, 1]
+        return np.hstack((values, products, np.where(is_reached, self.one, -self.one)))
 
     def real_encoding(self) -> Encoding:
         """The encoding whose inputs are these, divided by `one`, but for rounding and clipping."""

@@ -24,7 +24,7 @@ from metanneal.learning.fixed_point.layers import (
     FixedOutputs,
 )
 from metanneal.learning.fixed_point.packing import MAX_FIELD, Packed, packed
-from metanneal.learning.layers import Layer
+from metanneal.learning.fixed_point.real import real_layers, with_threshold_columns
 from metanneal.learning.network import Network
 
 INT32_MAX = 2**31 - 1
@@ -64,7 +64,7 @@ class FixedPointNetwork(Network):
         outputs = [] if scaling is None else zip(scaling.centers, 2.0**scaling.exponents, strict=True)
         return cls(
             encoding=inputs.real_encoding(),
-            layers=_real_layers(inputs, layers, score_scale),
+            layers=real_layers(inputs, layers, score_scale),
             classes=None if isinstance(target, FixedOutputs) else target,
             outputs=tuple(
                 Numeric(f"y{at}", float(center * step), float(center * step), float(step))
@@ -82,6 +82,20 @@ class FixedPointNetwork(Network):
         return attrs.evolve(
             self, outputs=tuple(attrs.evolve(own, unit=each.unit, seen=each.seen) for own, each in pairs)
         )
+
+    def with_threshold_columns(self) -> Network:
+        """The same function in real numbers, of the columns and of a further one for each threshold, -1 or 1."""
+        encoding, layers = with_threshold_columns(self.inputs, self.fixed_layers, self.score_scale)
+        return Network(encoding, layers, self.classes, self.outputs)
+
+    @property
+    def n_hidden_units(self) -> int:
+        return sum(self._widths()[:-1])
+
+    @property
+    def n_parameters(self) -> int:
+        constants = [each for layer in self.fixed_layers for each in (layer.weights, layer.biases)]
+        return int(sum(map(np.count_nonzero, constants))) + len(self.inputs.thresholds)
 
     @property
     def n_bytes(self) -> int:
@@ -112,6 +126,9 @@ class FixedPointNetwork(Network):
             return super().answers(codes)
         return self.fixed_outputs.predictions(self.integer_scores(codes))
 
+    def _widths(self) -> list[int]:
+        return [len(layer.biases) for layer in self.fixed_layers]
+
     def _last_layer(self, codes: np.ndarray) -> np.ndarray:
         return self.integer_scores(codes) * self.score_scale
 
@@ -134,6 +151,7 @@ def _check_inputs(inputs: FixedInputs) -> None:
     is_stored = np.abs(inputs.offsets[is_number]).max(initial=0) <= MAX_FIELD
     _check(is_stored and np.abs(offsets).max() + inputs.limit <= SATURATION, "an input's offset is too large")
     _check(not len(inputs.pairs) or inputs.limit**2 <= INT32_MAX, "a product could overflow 32 bits")
+    _check(is_number[inputs.thresholds[:, 0]].all(), "a threshold is on a category")
     if inputs.multipliers is not None:
         is_valid = 0 < inputs.multipliers.min() <= inputs.multipliers.max() <= 2**MULTIPLIER_BITS
         _check(is_valid and inputs.limit << MULTIPLIER_BITS <= INT32_MAX, "a multiplier is out of range")
@@ -142,7 +160,7 @@ def _check_inputs(inputs: FixedInputs) -> None:
 def _check_layers(
     inputs: FixedInputs, layers: Sequence[FixedLayer], target: np.ndarray | FixedOutputs
 ) -> None:
-    width = len(inputs.indices) + len(inputs.pairs)
+    width = inputs.term_count
     for number, layer in enumerate(layers, 1):
         _check(layer.activation in FIXED_ACTIVATIONS, f"layer {number} is not identity, relu or step")
         shape = width, len(layer.biases)
@@ -173,18 +191,3 @@ def _check_sums(inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: Fixe
             MIN_EXPONENT <= scaling.exponents.min() <= scaling.exponents.max() <= MAX_EXPONENT,
             "its target is beyond the range of 32-bit floats. Change the target's unit, and fit again",
         )
-
-
-def _real_layers(inputs: FixedInputs, layers: Sequence[FixedLayer], score_scale: float) -> tuple[Layer, ...]:
-    real = []
-    for number, layer in enumerate(layers, 1):
-        factor = 2.0**-layer.shift * (inputs.one * score_scale if number == len(layers) else 1)
-        biases = layer.biases * 2.0**layer.bias_shift * factor / inputs.one
-        real.append(Layer(layer.weights * factor, biases, layer.activation))
-    used, products = np.split(real[0].weights, [len(inputs.indices)])
-    weights = np.zeros((len(inputs.encoding.input_columns), real[0].units))
-    weights[inputs.indices] = used
-    real[0] = attrs.evolve(real[0], weights=weights)
-    if len(products):
-        real[0] = attrs.evolve(real[0], pairs=inputs.indices[inputs.pairs], pair_weights=products / 2)
-    return tuple(real)

@@ -132,3 +132,8 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
         for name, each in words.items():
             result.write(name, [each[at]])
     result.write("factor", inputs.pairs.ravel())
+    result.fields["tested"] = _from("thresholds", 0, len(kinds) - 1)
+    result.fields["level"] = _signed("thresholds", inputs.thresholds[:, 1])
+    for position, level in inputs.thresholds:
+        result.write("tested", [position])
+        result.write("level", [level])

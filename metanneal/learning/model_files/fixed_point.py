@@ -28,12 +28,16 @@ def fixed_point_document(network: FixedPointNetwork) -> dict[str, Any]:
 
 def _plain(part: Any) -> dict[str, Any]:
     fields = attrs.asdict(part, recurse=False, filter=lambda field, value: value is not None)
-    return {name: np.asarray(value).tolist() for name, value in fields.items() if name != "encoding"}
+    return {
+        name: np.asarray(value).tolist()
+        for name, value in fields.items()
+        if name != "encoding" and (name != "thresholds" or len(value))
+    }
 
 
 def fixed_point_from(document: Fields, encoding: Encoding, classes: np.ndarray | None) -> FixedPointNetwork:
     inputs = _inputs(document.object("fixed_inputs"), encoding)
-    layers, width = [], len(inputs.indices) + len(inputs.pairs)
+    layers, width = [], inputs.term_count
     for fields in document.objects("fixed_layers", _MAX_LAYERS):
         layers.append(_layer(fields, width))
         width = len(layers[-1].biases)
@@ -58,7 +62,12 @@ def _inputs(fields: Fields, encoding: Encoding) -> FixedInputs:
         len(fields.entries("indices", 1, available)),
         len(fields.entries("pairs", 0, _MAX_UNITS)),
     )
-    has_multipliers = "multipliers" in fields
+    has_multipliers, thresholds = "multipliers" in fields, np.zeros((0, 2), np.int64)
+    if "thresholds" in fields:
+        tests = len(fields.entries("thresholds", 1, _MAX_UNITS))
+        thresholds = fields.whole_matrix("thresholds", tests, 2, -MAX_FIELD, MAX_FIELD)
+        if not np.isin(thresholds[:, 0], range(count)).all():
+            raise fields.error("thresholds", "has one on an input that is not there")
     return FixedInputs(
         encoding=encoding,
         indices=fields.whole_vector("indices", count, 0, available - 1),
@@ -67,6 +76,7 @@ def _inputs(fields: Fields, encoding: Encoding) -> FixedInputs:
         unit_bits=fields.whole("unit_bits", 14),
         offset_shift=fields.whole("offset_shift", 29, least=0),
         range_bits=fields.whole("range_bits", 28),
+        thresholds=thresholds,
         pairs=fields.whole_matrix("pairs", products, 2, 0, count - 1),
         multipliers=fields.whole_vector("multipliers", count, 1, 2**MULTIPLIER_BITS)
         if has_multipliers

@@ -34,11 +34,18 @@ def _document(network: Network) -> dict[str, Any]:
     has_records = any(key in entry for entry in columns + outputs for key in KEYS_OF_VERSION_3)
     is_fixed_point = isinstance(network, FixedPointNetwork)
     of_version_4: dict[str, Any] = {"plain": True} if getattr(network, "is_plain", False) else {}
+    has_thresholds = isinstance(network, FixedPointNetwork) and len(network.inputs.thresholds)
     if windows := network.encoding.windows:
         of_version_4["windows"] = attrs.asdict(windows)
     document = {
         "format": FORMAT,
-        "version": VERSION if of_version_4 else 3 if has_records else 2 if is_fixed_point else 1,
+        "version": VERSION
+        if of_version_4 or has_thresholds
+        else 3
+        if has_records
+        else 2
+        if is_fixed_point
+        else 1,
         "by_name": network.encoding.by_name,
         "columns": columns,
         **of_version_4,

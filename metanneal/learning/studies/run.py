@@ -15,8 +15,8 @@ from metanneal.learning.studies.outcome import Study
 from metanneal.learning.tasks import Journal, run_tasks
 from metanneal.parts import check_number, check_whole
 
-_CURVE_POINTS = 30
-"""At equal steps, and as many at equal ratios."""
+_SHARES = np.append(np.linspace(0, 1, 30), np.geomspace(1e-3, 1, 30))
+"""Of a run, at which its best cost is kept."""
 
 
 def study(
@@ -113,8 +113,8 @@ def _run(case: plan.Case, seed: int) -> dict[str, Any]:
 
 def _curve(result: Result) -> list[list[float]]:
     """Pairs of a time and the best feasible cost. A trace has steps, which share the run's time equally here."""
-    trace, shares = result.trace, np.append(*(f(1e-3, 1, _CURVE_POINTS) for f in (np.linspace, np.geomspace)))
-    at = np.unique(np.searchsorted(trace.step, shares * result.steps))
+    trace = result.trace
+    at = np.unique(np.searchsorted(trace.step, _SHARES * result.steps))
     at = at[at < len(trace) - 1]
     points = np.column_stack((trace.step[at] / max(result.steps, 1) * result.seconds, trace.best_cost[at]))
     points = np.vstack((points, [[result.seconds, result.cost if result.feasible else np.inf]]))

@@ -99,7 +99,12 @@ class Windows:
                 f"channel_names must be a list of {count} different names, one for each channel."
             )
         channels = tuple(Channel.of(str(name), windows[..., at]) for at, name in enumerate(names))
-        return cls(samples, getattr(X, "hop", samples), channels, tuple(summary_features(samples, count)))
+        return cls(
+            samples,
+            X.hop if hasattr(X, "hop") else samples,
+            channels,
+            tuple(summary_features(samples, count)),
+        )
 
     @property
     def names(self) -> list[str]:

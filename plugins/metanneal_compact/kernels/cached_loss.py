@@ -30,11 +30,14 @@ class CachedLoss(NamedTuple):
     ridge: float
     charge_per_bit: float
     charge_per_product: float
+    charge_per_threshold: float
     losses: np.ndarray
 
     def penalty(self, state: np.ndarray) -> float:
         products = layout.term_count(state) - layout.input_count(state)
         charges = self.charge_per_bit * self.sizes.bits(state) + self.charge_per_product * products
+        for term in range(1, layout.term_count(state) + 1):
+            charges += self.charge_per_threshold * layout.is_threshold(state, term)
         return self.ridge * layout.path_norm(state) + charges
 
     @compiled

@@ -12,14 +12,19 @@ from metanneal_compact.kernels.layout import (
     FIRST,
     HEADER,
     HIDDEN_BITS,
+    LEVEL_STEP,
+    MAX_LEVEL,
     NO_INPUT,
     OUTPUT_BITS,
     OUTPUTS,
     SECOND,
     TERMS,
     UNITS,
+    ZERO_LEVEL,
 )
+from metanneal_compact.kernels.size import NUMBER
 
+UNIT, INPUT, PRODUCT, THRESHOLD = range(4)
 PROBES = 8
 """How many random terms are tried for each one that is added."""
 _PROBE_BLOCKS = 4
@@ -43,7 +48,7 @@ def drop_term(state: np.ndarray, term: int) -> None:
 
 
 def remove_term(state: np.ndarray, term: int) -> None:
-    """An input's products go with it."""
+    """An input's products and thresholds go with it."""
     removed, is_input = state[FIRST, term], state[SECOND, term] == NO_INPUT
     for other in range(layout.term_count(state), 0, -1):
         if other == term or (
@@ -106,7 +111,9 @@ class Editor(NamedTuple):
     gradient: Gradient
     spreads: np.ndarray
     """Each candidate input's standard deviation."""
+    kinds: np.ndarray
     max_products: int
+    """With the thresholds."""
 
     @not_inlined
     def add_unit(self, state: np.ndarray, rng: Any) -> bool:
@@ -136,14 +143,17 @@ class Editor(NamedTuple):
         return True
 
     @not_inlined
-    def add_term(self, state: np.ndarray, is_product: bool, rng: Any) -> bool:
-        """Of a few random inputs, or products of those in use, add the one whose weights have the steepest slope."""
+    def add_term(self, state: np.ndarray, kind: int, rng: Any) -> bool:
+        """Of a few random inputs, or products or thresholds of those in use, add the one with the steepest slope."""
         before = layout.term_count(state)
-        if is_product and before - layout.input_count(state) >= self.max_products:
+        if kind != INPUT and before - layout.input_count(state) >= self.max_products:
             return False
         for _ in range(3 * PROBES):
             first, second = rng.below(len(self.spreads)), NO_INPUT
-            if is_product:
+            if kind == THRESHOLD:
+                first = int(state[FIRST, 1 + rng.below(before)])
+                second = self.random_level(first, rng)
+            elif kind == PRODUCT:
                 one = int(state[FIRST, 1 + rng.below(before)])
                 other = one if rng.uniform() < 0.25 else int(state[FIRST, 1 + rng.below(before)])
                 first, second = min(one, other), max(one, other)
@@ -159,6 +169,14 @@ class Editor(NamedTuple):
         for row in range(layout.first_layer(state), layout.end_row(state)):
             state[row, before + 1] = _NEW_WEIGHT
         return True
+
+    def random_level(self, tested: int, rng: Any) -> int:
+        """At a random row's value. A category has none, and so is proposed as the input that it already is."""
+        inputs = self.gradient.forward.inputs
+        level = math.floor(inputs[rng.below(len(inputs)), tested, rng.below(inputs.shape[2])] / LEVEL_STEP)
+        return (
+            ZERO_LEVEL + min(max(level, -MAX_LEVEL), MAX_LEVEL) if self.kinds[tested] == NUMBER else NO_INPUT
+        )
 
     def steepest_term(self, state: np.ndarray, first_term: int, rng: Any) -> int:
         gradient, blocks = self.gradient, len(self.gradient.loss.weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from metanneal.parts import compiled, simd, vecmat
 from metanneal_compact.kernels import layout
-from metanneal_compact.kernels.layout import FIRST, NO_INPUT, OUTPUTS, SECOND
+from metanneal_compact.kernels.layout import FIRST, LEVEL_STEP, NO_INPUT, OUTPUTS, SECOND, ZERO_LEVEL
 from metanneal_compact.kernels.losses import larger
 
 
@@ -24,6 +24,9 @@ class Forward(NamedTuple):
         value = simd.load(self.inputs[block], int(state[FIRST, term]), at)
         if state[SECOND, term] == NO_INPUT:
             return value
+        if layout.is_threshold(state, term):
+            level = (float(state[SECOND, term]) - ZERO_LEVEL - 0.125) * LEVEL_STEP
+            return simd.if_above(value, level, 1.0, -1.0)
         return 0.5 * value * simd.load(self.inputs[block], int(state[SECOND, term]), at)
 
     @compiled

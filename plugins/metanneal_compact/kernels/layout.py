@@ -1,9 +1,10 @@
 """A state: one float32 matrix that holds a network's structure and its weights.
 
-Row HEADER has the counts, the bits of each layer's weights and the gain. A term is an input, or half the product
-of two: its column in rows FIRST and SECOND names them. Then come a row for each output, and one for each hidden
-unit. In those, column 0 is the bias and column i the weight of term i, or of unit i for an output of a hidden
-layer. Weights lie on a grid from -1 up to 1, and the scores are the outputs times 2**gain.
+Row HEADER has the counts, the bits of each layer's weights and the gain. A term is an input, half the product of
+two, or a threshold on one: its column in rows FIRST and SECOND names them, or the input and the level. Then come a
+row for each output, and one for each hidden unit. In those, column 0 is the bias and column i the weight of term
+i, or of unit i for an output of a hidden layer. Weights lie on a grid from -1 up to 1, and the scores are the
+outputs times 2**gain.
 """
 
 import numpy as np
@@ -12,6 +13,8 @@ HEADER, FIRST, SECOND, OUTPUTS = range(4)
 TERMS, UNITS, HIDDEN_BITS, OUTPUT_BITS, GAIN, OUTPUT_COUNT = range(6)
 HEADER_LENGTH = 6
 NO_INPUT = -1
+ZERO_LEVEL, MAX_LEVEL, LEVEL_STEP = -1000, 127, 1 / 32
+"""A threshold has `ZERO_LEVEL` plus its level in row SECOND. Its term is 1 from so many steps up, and else -1."""
 MIN_BITS, MAX_BITS = 2, 8
 BIAS_RANGE = 4
 EXTRA_BIAS_BITS = 3
@@ -24,11 +27,15 @@ def term_count(state: np.ndarray) -> int:
 
 
 def input_count(state: np.ndarray) -> int:
-    """The number of terms that are not products."""
+    """The number of terms that are neither products nor thresholds."""
     count = 0
     for term in range(1, term_count(state) + 1):
         count += int(state[SECOND, term] == NO_INPUT)
     return count
+
+
+def is_threshold(state: np.ndarray, term: int) -> bool:
+    return state[SECOND, term] < NO_INPUT
 
 
 def unit_count(state: np.ndarray) -> int:

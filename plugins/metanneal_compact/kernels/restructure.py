@@ -6,13 +6,22 @@ import numpy as np
 
 from metanneal.parts import copy_state, not_inlined
 from metanneal_compact.kernels import layout
-from metanneal_compact.kernels.edits import Editor, drop_term, make_linear, remove_term, remove_unit
+from metanneal_compact.kernels.edits import (
+    INPUT,
+    PRODUCT,
+    THRESHOLD,
+    UNIT,
+    Editor,
+    drop_term,
+    make_linear,
+    remove_term,
+    remove_unit,
+)
 from metanneal_compact.kernels.layout import HEADER, HIDDEN_BITS, MAX_BITS, MIN_BITS, OUTPUT_BITS
 from metanneal_compact.kernels.refit import Refit
 from metanneal_compact.kernels.size import Sizes
 
 ACTIVATE, DEACTIVATE, SWAP, BITS = range(4)
-UNIT, INPUT, PRODUCT = range(3)
 _ITERATIONS, _ROUNDING, _RATE = 40, 80, 0.04
 REFIT_ITERATIONS = _ITERATIONS + _ROUNDING
 _NEARLY_FULL = 0.85
@@ -52,7 +61,7 @@ class Restructure(NamedTuple):
 
     def add_term(self, is_product: bool, rng: Any) -> bool:
         """Add an input, or a product of two that are in use. Return whether one was found."""
-        return self.editor.add_term(self.trial, is_product, rng)
+        return self.editor.add_term(self.trial, PRODUCT if is_product else INPUT, rng)
 
     def finish(self, rng: Any) -> np.ndarray:
         """Remove weak parts until the copy fits, refit it, and return it."""
@@ -66,7 +75,7 @@ class Restructure(NamedTuple):
 
     def draw_part(self, rng: Any) -> int:
         draw = rng.uniform()
-        return UNIT if draw < 0.35 else INPUT if draw < 0.8 else PRODUCT
+        return UNIT if draw < 0.35 else INPUT if draw < 0.72 else PRODUCT if draw < 0.88 else THRESHOLD
 
     def change_bits(self, rng: Any) -> None:
         trial = self.trial
@@ -75,7 +84,7 @@ class Restructure(NamedTuple):
         trial[HEADER, field] += 1 if bits == MIN_BITS or (bits < MAX_BITS and rng.uniform() < 0.5) else -1
 
     def add(self, part: int, rng: Any) -> bool:
-        return self.add_unit(rng) if part == UNIT else self.add_term(part == PRODUCT, rng)
+        return self.add_unit(rng) if part == UNIT else self.editor.add_term(self.trial, part, rng)
 
     def remove(self, part: int, rng: Any) -> None:
         trial, units = self.trial, layout.unit_count(self.trial)

@@ -14,7 +14,7 @@ from metanneal_compact.kernels.layout import EXTRA_BIAS_BITS, FIRST, NO_INPUT, O
 
 NUMBER, FLAG, SIGN = range(3)
 """The kinds of input: a number, one category of a column, or a column of two categories."""
-_LEAST_SHIFT_BITS = 8
+_LEAST_SHIFT_BITS = _LEVEL_BITS = 8
 _FREE_CODE = 400
 # Upper bounds on the bytes of code for each feature, fitted to random networks built for a Cortex-M0 with -Os.
 _BASE_CODE, _NUMBER_CODE, _FLAG_CODE, _SIGN_CODE, _MIXED_KINDS_CODE = 209, 52, 35, 15, 27
@@ -23,9 +23,9 @@ _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
 NO_LIMIT = 2**40
 # Upper bounds on instructions, fitted in the same way. Each has a figure for packed constants, and one for plain.
-_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (80, 40), (175, 66), (80, 24)
+_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (80, 40), (175, 66), (90, 26)
 _UNIT_WORK, _WEIGHT_WORK, _REGRESSION_WORK = (65, 24), (39, 9), (300, 190)
-_PLAIN_CODE = 150
+_PLAIN_CODE, _THRESHOLD_CODE = 150, 60
 
 
 def bit_length(value: int) -> int:
@@ -69,14 +69,16 @@ class Sizes(NamedTuple):
 
         They are an upper bound: a layer whose values happen to need fewer bits is packed in fewer.
         """
-        is_used, products = np.zeros(len(self.kinds), np.bool_), 0
+        is_used, products, thresholds = np.zeros(len(self.kinds), np.bool_), 0, 0
         for term in range(1, layout.term_count(state) + 1):
             is_used[int(state[FIRST, term])] = True
-            products += int(state[SECOND, term] != NO_INPUT)
-        inputs = layout.term_count(state) - products
+            products += int(state[SECOND, term] > NO_INPUT)
+            thresholds += int(layout.is_threshold(state, term))
+        inputs = layout.term_count(state) - products - thresholds
         is_plain = int(self.instructions(state, is_used, 0) > self.max_instructions)
         input_bits, input_code = self.input_sizes(is_used, is_plain)
-        total = input_bits + 2 * products * _stored(bit_length(max(inputs - 1, 0)), is_plain)
+        total = input_bits + _LEVEL_BITS * thresholds
+        total += (2 * products + thresholds) * _stored(bit_length(max(inputs - 1, 0)), is_plain)
         total += 8 + 40 * layout.output_count(state) if is_plain and self.output_bits else self.output_bits
         for row in range(OUTPUTS, layout.end_row(state)):
             bits, weights = layout.row_bits(state, row), layout.row_length(state, row) - 1
@@ -84,6 +86,7 @@ class Sizes(NamedTuple):
                 bits + EXTRA_BIAS_BITS - is_plain, is_plain
             )
         code = input_code + self.marker_code + self.layer_code(state, products) + _PLAIN_CODE * is_plain
+        code += _THRESHOLD_CODE * (thresholds > 0)
         if is_plain and self.instructions(state, is_used, 1) > self.max_instructions:
             total += self.max_bits
         return total + 8 * max(code - _FREE_CODE, 0), is_plain

@@ -19,7 +19,7 @@ def _plain(value: Any) -> Any:
     return array.astype(int) if array.dtype == bool else array
 
 
-def all_different(x: Any, axis: int) -> Expression:
+def all_different(x: Any, axis: int) -> Any:
     lines: Any = np.moveaxis(_plain(np.stack(x) if isinstance(x, list | tuple) else x), axis, -1)
     (low, high), length, count = range_of(lines.node), lines.shape[-1], math.prod(lines.shape[:-1])
     if lines.dtype == float or not high - low < min(
@@ -38,7 +38,7 @@ def all_different(x: Any, axis: int) -> Expression:
     )
 
 
-def in_table(x: Any, rows: Any) -> Expression:
+def in_table(x: Any, rows: Any) -> Any:
     given = x if isinstance(x, list | tuple) else [x[..., at] for at in range(x.shape[-1])]
     table = np.asarray(rows, object)
     if table.ndim != 2 or table.shape[1] != len(given) or not given:

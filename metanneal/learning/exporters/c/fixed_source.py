@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.learning.fixed_point.conversion import to_fixed_point
-from metanneal.learning.fixed_point.inputs import MULTIPLIER_BITS
+from metanneal.learning.fixed_point.inputs import LEVEL_SHIFT, MULTIPLIER_BITS
 from metanneal.learning.network import Network
 
 
@@ -33,5 +33,6 @@ def fixed_body(original: Network) -> dict[str, Any]:
         "layers": layers,
         "starts": [0, *accumulate(widths)],
         "bounds": sum_bounds,
+        "level_shift": LEVEL_SHIFT,
         "multiplier_bits": MULTIPLIER_BITS,
     }
