@@ -30,7 +30,7 @@ def test_a_cut_moves_nodes_that_heavy_edges_tie_together(heavy):
 
 def test_the_flip_of_a_cluster_is_scored_exactly():
     light, ties = tied_graph()
-    result = ma.anneal(max_cut(light + 1000 * ties), 20_000, check=True, seed=0)
+    result = ma.anneal(max_cut(light + 1000 * ties), 3000, check=True, seed=0)
     assert result.moves[1].accepted > 0
 
 

@@ -12,6 +12,7 @@ from metanneal.errors import InputError, plural, suggest
 from metanneal.learning.categories import category_name
 from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
+from metanneal.learning.markers import marker_notes, markers_in
 from metanneal.learning.network import Network
 from metanneal.learning.tables.logs import cut, recording_starts
 from metanneal.learning.tables.reading import Reading
@@ -22,15 +23,9 @@ from metanneal.learning.targets import target_markers
 def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
     """A data frame of just the model's columns, in its order, or its windows of a log; and notes for the user."""
     path = Path(source)
-    if windows := encoding.windows:
+    if encoding.windows:
         with naming(path):
-            channels = [Numeric(each.name) for each in windows.channels]
-            sheet = Sheet(path, reading, [each.name for each in channels])
-            X = features_from(sheet, channels, in_order=not sheet.has_header or channels[0].name == "x0")
-            own = {sheet.find(name) for name in X}
-            others = [name for name in sheet.names if name not in own] if None not in own else []
-            starts = recording_starts(sheet, others, windows.samples)
-            return cut(sheet, X, starts.values(), windows.samples, windows.hop), sheet.notes
+            return _read_windows(path, reading, encoding.windows)
     if is_built_in(source):
         return load_dataset(str(source).lower())[0], []
     with naming(path):
@@ -38,6 +33,18 @@ def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> t
         return features_from(
             sheet, encoding.columns, in_order=not (sheet.has_header and encoding.by_name)
         ), sheet.notes
+
+
+def _read_windows(path: Path, reading: Reading, windows: Any) -> tuple[Any, list[str]]:
+    channels = [Numeric(each.name) for each in windows.channels]
+    sheet, is_unnamed = Sheet(path, reading, [each.name for each in channels]), channels[0].name == "x0"
+    X = features_from(sheet, channels, in_order=is_unnamed or not sheet.has_header)
+    markers = {name: markers_in(values.to_numpy()) for name, values in X.items()}
+    sheet.notes += marker_notes(markers, "no window has one")
+    own = {sheet.find(name) for name in X}
+    others = [name for name in sheet.names if name not in own] if None not in own else []
+    starts = recording_starts(sheet, others, windows.samples)
+    return cut(sheet, X.mask(X.isin(markers)), starts.values(), windows.samples, windows.hop), sheet.notes
 
 
 def read_known_target(source: str | Path, reading: Reading, name: str, network: Network) -> Any:

@@ -139,8 +139,8 @@ def test_loading_imports_no_plugin_and_no_compiler():
 
 
 def test_a_newer_file_asks_for_an_upgrade(build, path):
-    path.write_text(json.dumps(saved(build.named("float"), path) | {"version": 4, "novelty": 1}))
-    with pytest.raises(InputError, match=r"format version 4.*Upgrade metanneal"):
+    path.write_text(json.dumps(saved(build.named("float"), path) | {"version": 5, "novelty": 1}))
+    with pytest.raises(InputError, match=r"format version 5.*Upgrade metanneal"):
         ma.load(path)
 
 

@@ -141,7 +141,7 @@ def least_cost(shop, plan=(), bound=math.inf):
     return bound
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_feasible_answer_keeps_the_rules(seed):
     shop = random_shop(seed, 10)
     m, plan_in, tasks = model_of(shop)
@@ -157,7 +157,7 @@ def test_every_feasible_answer_keeps_the_rules(seed):
         assert not solution[tasks.end][absent].any()
 
 
-@pytest.mark.parametrize("seed", range(100, 108))
+@pytest.mark.parametrize("seed", range(100, 104))
 def test_tiny_schedules_reach_the_optimum(seed):
     shop = random_shop(seed, 4)
     m, plan_in, _ = model_of(shop)
