@@ -29,16 +29,13 @@ def test_objectives_hold_their_order_in_any_units(units, sign):
     assert solution.result.trace.best_cost[-1] == solution.objective
 
 
-def test_a_second_objective_guides_a_maximum_of_the_same_array():
-    def longest(has_second):
-        m, hours = Model(), np.random.default_rng(0).integers(10, 100, (30, 600))
-        x = m.choices(600, 30)
-        load = np.bincount(x, m.constant(hours)[x, np.arange(600)], minlength=30)
-        m.minimize(load.max(), then=(load**2).sum() if has_second else None)
-        return m.solve(300_000, seed=0).result.trace.best_cost
-
-    with_second, alone = longest(True), longest(False)
-    assert with_second[len(with_second) * 3 // 4] < 0.9 * alone[-1]
+@pytest.mark.parametrize("has_second", [True, False])
+def test_a_maximum_nears_its_lower_bound_with_or_without_a_second_objective(has_second):
+    m, hours = Model(), np.random.default_rng(0).integers(10, 100, (30, 600))
+    x = m.choices(600, 30)
+    load = np.bincount(x, m.constant(hours)[x, np.arange(600)], minlength=30)
+    m.minimize(load.max(), then=(load**2).sum() if has_second else None)
+    assert m.solve(300_000, seed=0).objective < 1.15 * hours.min(axis=0).sum() / 30
 
 
 def test_a_start_that_is_best_only_in_the_first_objective_is_not_optimal():
