@@ -206,6 +206,7 @@ def test_lateness_is_named_by_the_number_of_the_item_or_depot():
     )
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_closed_road_is_never_taken():
     travel = np.array([[0, 1, 1], [9, 0, np.inf], [1, 9, 0]])
     m = Model()

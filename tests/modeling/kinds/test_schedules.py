@@ -106,6 +106,7 @@ def test_the_gantt_chart_has_a_bar_for_each_task():
     assert sorted((bar.x0, bar.width) for bar in bars) == sorted(zip(solution[start], duration, strict=True))
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_the_chart_shows_pauses_closed_periods_and_the_load():
     m = Model()
     tasks = m.schedule([4], machines=[0], needs=[2], capacity=3, closed=[(0, 1, 6)], pausable=True)
