@@ -216,6 +216,19 @@ def test_a_log_is_cut_at_recordings_gaps_and_classes(tmp_path):
     assert table.X.firsts.tolist() == [0, 10, 20, 30, 45, 55, 70, 86]
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%H:%M:%S", "coarse"])
+def test_no_window_spans_a_jump_of_a_clock(tmp_path, spelling):
+    row = np.arange(60)
+    seconds = row + 99 * (row >= 23)
+    times = pd.Timestamp("2024-03-14") + pd.to_timedelta(seconds, "s")
+    clock = seconds // 4 if spelling == "coarse" else times.strftime(spelling)
+    pd.DataFrame({"time": clock, "a": row % 7 + 0.5, "b": row % 3 + 0.1}).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    table = read_dataset(str(tmp_path / "log.csv"), Reading(), task="regression", window=10, hop=10)
+    assert (table.X.channels, table.X.firsts.tolist()) == (["a"], [0, 10, 23, 33, 43])
+
+
 @pytest.mark.usefixtures("compiler")
 def test_from_a_log_to_a_header_on_the_command_line(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,11 +1,13 @@
 """Cuts a file's rows into windows, none of which spans two recordings."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from metanneal.errors import InputError, plural
 from metanneal.learning.dependence import may_name_subjects
@@ -16,6 +18,7 @@ from metanneal.learning.tables.splitting import time_order
 _LONGEST_STEP = 3
 """Of a clock, in its usual steps. After a longer one, a new recording begins."""
 _RISING_SHARE = 0.98
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?")
 
 
 @attrs.frozen(eq=False)
@@ -56,23 +59,34 @@ def recording_starts(sheet: Sheet, names: Iterable[str], window: int) -> dict[st
     found = {}
     for name in names:
         column = sheet.columns[name]
-        if column.holds_dates:
-            with suppress(InputError):
-                found[name] = clock_breaks(time_order(sheet, name))
+        if not column.holds_numbers and (seconds := _seconds(sheet, name)) is not None:
+            found[name] = clock_breaks(seconds)
             continue
-        values = (
-            np.nan_to_num(column.rough_numbers(), nan=np.inf) if column.holds_numbers else column.labels()[0]
-        )
+        values = column.rough_numbers() if column.holds_numbers else column.labels()[0]
+        values = np.nan_to_num(values, nan=np.inf)
         runs = 1 + np.count_nonzero(changes_of(values))
+        # A coarse clock stands still for a few rows.
+        is_clock = column.holds_numbers and np.sum(values[1:] > values[:-1]) > _RISING_SHARE * (runs - 1) > 1
         is_label = not column.holds_numbers or may_name_subjects(name)
         is_numbered = (values == values.round()).all() and len(np.unique(values)) == runs
-        if runs > 1 and runs * window <= 2 * len(values) and (is_label or is_numbered):
+        is_long = runs * window <= len(values) * (1 if is_clock and not is_label else 2)
+        if runs > 1 and is_long and (is_label or is_numbered):
             found[name] = changes_of(values)
-        elif column.holds_numbers and np.mean(values[1:] > values[:-1]) > _RISING_SHARE:
+        elif is_clock:
             found[name] = clock_breaks(column.rough_numbers())
     if found:
         sheet.notes.append(f"No window spans a new label or a jump in time in {listed(list(found))}.")
     return found
+
+
+def _seconds(sheet: Sheet, name: str) -> np.ndarray | None:
+    """Of a column of times of day or of dates, or None for any other."""
+    codes, texts = sheet.columns[name].labels()
+    if len(texts) and all(map(_TIME_OF_DAY.fullmatch, texts)):
+        return np.append(pd.to_timedelta(texts, errors="coerce").total_seconds(), np.nan)[codes]
+    with suppress(InputError):
+        return time_order(sheet, name) if sheet.columns[name].holds_dates else None
+    return None
 
 
 def clock_breaks(times: np.ndarray) -> np.ndarray:

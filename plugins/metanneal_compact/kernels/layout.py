@@ -9,7 +9,9 @@ outputs times 2**gain.
 
 import numpy as np
 
-HEADER, FIRST, SECOND, OUTPUTS = range(4)
+HEADER, FIRST, SECOND = range(3)
+OUTPUTS = 3
+"""The row of the first output."""
 TERMS, UNITS, HIDDEN_BITS, OUTPUT_BITS, GAIN, OUTPUT_COUNT = range(6)
 HEADER_LENGTH = 6
 NO_INPUT = -1
