@@ -1,6 +1,11 @@
 """Turns plain functions and named tuples into cached machine code. Importing this loads no numba."""
 
-from metanneal.compiler.backend.host import is_jitted, jit_is_disabled, processor_name
+from metanneal.compiler.backend.host import (
+    garbage_collection_paused,
+    is_jitted,
+    jit_is_disabled,
+    processor_name,
+)
 from metanneal.compiler.decorators import compiled, not_inlined, reorder_sums, when_compiled
 from metanneal.compiler.entry import CompiledApart, refresh_jitted
 from metanneal.compiler.errors import CannotCompileError
@@ -15,6 +20,7 @@ __all__ = [
     "clock",
     "clock_stopped",
     "compiled",
+    "garbage_collection_paused",
     "is_jitted",
     "jit_is_disabled",
     "not_inlined",

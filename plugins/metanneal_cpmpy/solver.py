@@ -1,16 +1,14 @@
 """CPMpy's solver interface."""
 
-import gc
 import importlib.metadata
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from cpmpy.expressions.globalfunctions import FloatSum
 from cpmpy.solvers.solver_interface import ExitStatus, SolverInterface, SolverStatus
 
 from metanneal.errors import InputError
+from metanneal.parts import garbage_collection_paused
 from metanneal_cpmpy.graph import FALSE
 from metanneal_cpmpy.reading import Reader, flat
 from metanneal_cpmpy.translation import COST, Translation, translated
@@ -18,18 +16,6 @@ from metanneal_modeling import Model
 
 _LEAST_SHARE = 0.1
 """Of the time limit. The search has this much however long translating took."""
-
-
-@contextmanager
-def _garbage_collection_paused() -> Iterator[None]:
-    """Translating makes millions of tuples and no cycles."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Solver(SolverInterface):
@@ -61,7 +47,7 @@ class Solver(SolverInterface):
 
     def add(self, cpm_expr: Any) -> "Solver":
         """Require a constraint, or a nested list of them."""
-        with _garbage_collection_paused():
+        with garbage_collection_paused():  # Translating makes millions of tuples and no cycles.
             self._reader.require(cpm_expr)
         self._note_change()
         return self
@@ -122,7 +108,7 @@ class Solver(SolverInterface):
     def _translation(self) -> Translation:
         if self._translated is None:
             rules = self._reader.rules + self._is_defined
-            with _garbage_collection_paused():
+            with garbage_collection_paused():
                 self._translated = translated(self._reader, rules, self._cost, self._hints)
         return self._translated
 

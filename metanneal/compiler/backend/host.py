@@ -21,7 +21,7 @@ def is_jitted(function: Any) -> bool:
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """numba creates millions of objects, and looking for cycles among them takes a fifth of its time."""
+    """Pause the search for cycles while millions of objects are made. It takes a fifth of numba's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
