@@ -36,21 +36,23 @@ def _levels(inputs: FixedInputs) -> np.ndarray:
 
 
 def real_layers(inputs: FixedInputs, layers: Sequence[FixedLayer], score_scale: float) -> tuple[Layer, ...]:
-    """Thresholds take two more layers. In those, an input and a threshold are each the difference of two ReLUs."""
-    real, count, tests = (
-        _layers(inputs, layers, score_scale),
-        len(inputs.encoding.input_columns),
-        len(inputs.thresholds),
+    """Thresholds take a layer more, in which each of them and each sum of other terms is a difference of two ReLUs."""
+    first, *others = _layers(inputs, layers, score_scale)
+    if not (tests := len(inputs.thresholds)):
+        return first, *others
+    weights, jumps = np.split(first.weights, [-tests])
+    tested = np.zeros((len(weights), tests))
+    tested[inputs.indices[inputs.thresholds[:, 0]], range(tests)] = 1
+    biases = np.concatenate((np.zeros(2 * first.units), _RAMP - _levels(inputs), -_levels(inputs)))
+    halves = Layer(np.hstack((weights, -weights, tested, tested)), biases, "relu")
+    if (products := first.pair_weights) is not None:
+        products = np.hstack((products, -products, np.zeros((len(products), 2 * tests))))
+        halves = attrs.evolve(halves, pairs=first.pairs, pair_weights=products)
+    copies, ramps = np.eye(first.units), jumps * 2 / _RAMP
+    joined = Layer(
+        np.vstack((copies, -copies, ramps, -ramps)), first.biases - jumps.sum(axis=0), first.activation
     )
-    if not tests:
-        return tuple(real)
-    used, tested = (np.eye(count)[:, inputs.indices[each]] for each in (slice(None), inputs.thresholds[:, 0]))
-    biases = np.concatenate((np.zeros(2 * len(inputs.indices)), _RAMP - _levels(inputs), -_levels(inputs)))
-    halves = Layer(np.hstack((used, -used, tested, tested)), biases, "relu")
-    ramps = np.eye(count + tests)[count:] * 2 / _RAMP
-    copies = np.eye(count + tests)[inputs.indices]
-    terms = Layer(np.vstack((copies, -copies, ramps, -ramps)), np.repeat([0, -1], [count, tests]))
-    return halves, terms, *real
+    return halves, joined, *others
 
 
 @attrs.frozen

@@ -15,6 +15,7 @@ from metanneal.learning.model_files.fields import Fields, FormatError
 
 _MAX_LAYERS = 1_000
 _MAX_UNITS = 100_000
+_MAX_THRESHOLD_WEIGHTS = 2**26
 
 
 def fixed_point_document(network: FixedPointNetwork) -> dict[str, Any]:
@@ -41,6 +42,9 @@ def fixed_point_from(document: Fields, encoding: Encoding, classes: np.ndarray |
     for fields in document.objects("fixed_layers", _MAX_LAYERS):
         layers.append(_layer(fields, width))
         width = len(layers[-1].biases)
+    units, tests = len(layers[0].biases), len(inputs.thresholds)
+    if tests and (len(encoding.input_columns) + units) * (units + tests) > _MAX_THRESHOLD_WEIGHTS:
+        raise document.error("fixed_layers", "is too wide for a network with thresholds")
     if layers[-1].activation != "identity":
         raise document.error("fixed_layers", "should end with the activation identity")
     if classes is not None and len(classes) != max(width, 2):

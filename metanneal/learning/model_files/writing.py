@@ -12,7 +12,7 @@ from metanneal.learning.layers import GraphLayer, Layer
 from metanneal.learning.model_files.columns import KEYS_OF_VERSION_3, column_document
 from metanneal.learning.model_files.fields import Fields, FormatError
 from metanneal.learning.model_files.fixed_point import fixed_point_document
-from metanneal.learning.model_files.reading import FORMAT, LABEL_TYPES, VERSION, network_from, parse
+from metanneal.learning.model_files.reading import FORMAT, LABEL_TYPES, network_from, parse
 from metanneal.learning.network import Network
 
 
@@ -34,18 +34,13 @@ def _document(network: Network) -> dict[str, Any]:
     has_records = any(key in entry for entry in columns + outputs for key in KEYS_OF_VERSION_3)
     is_fixed_point = isinstance(network, FixedPointNetwork)
     of_version_4: dict[str, Any] = {"plain": True} if getattr(network, "is_plain", False) else {}
-    has_thresholds = isinstance(network, FixedPointNetwork) and len(network.inputs.thresholds)
     if windows := network.encoding.windows:
         of_version_4["windows"] = attrs.asdict(windows)
+    has_thresholds = isinstance(network, FixedPointNetwork) and len(network.inputs.thresholds)
+    is_needed = {1: True, 2: is_fixed_point, 3: has_records, 4: of_version_4 or has_thresholds}
     document = {
         "format": FORMAT,
-        "version": VERSION
-        if of_version_4 or has_thresholds
-        else 3
-        if has_records
-        else 2
-        if is_fixed_point
-        else 1,
+        "version": max(version for version in is_needed if is_needed[version]),
         "by_name": network.encoding.by_name,
         "columns": columns,
         **of_version_4,

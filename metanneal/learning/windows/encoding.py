@@ -118,9 +118,10 @@ class Windows:
 
     def packed(self) -> tuple[dict[str, int], np.ndarray]:
         """The bits of each field of `stored`, and for each feature two words of those: its kind and its channels."""
-        widths = [each.bit_length() for each in self.stored.max(axis=0).tolist()]
+        stored = self.stored
+        widths = [each.bit_length() for each in stored.max(axis=0).tolist()]
         parts = slice(FIELDS.index("channel")), slice(FIELDS.index("channel"), None)
-        words = [(self.stored[:, each] << np.cumsum([0, *widths[each]])[:-1]).sum(axis=1) for each in parts]
+        words = [(stored[:, each] << np.cumsum([0, *widths[each]])[:-1]).sum(axis=1) for each in parts]
         return dict(zip(FIELDS, widths, strict=True)), np.transpose(words)
 
     def counts(self, X: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import metanneal as ma
+from metanneal.errors import MetannealError
 from metanneal.learning import Experiment, Figure, Table, load_dataset, mean_and_std, paired_p_value
 from metanneal_compact.costs import PenalisedLoss
 from metanneal_compact.moves import SEARCHES, moves_of
@@ -38,6 +39,8 @@ def trial(X: Any, y: Any, max_bytes: int, seconds: float, seed: int) -> dict[str
         settings[search] = {"moves": moves_of(space, search), "adapt": False, "seconds": seconds}
         settings[search + _COLD] = settings[search] | {"schedule": ma.use("constant", temperature=0)}
     runs = ma.study({"table": (problem, X_test, y_test)}, settings, [seed]).runs
+    if error := runs.error.max():
+        raise MetannealError(error)
     return {run.setting: [100 * run.test_score, run.cost, run.steps] for run in runs.itertuples()}
 
 
