@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import threading
 import time
 import warnings
 from collections import Counter
@@ -38,7 +39,10 @@ class Journal(CheckpointFile):
         super().__init__(path)
         self.identity = identity
         self.results: dict[str, Any] = {}
-        self._due, self._is_written = 0.0, True
+        self._lock = threading.RLock()
+        self._written_at = self._interval = 0.0
+        self._timer: threading.Timer | None = None
+        """Set while some result is unwritten."""
         if self.exists():
             self._read()
         else:
@@ -46,16 +50,25 @@ class Journal(CheckpointFile):
 
     def add(self, name: str, result: Any) -> None:
         """The whole file is rewritten, so it is done less often as that takes longer."""
-        self.results[name], self._is_written = result, False
-        if (began := time.monotonic()) >= self._due:
-            self.flush()
-            self._due = began + (time.monotonic() - began) / _WRITING_SHARE
+        with self._lock:
+            self.results[name] = result
+            if self._timer:
+                self._timer.cancel()
+            # The next result may take hours. Each one restarts the timer, so that it disturbs no short timed run.
+            self._timer = threading.Timer(self._interval, self.flush)
+            if time.monotonic() >= self._written_at + self._interval:
+                self.flush()
+            else:
+                self._timer.start()
 
     def flush(self) -> None:
-        if not self._is_written:
-            with self.warning_if_unwritable():
-                self._write()
-            self._is_written = True
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+                self._written_at = time.monotonic()
+                with self.warning_if_unwritable():
+                    self._write()
+                self._timer, self._interval = None, (time.monotonic() - self._written_at) / _WRITING_SHARE
 
     def _write(self) -> None:
         content = {"identity": self.identity, "results": self.results, "checksum": _checksum(self.results)}
