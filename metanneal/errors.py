@@ -1,7 +1,7 @@
 """The exceptions and warnings that metanneal raises, and helpers for their messages."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 __all__ = [
@@ -47,6 +47,10 @@ class MetannealWarning(UserWarning):
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[object]) -> str:
+    return ", ".join(map(str, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

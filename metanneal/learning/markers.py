@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from metanneal.errors import listed
+
 _MOST_MARKERS = 4
 _FEWEST_READINGS = 10
 """With fewer distinct values a column may hold codes or settings, among which a gap means little."""
@@ -47,8 +49,7 @@ def marker_notes(markers: Mapping[str, tuple[float, ...]], overrule: str) -> lis
     notes = []
     for found in sorted(set(markers.values()) - {()}):
         names = [name for name in markers if markers[name] == found]
-        more = f" and {len(names) - 10:,} more" * (len(names) > 10)
-        notes.append(f"Read {spelt_markers(found)} as missing in {', '.join(names[:10])}{more} ({overrule}).")
+        notes.append(f"Read {spelt_markers(found)} as missing in {listed(names)} ({overrule}).")
     return notes
 
 

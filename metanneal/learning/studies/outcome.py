@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metanneal.errors import plural
 from metanneal.learning.experiments import Table
 from metanneal.learning.pages import table_as_text, write_page
 
@@ -74,10 +75,7 @@ class Study:
     def _findings(self) -> list[str | Table]:
         runs, ranks = self.runs, [[name, f"{rank:.2f}"] for name, rank in self.ranks.items()]
         pairs = [[*map(str, each[:4]), f"{each[4]:.3g}"] for each in self.pairs.itertuples(index=False)]
-        counts = [
-            f"{runs[name].nunique()} {name}{'s' * (runs[name].nunique() != 1)}"
-            for name in ("problem", "seed")
-        ]
+        counts = [plural(runs[name].nunique(), name) for name in ("problem", "seed")]
         found: list[str | Table] = [
             Table(f"Mean ranks over {' and '.join(counts)}. 1 is best.", ["setting", "mean rank"], ranks)
         ]

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from metanneal.errors import InputError, MissingFileError, plural, suggest
+from metanneal.errors import InputError, MissingFileError, listed, plural, suggest
 from metanneal.learning.datasets import DATASETS, is_built_in, load_dataset
 from metanneal.learning.dependence import Dependence, dependence_of
 from metanneal.learning.encoding import Categorical, Numeric
@@ -17,7 +17,7 @@ from metanneal.learning.tables.features import features_from
 from metanneal.learning.tables.identifiers import is_identifier
 from metanneal.learning.tables.logs import changes_of, clock_breaks, cut, recording_starts
 from metanneal.learning.tables.reading import Reading
-from metanneal.learning.tables.sheet import Sheet, listed, naming
+from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.tables.spelling import numbers_among
 from metanneal.learning.tables.splitting import given_splits, possible_splits
 from metanneal.learning.tables.target import read_target

@@ -9,10 +9,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from metanneal.errors import InputError, plural
+from metanneal.errors import InputError, listed, plural
 from metanneal.learning.dependence import may_name_subjects
 from metanneal.learning.limits import MAX_CELLS, check_limit
-from metanneal.learning.tables.sheet import Sheet, listed
+from metanneal.learning.tables.sheet import Sheet
 from metanneal.learning.tables.splitting import time_order
 
 _LONGEST_STEP = 3

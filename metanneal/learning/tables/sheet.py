@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from metanneal.errors import InputError, MissingFileError, plural, suggest, unreadable
+from metanneal.errors import InputError, MissingFileError, listed, plural, suggest, unreadable
 from metanneal.learning.categories import match_spellings, merge_spellings
 from metanneal.learning.limits import MAX_FILE_BYTES, TOO_LARGE, check_limit
 from metanneal.learning.tables import extra_rows
@@ -31,10 +31,6 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def listed(names: Sequence[Any]) -> str:
-    return ", ".join(map(str, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 class Sheet:
