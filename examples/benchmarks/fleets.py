@@ -6,15 +6,13 @@ DATA has the folders mdvrptw, multitrip and pdptw, each with its files and best_
 time windows on as many customers as its name says, and gets six times as long.
 """
 
-import argparse
-import csv
 import math
 import resource
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from families import harness
 from scipy.spatial.distance import cdist
 
 from metanneal_modeling import Model
@@ -214,21 +212,10 @@ def run(family, name, best, options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("families", nargs="*", default=[*FAMILIES, "generated:10000"])
-    parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--peer", action="store_true", help="also run PyVRP")
-    options = parser.parse_intermixed_args()
-    for family, _, names in (each.partition(":") for each in options.families):
-        known = {}
-        if family in FAMILIES:
-            with open(options.data / family / "best_known.csv") as file:
-                known = {row["name"]: float(row["value"]) for row in csv.DictReader(file)}
-        gaps = [
-            run(family, name, known.get(name), options) for name in (names.split(",") if names else known)
-        ]
+    options = harness.parsed_options(__doc__, [*FAMILIES, "generated:10000"], "PyVRP")
+    for family, names in harness.chosen(options):
+        known = harness.best_known(options.data / family) if family in FAMILIES else {}
+        gaps = [run(family, name, known.get(name), options) for name in names or known]
         summary = np.sum(gaps, axis=0) if family == "pdptw" else np.mean(gaps, axis=0).round(2)
         print(
             f"{family}: {'vehicles over the best known' if family == 'pdptw' else 'mean gap in %'}", *summary

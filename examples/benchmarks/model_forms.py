@@ -6,14 +6,11 @@ DATA has the folders cflp, ctt and colouring, each with its files and best_known
 named ITEMSxWEEKS.
 """
 
-import argparse
-import csv
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from families import instances
+from families import harness, instances
 from scipy import optimize, sparse
 
 from metanneal_modeling import Model
@@ -194,17 +191,8 @@ def run(family, name, best, options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("families", nargs="*", default=list(FAMILIES))
-    parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--peer", action="store_true", help="also run HiGHS alone, through SciPy")
-    options = parser.parse_intermixed_args()
-    for family, _, names in (each.partition(":") for each in options.families):
-        known = {}
-        if not FAMILIES[family]:
-            with open(options.data / family / "best_known.csv") as file:
-                known = {row["name"]: row["value"] for row in csv.DictReader(file)}
-        for name in names.split(",") if names else FAMILIES[family] or known:
+    options = harness.parsed_options(__doc__, FAMILIES, "HiGHS alone, through SciPy")
+    for family, names in harness.chosen(options):
+        known = {} if FAMILIES[family] else harness.best_known(options.data / family)
+        for name in names or FAMILIES[family] or known:
             run(family, name, known.get(name), options)

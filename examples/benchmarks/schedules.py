@@ -5,14 +5,12 @@
 DATA has the folders rcpsp and fjsp, each with its files and best_known.csv.
 """
 
-import argparse
-import csv
 import resource
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from families import harness
 
 from metanneal_modeling import Model
 
@@ -25,11 +23,6 @@ INSTANCES = {
     "generated": ["500x2", "500x10", "10000x4"],
 }
 """Generated projects are named by their tasks and resources. Those of 10,000 tasks get six times as long."""
-
-
-def best_known(folder):
-    with open(folder / "best_known.csv") as file:
-        return {row["name"]: int(row["value"]) for row in csv.DictReader(file)}
 
 
 def project(path):
@@ -197,21 +190,9 @@ def by_cp_sat(state, data, seconds, workers):
     return answer(solver.value) if solver.solve(model) in (cp_model.OPTIMAL, cp_model.FEASIBLE) else None
 
 
-def steps_in(m, seconds):
-    """As many as take this much of the processor's time, for a machine that is busy with other work."""
-    steps, spent = 10, 0.0
-    while spent < seconds / 15:
-        steps, began = 3 * steps, time.process_time()
-        m.solve(steps, seed=1)
-        spent = time.process_time() - began
-    began = time.process_time()
-    m.solve(0, seed=1)
-    return int(steps * seconds / max(spent - (time.process_time() - began), spent / 4))
-
-
 def run(family, name, options):
     folder, seconds = options.data / ("rcpsp" if family == "rcpsp" else "fjsp"), options.seconds
-    best = best_known(folder).get(name)
+    best = harness.best_known(folder, int).get(name)
     if family == "generated":
         data = generated_project(*map(int, name.split("x")))
         seconds *= 6 if len(data.duration) >= 10_000 else 1
@@ -232,8 +213,7 @@ def run(family, name, options):
     first = m.solve(0, seed=0)
     spent, value = time.process_time() - began, value_of(data, answer_in(first)) if first.feasible else None
     line = f"{family:9} {name:10} first={value} in {spent:.1f} s"
-    budget = {"steps": steps_in(m, seconds)} if options.by_steps else {"seconds": seconds}
-    began, solution = time.process_time(), m.solve(seed=options.seed, **budget)
+    began, solution = time.process_time(), m.solve(seconds=seconds, seed=options.seed)
     value = value_of(data, answer_in(solution)) if solution.feasible else None
     line += f", metanneal={value} in {time.process_time() - began:.1f} s and {solution.result.steps:,} steps"
     line += f", peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB" * (
@@ -248,18 +228,9 @@ def run(family, name, options):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("families", nargs="*", default=list(INSTANCES))
-    parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--peer", action="store_true", help="also run CP-SAT, with 1 worker and with 8")
-    parser.add_argument(
-        "--by-steps", action="store_true", help="turn the seconds into steps by processor time"
-    )
-    options = parser.parse_intermixed_args()
-    for family, _, names in (each.partition(":") for each in options.families):
-        chosen = names.split(",") if names else INSTANCES[family] or best_known(options.data / family)
-        gaps = [run(family, name, options) for name in chosen]
+    options = harness.parsed_options(__doc__, INSTANCES, "CP-SAT, with 1 worker and with 8")
+    for family, names in harness.chosen(options):
+        names = names or INSTANCES[family] or harness.best_known(options.data / family)
+        gaps = [run(family, name, options) for name in names]
         if None not in gaps:
             print(f"{family}: mean gap {np.mean(gaps):.2f}%")
