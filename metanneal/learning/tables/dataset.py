@@ -15,14 +15,13 @@ from metanneal.learning.encoding import Categorical, Numeric
 from metanneal.learning.markers import marker_notes, markers_in, spelt_markers
 from metanneal.learning.tables.features import features_from
 from metanneal.learning.tables.identifiers import is_identifier
-from metanneal.learning.tables.logs import changes_of, clock_breaks, cut, recording_starts
+from metanneal.learning.tables.logs import Log, recording_starts
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.tables.spelling import numbers_among
 from metanneal.learning.tables.splitting import given_splits, possible_splits
 from metanneal.learning.tables.target import read_target
 from metanneal.learning.targets import target_markers, task_of
-from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_of
 
 
 @attrs.frozen(eq=False)
@@ -86,9 +85,19 @@ def read_dataset(
         wanted = [name for name in sheet.names if name not in {target, *dropped, *({group, time} - kept)}]
         y, task = read_target(sheet, target, task, target in texts)
         rows = _labelled_rows(sheet, y, task, may_hold_markers=target not in kept)
+        target_attrs = {"unit": sheet.columns[target].unit * (task == "regression")}
         if window:
-            log = _Log(sheet, y, rows, task, window, hop or (window + 1) // 2)
-            return log.dataset(path.name, wanted, kept | texts, group, time, independent)
+            channels, starts = _channels(sheet, wanted, kept | texts, y, window)
+            splits = given_splits(sheet, np.ones(len(y), bool), group, time)
+            log = Log(sheet, channels, starts, splits, has_classes=task == "classification")
+            windows = log.windows(y, rows, window, hop or (window + 1) // 2)
+            y = _plain(y.iloc[windows.lasts])
+            y.attrs, dependence = target_attrs, log.dependence(windows, y, independent)
+            summary = (
+                f"{path.name}: {plural(len(windows), 'window')} of {window:,} rows, every {windows.hop:,}, "
+                f"target {y.name!r} ({task}). Channels: {listed(windows.channels)}."
+            )
+            return Dataset(windows, y, task, [summary, *sheet.notes, *dependence.notes], dependence)
         X = _features(sheet, wanted, kept, texts, y.where(rows).to_numpy())
         X, y = X if rows.all() else X[rows].reset_index(drop=True), _plain(y[rows])
         splits = {"groups": False} if independent else given_splits(sheet, rows, group, time)
@@ -100,59 +109,22 @@ def read_dataset(
             X = X.drop(columns=found)
         units = {name: sheet.columns[name].unit for name in _numeric(X) if sheet.columns[name].unit}
         X.attrs = {"markers": _Shared(_take_out_markers(sheet, X, kept)), "units": _Shared(units)}
-        y.attrs = {"unit": sheet.columns[target].unit * (task == "regression")}
+        y.attrs = target_attrs
         return _described(path.name, Dataset(X, y, task, [*sheet.notes, *dependence.notes], dependence))
 
 
-@attrs.frozen(eq=False)
-class _Log:
-    sheet: Sheet
-    y: Any
-    is_labelled: np.ndarray
-    task: str
-    window: int
-    hop: int
-
-    def dataset(
-        self, title: str, names: list[str], kept: set[str], group: Any, time: Any, independent: bool
-    ) -> Dataset:
-        """A window's target is that of its last row. It spans no change of class."""
-        sheet, y = self.sheet, self.y
-        starts = recording_starts(sheet, [name for name in names if name not in kept], self.window)
-        X = _features(sheet, [name for name in names if name not in starts], kept, (), y.to_numpy())
-        if texts := [name for name in X if name not in _numeric(X)]:
-            raise InputError(
-                f"A channel must hold numbers, which {listed(texts)} does not. Leave it out with --drop."
-            )
-        _take_out_markers(sheet, X, kept)
-        splits = given_splits(sheet, np.ones(len(X), bool), group, time)
-        breaks = [*starts.values(), *(changes_of(splits[each]) for each in splits.keys() & {"groups"})]
-        breaks += [clock_breaks(splits["times"])] if time else []
-        breaks += [changes_of(pd.factorize(y)[0])] if self.task == "classification" else []
-        windows = cut(sheet, X, breaks, self.window, self.hop)
-        windows = windows[self.is_labelled[windows.lasts]]
-        if not len(windows):
-            raise InputError("No window ends at a row with a target. Check --window and --hop.")
-        targets = _plain(y.iloc[windows.lasts])
-        targets.attrs = {"unit": sheet.columns[y.name].unit * (self.task == "regression")}
-        groups, times = (
-            splits[each][windows.lasts] if each in splits else None for each in ("groups", "times")
+def _channels(
+    sheet: Sheet, names: list[str], kept: set[str], y: Any, window: int
+) -> tuple[Any, dict[str, np.ndarray]]:
+    """A log's channels, and the `recording_starts` of its other columns."""
+    starts = recording_starts(sheet, [name for name in names if name not in kept], window)
+    X = _features(sheet, [name for name in names if name not in starts], kept, (), y.to_numpy())
+    if texts := [name for name in X if name not in _numeric(X)]:
+        raise InputError(
+            f"A channel must hold numbers, which {listed(texts)} does not. Leave it out with --drop."
         )
-        found = dependence_of_windows(overlaps_of(windows), targets, False if independent else groups, times)
-        if not (splits or independent):
-            labels = possible_splits(sheet, windows.lasts, starts)["labels"]
-            last_rows, has_classes = X.iloc[windows.lasts], self.task == "classification"
-            by_subject = dependence_of(
-                last_rows, targets.to_numpy(), has_classes, labels=labels, with_copies=False
-            )
-            found = (
-                by_subject if labels.keys() & by_subject.columns and by_subject.groups is not None else found
-            )
-        summary = (
-            f"{title}: {plural(len(windows), 'window')} of {self.window:,} rows, every {self.hop:,}, "
-            f"target {y.name!r} ({self.task}). Channels: {listed(list(X))}."
-        )
-        return Dataset(windows, targets, self.task, [summary, *sheet.notes, *found.notes], found)
+    _take_out_markers(sheet, X, kept)
+    return X, starts
 
 
 def _built_in(

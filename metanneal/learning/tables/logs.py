@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError, listed, plural
-from metanneal.learning.dependence import may_name_subjects
+from metanneal.learning.dependence import Dependence, dependence_of, may_name_subjects
 from metanneal.learning.limits import MAX_CELLS, check_limit
 from metanneal.learning.tables.sheet import Sheet
-from metanneal.learning.tables.splitting import time_order
+from metanneal.learning.tables.splitting import possible_splits, time_order
+from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_of
 
 _LONGEST_STEP = 3
 """Of a clock, in its usual steps. After a longer one, a new recording begins."""
@@ -49,7 +50,52 @@ class LogWindows:
         return np.asarray(self.values, dtype)
 
 
-def changes_of(values: np.ndarray) -> np.ndarray:
+@attrs.frozen(eq=False)
+class Log:
+    """A file to train on in windows."""
+
+    sheet: Sheet
+    channels: Any
+    starts: dict[str, np.ndarray]
+    """From `recording_starts`."""
+    splits: dict[str, np.ndarray]
+    """From `given_splits`, for every row."""
+    has_classes: bool
+
+    def windows(self, y: Any, is_labelled: np.ndarray, window: int, hop: int) -> LogWindows:
+        """A window's target is that of its last row. It spans no change of class."""
+        breaks = list(self.starts.values())
+        if "groups" in self.splits:
+            breaks.append(_changes_of(self.splits["groups"]))
+        if "times" in self.splits:
+            breaks.append(_clock_breaks(self.splits["times"]))
+        if self.has_classes:
+            breaks.append(_changes_of(pd.factorize(y)[0]))
+        windows = cut(self.sheet, self.channels, breaks, window, hop)
+        if not is_labelled[windows.lasts].any():
+            raise InputError("No window ends at a row with a target. Check --window and --hop.")
+        return windows[is_labelled[windows.lasts]]
+
+    def dependence(self, windows: LogWindows, targets: Any, independent: bool) -> Dependence:
+        """What the user said; or else the subjects, if a column names some; or else the windows' overlaps."""
+        lasts = windows.lasts
+        if not (self.splits or independent):
+            labels = possible_splits(self.sheet, lasts, self.starts)["labels"]
+            found = dependence_of(
+                self.channels.iloc[lasts],
+                targets.to_numpy(),
+                self.has_classes,
+                labels=labels,
+                with_copies=False,
+            )
+            if found.groups is not None and labels.keys() & found.columns:
+                return found
+        given = {role: values[lasts] for role, values in self.splits.items()}
+        groups = False if independent else given.get("groups")
+        return dependence_of_windows(overlaps_of(windows), targets, groups, given.get("times"))
+
+
+def _changes_of(values: np.ndarray) -> np.ndarray:
     """For each row, whether it differs from the one before."""
     return np.append(False, values[1:] != values[:-1])
 
@@ -60,20 +106,20 @@ def recording_starts(sheet: Sheet, names: Iterable[str], window: int) -> dict[st
     for name in names:
         column = sheet.columns[name]
         if not column.holds_numbers and (seconds := _seconds(sheet, name)) is not None:
-            found[name] = clock_breaks(seconds)
+            found[name] = _clock_breaks(seconds)
             continue
         values = column.rough_numbers() if column.holds_numbers else column.labels()[0]
         values = np.nan_to_num(values, nan=np.inf)
-        runs = 1 + np.count_nonzero(changes_of(values))
+        runs = 1 + np.count_nonzero(_changes_of(values))
         # A coarse clock stands still for a few rows.
         is_clock = column.holds_numbers and np.sum(values[1:] > values[:-1]) > _RISING_SHARE * (runs - 1) > 1
         is_label = not column.holds_numbers or may_name_subjects(name)
         is_numbered = (values == values.round()).all() and len(np.unique(values)) == runs
         is_long = runs * window <= len(values) * (1 if is_clock and not is_label else 2)
         if runs > 1 and is_long and (is_label or is_numbered):
-            found[name] = changes_of(values)
+            found[name] = _changes_of(values)
         elif is_clock:
-            found[name] = clock_breaks(column.rough_numbers())
+            found[name] = _clock_breaks(column.rough_numbers())
     if found:
         sheet.notes.append(f"No window spans a new label or a jump in time in {listed(list(found))}.")
     return found
@@ -89,7 +135,7 @@ def _seconds(sheet: Sheet, name: str) -> np.ndarray | None:
     return None
 
 
-def clock_breaks(times: np.ndarray) -> np.ndarray:
+def _clock_breaks(times: np.ndarray) -> np.ndarray:
     steps = np.diff(times, prepend=times[0])
     return (steps < 0) | (steps > _LONGEST_STEP * (np.median(steps[steps > 0]) if (steps > 0).any() else 0))
 
@@ -98,7 +144,7 @@ def cut(sheet: Sheet, X: Any, starts: Iterable[np.ndarray], window: int, hop: in
     """`X` has the channels. A row that lacks a value is in no window."""
     values = X.to_numpy(float)
     is_whole, is_start = np.isfinite(values).all(axis=1), np.any([np.arange(len(X)) == 0, *starts], axis=0)
-    begins = np.flatnonzero(is_start | changes_of(is_whole))
+    begins = np.flatnonzero(is_start | _changes_of(is_whole))
     ends = np.append(begins[1:], len(X))
     stretches = [(begin, end) for begin, end in zip(begins, ends, strict=True) if is_whole[begin]]
     firsts = np.concatenate(
