@@ -100,15 +100,16 @@ def fit(
     ma.save(network, output)
     with as_input_errors():
         train_score = scorer(metric, y.to_numpy(), table.task)(fitted, X, y)
+    compared = comparison and comparison.to_dict()
     summary: dict[str, Any] = {
         "model": model,
         "metric": metric,
         "score": validated and validated.score,
         "score_std": validated and validated.score_std,
-        "baseline": comparison and comparison.to_dict()["baseline"],
+        "baseline": compared and compared["baseline"],
         "folds": validated and len(validated.fold_scores),
         "tested_on": validated and table.dependence.tested_on,
-        "recall": comparison and comparison.to_dict()["recall"].get(model),
+        "recall": compared and compared["recall"].get(model),
         "train_score": train_score,
         "hidden_units": network.n_hidden_units,
         "parameters": network.n_parameters,

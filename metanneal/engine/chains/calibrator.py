@@ -196,7 +196,7 @@ class Calibrator:
             self.stage, self.sharp_outcome = "piloting", [float(self.counters.best), attrs.asdict(pilot)]
             self._set_rounding(True)
             return self._begin_level(Pilot(pilot.hot, pilot.cold, pilot.level_steps), step)
-        if self.sharp_outcome and not self._rounding_pays(self.sharp_outcome[0]):
+        if self.sharp_outcome and not self.counters.best < self.sharp_outcome[0]:
             pilot = Pilot(**self.sharp_outcome[1])
             self._set_rounding(False)
         self._finish(step, seconds, expected_steps, pilot)
@@ -226,9 +226,6 @@ class Calibrator:
 
     def _has_cost(self) -> bool:
         return not self.is_constrained or bool(self.kernels.objective.penalties.typical_cost_change())
-
-    def _rounding_pays(self, sharp_best: float) -> bool:
-        return self.counters.best < sharp_best
 
     def _set_rounding(self, is_rounded: bool) -> None:
         self.kernels.objective.penalties.set_rounding(is_rounded)

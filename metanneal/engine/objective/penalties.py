@@ -195,16 +195,16 @@ class Penalties:
 
     def set_first_weights(self, step: int, price: float) -> None:
         """Make a typical change of each row cost `price`, and let the weights adapt from this step on."""
-        self.first_weights[:] = price / self._typical_changes()
-        self.set_weights(self.first_weights)
         self.updates.typical_changes[:] = self._typical_changes()
+        self.first_weights[:] = price / self.updates.typical_changes
+        self.set_weights(self.first_weights)
         self.updates.control[[UPDATED_AT, DUE_AT]] = step
 
     def end_measuring(self, step: int, temperature: float) -> bool:
         """Return whether a rounded penalty may suit some rows."""
         self._forget_huge_changes()
-        table, typical = self.changes.table[:-1], self._typical_changes()
         self.set_first_weights(step, self.typical_cost_change() or temperature or 1.0)
+        table, typical = self.changes.table[:-1], self.updates.typical_changes
         self.updates.control[IS_MEASURING] = 0
         for members in self.groups.values():
             # Capacities have room to spare in some states, and are filled by items of many sizes.

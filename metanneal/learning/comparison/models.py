@@ -121,7 +121,7 @@ def can_be_saved(model: Any) -> bool:
     return isinstance(model, NetworkEstimator) or is_convertible(model)
 
 
-def groups_for(model: Any, dependence: Dependence | None, rows: Any = slice(None)) -> Any:
+def groups_for(model: Any, dependence: Dependence | None, rows: Any) -> Any:
     """What `model` should hold out together among `rows`. Without a `dependence`, our models look for themselves."""
     if dependence is None:
         return None

@@ -1,6 +1,6 @@
 """A table's columns, in the forms that the tests for dependence need."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -25,9 +25,9 @@ def named_columns(X: Any) -> dict[str, np.ndarray]:
     return columns
 
 
-def measurements(columns: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def measurements(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
     numeric = [values for values in columns if values.dtype.kind == "f"]
-    return iter(numeric[:: len(numeric) // _MOST_COLUMNS + 1])
+    return numeric[:: len(numeric) // _MOST_COLUMNS + 1]
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

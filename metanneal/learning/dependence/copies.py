@@ -27,7 +27,7 @@ class _Column(NamedTuple):
 
 def copies_in(columns: Collection[np.ndarray], target: np.ndarray) -> np.ndarray | None:
     """A number for each row that it shares with its copies, or None if the table has no copies to speak of."""
-    if any(len(np.unique(each)) > (1 - _LEAST_SHARE) * len(each) for each in list(measurements(columns))[:3]):
+    if any(len(np.unique(each)) > (1 - _LEAST_SHARE) * len(each) for each in measurements(columns)[:3]):
         return None
     keys = _keys(map(codes_of, columns))
     _, firsts, originals, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)

@@ -42,7 +42,7 @@ def subject_columns(columns: Mapping[str, np.ndarray], target: np.ndarray) -> di
         if (in_runs or may_name_subjects(name)) and is_label:
             codes = codes_of(values)
             others = (each for other, each in columns.items() if other != name)
-            if _are_subjects(_words(name), codes, list(measurements(others)), target):
+            if _are_subjects(_words(name), codes, measurements(others), target):
                 found[name] = codes
     return dict(sorted(found.items(), key=lambda pair: pair[1].max()))
 

@@ -213,7 +213,7 @@ class Column:
             mend = _FIX
         self.refuse(rows, f"is not a number like the others. {mend}")
 
-    @property
+    @cached_property
     def unit(self) -> str:
         """The commonest unit of the numbers, if any has one."""
         has_unit = self._spelt.is_number & (self._spelt.units != "")
