@@ -200,9 +200,10 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def _fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray) -> None:
         self._labels = None
-        if sample_weight.all() or len(weighted := np.unique(y[sample_weight > 0])) == len(
-            labels := np.unique(y)
-        ):
+        if sample_weight.all():
+            return super()._fit(X, y, sample_weight)
+        labels, weighted = np.unique(y), np.unique(y[sample_weight > 0])
+        if len(weighted) == len(labels):
             return super()._fit(X, y, sample_weight)
         self._labels = labels
         if len(weighted) > 1:

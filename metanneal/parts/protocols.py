@@ -102,7 +102,7 @@ class Setup:
     sole_cost: Any = None
     """For a problem's only move, the cost if it is the only one, with weight 1 and no constraints."""
     is_metropolis: bool = False
-    """Whether that is the acceptance rule."""
+    """Whether the run accepts changes by Metropolis's rule."""
 
 
 class _OnSpace:
@@ -159,7 +159,7 @@ class Cost(_OnSpace, ABC):
     row_tolerance: float = 1e-12
     """An amount up to this share of its row's mean change, and up to 1e-9, is taken for rounding."""
     slack: float = 0.0
-    """How far another release may have put a state's cost from today's, which its checkpoints are allowed."""
+    """By how much a state's cost may differ from that in a checkpoint of another release."""
     sign: int = 1
     """-1 if it is the negative of what the user maximises. The progress bar then shows that."""
 

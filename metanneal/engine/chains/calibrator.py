@@ -39,6 +39,7 @@ _ORDINARY_SHARE, _ORDINARY_SHARE_AFTER_NO_GAIN = 0.35, 0.7
 """Of a cooling through two ranges. The second holds where the pilot run did no better than the greedy descent."""
 _SHORTEST_DESCENT = 10
 _AS_IF_CONTINUOUS = 10**7
+"""Whole numbers above this are cooled as reals are."""
 _LATE_FALL, _LATE_FALL_WITH_PENALTIES = 0.09, 0.3
 """The most of a pilot run's fall in cost that may come below the range. Changing weights make the cost noisy."""
 _GUIDED_SPAN = 30
@@ -117,17 +118,18 @@ class Calibrator:
             temperature.sample = []
         self._start_pilots(step, seconds, expected_steps)
 
-    def _is_open(self) -> bool:
+    def _chooses_range(self) -> bool:
+        """Whether both ends of the cooling are left to the engine."""
         schedule = self.temperature.schedule
-        is_open = isinstance(schedule, Auto) and (schedule.start, schedule.end) == (None, None)
-        return is_open and not self.kernels.settings.tempering
+        is_automatic = isinstance(schedule, Auto) and (schedule.start, schedule.end) == (None, None)
+        return is_automatic and not self.kernels.settings.tempering
 
     def _start_pilots(self, step: int, seconds: float, expected_steps: float) -> None:
         temperature, pilots = self.temperature, 1
         if self.is_constrained and step:
             pilots += self.kernels.objective.penalties.end_measuring(step, temperature.first_temperature())
         steps = min(self.pilot_share * expected_steps, _CALIBRATION_SHARE * expected_steps - step)
-        if self._is_open() and steps / pilots / LEVELS >= SHORTEST_LEVEL:
+        if self._chooses_range() and steps / pilots / LEVELS >= SHORTEST_LEVEL:
             assert temperature.temperature_range
             hot, cold = temperature.temperature_range
             self.stage, self.sharp_outcome = "racing" if pilots > 1 else "piloting", None
@@ -144,7 +146,7 @@ class Calibrator:
             return self._turn_to_ordinary_changes(ordinary, step, seconds, expected_steps)
         if pilot:
             temperature.follow(self._useful_range(pilot), self._quench(), expected_steps, self._has_cost())
-        if ordinary and self._is_open():
+        if ordinary and self._chooses_range():
             has_gained = not pilot or not ordinary["greedy"] - ordinary["huge"] / 2 < best < INFEASIBLE
             temperature.finer = [
                 _ORDINARY_SHARE if has_gained else _ORDINARY_SHARE_AFTER_NO_GAIN,

@@ -14,9 +14,9 @@ _REPEATS = 5
 def start_has_changed(chain: Chain, snapshot: Snapshot, slack: float = 0) -> bool:
     """Whether the starting state has other costs. It is often random, so it reads data that good states do not."""
 
-    def terms(twin: Chain) -> list[float]:
-        twin.costs.evaluate_start()
-        return twin.costs.first_terms[: len(chain.problem.costs)]
+    def terms(copy: Chain) -> list[float]:
+        copy.costs.evaluate_start()
+        return copy.costs.first_terms[: len(chain.problem.costs)]
 
     return _differs(chain, snapshot.numbers["chain"].get("first_terms", ()), terms, slack)
 
@@ -35,10 +35,10 @@ def states_have_changed(
 ) -> bool:
     """Whether the current or the best state has another cost. `restore` puts the snapshot into a new chain."""
 
-    def costs(twin: Chain) -> list[float]:
-        restore(twin)
-        twin.costs.evaluate_best_and_current()
-        return [float(twin.counters.cost), float(twin.counters.best)]
+    def costs(copy: Chain) -> list[float]:
+        restore(copy)
+        copy.costs.evaluate_best_and_current()
+        return [float(copy.counters.cost), float(copy.counters.best)]
 
     tally = snapshot.numbers["tally"]
     return _differs(chain, [tally["cost"], *[tally["best"]] * (tally["best"] < INFEASIBLE)], costs, slack)
@@ -47,14 +47,14 @@ def states_have_changed(
 def _differs(
     chain: Chain, stored: Sequence[float], evaluate: Callable[[Chain], list[float]], slack: float
 ) -> bool:
-    """Twins leave the chain's own caches alone. A noisy cost proves nothing, so a difference must be repeatable."""
+    """A new chain spares the real one's caches. A noisy cost proves nothing, so a difference must be repeatable."""
 
-    def new_twin() -> Chain:
+    def new_chain() -> Chain:
         return Chain(chain.problem, chain.settings, chain.number)
 
-    twin = new_twin()
-    fresh = evaluate(twin)
+    copy = new_chain()
+    fresh = evaluate(copy)
     pairs = zip(stored, fresh, strict=False)
-    if all(twin.costs.is_same(old, new, slack) or (old != old and new != new) for old, new in pairs):
+    if all(copy.costs.is_same(old, new, slack) or (old != old and new != new) for old, new in pairs):
         return False
-    return all(evaluate(new_twin()) == fresh for _ in range(_REPEATS))
+    return all(evaluate(new_chain()) == fresh for _ in range(_REPEATS))

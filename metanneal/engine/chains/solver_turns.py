@@ -25,7 +25,7 @@ class SolverTurns:
         self.settings, self.budget = chains[0].settings, chains[0].budget
         self.stop_reason: str | None = None
         self.unpaid = 0.0
-        """The first turn's seconds, which calibration must not lose."""
+        """The first turn's seconds. The chains are charged them after the pilot run, which keeps its full share."""
 
     def saved(self) -> dict[str, Any]:
         state = self.findings.state
@@ -45,7 +45,7 @@ class SolverTurns:
 
     @property
     def held_back(self) -> float:
-        """The seconds that the chains must leave."""
+        """The seconds that the chains must leave for the solver's last turn."""
         return self.findings.reserved - self.unpaid if self.budget is None else 0.0
 
     def next_step(self) -> int:

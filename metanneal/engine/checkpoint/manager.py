@@ -81,7 +81,7 @@ class CheckpointManager:
     ) -> None:
         """No digest sees a file or a database that a function reads."""
         if probes.start_has_changed(chain, taken, slack) or probes.states_have_changed(
-            chain, taken, lambda twin: restore(twin, self.paths, taken), slack
+            chain, taken, lambda copy: restore(copy, self.paths, taken), slack
         ):
             raise self.checkpoint.mismatch_error(["what its states cost"])
 

@@ -32,7 +32,8 @@ _RANGE = 1e9
 """A weight stays within this factor of its first value."""
 _LARGEST_KEPT = 30.0
 _MOST_TOLERANCE = 1e-9
-_BLIND = 1e-6
+_FAR_SMALLER = 1e-6
+"""Of the smallest change that calibration saw in a row."""
 _LATEST_CHANGES, _FEWEST_CHANGES, _HUGE_MEAN = 8192, 3, 30
 
 
@@ -243,24 +244,26 @@ class Penalties:
             table[:, FLOOR] = -table[:, WIDTH]
         weights = self.weights()
         if self.first_weights.any():
-            weights = self._rescaled_where_blind(weights) if progress < 0.5 else weights
+            weights = self._rescaled_where_overestimated(weights) if progress < 0.5 else weights
             # Dividing all alike lets broken rows go on gaining against the others.
             excess = max(float((weights / self.first_weights).max()) / _RANGE, 1.0)
             weights = np.maximum(weights / excess, self.first_weights / _RANGE)
         self.set_weights(weights)
 
-    def _rescaled_where_blind(self, weights: np.ndarray) -> np.ndarray:
+    def _rescaled_where_overestimated(self, weights: np.ndarray) -> np.ndarray:
         """Calibration may have seen only a row's huge changes. A far smaller amount then shows its true scale."""
         amounts, table = self.rows.table[:, AMOUNT], self.changes.table[:-1]
-        is_blind = (
-            (amounts > self.rows.tolerances) & (amounts < _BLIND * table[:, SMALLEST]) & (table[:, COUNT] > 0)
+        is_tiny = (
+            (amounts > self.rows.tolerances)
+            & (amounts < _FAR_SMALLER * table[:, SMALLEST])
+            & (table[:, COUNT] > 0)
         )
-        if is_blind.any():
-            self.first_weights[is_blind] *= self.updates.typical_changes[is_blind] / amounts[is_blind]
-            self.updates.typical_changes[is_blind] = amounts[is_blind]
-            table[is_blind, TOTAL] = table[is_blind, SMALLEST] = amounts[is_blind]
-            table[is_blind, COUNT] = 1
-        return np.where(is_blind, self.first_weights, weights)
+        if is_tiny.any():
+            self.first_weights[is_tiny] *= self.updates.typical_changes[is_tiny] / amounts[is_tiny]
+            self.updates.typical_changes[is_tiny] = amounts[is_tiny]
+            table[is_tiny, TOTAL] = table[is_tiny, SMALLEST] = amounts[is_tiny]
+            table[is_tiny, COUNT] = 1
+        return np.where(is_tiny, self.first_weights, weights)
 
     def forget_large_weights(self) -> None:
         """A pilot run may be too short to become feasible, and then leaves weights that would freeze the chain."""

@@ -93,12 +93,12 @@ def compare(
     check_no_markers(X, y, has_classes)
     metric = folds.checked_metric(metric, task)
     # With the user's own splits, each model looks at its training rows for itself.
-    is_open = groups is None and times is None and not is_count(cv)
+    has_own_splits = groups is None and times is None and not is_count(cv)
     if windows is None:
-        dependence = dependence_of(X, y, has_classes, False if is_open else groups, times)
+        dependence = dependence_of(X, y, has_classes, False if has_own_splits else groups, times)
     else:
         overlaps = overlaps_of(windows)
-        dependence = dependence_of_windows(overlaps, y, False if is_open else groups, times)
+        dependence = dependence_of_windows(overlaps, y, False if has_own_splits else groups, times)
     with as_input_errors():
         splits = splits_of(cv, X, y, has_classes, repeats, seed, dependence)
     if windows is not None:
@@ -160,7 +160,7 @@ def compare(
                 task,
                 metric,
                 spend_seconds,
-                None if is_open else dependence,
+                None if has_own_splits else dependence,
             )
             for label, model in chosen.items()
             for number, split in enumerate(splits)

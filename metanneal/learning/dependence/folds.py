@@ -64,7 +64,7 @@ def for_classes(splits: list[Split], y: np.ndarray, dependence: Dependence, need
     if dependence.groups is None and dependence.times is None:
         return splits
     merged: list[Split] = []
-    is_open = False
+    needs_next = False
     for training, test in splits:
         if len(classes := np.unique(y[training])) < 2:
             raise InputError(
@@ -73,10 +73,10 @@ def for_classes(splits: list[Split], y: np.ndarray, dependence: Dependence, need
             )
         is_last = dependence.times is None or dependence.times[test].max() == dependence.times.max()
         has_one = needs_two and dependence.times is not None and len(np.unique(y[test])) < 2
-        if merged and len(training) > len(merged[-1][0]) and (is_open or (has_one and is_last)):
+        if merged and len(training) > len(merged[-1][0]) and (needs_next or (has_one and is_last)):
             training, test = merged[-1][0], np.union1d(merged.pop()[1], test)
         merged.append((training, test))
-        is_open = needs_two and not is_last and len(np.unique(y[test])) < 2
+        needs_next = needs_two and not is_last and len(np.unique(y[test])) < 2
     return merged
 
 

@@ -93,7 +93,11 @@ class Series:
         by_class = np.argsort(self._classes, kind="stable")
         for values in measurements(self._columns.values()):
             values = values[self._order]
-            if _wanders(values) and _wanders(values[by_class]) and len(np.unique(values)) >= _FEWEST_LEVELS:
+            if (
+                _fluctuates(values)
+                and _fluctuates(values[by_class])
+                and len(np.unique(values)) >= _FEWEST_LEVELS
+            ):
                 yield ranks(values[by_class]), self._classes[by_class]
 
     def _change(self, values: np.ndarray, classes: np.ndarray) -> float:
@@ -107,7 +111,7 @@ class Series:
         return float(at(1) / far) if far else 1.0
 
 
-def _wanders(values: np.ndarray) -> bool:
+def _fluctuates(values: np.ndarray) -> bool:
     steps = np.diff(values[np.isfinite(values)])
     rises = steps[steps != 0] > 0
     return int(np.count_nonzero(rises[1:] != rises[:-1])) > _FEWEST_TURNS * len(rises)

@@ -65,8 +65,8 @@ class Evidence:
                 break
             rows = rows[split:]
             # Too few rows may be left to show that a regression's trend goes on.
-            is_open = not is_classification and len(rows) < _NEIGHBOURS
-            reach = float(values[rows[-1 if is_open else 0]])
+            may_go_on = not is_classification and len(rows) < _NEIGHBOURS
+            reach = float(values[rows[-1 if may_go_on else 0]])
         return reach
 
     def _split(self, values: np.ndarray, rows: np.ndarray, is_lenient: bool) -> int:

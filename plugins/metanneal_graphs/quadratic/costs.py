@@ -189,9 +189,9 @@ class Quadratic(Cost):
         if self.annealed_edges.weights is edges.weights:
             return None, {}
         tails, heads = state[edges.tails], state[edges.heads]
-        return -math.fsum(edges.weights[tails != heads]) if isinstance(self, Cut) else math.fsum(
-            edges.weights[(tails & heads) > 0]
-        ), {}
+        if isinstance(self, Cut):
+            return -math.fsum(edges.weights[tails != heads]), {}
+        return math.fsum(edges.weights[(tails & heads) > 0]), {}
 
     @cached_property
     def annealed_edges(self) -> Edges:
