@@ -4,8 +4,9 @@ import dis
 import functools
 import importlib.metadata
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -158,6 +159,19 @@ def shadows_a_library(file: str) -> bool:
         and "-packages" not in file
         and not file.startswith((sys.base_prefix, sys.base_exec_prefix))
     )
+
+
+def sources_of_outside_plugins(packages: Collection[str]) -> list[bytes]:
+    """The Python files of those of these imported packages that were not installed with metanneal."""
+    points = importlib.metadata.entry_points(group="metanneal")
+    outside = {
+        each.module.partition(".")[0] for each in points if each.dist and each.dist.name != "metanneal"
+    }
+    files = []
+    for module in (sys.modules[name] for name in sorted(outside.intersection(packages))):
+        in_folders = [file for each in getattr(module, "__path__", ()) for file in Path(each).rglob("*.py")]
+        files += sorted(in_folders) or [Path(module.__file__ or "")]
+    return [file.read_bytes() for file in files if file.is_file()]
 
 
 @functools.lru_cache(maxsize=1024)

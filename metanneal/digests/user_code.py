@@ -81,6 +81,8 @@ class UserCode:
         """The user's functions, and the wrappers around them, such as numba's."""
         self.jitted_classes: dict[type, None] = {}
         """numba's `jitclass`es, and the classes of their instances."""
+        self.plugins: set[str] = set()
+        """The packages of our own parts, and of plugins' parts."""
         self.reads_data = False
         """Whether they read anything but functions, classes and modules."""
         self._quick = quick
@@ -109,6 +111,7 @@ class UserCode:
                 if not self._is_skipped(items) and not is_plain(items):
                     waiting += items
             elif is_ours(kind):
+                self.plugins.add(package_of(kind))
                 waiting += held_by(value)
             elif self._is_root(inner := innermost(value)):
                 self._packages.add(package_of(inner))

@@ -1,3 +1,4 @@
+import importlib
 import json
 
 import joblib
@@ -7,6 +8,7 @@ import pytest
 from scipy import stats
 
 import metanneal as ma
+from metanneal.digests import inspection
 from metanneal.errors import InputError
 from metanneal.learning.studies import Study
 from metanneal_modeling import Model
@@ -35,6 +37,27 @@ SETTINGS = {"walk": {}, "stand": {"moves": [stay]}, "short": {"steps": 3}}
 
 def simulated(costs):
     return Study({key: {"cost": cost, "violation": 0, "error": ""} for key, cost in np.ndenumerate(costs)})
+
+
+def test_editing_a_plugin_repeats_the_runs_that_use_it(tmp_path, monkeypatch):
+    source = tmp_path / "metanneal_cooling.py"
+    source.write_text("from metanneal.engine.problem import Problem\n\n\nclass Bowl(Problem): ...\n")
+    (tmp_path / "cooling-1.dist-info").mkdir()
+    (tmp_path / "cooling-1.dist-info" / "METADATA").write_text("Name: cooling\nVersion: 1\n")
+    (tmp_path / "cooling-1.dist-info" / "entry_points.txt").write_text(
+        "[metanneal]\ncooling = metanneal_cooling\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(inspection, "plugin_packages", inspection.plugin_packages.__wrapped__)
+    bowl = importlib.import_module("metanneal_cooling").Bowl(start=5.0, moves=[step], cost=abs)
+
+    def times():  # A run that is made again takes another time.
+        return ma.study({"own": bowl, **bowls(1)}, {"": {}}, 1, 50, checkpoint=tmp_path / "runs").runs.seconds
+
+    before = times()
+    assert (times() == before).all()
+    source.write_text(source.read_text() + "STEP = 2\n")
+    assert (times() == before).tolist() == [False, True]
 
 
 def test_each_run_is_what_anneal_gives_on_any_number_of_jobs():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metanneal.checkpoint_file import claimed
-from metanneal.digests import UserCode
+from metanneal.digests import UserCode, sources_of_outside_plugins
 from metanneal.engine import Result, anneal
 from metanneal.engine.checkpoint.digest import digest_of_content
 from metanneal.errors import InputError, MetannealError
@@ -90,8 +90,10 @@ def _cases(
 
 
 def _name_of(labels: tuple[str, str], case: plan.Case) -> str:
-    """A changed problem or setting gets another name, and so is run again."""
-    return f"{labels!r} {digest_of_content((case, sorted(UserCode(*case[:2]).digests.items())))}"
+    """A changed problem, setting or plugin gets another name, and so is run again."""
+    code = UserCode(*case[:2])
+    content = case, sorted(code.digests.items()), sources_of_outside_plugins(code.plugins)
+    return f"{labels!r} {digest_of_content(content)}"
 
 
 def _run(case: plan.Case, seed: int) -> dict[str, Any]:
