@@ -30,7 +30,7 @@ def explain(
     if data is not None:
         from metanneal.learning.tables import read_features
 
-        X, notes = read_features(data, reading, network.encoding)
+        X, notes = read_features(data, reading, network.encoding, network.classes)
         options.print_notes(notes)
         try:
             if plot or target:

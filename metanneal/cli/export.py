@@ -47,7 +47,7 @@ def export(
     if data is not None:
         from metanneal.learning.tables import read_features
 
-        X, notes = read_features(data, reading, network.encoding)
+        X, notes = read_features(data, reading, network.encoding, network.classes)
         options.print_notes(notes)
         verdict = exporters.verify(network, exporter, X, name)
     elif getattr(exporter, "inputs", None) == "int16" and not network.knows_training_data:

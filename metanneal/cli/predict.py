@@ -41,7 +41,7 @@ def predict(
     if as_json and output:
         raise click.UsageError("--json prints to standard output, and -o writes CSV. Pass one of them.")
     network = read_network(model)
-    X, notes = read_features(data, reading, network.encoding)
+    X, notes = read_features(data, reading, network.encoding, network.classes)
     columns, (guesses, remarks) = _columns(network, X, probabilities), _guesses(network, X)
     options.print_notes([*notes, *remarks])
     scores = {}
@@ -103,7 +103,8 @@ def _guesses(network: Any, X: Any) -> tuple[list[bool] | None, list[str]]:
         elif hasattr(column, "categories"):
             what = "a new category"
         else:
-            what = f"{value:.7g}, where training had {column.seen.least:.7g} to {column.seen.most:.7g}"
+            unit = " in counts" if network.encoding.windows else ""
+            what = f"{value:.7g}{unit}, where training had {column.seen.least:.7g} to {column.seen.most:.7g}"
         causes.append(
             f"In {'window' if network.encoding.windows else 'data row'} {row + 1}, {column.name!r} is {what}."
         )

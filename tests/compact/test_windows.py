@@ -13,7 +13,7 @@ from sklearn.dummy import DummyClassifier
 import metanneal as ma
 from metanneal.errors import InputError
 from metanneal.learning import WindowFeature, Windows, load_dataset
-from metanneal.learning.tables import Reading, read_dataset
+from metanneal.learning.tables import Reading, read_dataset, read_features
 from metanneal.learning.windows.features import STATISTICS, feature_values
 from metanneal.learning.windows.overlaps import overlaps_of, without_overlaps
 from metanneal_compact import CompactClassifier, CompactRegressor
@@ -227,6 +227,41 @@ def test_no_window_spans_a_jump_of_a_clock(tmp_path, spelling):
     )
     table = read_dataset(str(tmp_path / "log.csv"), Reading(), task="regression", window=10, hop=10)
     assert (table.X.channels, table.X.firsts.tolist()) == (["a"], [0, 10, 23, 33, 43])
+
+
+def pump_log():
+    row, rng = np.arange(1200), np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "pump": np.array(list("ABCDEF"))[row // 200],
+            "recording": row // 50,
+            "a": rng.normal(row // 50 % 5),
+            "verdict": np.where(row // 200 % 3, "good", "bad"),
+        }
+    )
+
+
+@pytest.mark.parametrize("is_numbered", [False, True])
+def test_the_coarsest_blocks_are_held_out_whatever_their_name(is_numbered, tmp_path):
+    log = pump_log()
+    log.assign(pump=log.pump.map(ord) if is_numbered else log.pump).to_csv(tmp_path / "log.csv", index=False)
+    table = read_dataset(str(tmp_path / "log.csv"), Reading(), window=10)
+    np.testing.assert_array_equal(table.dependence.groups, table.X.firsts // 200)
+    # Each fold's training rows have the other class as often as not.
+    assert ma.compare(table.X, table.y, DummyClassifier(), 2, groups=table.dependence).baseline.score > 0.66
+
+
+def test_prediction_cuts_a_log_as_a_device_would(model, tmp_path):
+    row = np.arange(400)
+    log = pd.DataFrame({each.name: row % 7 for each in model.network_.encoding.windows.channels}).assign(
+        truth=model.classes_[(row > 50) * 1],
+        battery=100 - row // 45,
+        led=np.where(row // 20 % 2, "on", "off"),
+        unit_tested=np.where(row < 250, "first", "second"),
+    )
+    log.to_csv(tmp_path / "log.csv", index=False)
+    X, _ = read_features(tmp_path / "log.csv", Reading(), model.network_.encoding, model.classes_)
+    assert X.firsts.tolist() == [*range(0, 219, 32), *range(250, 369, 32)]
 
 
 @pytest.mark.usefixtures("compiler")

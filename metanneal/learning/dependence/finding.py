@@ -63,12 +63,13 @@ def dependence_of(
     *,
     labels: Mapping[str, np.ndarray] | None = None,
     dates: Mapping[str, np.ndarray] | None = None,
+    subjects: Mapping[str, np.ndarray] | None = None,
     with_copies: bool = True,
 ) -> Dependence:
     """Take `groups` and `times` if either is given, and otherwise look at the table.
 
     `groups` may be False for independent rows, or an earlier answer. `labels` and `dates` are columns that are no
-    features, but may name subjects or hold ranks in time.
+    features, but may name subjects or hold ranks in time. `subjects` are such columns that surely do, as codes.
     """
     if isinstance(groups, Dependence):
         return groups
@@ -82,7 +83,7 @@ def dependence_of(
     columns, dates = named_columns(X), dict(dates or {})
     if isinstance(index := getattr(X, "index", None), pd.DatetimeIndex) and not index.hasnans:
         dates[str(index.name or "the index")] = _checked_times(index, len(y))
-    subjects = subject_columns(columns | dict(labels or {}), target)
+    subjects = subject_columns(columns | dict(labels or {}), target) | dict(subjects or {})
     features = {name: values for name, values in columns.items() if name not in subjects}
     found = _by_subject(subjects, target) or _by_time(features, target, dates) or _by_replicate(features)
     found = attrs.evolve(found, columns=(*subjects, *found.columns))
@@ -117,7 +118,8 @@ def _target(y: np.ndarray, has_classes: bool) -> np.ndarray | None:
 
 
 def _by_subject(subjects: Mapping[str, np.ndarray], target: np.ndarray) -> Dependence | None:
-    for name, groups in subjects.items():
+    # People before their sessions.
+    for name, groups in sorted(subjects.items(), key=lambda pair: pair[1].max()):
         # A class that has only one subject cannot be learnt without it, as when the task is to tell who it is.
         if target.dtype.kind == "i":
             subjects_of_class = np.bincount(np.unique(np.column_stack((target, groups)), axis=0)[:, 0])

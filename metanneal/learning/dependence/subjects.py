@@ -32,7 +32,7 @@ def may_name_subjects(name: str) -> bool:
 
 
 def subject_columns(columns: Mapping[str, np.ndarray], target: np.ndarray) -> dict[str, np.ndarray]:
-    """Each row's number by each such column, from the fewest subjects to the most: people before their sessions."""
+    """Each row's number by each such column."""
     found = {}
     for name, values in columns.items():
         in_runs = values.dtype.kind in "fO" and _may_be_in_runs(values)
@@ -44,7 +44,7 @@ def subject_columns(columns: Mapping[str, np.ndarray], target: np.ndarray) -> di
             others = (each for other, each in columns.items() if other != name)
             if _are_subjects(_words(name), codes, measurements(others), target):
                 found[name] = codes
-    return dict(sorted(found.items(), key=lambda pair: pair[1].max()))
+    return found
 
 
 def has_own_offsets(X: Any, values: np.ndarray) -> bool:

@@ -107,6 +107,8 @@ def read_dataset(
         if 0 < len(found) < X.shape[1]:
             sheet.notes.append(f"Left out as subjects or clocks: {listed(found)} (--keep brings one back).")
             X = X.drop(columns=found)
+        if dependence.times is not None and task == "classification" and len(_numeric(X)) == X.shape[1]:
+            sheet.notes.append("Each row is judged alone. For a signal, --window N lets a model see N rows.")
         units = {name: sheet.columns[name].unit for name in _numeric(X) if sheet.columns[name].unit}
         X.attrs = {"markers": _Shared(_take_out_markers(sheet, X, kept)), "units": _Shared(units)}
         y.attrs = target_attrs

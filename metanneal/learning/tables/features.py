@@ -14,18 +14,20 @@ from metanneal.learning.datasets import is_built_in, load_dataset
 from metanneal.learning.encoding import Categorical, Encoding, Numeric
 from metanneal.learning.markers import marker_notes, markers_in
 from metanneal.learning.network import Network
-from metanneal.learning.tables.logs import cut, recording_starts
+from metanneal.learning.tables.logs import cut, gaps_in_signal
 from metanneal.learning.tables.reading import Reading
 from metanneal.learning.tables.sheet import Sheet, naming
 from metanneal.learning.targets import target_markers
 
 
-def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> tuple[Any, list[str]]:
+def read_features(
+    source: str | Path, reading: Reading, encoding: Encoding, classes: Any = None
+) -> tuple[Any, list[str]]:
     """A data frame of just the model's columns, in its order, or its windows of a log; and notes for the user."""
     path = Path(source)
     if encoding.windows:
         with naming(path):
-            return _read_windows(path, reading, encoding.windows)
+            return _read_windows(path, reading, encoding.windows, () if classes is None else classes)
     if is_built_in(source):
         return load_dataset(str(source).lower())[0], []
     with naming(path):
@@ -35,7 +37,7 @@ def read_features(source: str | Path, reading: Reading, encoding: Encoding) -> t
         ), sheet.notes
 
 
-def _read_windows(path: Path, reading: Reading, windows: Any) -> tuple[Any, list[str]]:
+def _read_windows(path: Path, reading: Reading, windows: Any, classes: Any) -> tuple[Any, list[str]]:
     channels = [Numeric(each.name) for each in windows.channels]
     sheet, is_unnamed = Sheet(path, reading, [each.name for each in channels]), channels[0].name == "x0"
     X = features_from(sheet, channels, in_order=is_unnamed or not sheet.has_header)
@@ -43,8 +45,8 @@ def _read_windows(path: Path, reading: Reading, windows: Any) -> tuple[Any, list
     sheet.notes += marker_notes(markers, "no window has one")
     own = {sheet.find(name) for name in X}
     others = [name for name in sheet.names if name not in own] if None not in own else []
-    starts = recording_starts(sheet, others, windows.samples)
-    return cut(sheet, X.mask(X.isin(markers)), starts.values(), windows.samples, windows.hop), sheet.notes
+    starts = gaps_in_signal(sheet, others, windows.samples, classes)
+    return cut(sheet, X.mask(X.isin(markers)), starts, windows.samples, windows.hop), sheet.notes
 
 
 def read_known_target(source: str | Path, reading: Reading, name: str, network: Network) -> Any:

@@ -1,7 +1,7 @@
 """Cuts a file's rows into windows, none of which spans two recordings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metanneal.errors import InputError, listed, plural
+from metanneal.learning.categories import category_name
 from metanneal.learning.dependence import Dependence, dependence_of, may_name_subjects
 from metanneal.learning.limits import MAX_CELLS, check_limit
 from metanneal.learning.tables.sheet import Sheet
@@ -19,6 +20,7 @@ from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_
 _LONGEST_STEP = 3
 """Of a clock, in its usual steps. After a longer one, a new recording begins."""
 _RISING_SHARE = 0.98
+_BLOCK_COUNTS = range(3, 51)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?")
 
 
@@ -64,13 +66,13 @@ class Log:
 
     def windows(self, y: Any, is_labelled: np.ndarray, window: int, hop: int) -> LogWindows:
         """A window's target is that of its last row. It spans no change of class."""
-        breaks = list(self.starts.values())
+        breaks = dict(self.starts)
         if "groups" in self.splits:
-            breaks.append(_changes_of(self.splits["groups"]))
+            breaks["--group"] = _changes_of(self.splits["groups"])
         if "times" in self.splits:
-            breaks.append(_clock_breaks(self.splits["times"]))
+            breaks["--time"] = _clock_breaks(self.splits["times"])
         if self.has_classes:
-            breaks.append(_changes_of(pd.factorize(y)[0]))
+            breaks[y.name] = _changes_of(pd.factorize(y)[0])
         windows = cut(self.sheet, self.channels, breaks, window, hop)
         if not is_labelled[windows.lasts].any():
             raise InputError("No window ends at a row with a target. Check --window and --hop.")
@@ -86,13 +88,23 @@ class Log:
                 targets.to_numpy(),
                 self.has_classes,
                 labels=labels,
+                subjects=self._blocks(lasts),
                 with_copies=False,
             )
-            if found.groups is not None and labels.keys() & found.columns:
+            if found.groups is not None and self.starts.keys() & found.columns:
                 return found
         given = {role: values[lasts] for role, values in self.splits.items()}
         groups = False if independent else given.get("groups")
         return dependence_of_windows(overlaps_of(windows), targets, groups, given.get("times"))
+
+    def _blocks(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """Columns that divide the log into a few long blocks. Whatever their names, they may well name subjects."""
+        found = {}
+        for name in self.starts:
+            codes = pd.factorize(self.sheet.columns[name].labels()[0][rows])[0]
+            if codes.max() + 1 in _BLOCK_COUNTS and _is_in_blocks(codes):
+                found[name] = codes
+        return found
 
 
 def _changes_of(values: np.ndarray) -> np.ndarray:
@@ -101,12 +113,38 @@ def _changes_of(values: np.ndarray) -> np.ndarray:
 
 
 def recording_starts(sheet: Sheet, names: Iterable[str], window: int) -> dict[str, np.ndarray]:
-    """For each column that names recordings or counts time, the rows at which it shows a new recording."""
-    found = {}
+    """For each column that labels long runs of rows or counts time, the rows at which it shows a new recording."""
+    clocks, labels = _clocks_and_labels(sheet, names, window)
+    _note_cuts(sheet, clocks, labels, " Those columns are no channels (--keep makes one a channel).")
+    return clocks | labels
+
+
+def gaps_in_signal(
+    sheet: Sheet, names: Iterable[str], window: int, classes: Iterable[Any]
+) -> dict[str, np.ndarray]:
+    """Like `recording_starts`, but only where a device too would start afresh. It cannot see a class change."""
+    clocks, labels = _clocks_and_labels(sheet, names, window)
+    known = set(map(category_name, classes))
+
+    def names_recordings(name: str) -> bool:
+        column = sheet.columns[name]
+        if known.intersection(column.labels()[1]) and not column.holds_numbers:
+            return False
+        return may_name_subjects(name) or (not column.holds_numbers and _is_in_blocks(column.labels()[0]))
+
+    labels = {name: rows for name, rows in labels.items() if names_recordings(name)}
+    _note_cuts(sheet, clocks, labels, "")
+    return clocks | labels
+
+
+def _clocks_and_labels(
+    sheet: Sheet, names: Iterable[str], window: int
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    clocks, labels = {}, {}
     for name in names:
         column = sheet.columns[name]
         if not column.holds_numbers and (seconds := _seconds(sheet, name)) is not None:
-            found[name] = _clock_breaks(seconds)
+            clocks[name] = _clock_breaks(seconds)
             continue
         values = column.rough_numbers() if column.holds_numbers else column.labels()[0]
         values = np.nan_to_num(values, nan=np.inf)
@@ -117,12 +155,21 @@ def recording_starts(sheet: Sheet, names: Iterable[str], window: int) -> dict[st
         is_numbered = (values == values.round()).all() and len(np.unique(values)) == runs
         is_long = runs * window <= len(values) * (1 if is_clock and not is_label else 2)
         if runs > 1 and is_long and (is_label or is_numbered):
-            found[name] = _changes_of(values)
+            labels[name] = _changes_of(values)
         elif is_clock:
-            found[name] = _clock_breaks(column.rough_numbers())
-    if found:
-        sheet.notes.append(f"No window spans a new label or a jump in time in {listed(list(found))}.")
-    return found
+            clocks[name] = _clock_breaks(column.rough_numbers())
+    return clocks, labels
+
+
+def _note_cuts(sheet: Sheet, clocks: Iterable[str], labels: Iterable[str], ending: str) -> None:
+    kinds = ("a jump in time in", list(clocks)), ("a change in", list(labels))
+    if cuts := [f"{kind} {listed(names)}" for kind, names in kinds if names]:
+        sheet.notes.append(f"No window spans {', or '.join(cuts)}.{ending}")
+
+
+def _is_in_blocks(codes: np.ndarray) -> bool:
+    """Whether no value comes back once it has ended."""
+    return np.count_nonzero(_changes_of(codes)) < len(np.unique(codes))
 
 
 def _seconds(sheet: Sheet, name: str) -> np.ndarray | None:
@@ -140,10 +187,13 @@ def _clock_breaks(times: np.ndarray) -> np.ndarray:
     return (steps < 0) | (steps > _LONGEST_STEP * (np.median(steps[steps > 0]) if (steps > 0).any() else 0))
 
 
-def cut(sheet: Sheet, X: Any, starts: Iterable[np.ndarray], window: int, hop: int) -> LogWindows:
+def cut(sheet: Sheet, X: Any, starts: Mapping[str, np.ndarray], window: int, hop: int) -> LogWindows:
     """`X` has the channels. A row that lacks a value is in no window."""
     values = X.to_numpy(float)
-    is_whole, is_start = np.isfinite(values).all(axis=1), np.any([np.arange(len(X)) == 0, *starts], axis=0)
+    is_whole, is_start = (
+        np.isfinite(values).all(axis=1),
+        np.any([np.arange(len(X)) == 0, *starts.values()], axis=0),
+    )
     begins = np.flatnonzero(is_start | _changes_of(is_whole))
     ends = np.append(begins[1:], len(X))
     stretches = [(begin, end) for begin, end in zip(begins, ends, strict=True) if is_whole[begin]]
@@ -152,9 +202,13 @@ def cut(sheet: Sheet, X: Any, starts: Iterable[np.ndarray], window: int, hop: in
     )
     if not len(firsts):
         longest = max((end - begin for begin, end in stretches), default=0)
+        causes = {repr(name): rows.sum() for name, rows in starts.items()}
+        causes["missing values"] = np.count_nonzero(_changes_of(is_whole))
+        most = max(causes, key=causes.__getitem__)
+        mend = f"Most breaks come from {most}. Remove those" if causes[most] else "Use a longer log"
         raise InputError(
             f"No window of {window:,} rows fits: the longest unbroken stretch has {longest:,}. "
-            "Use a shorter window, fill in missing values, or --drop a column that breaks the log."
+            f"{mend}, or fit with a shorter --window."
         )
     check_limit(len(firsts) * window * X.shape[1], MAX_CELLS, "samples in all windows", "Use a longer --hop.")
     if gaps := int((~is_whole).sum()):
