@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from pandas.testing import assert_frame_equal, assert_series_equal
+from scipy import sparse
 
 import metanneal as ma
 from metanneal_modeling import Model
@@ -139,6 +140,33 @@ def test_orderings_and_numbered_options_go_by_their_labels():
         [False, False, True],
         82,
     )
+
+
+def test_choices_with_different_options_keep_their_own():
+    m = Model()
+    a, b = m.choices(2, ["x", "y"]), m.choices(2, ["u", "y", "v"])
+    small, large = m.choices(2, pd.Index([10, 20])), m.choices(2, pd.Index([30, 40]))
+    vans = m.lists([1], pd.Index(["x"]), optional=True)
+    solution = m.evaluate({a: ["x", "y"], b: ["u", "v"], small: [10, 20], large: [30, 40], vans: [[]]})
+    assert solution[np.concatenate([a, b])].tolist() == ["x", "y", "u", "v"]
+    assert solution[np.where(a == "x", a, b)].tolist() == ["x", "v"]
+    assert solution[m.all_different([a[0], b[0], b[1]])]
+    assert solution[np.stack([small, large]).sum()] == 100
+    assert solution[np.isin(a, b)].tolist() == [False, False]
+    assert not solution[a[1] == vans.owner[1]]
+
+
+def test_numbered_options_count_as_their_numbers():
+    m = Model()
+    size, amount = m.choices(2, pd.Index([0.25, 1.75, 3])), m.integers(2, 0, 9)
+    solution = m.evaluate({size: [1.75, 3], amount: [3, 1]})
+    matrix = m.constant(sparse.csr_array([[1, 2], [0, 1]]))
+    assert solution[matrix @ size].tolist() == [7.75, 3]
+    assert solution[size @ matrix].tolist() == [1.75, 6.5]
+    assert solution[np.round(size)].tolist() == [2, 3]
+    assert solution[np.isin(amount, size)].tolist() == [True, False]
+    assert solution[np.isin([1, 3], size)].tolist() == [False, True]
+    assert solution[np.pad(size, 1, "edge")].tolist() == [1.75, 1.75, 3, 3]
 
 
 def test_a_table_indexed_by_a_choice_and_a_range_follows_the_labels():

@@ -1,5 +1,6 @@
 """Words and times as the numbers that a model computes with, and back."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,25 +20,31 @@ _COMPARISONS = *_EQUALITIES, "less", "less_equal", "greater", "greater_equal"
 _PICKING = "where", "minimum", "maximum", "concatenate"
 
 
-def _looked_up(table: np.ndarray, positions: Node) -> Node:
+def _padded(table: np.ndarray, positions: Node) -> np.ndarray:
     """A position past the end, as for an item in no list, gets -1."""
+    return np.append(table, -1) if range_of(positions)[1] >= len(table) else table
+
+
+def _looked_up(table: np.ndarray, positions: Node) -> Node:
     if np.array_equal(table, np.arange(len(table))):
         return positions
-    return indexed(
-        constant(np.append(table, [-1] * (range_of(positions)[1] >= len(table))).astype(table.dtype)),
-        (positions,),
-    )
+    return indexed(constant(_padded(table, positions).astype(table.dtype)), (positions,))
 
 
 def _are_amounts(options: Any) -> bool:
     return options.dtype.kind in "iufmM"
 
 
+def _union(options: Any, others: Any) -> Any:
+    new = others[:0] if others.equals(options) else others[positions_in(options, others) < 0]
+    return options.append(new) if len(new) else options
+
+
 def _as_positions(operand: Operand, options: Any) -> Operand:
     value, meaning = operand
     if meaning.options is not None:
         if not meaning.options.equals(options):
-            value = _looked_up(positions_in(options, meaning.options), value)
+            value = _looked_up(_padded(positions_in(options, meaning.options), value), value)
     elif operand.is_data:
         array = value.data if isinstance(value, Node) else value
         if _are_amounts(options) or array.dtype.kind not in "biuf":
@@ -47,9 +54,8 @@ def _as_positions(operand: Operand, options: Any) -> Operand:
                 and not _are_amounts(options)
                 and array.item() in options
             ):
-                value = np.array(
-                    options.get_loc(array.item())
-                )  # Many times sooner, which counts in a Python loop.
+                # Many times faster, which counts in a Python loop.
+                value = np.array(options.get_loc(array.item()))
             else:
                 value = known_positions(options, array.ravel(), "the options").reshape(array.shape)
     return Operand(value, meaning._replace(options=None, time=None))
@@ -82,8 +88,8 @@ def as_minutes(operand: Operand, origin: Any) -> Operand:
 
 def in_numbers(name: str, operands: Sequence[Operand]) -> tuple[list[Operand], Any, Time | None]:
     """The operands of a function, and the options and time of its result."""
-    options = next((each.meaning.options for each in operands if each.meaning.options is not None), None)
-    if options is not None:
+    if all_options := [each.meaning.options for each in operands if each.meaning.options is not None]:
+        options = functools.reduce(_union, all_options) if name in _PICKING else all_options[0]
         is_closed = all(each.is_data or each.meaning.options is not None for each in operands)
         if not _are_amounts(options) or (is_closed and name in (*_EQUALITIES, "concatenate")):
             return (

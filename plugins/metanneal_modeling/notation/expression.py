@@ -118,12 +118,16 @@ def _numpy_method(function: Any) -> Callable[..., Any]:
     return lambda self, *args, **options: function(self, *args, **options)
 
 
+def _sparse_factor(value: Any) -> Node:
+    return amounts_of(value).value if isinstance(value, Expression) else constant(value)
+
+
 def matmul(left: Any, right: Any) -> "Expression":
     left, right = (SparseConstant(each) if hasattr(each, "tocoo") else each for each in (left, right))
     if isinstance(left, SparseConstant):
-        return expression(sparse_product(left.matrix, node_of(right), True), right)
+        return expression(sparse_product(left.matrix, _sparse_factor(right), True), right)
     if isinstance(right, SparseConstant):
-        return expression(sparse_product(right.matrix, node_of(left), False), left)
+        return expression(sparse_product(right.matrix, _sparse_factor(left), False), left)
     if (is_plain(left) and is_plain(right)) or not (np.ndim(left) and np.ndim(right)):
         return expression(matrix_product(node_of(left), node_of(right)), left, right)
     sides, inner = [amounts_of(left), amounts_of(right)], [np.ndim(left) - 1, max(np.ndim(right) - 2, 0)]

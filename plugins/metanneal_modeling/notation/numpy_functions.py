@@ -70,6 +70,10 @@ def _wrapped(value: Any) -> Any:
     return value if isinstance(value, Expression) else wrapped_data(value)
 
 
+def _options_of(array: Expression) -> Any:
+    return array.meaning and array.meaning.options
+
+
 def _reduction(name: str) -> Callable[..., Any]:
     def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         if is_plain(a):
@@ -124,6 +128,8 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 
 
 def _round(a: Any, decimals: int = 0) -> Any:
+    if (options := _options_of(a)) is not None and options.dtype.kind == "f":
+        a = a.astype(float)
     if a.dtype != float and decimals >= 0:
         return a.astype(float) if a.dtype == bool else a
     factor = 10.0 ** abs(decimals)
@@ -163,7 +169,7 @@ def _column_stack(tup: Any) -> Any:
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
     if array.meaning:
-        if array.meaning.options is not None:
+        if array.meaning.options is not None and mode == "constant":
             constant_values = conformed(constant_values, Meaning((), array.meaning.options), ())
         padded = _pad(without_labels(array), pad_width, mode, constant_values=constant_values)
         pairs = zip(array.meaning.axes, array.shape, padded.shape, strict=True)
@@ -229,19 +235,20 @@ def _factorized(words: Operand) -> tuple[Any, Operand]:
 
 
 def _argsort(a: Any, axis: int = -1, kind: Any = None) -> Any:
-    options, (places,) = a.meaning and a.meaning.options, a.meaning.axes[:1] if a.meaning else [None]
+    options, (places,) = _options_of(a), a.meaning.axes[:1] if a.meaning else [None]
     meaning = Meaning((None if options is None else AxisLabels(options),), places and places.index)
     return Expression(inverse(a.node), owner_of(a), meaning)
 
 
 def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
     element = _wrapped(element)
-    if element.meaning and element.meaning.options is not None and not owner_of(test_elements):
+    if _options_of(element) is not None and not owner_of(test_elements):
         test_elements = conformed(
             np.ravel(list(test_elements)), Meaning((None,), element.meaning.options), (1,)
         )
         element = Expression(element.node, owner_of(element), element.meaning._replace(options=None))
-    members = without_labels(_wrapped(test_elements)).ravel()
+    node, meaning = (amounts_of if _options_of(element) is None else operand_of)(_wrapped(test_elements))
+    members = Expression(view(node, np.ravel), owner_of(test_elements), Meaning((None,), meaning.options))
     low, high = (
         range_of(element.node) if members.node.is_constant and element.dtype == np.int64 else (0, np.inf)
     )
