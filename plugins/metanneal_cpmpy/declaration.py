@@ -99,12 +99,9 @@ class Declarer:
                 if sorted(walk) == stops.tolist():
                     self.starts.append((tour, [walk[1:]]))
         while circuits := [
-            each for each in graph.reachable(self._roots()) if graph.nodes[each].op == "circuit"
+            each for each in graph.reachable(statement.roots()) if graph.nodes[each].op == "circuit"
         ]:
             statement.replace({circuits[0]: spelt_out_circuit(graph, graph.nodes[circuits[0]].args)})
-
-    def _roots(self) -> list[int]:
-        return [*self.statement.rules, self.statement.cost, *self.statement.values.values()]
 
     def _take_legs(self, tour: Any, successors: Sequence[int]) -> None:
         """The cost's look-ups by one successor become the tour's length, which guides its moves."""
@@ -199,7 +196,7 @@ class Declarer:
 
     def declare_the_rest(self) -> None:
         graph, statement, groups = self.graph, self.statement, defaultdict(list)
-        for each in statement.variables_under(self._roots()):
+        for each in statement.variables_under(statement.roots()):
             name, index = self.label(each)
             low, high = graph.nodes[each][3:]
             groups[name or (low, high)].append((index, each))

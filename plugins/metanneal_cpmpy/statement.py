@@ -19,6 +19,9 @@ class Statement:
     def with_op(self, *ops: str) -> list[int]:
         return [each for each in self.rules if self.graph.nodes[each].op in ops]
 
+    def roots(self) -> list[int]:
+        return [*self.rules, self.cost, *self.values.values()]
+
     def is_variable(self, number: int) -> bool:
         return self.graph.nodes[number].op == "variable"
 
@@ -81,7 +84,7 @@ class Statement:
             self._resolve(variable, replacements, new)
         for rule in (rule for each in replacements for rule in (kept_by or {}).get(each, ())):
             self.rules.pop(rule, None)
-        for number in graph.reachable([*self.rules, self.cost, *self.values.values()]):
+        for number in graph.reachable(self.roots()):
             if number not in new:
                 new[number] = self._with_new_args(number, new)
         bounds = [rule for each in replacements for rule in graph.within(new[each], *graph.nodes[each][3:])]

@@ -98,13 +98,15 @@ class Search:
         """All columns' values for a state."""
         if state is None:
             return None
-        arrays, decisions = arrays or self.exact, self.program.decisions
-        values, is_fixed = np.zeros(len(arrays.cost)), np.zeros(len(arrays.cost), bool)
-        values[decisions], is_fixed[decisions] = (
-            self.program.encode(state) / self.scaled.units[decisions],
-            True,
-        )
-        return self.runner.run(arrays.with_fixed(is_fixed, values), self._short()).values
+        arrays = arrays or self.exact
+        return self.runner.run(arrays.with_fixed(*self._decisions(state, arrays)), self._short()).values
+
+    def _decisions(self, state: np.ndarray, arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
+        """Which columns hold the model's variables, and their values in a state."""
+        is_decision, values = np.zeros(len(arrays.cost), bool), np.zeros(len(arrays.cost))
+        at = self.program.decisions
+        is_decision[at], values[at] = True, self.program.encode(state) / self.scaled.units[at]
+        return is_decision, values
 
     def relaxation(self, seconds: float) -> Outcome:
         outcome = self.runner.run(self.exact._replace(is_whole=self.exact.is_whole & False), seconds)
@@ -127,8 +129,7 @@ class Search:
 
     def solve_quantities(self, state: np.ndarray) -> None:
         """With all bits as in a state, which need not be feasible."""
-        is_fixed, values = np.zeros(len(self.exact.cost), bool), np.zeros(len(self.exact.cost))
-        is_fixed[self.program.decisions], values[self.program.decisions] = True, self.program.encode(state)
+        is_fixed, values = self._decisions(state, self.exact)
         if (known := self.values_of(state)) is not None:
             is_fixed[:], values = True, np.rint(known)
         self._offered(self.relaxed.with_fixed(is_fixed & self.exact.is_binary, values), self._short())

@@ -33,13 +33,12 @@ from metanneal_modeling.notation.expression import (
 )
 from metanneal_modeling.operations.apply import applied
 from metanneal_modeling.operations.elementwise import cast, elementwise
-from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.operations.several import results_of
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import reshaped
 from metanneal_modeling.plans import Plan, Record, plans_of
 from metanneal_modeling.records import is_recorded, matched, values_in
-from metanneal_modeling.rules import Rule, Violation, excess_of, violation_of
+from metanneal_modeling.rules import Rule, Violation, excess_of, total_of, violation_of
 from metanneal_modeling.search.move_choice import chosen_moves
 from metanneal_modeling.shorthands import Shorthands
 from metanneal_modeling.solution import Solution
@@ -332,10 +331,9 @@ class Model(Shorthands):
         return self._stated
 
     def _goal_with_soft_rules(self) -> Goal | None:
-        costs = [reduced("sum", each.cost, None) for each in self._preferences if each.cost]
-        if not costs:
+        if not self._preferences:
             return self._goal
-        total = functools.reduce(functools.partial(elementwise, "add"), costs)
+        total = total_of(each.cost for each in self._preferences if each.cost)
         if self._goal is None:
             return Goal(total, (), 1)
         first = cast(self._goal.objective, "i") if self._goal.objective.dtype == "b" else self._goal.objective

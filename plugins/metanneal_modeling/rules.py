@@ -1,6 +1,7 @@
 """Hard and soft rules, and by how much a plan breaks them."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -11,6 +12,7 @@ from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.labels.meaning import Meaning, text_of
 from metanneal_modeling.operations.elementwise import elementwise
+from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.plans import Plan
 
 _LISTED_ELEMENTS = 5
@@ -36,6 +38,10 @@ class Rule(NamedTuple):
 def excess_of(condition: Node) -> Node:
     """By how much each element is broken. A broken comparison of choices counts 1, since they have no order."""
     return elementwise("maximum", Amounts(for_search=True, with_tolerance=False).of((condition, False)), 0)
+
+
+def total_of(arrays: Iterable[Node]) -> Node:
+    return functools.reduce(functools.partial(elementwise, "add"), [reduced("sum", each) for each in arrays])
 
 
 def bracketed(labels: Sequence[Any]) -> str:

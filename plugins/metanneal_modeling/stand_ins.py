@@ -8,6 +8,7 @@ import numpy as np
 from metanneal.parts import HugeNumbers
 from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.nodes import Node, in_order
+from metanneal_modeling.expressions.operation import max_abs
 from metanneal_modeling.notation.expression import Expression
 from metanneal_modeling.operations.elementwise import cast, elementwise
 
@@ -31,13 +32,12 @@ def with_finite_data(roots: Sequence[Node]) -> list[Node]:
     tables = [
         table for node in in_order(roots) if node.dtype == "f" and (table := node.op.numbers()) is not None
     ]
-    extremes = [max(table.max(initial=0), -table.min(initial=0)) for table in tables]
-    largest = max((each for each in extremes if each < _INFINITE), default=0)
-    beyond = min(max(1e100, 1e20 * float(largest)), _INFINITE)
+    largest = max((each for each in map(max_abs, tables) if each < _INFINITE), default=0)
+    beyond = min(max(1e100, 1e20 * largest), _INFINITE)
 
     def finite(node: Node) -> Node:
         table = node.op.numbers() if node.dtype == "f" else None
-        is_infinite = table is not None and max(table.max(initial=0), -table.min(initial=0)) >= _INFINITE
+        is_infinite = table is not None and max_abs(table) >= _INFINITE
         if node.is_constant and is_infinite:
             return constant(np.where(abs(node.data) < _INFINITE, node.data, np.sign(node.data) * beyond))
         if is_infinite or node.op.may_return_infinity:
@@ -74,7 +74,7 @@ def damping_for(cost: Node, span_of: Callable[[Node], float]) -> Damped | None:
         return node.dtype == "b"
 
     tables = [table for node in in_order([cost], is_kept) if (table := node.op.numbers()) is not None]
-    if max((max(each.max(initial=0), -float(each.min(initial=0))) for each in tables), default=0) < _GAP:
+    if max(map(max_abs, tables), default=0) < _GAP:
         return None
     # Variables count in ones, even where no constant says so. A gap shows in any sample that has the extremes.
     samples = [

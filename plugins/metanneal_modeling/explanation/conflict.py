@@ -4,7 +4,6 @@ Any plan breaks a rule of every conflict. So the rules that the plans found so f
 soft, until the hard ones cannot be met. Then each is left out in turn, to see whether the rest still cannot.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -15,14 +14,11 @@ import numpy as np
 from metanneal import Result, anneal
 from metanneal_modeling.analysis.amounts import Amounts
 from metanneal_modeling.analysis.monotonicity import may_gain_by_rising
-from metanneal_modeling.assembly import assembled
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.expressions.nodes import Node, in_order
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.operations.elementwise import elementwise
-from metanneal_modeling.operations.reduce import reduced
 from metanneal_modeling.plans import Plan
-from metanneal_modeling.rules import Rule, excess_of, violations_of
+from metanneal_modeling.rules import Rule, excess_of, total_of, violations_of
 from metanneal_modeling.running import Task
 from metanneal_modeling.statement import Statement
 
@@ -89,24 +85,16 @@ class _Search:
 
     def is_impossible(self, rules: Sequence[Rule]) -> bool:
         options = {"start": self.state, "target": 0, "seed": 0}
-        return (
-            Task.of(self.statement, None, rules).run(max(self.steps, _STEPS_FOR_A_PROOF), None, options).bound
-            == math.inf
-        )
+        result = Task.of(self.statement, None, rules).run(max(self.steps, _STEPS_FOR_A_PROOF), None, options)
+        return result.bound == math.inf
 
     def has_met(self, names: Sequence[str]) -> bool:
         return any(set(names).isdisjoint(each) for each in self.broken_sets)
 
     def broken_under(self, hard: Sequence[str], are_others_soft: bool) -> list[str]:
-        statement, others = (
-            self.statement,
-            [each for each in self.statement.requirements if each.name not in hard],
-        )
-        totals = [reduced("sum", excess_of(each.condition), None) for each in others * are_others_soft]
-        goal = (
-            Goal(functools.reduce(functools.partial(elementwise, "add"), totals), (), 1) if totals else None
-        )
-        problem, _ = assembled(statement.handles, goal, self.rules(hard), statement.fixed, statement.goal)
+        soft = [each for each in self.statement.requirements if are_others_soft and each.name not in hard]
+        goal = Goal(total_of(excess_of(each.condition) for each in soft), (), 1) if soft else None
+        problem = Task.of(self.statement, goal, self.rules(hard)).problem
         start = problem.space.with_fixed(self.state)
         self.state = anneal(problem, self.steps, start=start, target=0, seed=len(self.broken_sets)).state
         return self.broken()

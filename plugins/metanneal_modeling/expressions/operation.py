@@ -22,6 +22,11 @@ WHOLE, DISCRETE, CONTINUOUS = range(3)
 """Whether values are all whole numbers, can take only some values, or follow a real variable."""
 
 
+def max_abs(numbers: np.ndarray) -> float:
+    """Without the copy that `abs` would make of a large table."""
+    return max(float(numbers.max(initial=0)), -float(numbers.min(initial=0)))
+
+
 class Operation(ABC):
     """An array that is computed from others. Only `outputs` and `value` are needed; the rest make it fast.
 
@@ -204,7 +209,7 @@ class Operation(ABC):
 
     def has_infinite_data(self) -> bool:
         numbers = self.numbers()
-        return numbers is not None and max(numbers.max(initial=0), -numbers.min(initial=0)) == math.inf
+        return numbers is not None and max_abs(numbers) == math.inf
 
     def with_numbers(self, numbers: np.ndarray) -> "Operation":
         raise NotImplementedError

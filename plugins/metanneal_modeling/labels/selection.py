@@ -18,17 +18,14 @@ from metanneal_modeling.labels.meaning import (
     known_positions,
     listed,
 )
+from metanneal_modeling.operations.keys import is_basic
 from metanneal_modeling.operations.lookup import indexed
-
-
-def _is_basic(item: Any) -> bool:
-    return item is None or item is ... or isinstance(item, slice)
 
 
 def _is_mask(item: Any) -> bool:
     if hasattr(item, "meaning"):
         return item.dtype == bool
-    return not _is_basic(item) and type(item) is not int and np.asarray(item).dtype == bool
+    return not is_basic(item) and type(item) is not int and np.asarray(item).dtype == bool
 
 
 def _with_axes(items: Sequence[Any], count: int) -> list[tuple[Any, int]]:
@@ -154,12 +151,12 @@ def by_label(table: Operand, items: Sequence[Any], reordered: dict[Any, Any]) ->
     axes = table.meaning.axes
     if len(axes) == 1 < len(items) and axes[0] and getattr(axes[0].index, "nlevels", 1) > 1:
         items = [tuple(items)]
-    pairs = _with_axes([each if _is_basic(each) else 0 for each in items], len(axes))
-    given = iter(each for each in items if not _is_basic(each))
-    pairs = [(item if _is_basic(item) else next(given), at) for item, at in pairs if item is not ...]
+    pairs = _with_axes([each if is_basic(each) else 0 for each in items], len(axes))
+    given = iter(each for each in items if not is_basic(each))
+    pairs = [(item if is_basic(item) else next(given), at) for item, at in pairs if item is not ...]
     keys = [_positions(item, None if item is None else axes[at]) for item, at in pairs]
     table = table._replace(meaning=table.meaning._replace(is_declared=True))
-    vectors = [number for number, key in enumerate(keys) if not _is_basic(key) and np.ndim(key)]
+    vectors = [number for number, key in enumerate(keys) if not is_basic(key) and np.ndim(key)]
     if not any((hasattr(key, "meaning") or is_pandas(key)) and not _is_mask(key) for key in keys):
         for number in vectors:
             table = by_position(table, [*[slice(None)] * pairs[number][1], keys[number]], {}, False)

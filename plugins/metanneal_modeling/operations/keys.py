@@ -29,6 +29,11 @@ def dynamic_axes(key: tuple[Any, ...], dimensions: int) -> list[int]:
     return [axis for item, axis in zip(key, first_axes(key, dimensions), strict=True) if item is Slot]
 
 
+def is_basic(item: Any) -> bool:
+    """Whether it is a slice, an ellipsis or a new axis."""
+    return item is None or item is ... or isinstance(item, slice)
+
+
 def _is_mask(item: Any) -> bool:
     return isinstance(item, np.ndarray) and item.dtype == bool
 
@@ -39,9 +44,7 @@ def _axes_taken(item: Any) -> int:
 
 def axes_after_indices(key: tuple[Any, ...], dimensions: int, of_result: int) -> int:
     """How many axes of a result follow those of the index arrays, by NumPy's rule. The key has no `Slot`."""
-    advanced = [
-        at for at, item in enumerate(key) if not (item is None or item is ... or isinstance(item, slice))
-    ]
+    advanced = [at for at, item in enumerate(key) if not is_basic(item)]
     first, before = advanced[0], 0
     if advanced[-1] - first < len(advanced):
         before = first_axes(key, dimensions)[first] + sum(item is None for item in key[:first])

@@ -14,7 +14,14 @@ from metanneal_modeling.expressions.building import ModelIndexError, node_for, n
 from metanneal_modeling.expressions.data import check_is_plain, pandas_axes
 from metanneal_modeling.expressions.nodes import Node, check_size, describe_range, range_of
 from metanneal_modeling.expressions.operation import Bounds, Selecting
-from metanneal_modeling.operations.keys import Slot, axes_after_indices, dynamic_axes, filled_key, first_axes
+from metanneal_modeling.operations.keys import (
+    Slot,
+    axes_after_indices,
+    dynamic_axes,
+    filled_key,
+    first_axes,
+    is_basic,
+)
 from metanneal_modeling.operations.view import View, view
 from metanneal_modeling.program.lowering import Lowering
 from metanneal_modeling.program.terms import Term, number, parameter, read, rearranged
@@ -152,8 +159,8 @@ class Lookup(Selecting):
         return axes
 
     def elements_read(self, node: Node, spans: Sequence[Bounds]) -> Bounds | None:
-        has_slices = any(item is None or item is ... or isinstance(item, slice) for item in self.key)
-        if has_slices or not node.args[0].is_constant or len(self.key) != len(node.args[0].shape):
+        table = node.args[0]
+        if any(map(is_basic, self.key)) or not table.is_constant or len(self.key) != len(table.shape):
             return None
         return node.broadcast_spans(spans)
 
@@ -204,7 +211,7 @@ def _key_item(item: Any) -> Any:
             raise InputTypeError("An index must be whole. Use // in place of /, or .astype(int).")
         return Slot
     item = item.data if isinstance(item, Node) else item
-    if item is None or item is ... or isinstance(item, slice) or type(item) is int:
+    if is_basic(item) or type(item) is int:
         return item
     check_is_plain(item)
     array = np.array(item)  # A copy, in case the caller changes it later.

@@ -8,6 +8,7 @@ import numpy as np
 
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import DTYPES
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.program.memory import DIRTY, WORK, Memory
 
 _BLOCK, _FIRST = range(2)
@@ -114,8 +115,7 @@ class Place:
     @property
     def watched(self) -> np.ndarray:
         """The positions of the result that later stages read. Only those need to be kept up to date."""
-        self.placement.watched.flags.writeable = False
-        return self.placement.watched
+        return read_only(self.placement.watched)
 
     @property
     def journal(self) -> Journal:
@@ -126,9 +126,8 @@ class Place:
     @property
     def scratch(self) -> np.ndarray:
         """Whole numbers that nothing undoes, and that a move may share with the kernel."""
-        return self.memory.new[self.journal.first + len(self.journal.values) :][
-            : self.placement.scratch_words
-        ]
+        first = self.journal.first + self.placement.journaled_words
+        return self.memory.new[first : first + self.placement.scratch_words]
 
     def recomputing(self, value: Callable[..., Any]) -> Any:
         return _Recomputing(value, self.placement.inputs, self.inputs, self.output)
@@ -140,8 +139,7 @@ class Place:
 
     def _input(self, operands: Sequence[Operand]) -> Input:
         values, before = self._arrays(operands[0])
-        sources = np.array([(each.block, each.first) for each in operands], np.int64)
-        sources.flags.writeable = False
+        sources = read_only(np.array([(each.block, each.first) for each in operands], np.int64))
         return Input(values, before, self.memory, sources, np.zeros(len(values) * len(operands), np.int64))
 
 
