@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -236,26 +236,24 @@ class Declarer:
                 self.starts.append((array, start.reshape(shape)))
         statement.replace(replacements)
 
-    def _exclusions(self) -> dict[int, list[tuple[int, Callable[[np.ndarray], Any]]]]:
-        """For some variables, the rules on them alone, each with its test of values."""
-        graph, found = self.graph, defaultdict[int, list[Any]](list)
+    def _exclusions(self) -> dict[int, list[int]]:
+        """For some variables, the rules that exclude values of them alone."""
+        found = defaultdict[int, list[int]](list)
         for rule in self.statement.with_op("!=", "table"):
-            op, data, args, _, _ = graph.nodes[rule]
-            if len(args) == 1:
-                listed = graph.tables[data] if op == "table" else data
-                found[args[0]].append(
-                    (rule, lambda values, listed=listed, op=op: np.isin(values, listed, invert=op == "!="))
-                )
+            if len(args := self.graph.nodes[rule].args) == 1:
+                found[args[0]].append(rule)
         return found
 
     def _allowed(
-        self, variables: Sequence[int], values: np.ndarray, excluded: Mapping[int, Any]
+        self, variables: Sequence[int], values: np.ndarray, excluded: Mapping[int, list[int]]
     ) -> np.ndarray:
         allowed = np.zeros((len(variables), len(values)), bool)
         for line, variable in zip(allowed, variables, strict=True):
             line[:] = (self.graph.nodes[variable].low <= values) & (values <= self.graph.nodes[variable].high)
-            for rule, test in excluded.get(variable, ()):
-                if (line & test(values)).any():
-                    line &= test(values)
+            for rule in excluded.get(variable, ()):
+                op, data, *_ = self.graph.nodes[rule]
+                holds = values != data if op == "!=" else np.isin(values, self.graph.tables[data])
+                if (line & holds).any():
+                    line &= holds
                     del self.statement.rules[rule]
         return allowed

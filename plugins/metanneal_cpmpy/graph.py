@@ -204,8 +204,8 @@ class Graph:
         return 1 - low if op == "constant" else args[0] if op == "not" else self.add("not", None, (number,))
 
     def fold(self, op: str, args: Iterable[int]) -> int:
-        """ "and", "or", "min" or "max" of any number of nodes."""
-        nodes, is_least, shift = self.nodes, op in ("and", "min"), 0
+        """The "and", "or", "min" or "max" of any number of nodes."""
+        nodes, is_least = self.nodes, op in ("and", "min")
         if op in ("and", "or"):
             parts = {part for arg in map(self.truth, args) for part in self.parts(op, arg)} - {int(is_least)}
             if len(parts) > 1 and int(not is_least) not in parts:

@@ -145,11 +145,9 @@ class _Tasks:
                 ):
                     for each in {earlier, after} - task_of.keys():
                         task_of[each] = len(self.starts)
-                        self.starts, self.uses, self.durations = (
-                            [*self.starts, each],
-                            [*self.uses, []],
-                            [*self.durations, FALSE],
-                        )
+                        self.starts.append(each)
+                        self.uses.append([])
+                        self.durations.append(FALSE)
                     found.append((task_of[earlier], task_of[after], gap - constant))
                     del differences[rule], statement.rules[rule]
         return np.array(found, np.int64).reshape(-1, 3)

@@ -63,7 +63,7 @@ class Neighbourhoods:
         rng, relaxation, scores = self.rng, self.relaxation, 1e-9 * self.rng.random(len(values))
         if relaxation and relaxation.values is not None and relaxation.reduced_costs is not None:
             prices = abs(relaxation.reduced_costs)
-            typical = np.quantile(prices[self.is_binary], min(kind.share, 1))
+            typical = np.quantile(prices[self.is_binary], kind.share)
             scores += np.where(
                 abs(relaxation.values - values) > 0.01, typical / 4, prices + typical / 2
             ) * rng.lognormal(0, 0.5, len(values))

@@ -200,7 +200,9 @@ class Model(Shorthands):
             raise InputError(
                 f"weight has the shape {np.shape(weight)}, but the condition has {rule.condition.shape}."
             )
-        if (weights := self._node(weight) if owner_of(weight) else None) is None:
+        if owner_of(weight):
+            weights = self._node(weight)
+        else:
             weights = node_of(conformed(weight, rule.meaning, cost.shape, are_values=False))
         if not 0 <= range_of(weights)[0] <= range_of(weights)[1] < np.inf:
             raise InputError(
@@ -244,8 +246,8 @@ class Model(Shorthands):
 
         `start` may be a solution, also of a changed model; its `to_dict()`; or a dict from variables' names to their
         values. `exact=False` anneals without the help of HiGHS. `target` is in the objective's own sign.
-        Without an objective, the run stops at the first feasible
-        state. After Ctrl-C, the exception's `solution` holds the best so far.
+        Without an objective, the run stops at the first feasible state. After Ctrl-C, the exception's `solution`
+        holds the best so far.
         """
         statement, start = self._statement(), options.get("start")
         problem = statement.first_stage[0]

@@ -72,12 +72,8 @@ class Plans:
 
     def frame(self, handle: Any, solution: Any) -> Any:
         """A row for each element."""
-        meaning = self.meaning._replace(is_declared=True)
-        values = in_pandas(self.variable.value_in(solution.result.state), meaning)
-        if not self.variable.shape:
-            values = in_pandas(
-                self.variable.value_in(solution.result.state)[None], meaning._replace(axes=(None,))
-            )
+        meaning = self.meaning._replace(axes=self.meaning.axes or (None,), is_declared=True)
+        values = in_pandas(np.atleast_1d(self.variable.value_in(solution.result.state)), meaning)
         return (values.stack() if values.ndim == 2 else values).rename(self.variable.name).reset_index()
 
     def record(self, plan: Plan) -> Record:

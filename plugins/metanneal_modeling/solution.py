@@ -46,7 +46,8 @@ class Solution:
     _variables: Sequence[VariableKind]
     _owner: object
     _statement: Statement | None
-    _bound: float | None = None
+    bound: float | None
+    """A proved bound on the first objective, or None. It is infinite if no plan is feasible."""
 
     def __getstate__(self) -> dict[str, Any]:
         """The model stays behind, since pickle cannot take its functions."""
@@ -56,11 +57,6 @@ class Solution:
     def objective(self) -> Any:
         """The first of `objectives`, or None if the model has none."""
         return self.objectives[0] if self.objectives else None
-
-    @property
-    def bound(self) -> float | None:
-        """A proved bound on the first objective, or None. It is infinite if no plan is feasible."""
-        return self._bound
 
     @property
     def optimal(self) -> bool:
@@ -169,10 +165,8 @@ class Solution:
         return f"{headline} No plan is better than {self.bound:.10g}." if has_gap else headline
 
     def __repr__(self) -> str:
-        result, lines = (
-            self.result,
-            [self._headline(), *section("It breaks", list(map(str, self.violations)), "more constraints")],
-        )
+        result = self.result
+        lines = [self._headline(), *section("It breaks", list(map(str, self.violations)), "more constraints")]
         names = {each.name for each in self.violations}
         if self._statement and (
             impossible := never_met([each for each in self._statement.requirements if each.name in names])

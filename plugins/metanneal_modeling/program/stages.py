@@ -132,12 +132,12 @@ class Blocks:
             [array.ravel() if kept is None else array[kept] for array in arrays]
         )
 
-    def in_running_order(self, objective: Block | None) -> list[Block]:
+    def in_running_order(self, objective: Block) -> list[Block]:
         """What the objective needs comes first, and then each block of rows after what it needs, so that
         a hopeless change is found out early."""
         blocks = list(self.by_key.values())  # Each was created after its sources.
         turn = {block: at if block.kind == "rows" else math.inf for at, block in enumerate(blocks)}
-        turn |= {self.variables: 0, objective or self.variables: 0}
+        turn |= {self.variables: 0, objective: 0}
         for block in reversed(blocks):
             for source in block.sources:
                 turn[source] = min(turn[source], turn[block])
