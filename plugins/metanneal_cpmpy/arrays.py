@@ -20,7 +20,8 @@ class Arrays:
     """Every array is flat. A node that stands for many numbers has them side by side."""
 
     def __init__(self, declarer: Declarer, rules: Collection[int], cost: int, others: Iterable[int]) -> None:
-        self.m, self.graph, self.given = m, graph, _ = declarer.m, declarer.graph, declarer.given
+        m, graph = declarer.m, declarer.graph
+        self.m, self.graph, self.given = m, graph, declarer.given
         self.arrays: list[Any] = []
         self.plain: set[int] = set()
         """The forms that are variables, whose bounds the model knows as well as the graph does."""
@@ -102,7 +103,8 @@ class Arrays:
             return self.m.constant(np.array(data))
         if op == "given":
             array, is_variable = self.given[first.data]
-            self.plain.update([len(self.arrays)] * is_variable)
+            if is_variable:
+                self.plain.add(len(self.arrays))
             return array if array.ndim == 1 else array.ravel()
         if op == "sum":
             return self._sums(members)
@@ -128,9 +130,10 @@ class Arrays:
         parts = []
         for at in self._by_form(args) if width > 2 else np.arange(len(args)).reshape(-1, width).T:
             terms = self.whole(args[at]) if (weights[at] == 1).all() else self.whole(args[at]) * weights[at]
-            if width > 2:
-                by_owner = len(members) > 1 and np.bincount(self.m.constant(owners[at]), terms, len(members))
-                terms = terms.sum().reshape(1) if by_owner is False else by_owner
+            if width > 2 and len(members) > 1:
+                terms = np.bincount(self.m.constant(owners[at]), terms, len(members))
+            elif width > 2:
+                terms = terms.sum().reshape(1)
             parts.append(terms)
         return functools.reduce(np.add, parts + [constants] * bool(constants.any()))
 

@@ -40,14 +40,14 @@ def substitute_definitions(statement: Statement, written: Mapping[int, Sequence[
     definitions, kept_by = {}, {}
     for rule in sorted(rows, key=lambda each: each not in written):
         weights, limit = rows[rule]
-        # A stock or a slack is in equalities alone. If many are, they are alike, and a move keeps the equality.
+        # A stock or a slack occurs only in equalities. More than two are decisions, and a move keeps the equality.
         own = [
             each
             for each in sorted(weights, reverse=True)
             if statement.is_variable(each) and each not in elsewhere
             if graph.nodes[each].high - graph.nodes[each].low > 1
         ]
-        for variable in (*written.get(rule, ()), *own[: 2 * (len(own) <= 2)]):
+        for variable in (*written.get(rule, ()), *(own if len(own) <= 2 else ())):
             if (
                 abs(sign := weights.get(variable, 0)) == 1
                 and variable not in definitions

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,17 +26,20 @@ from metanneal_modeling.stand_ins import Damped, with_finite_data
 from metanneal_modeling.variables import VariableKind
 
 
+class Assembled(NamedTuple):
+    problem: Problem
+    damping: Damped | None
+    """How its cost shrinks huge objectives."""
+
+
 def assembled(
     handles: Mapping[VariableKind, Any],
     goal: Goal | None,
     requirements: Sequence[Rule],
     fixed: np.ndarray,
     guiding: Goal | None = None,
-) -> tuple[Problem, Damped | None]:
-    """The problem, and how its cost shrinks huge objectives.
-
-    `fixed` has a value or NaN for each cell. Moves plan by the goal that is `guiding`, if that is another.
-    """
+) -> Assembled:
+    """`fixed` has a value or NaN for each cell. Moves are guided by `guiding`, or else by `goal`."""
     variables = tuple(handles)
     cost, damping = goal.search_cost(variables) if goal else (constant(0), None)
     by_name: dict[str, list[Condition]] = {}
@@ -69,7 +72,8 @@ def assembled(
     )
     stated = Evaluator([goal.signed(goal.objective)]) if goal else None
     sign, is_damped = goal.sign if goal else 1, damping is not None
-    # Stand-ins, the tie-break's fraction and a start under wide bounds are each release's own.
+    # A checkpoint's cost may differ by this much, since stand-ins, tie-breaks and starts change between releases.
     has_own_start = space.reach < np.inf and bool(program.functions)
     slack = np.inf if is_damped or has_own_start else 0.5 if goal and goal.later else 0.0
-    return Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack)), damping
+    problem = Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack))
+    return Assembled(problem, damping)

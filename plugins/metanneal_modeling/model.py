@@ -250,7 +250,7 @@ class Model(Shorthands):
         holds the best so far.
         """
         statement, start = self._statement(), options.get("start")
-        problem = statement.first_stage[0]
+        problem = statement.first_stage.problem
         if (
             isinstance(start, Solution)
             and (state := start.state_in(self._token, self._cell_count())) is not None
@@ -273,7 +273,7 @@ class Model(Shorthands):
     def evaluate(self, plan: Any) -> Solution:
         """The solution for a given plan, with no search. It takes what `start` does, but with every value given."""
         statement = self._statement()
-        problem, violations = statement.first_stage[0], list[Violation]()
+        problem, violations = statement.first_stage.problem, list[Violation]()
         records = matched(plan, self._variables) if is_recorded(plan) else {}
         values = {} if records else values_in(plan, self._handles)
         written = Plan(problem.space.start(np.random.default_rng(0)))
@@ -302,7 +302,7 @@ class Model(Shorthands):
         if self._goal:
             goal = "an objective to minimise" if self._goal.sign > 0 else "an objective to maximise"
         terms = (
-            f", in {self._statement().first_stage[0].space.program.term_count:,} terms"
+            f", in {self._statement().first_stage.problem.space.program.term_count:,} terms"
             if self._cell_count()
             else ""
         )

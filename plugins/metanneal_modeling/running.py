@@ -40,11 +40,8 @@ def following(
     options: dict[str, Any], done: Sequence[Result], best: Result, suffix: str = ""
 ) -> dict[str, Any]:
     """The options of a run that goes on from earlier ones."""
-    options, steps, callback = (
-        options | {"start": best.state, "seed": done[0].seed},
-        sum(each.steps for each in done),
-        options.get("callback"),
-    )
+    options = options | {"start": best.state, "seed": done[0].seed}
+    steps, callback = sum(each.steps for each in done), options.get("callback")
     if options.get("checkpoint") is not None:
         options["checkpoint"] = f"{options['checkpoint']}.{suffix}{len(done) + 1}"
     if callable(callback):
@@ -72,7 +69,7 @@ class Task(NamedTuple):
 
     def run(self, steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
         """`options` are those of `Model.solve`, with `target` as a cost to minimise."""
-        problem, options, is_default_exact = self.problem, dict(options), not is_about_annealing(options)
+        problem, is_plain, options = self.problem, is_about_annealing(options), dict(options)
         moves, exact = options.pop("moves", None), options.pop("exact", None)
         if moves is not None:
             problem = Problem(space=problem.space, cost=problem.cost, moves=chosen_moves(moves))
@@ -80,7 +77,7 @@ class Task(NamedTuple):
             options["target"] = self.damping.number(options["target"])
         if not isinstance(exact, bool | str | None):
             raise InputTypeError(f"exact is True, False or the name of a solver, not {exact!r:.60}.")
-        if exact or (exact is None and is_default_exact):
+        if exact or (exact is None and not is_plain):
             options["solver"] = use(exact if isinstance(exact, str) else _DEFAULT_SOLVER, model=self.linear())
         return anneal(problem, steps, seconds, **options)
 

@@ -130,7 +130,7 @@ class Solution:
             self.result, cost=self.result.cost if self.objective is None else self.objective
         )
         if self._plan.given and self._statement:
-            draw = self._statement.first_stage[0].space.draw
+            draw = self._statement.first_stage.problem.space.draw
             if "given" in inspect.signature(draw).parameters:
                 result = attrs.evolve(result, drawing=functools.partial(draw, given=self._plan.given))
         return result.plot(path)

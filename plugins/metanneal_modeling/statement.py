@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from metanneal import Problem
-from metanneal_modeling.assembly import assembled
+from metanneal_modeling.assembly import Assembled, assembled
 from metanneal_modeling.expressions.evaluation import Evaluator
 from metanneal_modeling.goal import Goal
 from metanneal_modeling.plans import Plan, Record, plans_of
@@ -33,30 +33,30 @@ class Statement:
     preferences: Sequence[Rule]
 
     @functools.cached_property
-    def _whole(self) -> tuple[Problem, Damped | None]:
+    def _whole(self) -> Assembled:
         return self._with_starts(*assembled(self.handles, self.goal, self.requirements, self.fixed))
 
     @property
     def problem(self) -> Problem:
         """With all objectives in one number."""
-        return self._whole[0]
+        return self._whole.problem
 
     @functools.cached_property
-    def first_stage(self) -> tuple[Problem, Damped | None]:
-        """With the first objective alone unless the second guides it, and how its cost shrinks huge numbers."""
+    def first_stage(self) -> Assembled:
+        """With the first objective alone, unless the second guides it."""
         if not self.goal or not self.goal.later or self.goal.is_guided_by_next():
             return self._whole
         alone = self.goal._replace(later=())
         return self._with_starts(*assembled(self.handles, alone, self.requirements, self.fixed, self.goal))
 
-    def _with_starts(self, problem: Problem, damping: Damped | None) -> tuple[Problem, Damped | None]:
-        if not self.starts:
-            return problem, damping
-        state, given = self.state_from(self.starts, problem), np.full(len(self.fixed), np.nan)
-        for each in self.handles:
-            if each in self.starts or each.is_added_by_model:
-                given[each.cells] = state[each.cells]
-        return Problem(space=attrs.evolve(problem.space, given_start=given), cost=problem.cost), damping
+    def _with_starts(self, problem: Problem, damping: Damped | None) -> Assembled:
+        if self.starts:
+            state, given = self.state_from(self.starts, problem), np.full(len(self.fixed), np.nan)
+            for each in self.handles:
+                if each in self.starts or each.is_added_by_model:
+                    given[each.cells] = state[each.cells]
+            problem = Problem(space=attrs.evolve(problem.space, given_start=given), cost=problem.cost)
+        return Assembled(problem, damping)
 
     def state_from(self, starts: Starts, problem: Problem) -> np.ndarray:
         space = problem.space

@@ -78,9 +78,8 @@ class Amounts:
             excess = elementwise("add", excess, 1 if granularity == WHOLE else JUST_BROKEN)
         if self.with_tolerance and granularity != WHOLE:
             excess = self._forgiven(excess, symbol, sides, granularity == CONTINUOUS)
-        if (
-            is_negated and is_real and symbol != "=="
-        ):  # A comparison with NaN is false, so its negation holds.
+        if is_negated and is_real and symbol != "==":
+            # A comparison with NaN is false, so its negation holds.
             is_nan = elementwise("not_equal", excess, excess)
             excess = elementwise("where", node, excess, elementwise("where", is_nan, 0.0, excess))
         return Amount(excess, MEASURE if is_real else COUNT)

@@ -55,8 +55,8 @@ def _effect(node: Node, at: int) -> Effect:
     op = node.op
     if op.rearrange or isinstance(op, Reduce | Accumulate | Concatenate | Increasing):
         return _UP
-    if isinstance(op, Lookup | Bincount):
-        return _UP if at == isinstance(op, Bincount) else _EITHER
+    if isinstance(op, Lookup | Bincount):  # It rises with the table or the weights, but not with an index.
+        return _UP if at in op.carried(node) else _EITHER
     return _elementwise_effect(node, at) if op.is_elementwise else _EITHER
 
 

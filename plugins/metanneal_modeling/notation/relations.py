@@ -28,14 +28,11 @@ def all_different(x: Any, axis: int) -> Any:
         first, second = np.triu_indices(length, 1)
         return (lines[..., first] != lines[..., second]).all(axis=-1)
     bins, size = lines - int(low) if low else lines, int(high - low) + 1
-    if (
-        count > 1 and lines.size * size <= _MOST_COMPARED
-    ):  # Moves can then trace a clash back to its own line.
+    if count > 1 and lines.size * size <= _MOST_COMPARED:  # Moves can then trace a clash to its own line.
         return ((bins[..., None] == np.arange(size)).sum(axis=-2) <= 1).all(axis=-1)
     bins = bins.reshape(count, length) + size * np.arange(count)[:, None] if count > 1 else bins
-    return (np.bincount(bins.ravel(), minlength=count * size).reshape(*lines.shape[:-1], size) <= 1).all(
-        axis=-1
-    )
+    counts = np.bincount(bins.ravel(), minlength=count * size).reshape(*lines.shape[:-1], size)
+    return (counts <= 1).all(axis=-1)
 
 
 def in_table(x: Any, rows: Any) -> Any:
@@ -64,9 +61,5 @@ def in_table(x: Any, rows: Any) -> Any:
     distance[*(places[((lows <= places) & (places <= highs)).all(axis=1)] - lows).T] = 0
     for axis in range(len(columns)):
         distance = np.minimum(distance, distance.min(axis, keepdims=True) + 1)
-    return (
-        wrapped_data(distance)[
-            *(each - low if low else each for each, low in zip(columns, lows, strict=True))
-        ]
-        <= 0
-    )
+    indices = tuple(each - low if low else each for each, low in zip(columns, lows, strict=True))
+    return wrapped_data(distance)[indices] <= 0
