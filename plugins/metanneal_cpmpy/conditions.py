@@ -65,7 +65,7 @@ def _table(reader: "Reader", expression: Any) -> int:
     return reader.graph.negation(is_listed) if expression.name == "negative_table" else is_listed
 
 
-def spelt_out_circuit(graph: Graph, successors: Sequence[int]) -> int:
+def decomposed_circuit(graph: Graph, successors: Sequence[int]) -> int:
     """The walk from 0 meets every node, and only then returns."""
     vector, walk = graph.vector(successors), [successors[0]]
     for _ in successors[1:]:

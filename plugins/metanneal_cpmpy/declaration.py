@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from metanneal_cpmpy.conditions import spelt_out_circuit
+from metanneal_cpmpy.conditions import decomposed_circuit
 from metanneal_cpmpy.statement import Statement
 from metanneal_modeling import Model
 
 _FEWEST_STOPS = 8
-"""A shorter circuit is spelt out, which lets HiGHS prove things."""
+"""A shorter circuit is decomposed, which lets HiGHS prove things."""
 _MOST_OPTIONS = 2000
 _MATCHING = frozenset({"==", "!=", "lookup", "histogram", "different", "table"})
 Label = tuple[str | None, tuple[int, ...]]
@@ -101,7 +101,7 @@ class Declarer:
         while circuits := [
             each for each in graph.reachable(statement.roots()) if graph.nodes[each].op == "circuit"
         ]:
-            statement.replace({circuits[0]: spelt_out_circuit(graph, graph.nodes[circuits[0]].args)})
+            statement.replace({circuits[0]: decomposed_circuit(graph, graph.nodes[circuits[0]].args)})
 
     def _take_legs(self, tour: Any, successors: Sequence[int]) -> None:
         """The cost's look-ups by one successor become the tour's length, which guides its moves."""

@@ -16,7 +16,7 @@ _FEWEST_TASKS = 8
 """Fewer are decomposed, which lets HiGHS prove things."""
 
 
-_FOR_EVER = 2**52
+_NO_HORIZON = 2**52
 
 
 class NoScheduleError(Exception):
@@ -226,11 +226,11 @@ def declare_schedule(declarer: Declarer) -> None:
         starts_of_model=declarer.starts,
     )
     schedule = graph.add("schedule", shop, args)
-    statement.values["schedule",] = graph.entry(schedule, 0, 0, _FOR_EVER)  # It has rules of its own.
+    statement.values["schedule",] = graph.entry(schedule, 0, 0, _NO_HORIZON)  # It has rules of its own.
     longest = [graph.nodes[each].high for each in tasks.durations]
     # Where no task waits, this spares most models the rules that their horizon would make.
     horizon = int(shop.release.max() + np.maximum(precedences[:, 2], 0).sum()) + sum(longest)
-    horizon = horizon if statement.never_gains_by_raising(tasks.starts) else _FOR_EVER
+    horizon = horizon if statement.never_gains_by_raising(tasks.starts) else _NO_HORIZON
     for at in np.flatnonzero(is_free).tolist():
         start = graph.entry(
             schedule, at, int(shop.release[at]), max(horizon - longest[at], int(shop.release[at]) + 1)

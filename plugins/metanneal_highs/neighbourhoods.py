@@ -16,7 +16,7 @@ class Neighbourhood:
     length: int
     """It frees some positions along every axis of this length. With 0, the relaxation chooses."""
     share: float
-    is_rigid: bool = False
+    fixes_quantities: bool = False
     """Whether the quantities elsewhere stay as they are too."""
     gain: float = 0.0
     seconds: float = 0.0
@@ -56,7 +56,7 @@ class Neighbourhoods:
 
     def free(self, kind: Neighbourhood, values: np.ndarray) -> np.ndarray:
         is_free = self._along_axes(kind) if kind.length else self._cheapest(kind, values)
-        return is_free if kind.is_rigid else is_free | ~self.is_binary
+        return is_free if kind.fixes_quantities else is_free | ~self.is_binary
 
     def _cheapest(self, kind: Neighbourhood, values: np.ndarray) -> np.ndarray:
         """The bits that the relaxation would have otherwise, and those that it would change for least."""

@@ -23,7 +23,7 @@ _WITHOUT_HEURISTICS = {
 _CHECKS_AT_THE_ROOT, _ENTRIES_IN_AN_ITERATION = 40, 20_000
 
 
-class _Prices(NamedTuple):
+class _TimeEstimate(NamedTuple):
     """Rough seconds, for runs that must not depend on the clock."""
 
     run: float
@@ -33,11 +33,11 @@ class _Prices(NamedTuple):
     check_at_the_root: float
 
     @staticmethod
-    def of(entries: int, has_heuristics: bool) -> "_Prices":
+    def of(entries: int, has_heuristics: bool) -> "_TimeEstimate":
         run, touched = 2e-3 + 1e-6 * entries, min(entries, _ENTRIES_IN_AN_ITERATION)
         if has_heuristics:
-            return _Prices(run, 5e-5 + 2e-8 * touched, 7e-4 + 2e-6 * entries, 2e-3 + 8e-6 * entries)
-        return _Prices(run, 5e-6 + 5e-10 * touched, 4e-4 + 1e-7 * entries, 1e-3 + 3e-7 * entries)
+            return _TimeEstimate(run, 5e-5 + 2e-8 * touched, 7e-4 + 2e-6 * entries, 2e-3 + 8e-6 * entries)
+        return _TimeEstimate(run, 5e-6 + 5e-10 * touched, 4e-4 + 1e-7 * entries, 1e-3 + 3e-7 * entries)
 
     def total(self, checks: int, iterations: int = 0) -> float:
         early = min(checks, _CHECKS_AT_THE_ROOT)
@@ -78,7 +78,7 @@ class Runner:
         arrays: Arrays,
         seconds: float,
         start: np.ndarray | None = None,
-        goes_on: Callable[[Progress], bool] | None = None,
+        should_continue: Callable[[Progress], bool] | None = None,
         is_neighbourhood: bool = False,
         **options: Any,
     ) -> Outcome:
@@ -88,11 +88,11 @@ class Runner:
         values = np.where(is_free, 0.0, arrays.low)
         highs, entries = _loaded(arrays, is_free, values)
         is_mixed = bool(arrays.is_whole[is_free].any())
-        prices = _Prices.of(entries, is_mixed and not is_neighbourhood)
+        estimate = _TimeEstimate.of(entries, is_mixed and not is_neighbourhood)
         limit = min(seconds if self.turn.is_timed else math.inf, self.turn.deadline - clock())
         own = {"mip_rel_gap": 0.0, "random_seed": self.turn.seed % 2**31, "time_limit": max(limit, 1e-3)}
         if not self.turn.is_timed and not is_mixed:
-            own["simplex_iteration_limit"] = int(min(max(seconds, 0) / prices.iteration, 2**30))
+            own["simplex_iteration_limit"] = int(min(max(seconds, 0) / estimate.iteration, 2**30))
         for name, value in (own | options | (_WITHOUT_HEURISTICS if is_neighbourhood else {})).items():
             highs.setOptionValue(name, value)
         if start is not None and is_mixed:
@@ -112,10 +112,12 @@ class Runner:
                 self.latest = whole(report.mip_solution)
                 return
             checks += 1
-            spent = time.perf_counter() - began if self.turn.is_timed else prices.total(checks)
+            spent = time.perf_counter() - began if self.turn.is_timed else estimate.total(checks)
             progress = Progress(spent, report.mip_primal_bound, report.mip_dual_bound)
             answer.user_interrupt = (
-                cancelled.is_set() or spent > seconds or bool(goes_on and not goes_on(progress))
+                cancelled.is_set()
+                or spent > seconds
+                or bool(should_continue and not should_continue(progress))
             )
 
         highs.setCallback(follow, None)
@@ -123,7 +125,7 @@ class Runner:
         highs.startCallback(_CALLBACK.kCallbackMipImprovingSolution)
         _run_interruptibly(highs, cancelled)
         status, info, solution = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
-        self.estimated += prices.total(checks, info.simplex_iteration_count)
+        self.estimated += estimate.total(checks, info.simplex_iteration_count)
         if status == _STATUS.kInfeasible:
             return Outcome(None, math.inf, True)
         is_finished = status == _STATUS.kOptimal

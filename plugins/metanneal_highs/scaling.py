@@ -59,7 +59,7 @@ class Scaled(NamedTuple):
     def true_cost(self, cost: float) -> float:
         return cost * self.cost_unit + self.program.offset
 
-    def doubt(self, cost: float) -> float:
+    def tolerance(self, cost: float) -> float:
         """How far a bound near this true cost may be off."""
         share = _RELATIVE / 10 if self.program.has_whole_cost else _RELATIVE
         return _ABSOLUTE * self.cost_unit + share * abs(cost - self.program.offset) + 1e-14 * abs(cost)

@@ -47,8 +47,8 @@ class Search:
         """It is rounded to the safe side. One that a feasible state beats shows that none can be trusted."""
         found, bound = self.findings, self.scaled.true_cost(bound)
         if self.may_bound and bound > -math.inf:
-            doubt = self.scaled.doubt(bound) if bound < math.inf else 0.0
-            safe = float(np.ceil(bound - doubt)) if self.program.has_whole_cost else bound - doubt
+            tolerance = self.scaled.tolerance(bound) if bound < math.inf else 0.0
+            safe = float(np.ceil(bound - tolerance)) if self.program.has_whole_cost else bound - tolerance
             found.bound = max(found.bound, safe)
         self.check_bound()
 
@@ -56,21 +56,21 @@ class Search:
         found = self.findings
         if found.state is None:
             return
-        doubt = self.scaled.doubt(found.cost)
-        if found.bound > found.cost + (0 if self.program.has_whole_cost else 100 * doubt):
+        tolerance = self.scaled.tolerance(found.cost)
+        if found.bound > found.cost + (0 if self.program.has_whole_cost else 100 * tolerance):
             found.bound, self.may_bound = -math.inf, False
-        elif found.cost <= found.bound + 2 * doubt * (not self.program.has_whole_cost):
+        elif found.cost <= found.bound + 2 * tolerance * (not self.program.has_whole_cost):
             found.bound = found.cost
 
-    def offer(self, values: np.ndarray | None, may_mend: bool = True) -> None:
-        """HiGHS meets rows and whole numbers only to within a tolerance, so the quantities may need mending."""
+    def offer(self, values: np.ndarray | None, may_repair: bool = True) -> None:
+        """HiGHS meets rows and whole numbers only to within a tolerance, so the quantities may need repair."""
         if values is None or values[len(self.exact.cost) :].sum() > _LEAST_GAIN:
             return
         values = values[: len(self.exact.cost)]
         if not self.scaled.true_cost(self.exact.cost @ values) < self.findings.cost:
             return
         exact, is_met = self.exact, self._keep(values)
-        if is_met or not may_mend:
+        if is_met or not may_repair:
             return
         arrays = exact.with_fixed(exact.is_binary, np.rint(values))
         sizes = np.where(abs(exact.matrix) @ ~exact.is_whole > 0, abs(exact.matrix) @ abs(values), 0)
@@ -92,6 +92,7 @@ class Search:
         return cost < math.inf
 
     def _short(self) -> float:
+        """The seconds for one subproblem."""
         return min(max(_NEIGHBOURHOOD_SHARE * self.runner.turn.seconds, 0.05), _LONGEST_NEIGHBOURHOOD)
 
     def values_of(self, state: np.ndarray | None, arrays: Arrays | None = None) -> np.ndarray | None:
@@ -118,11 +119,13 @@ class Search:
             self.offer(outcome.values)
         return outcome
 
-    def solve_whole(self, seconds: float, goes_on: Callable[[Progress], bool] | None = None) -> None:
+    def solve_whole(self, seconds: float, should_continue: Callable[[Progress], bool] | None = None) -> None:
         end = self.runner.spent + seconds
         for arrays in [self.relaxed, self.exact][: 1 + (self.relaxed.is_whole != self.exact.is_whole).any()]:
             start = self.values_of(self.findings.state)
-            outcome = self._offered(arrays, end - self.runner.spent, start, goes_on, **self.options)
+            outcome = self._run_and_offer(
+                arrays, end - self.runner.spent, start, should_continue, **self.options
+            )
             self.note_bound(outcome.bound)
             if self.is_over or not outcome.is_finished:
                 return
@@ -132,10 +135,10 @@ class Search:
         is_fixed, values = self._decisions(state, self.exact)
         if (known := self.values_of(state)) is not None:
             is_fixed[:], values = True, np.rint(known)
-        self._offered(self.relaxed.with_fixed(is_fixed & self.exact.is_binary, values), self._short())
+        self._run_and_offer(self.relaxed.with_fixed(is_fixed & self.exact.is_binary, values), self._short())
 
     def improve(self, seconds: float, relaxation: Outcome | None) -> None:
-        """Solve one neighbourhood of the best solution after another. With none, mend the chains' best state."""
+        """Solve one neighbourhood of the best solution after another. With none, repair the chains' best state."""
         runner, arrays, state, size = self.runner, self.relaxed, self.findings.state, len(self.exact.cost)
         if state is None:
             arrays, state, relaxation = arrays.with_slack(self.program.is_rule), runner.turn.state, None
@@ -154,18 +157,18 @@ class Search:
             part = arrays.with_fixed(
                 ~neighbourhoods.free(kind, values), np.where(is_binary, np.rint(values), values)
             )
-            outcome = self._offered(
+            outcome = self._run_and_offer(
                 part, min(self._short(), end - began), values, is_neighbourhood=True, **self.options
             )
             gain = 0.0 if outcome.values is None else float(arrays.cost @ (values - outcome.values))
             kind.learn(gain * (gain > _LEAST_GAIN), runner.spent - began, self._short(), outcome.is_finished)
             values = values if outcome.values is None or gain < -_LEAST_GAIN else outcome.values
 
-    def _offered(self, arrays: Arrays, seconds: float, *arguments: Any, **options: Any) -> Outcome:
+    def _run_and_offer(self, arrays: Arrays, seconds: float, *arguments: Any, **options: Any) -> Outcome:
         try:
             outcome = self.runner.run(arrays, seconds, *arguments, **options)
         except KeyboardInterrupt:
-            self.offer(self.runner.latest, may_mend=False)
+            self.offer(self.runner.latest, may_repair=False)
             raise
         self.offer(outcome.values)
         return outcome

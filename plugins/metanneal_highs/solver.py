@@ -90,7 +90,7 @@ class HighsSolver(Solver):
         if self.model.has_quantities:
             return self._with_quantities(turn, trial, annealed)
 
-        def pays(progress: Any) -> bool:
+        def should_continue(progress: Any) -> bool:
             cost, lowest = map(search.scaled.true_cost, progress[1:])
             is_ahead = cost < annealed and progress.seconds < _WHOLE * turn.seconds
             is_nearly_proved = search.program.has_whole_cost and cost - lowest <= _FEW_VALUES
@@ -98,7 +98,7 @@ class HighsSolver(Solver):
             return cost > turn.target and (progress.seconds < trial or is_worth_more)
 
         if self._relaxation.is_finished and (annealed == math.inf or _gap(annealed, bound) < 3 * _SMALL_GAP):
-            search.solve_whole(_WHOLE_NEAR_A_PROOF * turn.seconds, pays)
+            search.solve_whole(_WHOLE_NEAR_A_PROOF * turn.seconds, should_continue)
         if _gap(found.cost, max(bound, found.bound)) < _SMALL_GAP:
             found.reserved = _NEIGHBOURHOODS * turn.seconds
 
@@ -112,7 +112,7 @@ class HighsSolver(Solver):
         if annealed < math.inf:
             search.solve_quantities(turn.state)
 
-        def pays(progress: Any) -> bool:
+        def should_continue(progress: Any) -> bool:
             cost, lowest = map(search.scaled.true_cost, progress[1:])
             if cost <= turn.target or progress.seconds < _FIRST_WITH_QUANTITIES * turn.seconds:
                 return cost > turn.target
@@ -122,15 +122,15 @@ class HighsSolver(Solver):
             return is_ahead and progress.seconds < _WHOLE_WITH_QUANTITIES * turn.seconds
 
         if self._relaxation.is_finished and not search.is_over:
-            search.solve_whole(_MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent, pays)
+            search.solve_whole(_MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent, should_continue)
         lead = _gap(annealed, found.cost) if found.state is not None else 0
         share = _NEIGHBOURHOODS * (1 + 3 * (lead > _SMALL_GAP and annealed < math.inf))
         left = _MOST_WITH_QUANTITIES * turn.seconds - search.runner.spent
         is_ahead = lead > _SMALL_GAP / 10 and _gap(found.cost, found.bound) < _SMALL_GAP
-        is_mending = (
+        is_repairing = (
             found.state is None and found.bound > -math.inf and _gap(found.bound, relaxed) > _SMALL_GAP
         )
-        found.reserved = max(left if is_ahead or is_mending else min(left, share * turn.seconds), trial)
+        found.reserved = max(left if is_ahead or is_repairing else min(left, share * turn.seconds), trial)
 
     def _after_cooling(self, turn: Turn, trial: float) -> None:
         search = self._search

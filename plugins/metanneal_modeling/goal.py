@@ -70,7 +70,7 @@ class Goal(NamedTuple):
         if self.later:
             (tie_break,) = with_finite_data([self.signed(self.later[0])])
             tie_break = self._rest().search_cost(variables).node if self.later[1:] else tie_break
-            cost = (_wrapped(cost) + _room(ordinary) * _up_to_zero(tie_break)).node
+            cost = (_wrapped(cost) + _tie_break_scale(ordinary) * _normalised(tie_break)).node
         return SearchCost(cost, damping)
 
 
@@ -89,14 +89,14 @@ def _smallest_number(node: Node) -> float:
     return min([1.0, *(float(np.abs(each).min(where=each != 0, initial=1)) for each in constants)])
 
 
-def _room(objective: Node) -> Any:
+def _tie_break_scale(objective: Node) -> Any:
     if Granularity().of(objective) == WHOLE:
         return 0.5
     size = abs(_wrapped(objective)) + _smallest_number(objective)
     return _REAL_TIE * np.minimum(size, _width(objective) or 1.0)
 
 
-def _up_to_zero(tie_break: Node) -> Any:
+def _normalised(tie_break: Node) -> Any:
     """From -1 to 0, in the same order. Under wide or unknown bounds a logarithm keeps small values apart."""
     (low, high), unit, value = range_of(tie_break), _smallest_number(tie_break), _wrapped(tie_break)
     if high - low <= _WIDEST_LINEAR * unit:

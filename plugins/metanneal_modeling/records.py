@@ -68,7 +68,7 @@ def matched(plan: Any, variables: Sequence[VariableKind]) -> dict[VariableKind, 
         try:
             plans_of(variable).known(records[name])
         except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise (error if isinstance(error, InputError) else _spoilt()) from None
+            raise (error if isinstance(error, InputError) else _damaged_plan()) from None
     return {each: records[pairs[each]] for each in variables if each in pairs}
 
 
@@ -83,7 +83,7 @@ def values_in(plan: Any, handles: Mapping[VariableKind, Any]) -> dict[VariableKi
     return {each: found[each] for each in handles if each in found}
 
 
-def _spoilt() -> InputError:
+def _damaged_plan() -> InputError:
     return InputError(
         "This dict is not as Solution.to_dict() wrote it. Store it again, and leave it as it is."
     )
@@ -99,5 +99,5 @@ def _checked(plan: Mapping[str, Any]) -> dict[str, Record]:
         isinstance(each, dict) and isinstance(each.get("kind"), str) and np.iterable(each.get("shape"))
         for each in records.values()
     ):
-        raise _spoilt()
+        raise _damaged_plan()
     return records

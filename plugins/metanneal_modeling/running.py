@@ -23,11 +23,11 @@ from metanneal_modeling.stand_ins import Damped
 from metanneal_modeling.statement import Statement
 
 _DEFAULT_SOLVER = "highs.solver"
-ENDS_OF_ALL = "callback", "interrupted", "error"
+FINAL_STOP_REASONS = "callback", "interrupted", "error"
 """Reasons to stop that also hold for the runs that would follow."""
 
 
-def is_about_annealing(options: dict[str, Any]) -> bool:
+def wants_plain_run(options: dict[str, Any]) -> bool:
     """Whoever picks moves, checks deltas or records proposals wants one plain run."""
     return bool(
         options.get("moves") is not None
@@ -36,7 +36,7 @@ def is_about_annealing(options: dict[str, Any]) -> bool:
     )
 
 
-def following(
+def continuation_options(
     options: dict[str, Any], done: Sequence[Result], best: Result, suffix: str = ""
 ) -> dict[str, Any]:
     """The options of a run that goes on from earlier ones."""
@@ -69,7 +69,7 @@ class Task(NamedTuple):
 
     def run(self, steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
         """`options` are those of `Model.solve`, with `target` as a cost to minimise."""
-        problem, is_plain, options = self.problem, is_about_annealing(options), dict(options)
+        problem, is_plain, options = self.problem, wants_plain_run(options), dict(options)
         moves, exact = options.pop("moves", None), options.pop("exact", None)
         if moves is not None:
             problem = Problem(space=problem.space, cost=problem.cost, moves=chosen_moves(moves))

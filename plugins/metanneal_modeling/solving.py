@@ -16,7 +16,7 @@ from metanneal_modeling.goal import Goal
 from metanneal_modeling.operations.elementwise import elementwise
 from metanneal_modeling.plans import Plan
 from metanneal_modeling.rules import Rule
-from metanneal_modeling.running import ENDS_OF_ALL, Task, following
+from metanneal_modeling.running import FINAL_STOP_REASONS, Task, continuation_options
 from metanneal_modeling.statement import Statement
 from metanneal_modeling.tightening import tightened
 
@@ -38,7 +38,7 @@ def annealed(statement: Statement, steps: Any, seconds: Any, options: dict[str, 
         return stages.run() if goal.later else tightened(Task.first_of(statement), steps, seconds, options)
     except KeyboardInterrupt as interrupt:
         if goal.later and hasattr(interrupt, "result"):
-            interrupt.result = stages.with_last(interrupt.result)
+            interrupt.result = stages.with_stage(interrupt.result)
         raise
     except InputError:
         # A checkpoint of release 0.2 holds one run with the whole budget, and all objectives in one number.
@@ -65,10 +65,10 @@ class _Stages:
         level = 0
         for _ in self.shares:
             self.has_target = self.options.get("target") is not None and not level
-            result = self.with_last(self._stage(level))
+            result = self.with_stage(self._stage(level))
             is_on_target = result.stop_reason == "target"
             if (
-                result.stop_reason in ENDS_OF_ALL
+                result.stop_reason in FINAL_STOP_REASONS
                 or is_on_target
                 or self.steps == 0
                 or result.bound == math.inf
@@ -88,13 +88,13 @@ class _Stages:
         seconds = self.seconds and max(self.seconds - sum(each.seconds for each in done), 0) * share / left
         if options.get("checkpoint") is not None:  # A resumed stage must be given just what it had.
             seconds = self.seconds and self.seconds * share / sum(self.shares)
-        options = following(options, done, self.best) if done else options
+        options = continuation_options(options, done, self.best) if done else options
         if not level:
             return tightened(Task.first_of(statement), steps, seconds, options)
-        rules = [*statement.requirements, *self._holding(level)]
+        rules = [*statement.requirements, *self._limits_on_earlier(level)]
         return tightened(Task.of(statement, Goal(objective, (), goal.sign), rules), steps, seconds, options)
 
-    def _holding(self, level: int) -> list[Rule]:
+    def _limits_on_earlier(self, level: int) -> list[Rule]:
         goal, rules = self.goal, []
         values = self.statement.objectives(Plan(self.best.state))[:level]
         for number, (objective, value) in enumerate(zip(goal.objectives, values, strict=False), 1):
@@ -105,7 +105,7 @@ class _Stages:
             )
         return rules
 
-    def with_last(self, result: Result) -> Result:
+    def with_stage(self, result: Result) -> Result:
         """All stages so far as one run, whose cost and best cost are the first objective's."""
         self.results.append(result)
         if self.best is None or self._is_better(result, self.best):
@@ -130,7 +130,7 @@ class _Stages:
     def _stop_reason(self) -> str:
         """A turn that reaches the least value that the bounds allow has its proof too."""
         reasons = [each.stop_reason for each in self.results]
-        if reasons[-1] in ENDS_OF_ALL or (reasons[-1] == "target" and self.has_target):
+        if reasons[-1] in FINAL_STOP_REASONS or (reasons[-1] == "target" and self.has_target):
             return reasons[-1]
         is_settled = len(reasons) == len(self.shares) or self.results[0].bound == math.inf
         unproved = (each for each in reasons[::-1] if each not in ("proof", "target"))

@@ -17,7 +17,7 @@ from metanneal_modeling.expressions.operation import WHOLE
 from metanneal_modeling.operations.elementwise import elementwise
 from metanneal_modeling.operations.view import reshaped, view
 from metanneal_modeling.rules import Rule
-from metanneal_modeling.running import ENDS_OF_ALL, Task, following, is_about_annealing
+from metanneal_modeling.running import FINAL_STOP_REASONS, Task, continuation_options, wants_plain_run
 
 _FEWEST_STEPS, _FEWEST_SECONDS = 20_000, 0.2
 _FIRST_SHARE, _SHORTEST_SHARE, _HOT_SHARE = 1 / 6, 1 / 64, 1 / 16
@@ -27,17 +27,17 @@ _LEAST_REAL_STRIDE = 1e-6
 
 
 def tightened(task: Task, steps: Any, seconds: Any, options: dict[str, Any]) -> Result:
-    """Any other task is just run. After Ctrl-C, the exception's `result` holds the best so far."""
+    """Other objectives get one plain run. After Ctrl-C, the exception's `result` holds the best so far."""
     is_short = (steps is not None and check_whole("steps", steps, 0) < _FEWEST_STEPS) or (
         seconds is not None and check_number("seconds", seconds, at_least=0) < _FEWEST_SECONDS
     )
-    parts = None if is_short or is_about_annealing(options) or options.get("tempering") else _parts_of(task)
+    parts = None if is_short or wants_plain_run(options) or options.get("tempering") else _parts_of(task)
     if parts is None:
         return task.run(steps, seconds, options)
     first = task.run(
         steps and int(_FIRST_SHARE * steps), seconds if steps else seconds and _FIRST_SHARE * seconds, options
     )
-    if first.stop_reason in (*ENDS_OF_ALL, "target", "proof"):
+    if first.stop_reason in (*FINAL_STOP_REASONS, "target", "proof"):
         return first
     rounds = _Rounds(task, parts, first, options)
     try:
@@ -80,7 +80,7 @@ class _Rounds:
             stride = max(stride or _FIRST_STRIDE * abs(level), least)
             result = self._round(level, stride, share, steps, seconds)
             used = result.steps / (share * steps) if steps else result.seconds / (share * (seconds or 1))
-            if self._is_kept(result):
+            if self._record(result):
                 stride *= 2 if used < _QUICK else 1 if used < 3 * _QUICK else 0.5
             else:
                 is_hard = stride < 2 * least or self.rng.random() < 0.5
@@ -96,7 +96,7 @@ class _Rounds:
             task, start = narrowed
         elif self.best.feasible:
             task = Task.of(task.statement, None, [*task.rules, self._limit(level, stride)])
-        options = following(self.options, self.results, self.best, "tighter")
+        options = continuation_options(self.options, self.results, self.best, "tighter")
         options |= {"exact": False, "start": start, "seed": int(self.rng.integers(2**32))}
         if share >= _HOT_SHARE:  # A warm start would skip the temperatures at which hard limits are met.
             problem = Problem(space=task.problem.space, cost=task.problem.cost, start=options.pop("start"))
@@ -147,22 +147,23 @@ class _Rounds:
         closed = np.sort(order[: int(len(order) - level + stride)])
         return Rule("tighter", elementwise("invert", view(self.parts, operator.itemgetter(closed))))
 
-    def _is_kept(self, result: Result) -> bool:
+    def _record(self, result: Result) -> bool:
+        """Return whether the round has improved on the best."""
         self.results.append(result)
         cost, first, goal = self.cost_of(result.state), self.results[0], self.task.goal
         assert goal
-        if is_kept := cost < (self.best.cost if self.best.feasible else math.inf):
+        if is_better := cost < (self.best.cost if self.best.feasible else math.inf):
             self.best = attrs.evolve(result, cost=cost, violations={})
         bound = max(
             range_of(goal.signed(goal.objective))[0], -math.inf if first.bound is None else first.bound
         )
-        if result.stop_reason in ENDS_OF_ALL:
+        if result.stop_reason in FINAL_STOP_REASONS:
             self.stop_reason = result.stop_reason
-        elif is_kept and cost <= bound:
+        elif is_better and cost <= bound:
             self.stop_reason = "proof"
-        elif is_kept and self.options.get("target") is not None and cost <= self.options["target"]:
+        elif is_better and self.options.get("target") is not None and cost <= self.options["target"]:
             self.stop_reason = "target"
-        return is_kept
+        return is_better
 
     def joined(self, stop_reason: str) -> Result:
         whole, first, best = Result.of_stages(self.results, same_cost=False), self.results[0], self.best

@@ -77,14 +77,14 @@ class Amounts:
         elif symbol == "<":
             excess = elementwise("add", excess, 1 if granularity == WHOLE else JUST_BROKEN)
         if self.with_tolerance and granularity != WHOLE:
-            excess = self._forgiven(excess, symbol, sides, granularity == CONTINUOUS)
+            excess = self._tolerated(excess, symbol, sides, granularity == CONTINUOUS)
         if is_negated and is_real and symbol != "==":
             # A comparison with NaN is false, so its negation holds.
             is_nan = elementwise("not_equal", excess, excess)
             excess = elementwise("where", node, excess, elementwise("where", is_nan, 0.0, excess))
         return Amount(excess, MEASURE if is_real else COUNT)
 
-    def _forgiven(self, excess: Node, symbol: str, sides: tuple[Node, Node], is_continuous: bool) -> Node:
+    def _tolerated(self, excess: Node, symbol: str, sides: tuple[Node, Node], is_continuous: bool) -> Node:
         if symbol == "<":  # The search keeps clear of what rounding could decide either way.
             return (
                 elementwise("add", excess, self.tolerances.of_rounding(*sides)) if self.for_search else excess

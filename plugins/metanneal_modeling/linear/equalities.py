@@ -11,8 +11,8 @@ from metanneal_modeling.variables import VariableKind
 _MOST_WORK, _MOST_CONDITIONS = 20_000_000, 500
 
 
-class Lines(NamedTuple):
-    """A sparse matrix."""
+class Compressed(NamedTuple):
+    """A sparse matrix in CSR or CSC form."""
 
     starts: np.ndarray
     places: np.ndarray
@@ -22,8 +22,8 @@ class Lines(NamedTuple):
 class Equalities(NamedTuple):
     """`matrix @ state + offsets` is to be 0."""
 
-    by_row: Lines
-    by_cell: Lines
+    by_row: Compressed
+    by_cell: Compressed
     offsets: np.ndarray
 
 
@@ -48,7 +48,7 @@ def equalities_in(variables: Sequence[VariableKind], conditions: Sequence[Condit
     is_finite = np.isfinite(sizes.sum(axis=1) + rows.constant)
     rows = rows[is_finite & (sizes @ is_other == 0) & (np.diff(sizes.indptr) > 1)]
     by_row, by_cell = (
-        Lines(each.indptr.astype(np.int64), each.indices.astype(np.int64), each.data)
+        Compressed(each.indptr.astype(np.int64), each.indices.astype(np.int64), each.data)
         for each in (rows.matrix, rows.matrix.tocsc())
     )
     return Equalities(by_row, by_cell, rows.constant) if len(rows) else None

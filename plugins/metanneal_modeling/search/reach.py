@@ -58,17 +58,17 @@ def reach_of(
 
     with np.errstate(all="ignore"):
         at_origin = outputs(origin)
-        tells = (changes(widest) != 0).any(axis=0) & np.isfinite(at_origin) & (at_origin != 0)
+        is_informative = (changes(widest) != 0).any(axis=0) & np.isfinite(at_origin) & (at_origin != 0)
         found = widest
         for scale in _falling_scales(widest / _WIDE, least):
             change = changes(scale)
-            if (abs(change).max(axis=0) < abs(at_origin))[tells].any():
+            if (abs(change).max(axis=0) < abs(at_origin))[is_informative].any():
                 break
-            if not tells[1:].any() and (change[:, 0] <= 0).any():  # Nothing stops it from gaining out here.
-                break
+            if not is_informative[1:].any() and (change[:, 0] <= 0).any():
+                break  # No row stops the cost from falling this far out.
             found = scale
         else:
-            if not tells.any():  # No constant gives a scale.
+            if not is_informative.any():  # No constant gives a scale.
                 return math.inf if widest < _WIDE**3 else max(1, least)
     return math.inf if found == widest else max(_MARGIN * found, least)
 
