@@ -276,6 +276,19 @@ def test_a_labelled_schedule_has_dates_frames_and_a_chart(tmp_path):
     assert [each.get_text() for each in chart.get_yticklabels()] == ["saw", "$\\oven$", "crew\n0 to 2"]
 
 
+CREW = pd.Series([1, 2], [at("8:00"), at("9:00")])
+
+
+@pytest.mark.usefixtures("interpreted")
+@pytest.mark.parametrize(
+    ("resources", "capacity"), [(1, CREW), (2, [5, CREW]), (2, pd.DataFrame({0: CREW, 1: 5}))]
+)
+def test_a_capacity_by_time_needs_no_labels_on_the_resources(resources, capacity):
+    m, durations, needs = Model(), pd.to_timedelta([1, 1, 1], "h"), np.ones((3, resources), int)
+    tasks = m.schedule(durations, release=at("8:00"), needs=needs, capacity=capacity)
+    assert sorted(m.solve(0)[tasks]) == [at("8:00"), at("9:00"), at("9:00")]
+
+
 def three(m):
     return m.bits(NURSES)
 

@@ -63,6 +63,10 @@ def _is_numbers(value: Any) -> bool:
     return is_plain(value.to_numpy() if is_pandas(value) else value)
 
 
+def _is_by_time(value: Any) -> bool:
+    return is_pandas(value) and value.index.dtype.kind in "mM"
+
+
 def _task_labels(given: dict[str, Any]) -> Any:
     """Those of a variable, or else of the durations unless they just count from 0."""
     for meaning in (
@@ -129,9 +133,9 @@ class _Converter:
     def resources(self, needs: Any, capacity: Any) -> tuple[Any, Any, Any]:
         axes = operand_of(needs).meaning.axes if needs is not None else ()
         resources = axes[1].index if len(axes) == 2 and axes[1] else None
-        is_over_time = is_pandas(capacity) and capacity.index.dtype.kind in "mM"
+        is_over_time = _is_by_time(capacity)
         if is_over_time and capacity.ndim == 1:
-            capacity = self._row(capacity)
+            capacity = [self._row(capacity)]
         elif resources is not None and (isinstance(capacity, Mapping) or is_pandas(capacity)):
             import pandas as pd
 
@@ -142,11 +146,15 @@ class _Converter:
                 self._row(entries[at])
                 for at in known_positions(pd.Index(list(rows)), resources, "the capacities")
             ]
+        elif is_over_time:
+            capacity = [self._row(column) for _, column in capacity.items()]
+        elif isinstance(capacity, list | tuple) and any(map(_is_by_time, capacity)):
+            capacity = list(map(self._row, capacity))
         return self.by_task("needs", needs), capacity, resources
 
     def _row(self, levels: Any) -> Any:
         """A Series by time gives the capacity from each time on, and the first also holds before."""
-        if not is_pandas(levels) or levels.index.dtype.kind not in "mM":
+        if not _is_by_time(levels):
             return np.asarray(levels)
         levels = levels.sort_index()
         minutes = self._minutes("capacity", np.asarray(levels.index)).clip(0)
