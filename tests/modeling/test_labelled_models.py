@@ -289,6 +289,18 @@ def test_a_capacity_by_time_needs_no_labels_on_the_resources(resources, capacity
     assert sorted(m.solve(0)[tasks]) == [at("8:00"), at("9:00"), at("9:00")]
 
 
+@pytest.mark.usefixtures("interpreted")
+@pytest.mark.parametrize(
+    "start", [{"late": "Ada", "early": "Cy"}, {"late": "Ada"}, {"early": None, "late": "Ada"}]
+)
+def test_the_start_of_a_subset_is_matched_by_label(start):
+    m = Model()
+    on_duty = m.subset(NURSES, pd.Index(["early", "late"]), start=pd.Series(start))
+    found = m.solve(0, seed=0)[on_duty]
+    assert found["late"] == "Ada"
+    assert found["early"] in ([start["early"]] if start.get("early") else ["Bo", "Cy"])
+
+
 def three(m):
     return m.bits(NURSES)
 

@@ -15,9 +15,15 @@ from metanneal_modeling.variables import VariableKind
 
 class _OrderingPlans(Plans):
     def place(self, state: np.ndarray, record: Record, guide: Any) -> None:
-        """The members that remain keep their order, and new ones come last."""
-        values, cells = np.ravel(record["values"]).astype(int), state[self.variable.cells]
-        size = int(self.variable.high) + 1
+        """Elements with labels keep their members. Without, the members keep their order, and new ones come last."""
+        cells, size = state[self.variable.cells], int(self.variable.high) + 1
+        if self.indexes[0] is not None and record["axes"][0] is not None:
+            known, is_first = self.known(record), np.zeros(len(cells), bool)
+            is_first[np.unique(known, return_index=True)[1]] = True
+            is_kept = is_first & np.isin(known, np.arange(size))
+            cells[:] = self.variable.with_fixed(cells, np.where(is_kept, known, np.nan))
+            return
+        values = np.ravel(record["values"]).astype(int)
         kept = places_of(record["options"], values.max(initial=0) + 1, self.meaning.options, size)[values]
         cells[:] = list(dict.fromkeys([*kept[kept >= 0].tolist(), *cells.astype(int).tolist()]))[: len(cells)]
 
