@@ -301,6 +301,13 @@ def test_the_start_of_a_subset_is_matched_by_label(start):
     assert found["early"] in ([start["early"]] if start.get("early") else ["Bo", "Cy"])
 
 
+@pytest.mark.usefixtures("interpreted")
+def test_one_break_with_dates_needs_no_list_around_it():
+    m, lunch = Model(), (at("8:00"), at("9:00"), pd.Timedelta(hours=1))
+    clock = m.lists([1], 1).times(np.full((2, 2), 10, "m8[m]"), 0, earliest=at("8:00"), breaks=lunch)
+    assert m.solve(0)[clock.back][0] == at("9:20")
+
+
 def three(m):
     return m.bits(NURSES)
 

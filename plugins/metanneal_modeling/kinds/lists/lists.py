@@ -107,17 +107,13 @@ class Lists:
             raise InputTypeError(
                 "times needs a depot. For an open path, add a place that is 0 away from all."
             )
-        naming, given = (
-            self.naming,
-            {"earliest": earliest, "latest": latest, "service": service, "release": release},
-        )
+        naming = self.naming
+        given = {"earliest": earliest, "latest": latest, "service": service, "release": release}
         depots = naming.numbers_of("depot", depot), naming.numbers_of("end", end)
         travel, profile, duration = naming.matrices(travel, profile)
-        columns = (
-            list(np.moveaxis(np.asarray(breaks, object), -1, 0))
-            if np.size(breaks) > 1 and not is_plain(breaks)
-            else []
-        )
+        has_breaks, columns = np.size(breaks) > 1, []
+        if has_breaks and not is_plain(breaks):
+            columns = list(np.moveaxis(np.atleast_2d(np.asarray(breaks, object)), -1, 0))
         first = times.first_moment(
             [
                 np.asarray(each)
@@ -126,7 +122,7 @@ class Lists:
             ]
         )
         origin = first and first.normalize()
-        kinds = {"travel": duration} | dict.fromkeys(["breaks"] * bool(np.size(breaks) > 1), None)
+        kinds = {"travel": duration, "breaks": None} if has_breaks else {"travel": duration}
         for name, values in given.items():
             given[name], kinds[name] = naming.by_place(values, np.inf if name == "latest" else 0, origin)
         if columns and times.kind_of(columns[-1]):
