@@ -17,6 +17,7 @@ from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.operations.scan import Scan
 from metanneal_modeling.kinds.lists.operations.step import traced
 from metanneal_modeling.kinds.lists.variable import NOWHERE, ListsVariable, whole_numbers
+from metanneal_modeling.kinds.matrices import is_stack
 from metanneal_modeling.notation.expression import Expression, expression, node_of, owner_of
 from metanneal_modeling.operations.bincount import counted
 from metanneal_modeling.operations.elementwise import cast
@@ -103,11 +104,8 @@ class Cells:
     def tables(self, name: str, given: Any, profile: Any, places: Places) -> tuple[np.ndarray, np.ndarray]:
         """A stack of matrices, which is shared with an earlier one that is equal, and each list's place in it."""
         given = given.node.data if hasattr(given, "node") and given.node.is_constant else given
-        is_listed = isinstance(given, list | tuple) and len(given)
-        is_stack = (
-            not hasattr(given, "node") and (1 + np.ndim(given[0]) if is_listed else np.ndim(given)) == 3
-        )
-        matrices, count = list(given) if is_stack else [given], self.variable.count
+        matrices = list(given) if not hasattr(given, "node") and is_stack(given) else [given]
+        count = self.variable.count
         if profile is None and len(matrices) > 1:
             raise InputError(
                 f"{name} has {len(matrices):,} matrices. Say which each list uses, with profile=."

@@ -10,6 +10,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal_modeling.expressions.nodes import Node
+from metanneal_modeling.kinds.matrices import is_stack
 from metanneal_modeling.labels import times
 from metanneal_modeling.labels.alignment import is_plain, operand_of, order_for
 from metanneal_modeling.labels.meaning import AxisLabels, Meaning, Time, is_pandas, listed, positions_in
@@ -115,13 +116,13 @@ class Naming:
                     np.asarray(profile), Meaning((None,), pd.Index(list(given))), (self.count,)
                 )
             given = list(given.values())
-        is_stack = (
-            1 + np.ndim(given[0]) if isinstance(given, list | tuple) and given else np.ndim(given)
-        ) == 3
         if self.items is None and is_plain(given):
             return given, profile, None
-        matrices, kinds = zip(*map(self._matrix, given if is_stack else [given]), strict=True)
-        return list(matrices) if is_stack else matrices[0], profile, kinds[0]
+        if is_stack(given):
+            matrices, kinds = zip(*map(self._matrix, given), strict=True)
+            return list(matrices), profile, kinds[0]
+        matrix, kind = self._matrix(given)
+        return matrix, profile, kind
 
     def _matrix(self, given: Any) -> tuple[Any, Time | None]:
         if owner_of(given) or np.ndim(given) != 2:

@@ -9,6 +9,7 @@ import numpy as np
 from metanneal.errors import InputError
 from metanneal_modeling.expressions.agreement import check_read_by_position
 from metanneal_modeling.expressions.nodes import check_size
+from metanneal_modeling.kinds.matrices import is_stack
 from metanneal_modeling.labels import times
 from metanneal_modeling.labels.alignment import Operand, is_plain, operand_of, order_for
 from metanneal_modeling.labels.meaning import AxisLabels, Meaning, Time, is_pandas, known_positions
@@ -182,7 +183,7 @@ class _Converter:
                 tables[at] if at >= 0 else 0 * tables[0]
                 for at in pd.Index(list(setups)).get_indexer(machines)
             ], positions
-        if (1 + np.ndim(setups[0]) if isinstance(setups, list | tuple) else np.ndim(setups)) == 3:
+        if is_stack(setups):
             return [self._table(each, families, labels) for each in setups], positions
         return self._table(setups, families, labels), positions
 

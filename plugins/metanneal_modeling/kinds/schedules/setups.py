@@ -8,6 +8,7 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.expressions.tables import square_table
+from metanneal_modeling.kinds.matrices import is_stack
 from metanneal_modeling.notation.expression import node_of, owner_of
 
 
@@ -36,8 +37,7 @@ def checked_setups(given: Any, families: Any, size: int, machine_labels: np.ndar
     if groups.shape != (size,) or groups.dtype.kind != "i" or groups.min() < 0:
         raise InputError(f"families has a whole number from 0 up for each of the {size:,} tasks.")
     given, side = node_of(given).data if hasattr(given, "node") else given, int(groups.max()) + 1
-    is_listed = isinstance(given, list | tuple) and len(given)
-    if (1 + np.ndim(given[0]) if is_listed else np.ndim(given)) != 3:
+    if not is_stack(given):
         tables = square_table("setups", given, side)[None]
     elif len(given) <= machine_labels[-1]:
         raise InputError(
