@@ -74,7 +74,7 @@ class NumberedLists:
             self.sums[total.node] = node.data[: variable.numbers]
         return total
 
-    def peak(self, deliveries: Any, pickups: Any = None) -> Expression:
+    def peak(self, deliveries: Any, pickups: Any) -> Expression:
         variable, given = self.variable, [node_of(deliveries), node_of(0 if pickups is None else pickups)]
         shapes = {each.shape for each in given} - {()}
         shape = min(shapes, default=(variable.numbers,))
@@ -139,7 +139,7 @@ class NumberedLists:
         by_list = [cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)]
         return Clock(*[*by_item, *by_list, starts]), rules
 
-    def scan(self, step: Callable[..., Any], start: Any, depot: Any, end: Any = None) -> tuple[Any, Any]:
+    def scan(self, step: Callable[..., Any], start: Any, depot: Any, end: Any) -> tuple[Any, Any]:
         owner_of(self, start)
         node, at_items, on_return = self._cells.scan(step, start, self._cells.places(depot, end))
         self.scans.append(node)

@@ -90,16 +90,9 @@ class ListsVariable(VariableKind):
         return True
 
     def answer_in(self, state: np.ndarray) -> list[np.ndarray]:
-        return self._lists_of(self.value_in(state))
-
-    def cells_for(self, start: Any) -> np.ndarray:
-        if not np.iterable(start):
-            raise InputTypeError(f"start must be a list of lists of items, not {start!r:.60}.")
-        lists = [whole_numbers("Each list of start", each) for each in start]
-        if len(lists) > self.count:
-            raise InputError(f"start has {len(lists):,} lists, but {self.name} has only {self.count:,}.")
-        self.check_stops("start", lists)
-        return self.cells_of(lists)
+        cells = self.value_in(state)
+        reloads = self.reloads[cells[self.linked :]] if self.has_reloads else None
+        return lists_in(cells[: self.linked], self.numbers, reloads)
 
     def check_stops(self, what: str, lists: Iterable[np.ndarray], may_go_on: bool = False) -> None:
         listed = [self.items[:0]]
@@ -164,7 +157,3 @@ class ListsVariable(VariableKind):
             cells[np.append(head, items)] = np.append(items, head)
             cells[self.linked + stops[at - 1]] = np.searchsorted(self.reloads, stops[at])
         return cells
-
-    def _lists_of(self, cells: np.ndarray) -> list[np.ndarray]:
-        reloads = self.reloads[cells[self.linked :]] if self.has_reloads else None
-        return lists_in(cells[: self.linked], self.numbers, reloads)

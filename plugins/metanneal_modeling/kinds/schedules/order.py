@@ -91,7 +91,7 @@ class Order(NamedTuple):
             task = watched[rng.below(len(watched))]
         return task
 
-    def latest(self, editor: Editor, rng: Random) -> int:
+    def latest(self, rng: Random) -> int:
         """Of the tasks that the model looks at, one that ends last."""
         times, watched = self.times(), self.watched
         best = watched[rng.below(len(watched))]

@@ -1,7 +1,7 @@
 """Moves on the times before which tasks do not start."""
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -148,8 +148,6 @@ class _LevelTasks(NamedTuple):
 @attrs.frozen(kw_only=True)
 class DelayTask(ScheduleMove):
     """Lets a task of a schedule, or its job, wait for longer or for less long."""
-
-    weight_otherwise: ClassVar[float] = 1.0
 
     def edits(self, variable: VariableKind) -> bool:
         return isinstance(variable, Schedule) and bool(variable.timing.waiting.rewarded.any())

@@ -49,11 +49,6 @@ def _sum_in_64_bits(one: Any, other: Any) -> Any:
     return np.int64(0) + one + other
 
 
-def by_cell(*inputs: Node) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The dependencies of a result that has an element for each cell, as its inputs do."""
-    return [(np.arange(each.size),) * 2 for each in inputs]
-
-
 @attrs.frozen(eq=False)
 class Legs(Operation):
     """Its inputs are the links, each leg's reload if there are reloads, and its table if there are several."""
@@ -83,7 +78,7 @@ class Legs(Operation):
         return parts * float(self.tables.min(initial=0)), parts * float(self.tables.max(initial=0))
 
     def dependencies(self, *inputs: Node) -> Any:
-        return by_cell(*inputs)
+        return [(np.arange(each.size),) * 2 for each in inputs]
 
     def kernel(self, place: Place) -> Any:
         return _Kernel(

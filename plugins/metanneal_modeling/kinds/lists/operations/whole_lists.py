@@ -52,7 +52,7 @@ class ChangedLists(NamedTuple):
 
 
 def changed_lists(place: Place, numbers: int) -> ChangedLists:
-    links, reloads, owners = place.inputs[:3]
+    links, reloads, owners = place.inputs[: OWNERS + 1]
     found, is_found = np.zeros((2, len(links.values) - numbers + 1), np.int64)
     is_found[-1] = 1
     return ChangedLists(links, reloads, owners.values, numbers, found, is_found)
