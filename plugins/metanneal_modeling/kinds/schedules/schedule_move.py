@@ -6,9 +6,8 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Setup
-from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
 from metanneal_modeling.kinds.schedules.order import Order
-from metanneal_modeling.kinds.schedules.precedences import Adjacency
 from metanneal_modeling.kinds.schedules.timetables import timetables_in
 from metanneal_modeling.kinds.schedules.timing import DURATIONS, MACHINES, NOT_BEFORE, PRESENT
 from metanneal_modeling.kinds.schedules.variable import Schedule
@@ -90,8 +89,8 @@ def _new_order(editor: Editor, variable: Schedule, place: Place) -> Order:
         ),
         setups=read_only(shop.setups.tables[0] if has_setups else np.zeros((0, 0), np.int32)),
         watched=read_only(np.unique(place.watched % size)),
-        predecessors=Adjacency(*map(read_only, shop.precedences.predecessors)),
-        successors=Adjacency(*map(read_only, shop.precedences.successors)),
+        predecessors=with_read_only_arrays(shop.precedences.predecessors),
+        successors=with_read_only_arrays(shop.precedences.successors),
         first=variable.first,
         positions=editor.positions[editor.domains.detail(variable.first, POSITIONS) :][:size],
         machines=inputs[MACHINES].before,

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from metanneal.parts import Random, Setup
-from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
 from metanneal_modeling.kinds.schedules.order import Order
 from metanneal_modeling.kinds.schedules.schedule_move import ScheduleMove
 from metanneal_modeling.kinds.schedules.targets import Targets
@@ -153,9 +153,7 @@ class DelayTask(ScheduleMove):
         return isinstance(variable, Schedule) and bool(variable.timing.waiting.rewarded.any())
 
     def builder_with(self, order: Order, variable: Schedule, place: Place, setup: Setup) -> Any:
-        return _DelayTask(
-            order, _waits_of(variable), Targets(*map(read_only, variable.timing.waiting.targets))
-        )
+        return _DelayTask(order, _waits_of(variable), with_read_only_arrays(variable.timing.waiting.targets))
 
 
 @attrs.frozen(kw_only=True)

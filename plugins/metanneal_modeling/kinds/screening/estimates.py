@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metanneal.parts import Rows, not_inlined, simd, unsigned
+from metanneal_modeling.expressions.tables import read_only
 from metanneal_modeling.linear.quadratic import QuadraticForm
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.search.editor import TOUCHES, Editor
@@ -215,8 +216,6 @@ def new_estimates(form: QuadraticForm, allowed: np.ndarray, rows: Rows) -> Estim
     row_cells[form.pair_rows[pairs[::2]]] = np.column_stack([owners, pairs]).reshape(-1, 4)
     is_known = row_cells[:, 0] != NONE
     is_known[form.lane_rows[form.lane_rows != NONE]] = True
-    for shared in (first_costs, row_cells, is_known):
-        shared.flags.writeable = False
     # A record must be feasible, and its cost must be known without the lanes.
     keeps_records = NONE not in form.lane_rows and len(set(form.lane_rows)) == form.row_count
     lanes = simd.aligned_zeros(4, form.sums.shape[1])
@@ -225,9 +224,9 @@ def new_estimates(form: QuadraticForm, allowed: np.ndarray, rows: Rows) -> Estim
         form=form,
         rows=rows,
         options=allowed.shape[1],
-        first_costs=first_costs,
-        row_cells=row_cells,
-        is_known=is_known,
+        first_costs=read_only(first_costs),
+        row_cells=read_only(row_cells),
+        is_known=read_only(is_known),
         held=np.zeros(cells, np.int64),
         costs=simd.aligned_zeros(cells, width),
         penalties=simd.aligned_zeros(cells, width),

@@ -25,6 +25,7 @@ from metanneal_modeling.search.editor import (
 )
 from metanneal_modeling.search.first_cell import FirstCell
 from metanneal_modeling.search.moves import ModelMove
+from metanneal_modeling.search.numbers import int64
 from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
 
@@ -116,7 +117,7 @@ class _Screen(NamedTuple):
         count, work = min(len(partners), _MOST_PARTNERS * (1 + 7 * ejects)), estimates.focus(cell, True)
         for _ in range(count):
             at = at + 1 if at + 1 < len(partners) else 0
-            other = int(partners[unsigned(at)]) + 0
+            other = int64(partners[unsigned(at)])
             option = held[unsigned(other)]
             if (ejects and option != wanted) or option == own or not first <= other <= last:
                 continue

@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.nodes import DTYPES, Node, in_order, is_finite
-from metanneal_modeling.kinds.lists.operations.step import Step
+from metanneal_modeling.kinds.lists.operations.step import Step, dependents
 from metanneal_modeling.kinds.lists.operations.step_code import StepCode, code_for
 from metanneal_modeling.operations.elementwise import elementwise
 
@@ -17,11 +17,9 @@ def best_case(step: Step, prefers_high: Sequence[bool]) -> StepCode | None:
     """None if something that it reads has no bounds."""
     if not step.inputs:
         return step.code
-    on_leg, ranges = set(step.arguments.all()), dict[Node, tuple[Node, Node]]()
-    nodes, on_variable = in_order(step.results), set[Node]()
-    for node in nodes:
-        on_leg.update([node] * (not on_leg.isdisjoint(node.args)))
-        on_variable.update([node] * bool(node.op.variable or not on_variable.isdisjoint(node.args)))
+    nodes, ranges = in_order(step.results), dict[Node, tuple[Node, Node]]()
+    on_leg = dependents(nodes, step.arguments.all())
+    on_variable = dependents(nodes, (node for node in nodes if node.op.variable))
 
     def range_of(node: Node) -> Sequence[Node]:
         if node not in on_variable:

@@ -8,7 +8,7 @@ import numpy as np
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Operation
-from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
 from metanneal_modeling.kinds.lists.variable import NOWHERE
 from metanneal_modeling.program.cells import Input, Output, Place
 
@@ -83,7 +83,7 @@ class Legs(Operation):
     def kernel(self, place: Place) -> Any:
         return _Kernel(
             tables=read_only(self.tables),
-            places=Places(*map(read_only, self.places)),
+            places=with_read_only_arrays(self.places),
             has_reloads=self.has_reloads,
             has_profiles=len(self.tables) > 1,
             links=place.any_input,

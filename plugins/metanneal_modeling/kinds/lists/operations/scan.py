@@ -8,7 +8,7 @@ import numpy as np
 from metanneal.parts import unsigned
 from metanneal_modeling.expressions.nodes import Node
 from metanneal_modeling.expressions.operation import Bounds, Operation
-from metanneal_modeling.expressions.tables import read_only
+from metanneal_modeling.expressions.tables import read_only, with_read_only_arrays
 from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.operations.step import Step
 from metanneal_modeling.kinds.lists.operations.step_code import StepKernel
@@ -128,7 +128,7 @@ class Scan(Operation):
             step_from_reload=code.kernel(arrays[count:-1] if self.has_reloads else arrays),
             has_reloads=self.has_reloads,
             is_tuple=len(self.starts) > 1,
-            places=Places(*map(read_only, self.places)),
+            places=with_read_only_arrays(self.places),
             starts=read_only(self.starts.astype(dtype)),
             numbers=len(links.values) - self.starts.shape[1] + 1,
             links=links,

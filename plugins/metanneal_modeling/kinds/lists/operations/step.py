@@ -4,7 +4,7 @@ What it reads of other variables does not depend on the carried values. That par
 one element for each leg, which are the step's inputs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -119,14 +119,21 @@ def _works_on_digits(results: Sequence[Node], value: Node) -> bool:
     )
 
 
+def dependents(nodes: Sequence[Node], sources: Iterable[Node]) -> set[Node]:
+    """The sources, and the nodes that are computed from them. Each of `nodes` comes after its arguments."""
+    found = set(sources)
+    for node in nodes:
+        if not found.isdisjoint(node.args):
+            found.add(node)
+    return found
+
+
 def _inputs_of(results: Sequence[Node], arguments: Arguments) -> list[Node]:
     """The largest parts that read a variable and no carried value."""
     nodes, given = in_order(results), arguments.all()
-    on_value, on_leg, on_variable = set(arguments.values), set(given), set()
+    on_value, on_leg = dependents(nodes, arguments.values), dependents(nodes, given)
+    on_variable = dependents(nodes, (node for node in nodes if node.op.variable))
     for node in nodes:
-        on_variable |= {node} if node.op.variable else set()
-        for group in (on_value, on_leg, on_variable):
-            group |= {node} if any(arg in group for arg in node.args) else set()
         if node in on_leg and (node.shape or not (node in given or node.op.reads_per_element)):
             raise InputTypeError(_ON_SINGLE_NUMBERS)
         if node in on_value and node.op.key and not node.args[0].is_constant:
