@@ -125,9 +125,11 @@ class Cells:
         for each in matrices:
             self._labels.name_axes(labels_only(each), self.item_axis, self.item_axis, indexed_by=numbers)
         stack = np.stack(squares) if len(squares) > 1 else squares[0][None]
-        equal = [each for each in self._tables if each.dtype == stack.dtype and np.array_equal(each, stack)]
-        self._tables += [stack] * (not equal)
-        return equal[0] if equal else stack, profiles
+        for earlier in self._tables:
+            if earlier.dtype == stack.dtype and np.array_equal(earlier, stack):
+                return earlier, profiles
+        self._tables.append(stack)
+        return stack, profiles
 
     def scan(self, step: Callable[..., Any], start: Any, places: Places) -> tuple[Node, Any, Any]:
         """The node, and the values at items and on return."""

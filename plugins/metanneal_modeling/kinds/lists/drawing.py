@@ -31,13 +31,11 @@ def draw_routes(
     )
     depots = np.union1d([each[variable.numbers :] for each in places], variable.reloads)
     axes.plot(*points[depots[(depots > NOWHERE) & (depots < len(points))]].T, "ks")
-    for name, point in (
-        zip(names, points, strict=False) if names is not None and len(names) <= _MOST_NAMES else ()
-    ):
-        axes.annotate(text_of(name), point, (3, 3), textcoords="offset points", fontsize=7, parse_math=False)
+    if names is not None and len(names) <= _MOST_NAMES:
+        for name, point in zip(map(text_of, names), points, strict=False):
+            axes.annotate(name, point, (3, 3), textcoords="offset points", fontsize=7, parse_math=False)
     if 0 < len(legend) <= _LONGEST_LEGEND:
-        for text, name in zip(
-            axes.legend(legend.values(), " " * len(legend), fontsize=7).get_texts(), legend, strict=True
-        ):
+        texts = axes.legend(legend.values(), " " * len(legend), fontsize=7).get_texts()
+        for text, name in zip(texts, legend, strict=True):
             text.set(text=name, parse_math=False)
     axes.set_aspect("equal", adjustable="datalim")

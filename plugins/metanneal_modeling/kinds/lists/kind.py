@@ -65,30 +65,23 @@ class ListsKind(ListsVariable):
         points, places = self.points, handle.naming.places
         if self.given_points is not None:
             points = self.given_points.reindex(places).to_numpy(float)
-        return (
-            None
-            if points is None
-            else functools.partial(draw_routes, self, points, places, handle.numbered.depots)
-        )
+        if points is None:
+            return None
+        return functools.partial(draw_routes, self, points, places, handle.numbered.depots)
 
 
 def lists(
     items: Any, count: Any, optional: bool = False, points: Any = None, reloads: Any = None
 ) -> ListsKind:
     """The whole numbers `items`, divided among `count` ordered lists."""
-    item_labels, list_labels = (
-        declared_index("items", items) if not is_pandas(items) else None,
-        declared_index("lists", count),
-    )
+    item_labels = None if is_pandas(items) else declared_index("items", items)
+    list_labels = declared_index("lists", count)
     count, given_points = count if list_labels is None else len(list_labels), None
     naming = Naming(item_labels, list_labels, [], count)
     if item_labels is not None:
-        items, reloads = (
-            range(len(items)),
-            None
-            if reloads is None
-            else naming.numbers_of("reload", list(reloads) if np.ndim(reloads) else reloads),
-        )
+        items = range(len(items))
+        if reloads is not None:
+            reloads = naming.numbers_of("reload", list(reloads) if np.ndim(reloads) else reloads)
         given_points = points if is_pandas(points) else None
         points = None if points is None else naming.by_place(points, 0)[0].node.data
     items = np.sort(whole_numbers("items", items))

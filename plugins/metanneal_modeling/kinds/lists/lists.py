@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-import attrs
 import numpy as np
 
 from metanneal.errors import InputTypeError
@@ -31,7 +30,7 @@ class Lists:
         )
         self.model: Any = None
         self.clock: Clock | None = None
-        """The first."""
+        """The first that `times` has returned."""
 
     @property
     def sizes(self) -> Expression:
@@ -135,15 +134,13 @@ class Lists:
             self.model.require(naming.of_lists(rules[1]), name="breaks")
         duration = times.DURATION if any(kinds.values()) else None
         moment = duration and Time(origin)
-        clock = attrs.evolve(
-            clock,
+        clock = Clock(
             start=naming.of_items(clock.start, None, moment),
             waiting=naming.of_items(clock.waiting, None, duration),
             duration=naming.of_lists(clock.duration, None, duration),
-            **{
-                name: naming.of_lists(getattr(clock, name), None, moment)
-                for name in ("leave", "back", "breaks")
-            },
+            leave=naming.of_lists(clock.leave, None, moment),
+            back=naming.of_lists(clock.back, None, moment),
+            breaks=naming.of_lists(clock.breaks, None, moment),
         )
         self.clock = self.clock or clock
         return clock
@@ -169,11 +166,10 @@ class Lists:
         plain = tuple(each for each, _ in starts)
         results = self.numbered.scan(wrapped, plain if isinstance(start, tuple) else plain[0], *depots)
         if not isinstance(results[0], tuple):
-            return naming.of_items(results[0], *meanings[0][1:3]), naming.of_lists(
-                results[1], *meanings[0][1:3]
-            )
+            options, time = meanings[0].options, meanings[0].time
+            return naming.of_items(results[0], options, time), naming.of_lists(results[1], options, time)
         at_items, on_return = (
-            tuple(label(each, *meaning[1:3]) for each, meaning in zip(values, meanings, strict=True))
+            tuple(label(row, each.options, each.time) for row, each in zip(values, meanings, strict=True))
             for label, values in zip((naming.of_items, naming.of_lists), results, strict=True)
         )
         return at_items, on_return

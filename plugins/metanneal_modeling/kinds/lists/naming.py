@@ -76,9 +76,8 @@ class Naming:
         operand = as_amounts(operand_of(given))
         kind = None if isinstance(operand.value, Node) else times.kind_of(operand.value)
         if self.items is None and not kind:
-            return given if is_pandas(given) else Expression(
-                operand.value, owner_of(given)
-            ), operand.meaning.time
+            plain = given if is_pandas(given) else Expression(operand.value, owner_of(given))
+            return plain, operand.meaning.time
         time, rows = operand.meaning.time, None
         if self.items is not None and operand.value.shape:
             rows = self._rows(operand.meaning.axes[0], operand.value.shape[0], operand.is_data)

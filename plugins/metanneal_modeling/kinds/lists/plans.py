@@ -102,11 +102,8 @@ class ListPlans(Plans):
         is_first[np.unique(numbers, return_index=True)[1]] = True
         numbers[~(is_reload | is_first)] = -1
         lists, vehicles = [variable.items[:0]] * variable.count, variable.list_labels
-        vehicles = (
-            range(variable.count)
-            if vehicles is None and all(isinstance(each, int) for each in record["lists"] or ())
-            else vehicles
-        )
+        if vehicles is None and all(isinstance(each, int) for each in record["lists"] or ()):
+            vehicles = range(variable.count)
         owners = places_of(record["lists"], len(lengths), vehicles, variable.count)
         for owner, stops in zip(owners, np.split(numbers, np.cumsum(lengths)[:-1]), strict=False):
             if owner >= 0:
@@ -163,24 +160,17 @@ class ListPlans(Plans):
         self, handle: Any, plan: Plan, slopes: dict[Node, np.ndarray]
     ) -> Iterator[tuple[Any, Iterator[np.ndarray]]]:
         variable = self.variable
-        links, facts = plan.state[variable.cells][: variable.linked].astype(np.int64), handle.numbered
+        links = plan.state[variable.cells][: variable.linked].astype(np.int64)
         after = np.flatnonzero((links != np.arange(len(links))) | (np.arange(len(links)) >= variable.numbers))
-        legs = next(iter(facts.lengths.values()), None)
+        legs = next(iter(handle.numbered.lengths.values()), None)
         for item in variable.items[links[variable.items] == variable.items].tolist():
             order = after
             if legs:  # Without a depot, a leg from it is read from the last row, which only orders the tries.
-                table, origins, ends = (
-                    legs.op.tables[0],
-                    legs.op.places.origins[after],
-                    legs.op.places.destinations[links[after]],
-                )
+                table, places = legs.op.tables[0], legs.op.places
+                origins, ends = places.origins[after], places.destinations[links[after]]
                 with np.errstate(invalid="ignore"):
-                    order = after[
-                        np.argsort(
-                            table[origins, item] + 1.0 * table[item, ends] - table[origins, ends],
-                            kind="stable",
-                        )
-                    ]
+                    detours = table[origins, item] + 1.0 * table[item, ends] - table[origins, ends]
+                order = after[np.argsort(detours, kind="stable")]
             yield item if self.places is None else self.places[item], self._with_item(plan.state, item, order)
 
     def _with_item(self, state: np.ndarray, item: int, places: np.ndarray) -> Iterator[np.ndarray]:

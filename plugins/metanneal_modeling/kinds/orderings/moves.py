@@ -62,9 +62,8 @@ class _Reverse(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         rank, other = _partner(editor, state, cell, 0.6, rng)
         first, last = min(rank, other), max(rank, other)
-        if (
-            editor.domains.detail(cell, NEIGHBOURS) != NONE
-        ):  # Leave one end out, so that the two end up adjacent.
+        if editor.domains.detail(cell, NEIGHBOURS) != NONE:
+            # Leave one end out, so that the two end up adjacent.
             shift = rng.below(2)
             first, last = first + shift, last + shift - 1
         for each in range(first, last + 1):
@@ -77,12 +76,8 @@ class _Insert(NamedTuple):
         way, distance = 1 if other > rank else -1, abs(other - rank)
         count = min(1 if rng.uniform() < 0.6 else 2 + rng.below(2), distance)
         for each in range(distance + 1):
-            _take(
-                editor,
-                state,
-                rank + way * each,
-                rank + way * (each + count - (distance + 1) * (each + count > distance)),
-            )
+            source = each + count - (distance + 1) * (each + count > distance)
+            _take(editor, state, rank + way * each, rank + way * source)
 
 
 @attrs.frozen(kw_only=True)

@@ -108,9 +108,8 @@ class UnderRules(NamedTuple):
         if lists.changes[unsigned(number)] != NOTHING:
             self.refresh(number)
         base = segments.rules.forced_price * overload + lists.price(item, number)
-        if (
-            len(facts.reloads) > 1
-        ):  # A new trip costs the same in any list, and leaves more room in an idle one.
+        # A new trip costs the same in any list, and leaves more room in an idle one.
+        if len(facts.reloads) > 1:
             base += _TIE * facts.rates[unsigned(number)] * lists.totals[unsigned(number), SIZE]
         hours, steps = segments.rules.hours.by_place[unsigned(item)], 0
         done = -math.inf if is_forced else hours[EARLIEST] + hours[SERVICE]

@@ -42,9 +42,8 @@ class _MoveTrip(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         lists, facts = self.lists, self.lists.facts
         item, other = cell - facts.first, facts.numbers + rng.below(len(facts.rates))
-        for _ in range(
-            rng.below(int(lists.totals_of(other)[SIZE]) + 1)
-        ):  # So that short lists get their share.
+        # The list is drawn before the item, so that short lists get their share.
+        for _ in range(rng.below(int(lists.totals_of(other)[SIZE]) + 1)):
             other = lists.next(other)
         if item >= facts.numbers or max(lists.head(item), lists.head(other)) == lists.nobody():
             return
