@@ -105,9 +105,9 @@ class ListsVariable(VariableKind):
                     "depot out at its ends, and give each reload once."
                 )
             listed.append(stops[~is_reload])
-        if len(strangers := np.setdiff1d(np.concatenate(listed), self.items)):
+        if len(unknown := np.setdiff1d(np.concatenate(listed), self.items)):
             raise InputError(
-                f"{what} has {strangers[0]}, which is not an item of {self.name}. Leave depots out."
+                f"{what} has {unknown[0]}, which is not an item of {self.name}. Leave depots out."
             )
         if len(twice := repeated(np.concatenate(listed))):
             raise InputError(f"{what} has the item {twice[0]} twice. Each is in one list only.")

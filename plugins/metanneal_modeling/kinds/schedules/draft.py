@@ -15,7 +15,7 @@ from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
 from metanneal_modeling.search.editor import Editor
 
-_MOST_THRIFT = 3.0
+_MOST_LOAD_WEIGHT = 3.0
 """A unit of a machine's time counts up to this many of the path's, at random, since other tasks need it too."""
 _NOISE = 0.3
 """As a share of the task's least duration."""
@@ -106,7 +106,7 @@ class Draft(NamedTuple):
         return place, low, high + 1
 
     @not_inlined
-    def insert(self, editor: Editor, state: np.ndarray, task: int, shunned: int, rng: Random) -> None:
+    def insert(self, editor: Editor, state: np.ndarray, task: int, excluded: int, rng: Random) -> None:
         """Put a lifted task where the longest path through it is short, and it takes little of a machine's time."""
         self.find_heads()
         self.find_tails()
@@ -122,10 +122,10 @@ class Draft(NamedTuple):
                 is_better = (
                     option_on[machine] == NONE or duration < options.durations[task, option_on[machine]]
                 )
-                if duration < math.inf and machine != shunned and is_better:
+                if duration < math.inf and machine != excluded and is_better:
                     option_on[machine] = option
         (own, low, high), rest = self.window(task), self.tails[task] - least
-        thrift, noise = _MOST_THRIFT * rng.uniform(), _NOISE * least
+        load_weight, noise = _MOST_LOAD_WEIGHT * rng.uniform(), _NOISE * least
         best, best_place, best_machine, best_option = math.inf, own, NONE, NONE
         # After the tasks comes an end for each machine.
         for place in range(len(tasks) + len(option_on) - 1):
@@ -137,7 +137,7 @@ class Draft(NamedTuple):
             if place >= low:
                 duration = options.durations[task, option] if cell != NONE else least
                 tail = max(rest, self.tails[unsigned(other)]) if other != NONE else rest
-                score = free[machine] + (1 + thrift) * duration + tail + noise * rng.uniform()
+                score = free[machine] + (1 + load_weight) * duration + tail + noise * rng.uniform()
                 if score < best:
                     best, best_place, best_machine, best_option = score, min(place, high), machine, option
             if place >= high:

@@ -32,7 +32,7 @@ class _ReinsertTask(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         draft, order, task, draw = self.draft, self.draft.order, cell - self.draft.order.first, rng.uniform()
         if draw < _SHARE_OF_CRITICAL:
-            last = order.latest(rng) if draw < _SHARE_OF_CRITICAL / 2 else order.task_that_matters(cell, rng)
+            last = order.latest(rng) if draw < _SHARE_OF_CRITICAL / 2 else order.watched_task(cell, rng)
             task = order.path[rng.below(order.trace(editor, last, rng))]
         if draft.options.choices[task] == NONE or not order.present[task]:
             return

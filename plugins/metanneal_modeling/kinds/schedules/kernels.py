@@ -45,7 +45,7 @@ class JobShopKernel(NamedTuple):
         times, previous_on_machine = self.times[version & 1], self.previous_on_machine[version & 1]
         order, durations, machines = self.order.values, self.durations.values, self.machines.values
         begin, last = 0 if fresh else self.first_change(), self.last_on_machine
-        self.take_over(begin, version & 1)
+        self.copy_prefix(begin, version & 1)
         if self.longest_wait:
             for each in range(len(order)):
                 self.floors[each] = max(
@@ -75,7 +75,7 @@ class JobShopKernel(NamedTuple):
             begin = min(begin, place)
         return begin
 
-    def take_over(self, end: int, trial: int) -> None:
+    def copy_prefix(self, end: int, trial: int) -> None:
         """Copy the times of the tasks before `end` in the order, and find the last of them on each machine."""
         times, current_times = self.times[trial], self.times[1 - trial]
         previous_on_machine, last = self.previous_on_machine[trial], self.last_on_machine

@@ -32,7 +32,7 @@ class _AdvanceTask(NamedTuple):
     order: Order
 
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
-        length = self.order.trace(editor, self.order.task_that_matters(cell, rng), rng)
+        length = self.order.trace(editor, self.order.watched_task(cell, rng), rng)
         self.order.reorder_path(editor, state, length, rng)
 
 
@@ -69,7 +69,7 @@ class _ReassignTask(NamedTuple):
             return
         draw = rng.uniform()
         if draw < 0.8:
-            last = order.latest(rng) if draw < 0.4 else order.task_that_matters(cell, rng)
+            last = order.latest(rng) if draw < 0.4 else order.watched_task(cell, rng)
             task = order.path[rng.below(order.trace(editor, last, rng))]
         machine, domains = order.machines_at + task, editor.domains
         choice, _ = editor.dependencies.random_variable(machine, editor.memory.old, False, rng)

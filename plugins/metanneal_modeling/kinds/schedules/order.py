@@ -80,8 +80,8 @@ class Order(NamedTuple):
         editor.memory.counts[WORK] += 2 * length
         return length
 
-    def task_that_matters(self, cell: int, rng: Random) -> int:
-        """The first cell stands for the task of its number, which a broken row may have led to."""
+    def watched_task(self, cell: int, rng: Random) -> int:
+        """The task with the cell's number, which a broken row may have led to, or else any that is watched."""
         watched, task = self.watched, cell - self.first
         at = np.searchsorted(watched, task)
         task = task if at < len(watched) and watched[at] == task else watched[rng.below(len(watched))]

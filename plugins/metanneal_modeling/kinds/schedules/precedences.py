@@ -59,8 +59,8 @@ def checked_precedences(given: Any, names: Sequence[Any]) -> Precedences:
             f"precedences has one row of two whole numbers, before and after, for each pair of tasks, not the "
             f"shape {pairs.shape} of {pairs.dtype}. Join two vectors with np.column_stack."
         )
-    if len(strangers := pairs[(pairs < 0) | (pairs >= size)]):
-        raise InputError(f"precedences names the task {strangers[0]}, but the tasks are 0 to {size - 1}.")
+    if len(unknown := pairs[(pairs < 0) | (pairs >= size)]):
+        raise InputError(f"precedences names the task {unknown[0]}, but the tasks are 0 to {size - 1}.")
     earlier, later = pairs.T
     precedences = Precedences(
         pairs, Adjacency(*grouped(later, earlier, size)), Adjacency(*grouped(earlier, later, size))

@@ -62,7 +62,7 @@ class _OvertakeTask(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         order, draw, size = self.order, rng.uniform(), len(self.order.machines)
         if draw < 0.5:
-            last = order.latest(rng) if draw < 0.25 else order.task_that_matters(cell, rng)
+            last = order.latest(rng) if draw < 0.25 else order.watched_task(cell, rng)
             length = order.trace(editor, last, rng)
             for _ in range(length):
                 task = order.path[rng.below(length)]

@@ -17,7 +17,7 @@ _SEEN, _UPDATES, _CHECKED, _STALE = range(4)
 # The entries of `Estimates.totals`.
 _SCALE, _RELIEF, _COST, _RECORD = range(4)
 _UPDATES_FOR_EACH_CELL = 50
-"""After so many, rounding errors are cleared."""
+"""After so many, the estimates are rebuilt to clear rounding errors."""
 _FORBIDDEN, _ROUNDING = 1e30, 1e-7
 
 
@@ -110,8 +110,8 @@ class Estimates(NamedTuple):
         """With the changes of state and of weights since the last call. Return the work, in vectors."""
         counts, touches, work = self.counts, editor.counts[TOUCHES], 0
         is_behind = touches - counts[_SEEN] > len(editor.touched)
-        is_worn = counts[_UPDATES] > _UPDATES_FOR_EACH_CELL * len(state)
-        if is_behind or is_worn or self.are_weights_stale():
+        is_rebuild_due = counts[_UPDATES] > _UPDATES_FOR_EACH_CELL * len(state)
+        if is_behind or is_rebuild_due or self.are_weights_stale():
             work = self.rebuild(state)
         else:
             for touch in range(counts[_SEEN], touches):

@@ -94,7 +94,7 @@ class Emptying(NamedTuple):
         if best < 0:
             return 0
         for cell in self.cells:
-            self.values[cell], self.values[lists.nobody() + cell] = (
+            self.values[cell], self.values[lists.unassigned() + cell] = (
                 current.next(cell),
                 current.links[cell, RELOAD],
             )
@@ -112,7 +112,7 @@ class Emptying(NamedTuple):
 
 
 def new_emptying(editor: Editor, current: Workspace, rebuilding: Rebuilding, rebuild: Any) -> Emptying:
-    cells, zeros = np.arange(current.nobody())[::-1].copy(), np.zeros(2 * current.nobody(), np.int64)
+    cells, zeros = np.arange(current.unassigned())[::-1].copy(), np.zeros(2 * current.unassigned(), np.int64)
     return Emptying(
         editor, current, rebuilding.lists, rebuilding, rebuild, 0 * cells, np.zeros(3, np.int64), cells, zeros
     )

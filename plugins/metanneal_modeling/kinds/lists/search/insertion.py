@@ -46,13 +46,15 @@ class Insertion(NamedTuple):
         """Whether it is placed together with its partner."""
         lists, partner = self.lists, self.lists.facts.partners[unsigned(item)]
         return (
-            partner != NO_PARTNER and len(lists.facts.reloads) == 1 and lists.head(partner) == lists.nobody()
+            partner != NO_PARTNER
+            and len(lists.facts.reloads) == 1
+            and lists.head(partner) == lists.unassigned()
         )
 
     def insert(self, item: int, worth: float, may_force: bool, rng: Random) -> bool:
         """Return whether it has found a place that costs less than its `worth`."""
         lists, place, partner = self.lists, self.best.place, int64(self.lists.facts.partners[unsigned(item)])
-        follows = partner != NO_PARTNER and lists.head(partner) != lists.nobody()
+        follows = partner != NO_PARTNER and lists.head(partner) != lists.unassigned()
         along = partner if self.leads_pair(item) else NO_PARTNER
         if along != NO_PARTNER and not lists.facts.order[item] and rng.uniform() < 0.5:
             item, along = along, item

@@ -54,7 +54,7 @@ class _Relocate(NamedTuple):
         for _ in range(rng.below(3) * is_present):
             if lists.next(last) < numbers and last != after:
                 last = lists.next(last)
-        if after == last or after == lists.previous(first) or lists.head(after) == lists.nobody():
+        if after == last or after == lists.previous(first) or lists.head(after) == lists.unassigned():
             return
         _link(lists, editor, state, after, last if is_reversed else first)
         if is_reversed:
@@ -82,7 +82,7 @@ class _SwapItems(NamedTuple):
             other = lists.head(other)
         if (
             other == one
-            or other == lists.nobody()
+            or other == lists.unassigned()
             or (one < lists.facts.numbers) != (other < lists.facts.numbers)
         ):
             return
@@ -104,7 +104,7 @@ class _ReverseItems(NamedTuple):
         other = partner_of(lists, one, rng)
         if lists.head(other) != lists.head(one):
             other = lists.head(one)
-        if one == other or lists.head(one) == lists.nobody():
+        if one == other or lists.head(one) == lists.unassigned():
             return
         if rng.uniform() < 0.5:
             one, other = lists.previous(one), lists.previous(other)
@@ -125,7 +125,10 @@ class _ExchangeTails(NamedTuple):
     def build(self, editor: Editor, state: np.ndarray, cell: int, wanted: int, rng: Random) -> None:
         lists, one = self.lists, cell - self.lists.facts.first
         other = partner_of(lists, one, rng)
-        if lists.head(one) == lists.head(other) or max(lists.head(one), lists.head(other)) == lists.nobody():
+        if (
+            lists.head(one) == lists.head(other)
+            or max(lists.head(one), lists.head(other)) == lists.unassigned()
+        ):
             return
         if rng.uniform() < 0.5:
             other = lists.previous(other)

@@ -197,7 +197,9 @@ class UnderRules(NamedTuple):
         walk, hours = len(segments.fronts) - 2, segments.rules.hours.by_place[unsigned(partner)]
         front, last, after, leg = segments.fronts[walk], item, cell, lists.leg(number, item, 0, following)
         segments.extend(cell, walk, number, cell, 0, item)
-        allowed = segments.totals[unsigned(number), 0] + segments.fronts[lists.nobody() + number, SCAN_EXCESS]
+        allowed = (
+            segments.totals[unsigned(number), 0] + segments.fronts[lists.unassigned() + number, SCAN_EXCESS]
+        )
         self.place[AFTER] = cell
         while is_forced or (
             front[FINISH] <= min(hours[LATEST], segments.backs[unsigned(following), DEADLINE])

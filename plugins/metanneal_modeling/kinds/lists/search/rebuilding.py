@@ -81,7 +81,7 @@ class Rebuilding(NamedTuple):
                 else partner_of(lists, seed, rng)
             )
             head = lists.head(item)
-            if head == lists.nobody():
+            if head == lists.unassigned():
                 if facts.is_optional and (absent or not rank) and not lists.is_cell_edited[item]:
                     count, absent = self.remove(item, count), max(absent - 1, 0)
             elif item != head and not facts.is_pinned[item] and self.may_lose_string(item):
@@ -102,7 +102,7 @@ class Rebuilding(NamedTuple):
                 len(facts.rates) - lists.counts[EMPTY_LISTS], 1
             )
         head = lists.head(int64(facts.items[rng.below(len(facts.items))]))
-        cell, trips = head if head == lists.nobody() else lists.next(head), 1
+        cell, trips = head if head == lists.unassigned() else lists.next(head), 1
         while cell != head:
             cell, trips = lists.next(cell), trips + (lists.reload(cell) != 0)
         return lists.totals_of(head)[SIZE] / trips

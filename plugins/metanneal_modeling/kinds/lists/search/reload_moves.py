@@ -16,7 +16,7 @@ from metanneal_modeling.variables import VariableKind
 
 def _put_reload(lists: Workspace, editor: Editor, state: np.ndarray, item: int, reload: int) -> None:
     if item < lists.facts.numbers:
-        editor.put(state, lists.facts.first + lists.nobody() + item, reload)
+        editor.put(state, lists.facts.first + lists.unassigned() + item, reload)
 
 
 class _MoveReload(NamedTuple):
@@ -45,7 +45,7 @@ class _MoveTrip(NamedTuple):
         # The list is drawn before the item, so that short lists get their share.
         for _ in range(rng.below(int(lists.totals_of(other)[SIZE]) + 1)):
             other = lists.next(other)
-        if item >= facts.numbers or max(lists.head(item), lists.head(other)) == lists.nobody():
+        if item >= facts.numbers or max(lists.head(item), lists.head(other)) == lists.unassigned():
             return
         before, last = self.cell_before(item), self.last_of(item)
         is_swap, other_last = other < facts.numbers and rng.uniform() < 0.5, self.last_of(other)

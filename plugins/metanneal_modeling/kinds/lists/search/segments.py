@@ -227,7 +227,7 @@ class Segments(NamedTuple):
         while True:
             self.scan_leg(row, number, item, reload, following)
             is_last, steps = following >= lists.facts.numbers, steps + 1
-            old = self.fronts[unsigned(lists.nobody() + number if is_last else following)]
+            old = self.fronts[unsigned(lists.unassigned() + number if is_last else following)]
             excess, is_settled = front[SCAN_EXCESS] - old[SCAN_EXCESS], True
             for column, better in enumerate(self.rules.better):
                 rise = front[unsigned(self.first_scan() + column)] - old[unsigned(self.first_scan() + column)]
@@ -242,7 +242,7 @@ class Segments(NamedTuple):
     def refresh(self, number: int) -> int:
         """Return the number of items passed."""
         lists, numbers, steps = self.lists, self.lists.facts.numbers, 0
-        head, added, closing = numbers + number, lists.changes[unsigned(number)], lists.nobody() + number
+        head, added, closing = numbers + number, lists.changes[unsigned(number)], lists.unassigned() + number
         cell = lists.previous(added) if added >= 0 else head
         while lists.next(cell) < numbers:
             self.extend(cell, lists.next(cell), number, cell, lists.reload(cell), lists.next(cell))
@@ -271,8 +271,8 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 def new_fronts(lists: Workspace, rules: Rules) -> np.ndarray:
     count, first_scan = len(rules.closing), LOADS + 2 * rules.capacities.shape[1]
-    fronts = np.zeros((lists.nobody() + count + 2, first_scan + len(rules.better)))
-    depots, heads = rules.hours.by_place[rules.hours.depots], fronts[lists.facts.numbers : lists.nobody()]
+    fronts = np.zeros((lists.unassigned() + count + 2, first_scan + len(rules.better)))
+    depots, heads = rules.hours.by_place[rules.hours.depots], fronts[lists.facts.numbers : lists.unassigned()]
     heads[:, [BUSY, TRIP_BUSY]], heads[:, [DEADLINE, TRIP_DEADLINE]] = (
         depots[:, [SERVICE]],
         depots[:, [LATEST]],
@@ -282,7 +282,7 @@ def new_fronts(lists: Workspace, rules: Rules) -> np.ndarray:
 
 
 def new_segments(lists: Workspace, rules: Rules, fronts: np.ndarray, advance_scans: Any) -> Segments:
-    backs = np.zeros((lists.nobody(), LOADS + 2 * rules.capacities.shape[1]))
+    backs = np.zeros((lists.unassigned(), LOADS + 2 * rules.capacities.shape[1]))
     backs[:, DEADLINE] = math.inf
     heads = backs[lists.facts.numbers :]
     heads[:, FINISH], heads[:, DEADLINE] = rules.hours.by_place[rules.hours.ends, EARLIEST], rules.closing

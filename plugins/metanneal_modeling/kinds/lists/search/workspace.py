@@ -66,7 +66,7 @@ def distance_in(line: np.ndarray, place: int) -> float:
 
 
 class Workspace(NamedTuple):
-    """The numbers in no list belong to one further head, `nobody()`."""
+    """The numbers in no list belong to one further head, `unassigned()`. That is also the number of link cells."""
 
     facts: Facts
     links: np.ndarray
@@ -86,7 +86,7 @@ class Workspace(NamedTuple):
     changes: np.ndarray
     """For each list, what has happened to it since its segments were worked out."""
 
-    def nobody(self) -> int:
+    def unassigned(self) -> int:
         return len(self.links) - 1
 
     def next(self, cell: int) -> int:
@@ -149,7 +149,7 @@ class Workspace(NamedTuple):
         self.edited_totals(head)[SPARE_LENGTH] += self.legs[unsigned(cell)] - leg
         self.legs[unsigned(cell)] = leg
 
-    def hand_over(self, item: int, head: int) -> None:
+    def transfer(self, item: int, head: int) -> None:
         loses, gains = self.edited_totals(self.head(item)), self.edited_totals(head)
         loses[SIZE] -= 1
         gains[SIZE] += 1
@@ -170,13 +170,13 @@ class Workspace(NamedTuple):
         links[unsigned(item), RELOAD] = 0
         self.link(before, self.next(item))
         self.link(item, item)
-        self.hand_over(item, self.nobody())
+        self.transfer(item, self.unassigned())
 
     @not_inlined
     def put_in(self, item: int, after: int, reload_before: int, reload_behind: int) -> None:
         number = unsigned(self.head(after) - self.facts.numbers)
         change = item if self.changes[number] == NOTHING else ANYTHING
-        self.hand_over(item, self.head(after))
+        self.transfer(item, self.head(after))
         self.links[unsigned(after), RELOAD], self.links[unsigned(item), RELOAD] = reload_before, reload_behind
         self.link(item, self.next(after))
         self.link(after, item)
@@ -189,19 +189,19 @@ class Workspace(NamedTuple):
     def put_cell(self, editor: Editor, state: np.ndarray, cell: int) -> None:
         editor.put(state, self.facts.first + cell, self.next(cell))
         if len(self.facts.reloads) > 1:
-            editor.put(state, self.facts.first + self.nobody() + cell, self.links[cell, RELOAD])
+            editor.put(state, self.facts.first + self.unassigned() + cell, self.links[cell, RELOAD])
 
     def update_heads(self, cell: int) -> None:
         following = self.next(cell)
-        head = self.nobody() if following == cell else self.head(cell)
+        head = self.unassigned() if following == cell else self.head(cell)
         while following < self.facts.numbers and self.head(following) != head:
-            self.hand_over(following, head)
+            self.transfer(following, head)
             if len(self.facts.tables) > 1:
                 self.link(following, self.next(following))
             following = self.next(following)
 
     def follow(self, values: np.ndarray, elements: np.ndarray) -> None:
-        linked = self.nobody()
+        linked = self.unassigned()
         for element in elements:
             cell = element - linked * (element >= linked)
             if len(self.facts.reloads) > 1:
