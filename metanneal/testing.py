@@ -11,10 +11,11 @@ from metanneal.parts.schedules import Constant
 __all__ = ["check_problem"]
 
 
-def check_problem(problem: Problem, *, steps: int = 500, seed: int = 0, compiles: bool = True) -> None:
+def check_problem(problem: Any, *, steps: int = 500, seed: int = 0, compiles: bool = True) -> None:
     """Raise `AssertionError` or `MetannealError`, naming the fault, unless a problem's parts keep their word.
 
-    Runs the chain at the problem's own temperatures and again so hot that it accepts nearly everything.
+    It takes a model too. Runs the chain at the problem's own temperatures and again so hot that it accepts
+    nearly everything.
 
     - Every delta equals the difference of two full evaluations, and every undo is exact.
     - Neither proposing nor scoring edits the state, and no move leaves the space.
@@ -23,6 +24,8 @@ def check_problem(problem: Problem, *, steps: int = 500, seed: int = 0, compiles
     - Stopping a sum early changes no decision.
     - With `compiles`, they compile, and then give the same chain as when interpreted.
     """
+    if callable(getattr(problem, "problem", None)):  # A model.
+        problem = problem.problem()
     for schedule in ("auto", Constant(1e30)):
         _check_at(problem, schedule, steps, seed, compiles)
 

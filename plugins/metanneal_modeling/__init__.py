@@ -15,6 +15,7 @@ from metanneal_modeling.kinds.schedules import moves as on_schedules
 from metanneal_modeling.kinds.schedules.arguments import schedule
 from metanneal_modeling.kinds.schedules.insertion_moves import ReinsertJob, ReinsertTask
 from metanneal_modeling.kinds.schedules.resource_moves import Justify, OvertakeTask
+from metanneal_modeling.kinds.schedules.restoring import RestoreTasks
 from metanneal_modeling.kinds.schedules.waiting_moves import DelayTask, LevelTasks
 from metanneal_modeling.kinds.screening.move import Screen
 from metanneal_modeling.model import Model
@@ -91,6 +92,7 @@ def metanneal_moves() -> dict[str, Any]:
         "justify": Justify,
         "overtake_task": OvertakeTask,
         "delay_task": DelayTask,
+        "restore_tasks": RestoreTasks,
         "level_tasks": LevelTasks,
     }
 

@@ -37,7 +37,7 @@ from metanneal_modeling.operations.several import results_of
 from metanneal_modeling.operations.variable import variable_node
 from metanneal_modeling.operations.view import reshaped
 from metanneal_modeling.plans import Plan, Record, plans_of
-from metanneal_modeling.records import is_recorded, matched, values_in
+from metanneal_modeling.records import is_plan, is_recorded, matched, values_in
 from metanneal_modeling.rules import Rule, Violation, excess_of, total_of, violation_of
 from metanneal_modeling.search.move_choice import chosen_moves
 from metanneal_modeling.shorthands import Shorthands
@@ -105,10 +105,11 @@ class Model(Shorthands):
             raise InputTypeError(
                 f"m.apply takes a function first, and then an expression, not {function!r:.60}."
             )
+        self._check_owner(x)
         if hasattr(x, "applied"):  # Such as lists, which are no array.
-            self._check_owner(x)
             return x.applied(function)
-        node, meaning = applied(function, self._node(x), axis), amounts_of(x).meaning
+        operand = amounts_of(x)
+        node, meaning = applied(function, operand.node(), axis), operand.meaning
         axes = tuple(np.delete(np.fromiter(meaning.axes, object), slice(None) if axis is None else axis))
         return Expression(node, owner_of(x), Meaning(axes, is_declared=meaning.is_declared))
 
@@ -141,7 +142,7 @@ class Model(Shorthands):
             self._check_owner(elements)
             elements, values = elements.pinned(values)
         base, rearrange = below_views(self._node(elements))
-        if is_recorded(values):
+        if is_plan(values, self._handles):
             elements, values = without_labels(elements), self._values_from(values, elements)
         elif isinstance(elements, Expression):
             elements, values = without_labels(elements), conformed(values, elements.meaning, elements.shape)
@@ -214,19 +215,16 @@ class Model(Shorthands):
     def changes(self, variable: Any, plan: Any) -> Expression:
         """Whether each element of a variable differs from an earlier plan, or each item of lists is in another list.
 
-        `plan` is a solution, its `to_dict()`, or the variable's value. What it does not have counts as unchanged.
+        `plan` is a solution, its `to_dict()`, a dict of values, or the variable's value. What it does not have
+        counts as unchanged.
         """
         own = next((each for each, handle in self._handles.items() if handle is variable), None)
         if own is None:
             raise InputTypeError(
                 "m.changes takes a whole variable of this model. Select from its result instead."
             )
-        plans = plans_of(own)
-        record = self._record_in(plan, own) if is_recorded(plan) else plans.record_of(plan)
-        if record is None:
-            values = broadcast("The plan", conformed(plan, own.meaning, own.shape), own.shape)
-            record = {"axes": [None] * len(own.shape), "options": None, "values": values}
-        return plans.changes(variable, record)
+        record = self._record_in(plan if is_plan(plan, self._handles) else {own.name: plan}, own)
+        return plans_of(own).changes(variable, record)
 
     def problem(self, answer: Callable[[dict[str, Any]], Any] | None = None, *, moves: Any = None) -> Problem:
         """The model as an ordinary problem, for other moves, schedules or acceptance rules. It always minimises.
@@ -380,14 +378,22 @@ class Model(Shorthands):
         return plans.record_of(start) or plans.cells_for(start)
 
     def _record_in(self, plan: Any, variable: VariableKind) -> Record:
-        if (record := matched(plan, self._variables).get(variable)) is None:
+        found = matched(plan, self._variables) if is_recorded(plan) else values_in(plan, self._handles)
+        if variable not in found:
             raise InputError(
                 f"The plan has no variable like {variable.name}. Give it one name in both models."
             )
-        return record
+        if is_recorded(plan):
+            return found[variable]
+        if record := plans_of(variable).record_of(found[variable]):
+            return record
+        values = broadcast(
+            "The plan", conformed(found[variable], variable.meaning, variable.shape), variable.shape
+        )
+        return {"axes": [None] * len(variable.shape), "options": None, "values": values}
 
     def _values_from(self, plan: Any, elements: Expression) -> np.ndarray:
-        """What a recorded plan has for some elements of a variable."""
+        """What a plan has for some elements of a variable."""
         base, rearrange = below_views(elements.node)
         for variable, handle in self._handles.items():
             if isinstance(handle, Expression) and (own := below_views(handle.node))[0] is base:

@@ -83,6 +83,14 @@ def values_in(plan: Any, handles: Mapping[VariableKind, Any]) -> dict[VariableKi
     return {each: found[each] for each in handles if each in found}
 
 
+def is_plan(value: Any, handles: Mapping[VariableKind, Any]) -> bool:
+    """Whether it has the values of a model's variables, and is not itself the value of one."""
+    if is_recorded(value) or not isinstance(value, Mapping):
+        return is_recorded(value)
+    names, ids = {each.name for each in handles}, set(map(id, handles.values()))
+    return any(id(key) in ids or (isinstance(key, str) and key in names) for key in value)
+
+
 def _damaged_plan() -> InputError:
     return InputError(
         "This dict is not as Solution.to_dict() wrote it. Store it again, and leave it as it is."

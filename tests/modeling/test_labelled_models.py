@@ -341,3 +341,57 @@ MISTAKES = {
 def test_a_mistake_is_explained(message):
     with pytest.raises(ma.MetannealError, match=message):
         MISTAKES[message](Model())
+
+
+def at_time(text):
+    return pd.Timestamp(f"2027-03-01 {text}")
+
+
+@pytest.mark.parametrize("as_dict", [False, True])
+def test_each_van_has_its_own_shift_and_breaks(as_dict):
+    minute, places, vans = pd.Timedelta("1min"), ["depot", "a", "b"], pd.Index(["early", "late", "spare"])
+    hours = {"late": ("09:00", "09:50"), "spare": ("11:00", "12:00"), "early": ("06:00", "14:00")}
+    shifts = {van: list(map(at_time, own)) for van, own in hours.items()}
+    rests = [("late", "09:10", 15), ("early", "06:10", 5), ("early", "06:30", 7), ("spare", "11:00", 0)]
+    rows = [(at_time(start), at_time(start) + 30 * minute, length * minute) for _, start, length in rests]
+    breaks = pd.DataFrame(rows, [van for van, *_ in rests])
+    if as_dict:
+        breaks = {"late": rows[0], "early": rows[1:3], "spare": []}
+    else:
+        shifts = pd.DataFrame.from_dict(shifts, "index")
+    m = Model()
+    routes = m.lists(pd.Index(places[1:]), vans)
+    clock = routes.times(pd.DataFrame(20 * minute, places, places), "depot", shifts=shifts, breaks=breaks)
+    solution = m.evaluate({routes: {"early": ["a"], "late": ["b"], "spare": []}})
+    assert (solution[clock.duration] / minute).tolist() == [52, 55, 0]
+    assert solution[clock.leave].tolist() == list(map(at_time, ["06:00", "09:00", "11:00"]))
+    assert list(map(str, solution.violations)) == ["shifts: [late] by 5"]
+
+
+def test_a_function_gets_the_numbers_that_options_stand_for():
+    m = Model()
+    hours = m.choices(2, pd.Index([10, 20]))
+    assert m.evaluate({hours: [10, 20]})[m.apply(np.sum, hours)] == 30
+
+
+def test_a_schedule_of_orders_and_operations_speaks_in_their_labels_and_dates():
+    index = pd.MultiIndex.from_tuples([(41, 10), (41, 20)], names=["order", "op"])
+    takes, starts = pd.Series(pd.Timedelta("1h"), index), pd.Series(map(at_time, ["07:00", "08:00"]), index)
+    m = Model()
+    closed = [("saw", at_time("15:00"), np.inf)]
+    tasks = m.schedule(takes, None, pd.Series("saw", index), at_time("07:00"), closed=closed, name="tasks")
+    with pytest.raises(
+        ma.MetannealError, match=r"\(41, 10\) .* 06:00:00\. That is before its release at .* 07:00"
+    ):
+        m.fix(tasks.start, starts - takes)
+    m.fix(tasks.start.loc[index[:1]], {"tasks": starts})
+    solution = m.evaluate({tasks: starts})
+    assert solution.feasible
+    assert solution[m.changes(tasks, {tasks: starts + takes * [0, 1]})].tolist() == [False, True]
+    assert solution.to_frame(tasks).set_index(["order", "op"]).start.equals(starts)
+
+
+def test_tables_of_one_argument_have_one_unit():
+    takes, table = pd.to_timedelta([1, 2], "h"), np.ones((2, 2))
+    with pytest.raises(ma.MetannealError, match="Table 1 of setups has plain numbers"):
+        Model().schedule(takes, None, [0, 1], setups=[table, table.astype("m8[m]")])

@@ -115,3 +115,15 @@ def test_a_plan_that_cannot_be_evaluated_is_refused(message):
     m, _ = roster(["Bo", "Cy"], DAYS[:3], ["off", "early", "late"])
     with pytest.raises(ma.MetannealError, match=message):
         m.evaluate(SPOILT[message](published_roster().to_dict()))
+
+
+def test_tasks_that_have_all_left_their_old_times_find_them_again():
+    rng, steps = np.random.default_rng(0), np.arange(12).reshape(4, 3)
+    m = Model()
+    machine = m.choices(12, 3, name="machine")
+    pairs = np.column_stack([steps[:, :-1].ravel(), steps[:, 1:].ravel()])
+    tasks = m.schedule(rng.integers(1, 50, 12), pairs, machine, name="tasks")
+    old = rng.permutation(4)[:, None] * 1000 + [7, 213, 540]
+    m.minimize(m.changes(tasks, old.ravel()).sum())
+    assert m.solve(0, seed=0).objective == 12
+    assert m.solve(30, seed=0, moves="restore_tasks", check=True)[tasks].tolist() == old.ravel().tolist()

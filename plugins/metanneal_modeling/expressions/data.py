@@ -62,12 +62,22 @@ def numbers_in(value: Any) -> np.ndarray:
         raise InputError(f"The data is not a regular array of numbers: {error}") from None
     check_size(array.shape, is_data=True)
     kind = array.dtype.kind
+    if kind == "U" and array.size:
+        raise InputTypeError(
+            f"A model takes numbers, and not text such as {str(array.flat[0])!r:.40}. Turn times into dates with "
+            'pd.to_datetime. Compare other text first, as in m.constant(kinds == "small").'
+        )
     if kind not in "biuf" or (kind == "u" and array.max(initial=0) >= 2**63):
         raise InputTypeError(
             f"A model takes booleans, 64-bit whole numbers and reals, with none missing, not {value!r:.60}."
         )
     if kind == "f" and np.isnan(array).any():
-        where = f" at index {tuple(np.argwhere(np.isnan(array))[0].tolist())}" * bool(array.ndim)
+        place = np.argwhere(np.isnan(array))[0].tolist()
+        where = f" at index {tuple(place)}" * bool(array.ndim)
+        if hasattr(value, "iloc"):
+            where += (
+                f", labelled {', '.join(str(axis[at]) for axis, at in zip(value.axes, place, strict=True))}"
+            )
         raise InputError(
             f"The data has NaN{where}. Fill it in first, for example with np.nan_to_num or fillna."
         )

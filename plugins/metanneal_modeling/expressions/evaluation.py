@@ -15,8 +15,13 @@ def value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def checked_value_of(node: Node, args: Sequence[np.ndarray]) -> np.ndarray:
-    """An operation must keep to the shape and the bounds that it has declared, since indices rely on them."""
-    value, name = value_of(node, args), node.op.title
+    """An operation must keep to the shape, the type and the bounds that it has declared, since indices rely on them."""
+    given, name = np.asarray(node.op.value(*args)), node.op.title
+    if node.dtype != "f" and given.dtype.kind == "f" and (is_cut := given > np.floor(given)).any():
+        raise MetannealError(
+            f"{name} has the value {given[is_cut][0]:g}, so its outputs must say 'f', for reals."
+        )
+    value = np.asarray(given, DTYPES[node.dtype])
     if value.shape != node.shape:
         raise MetannealError(f"{name}'s value has the shape {value.shape}, but its outputs say {node.shape}.")
     if node.args and node.op.carried(node) is None and not node.op.is_elementwise:

@@ -18,7 +18,7 @@ def kind_of(array: np.ndarray) -> str | None:
     if array.dtype.kind in "mM":
         return array.dtype.kind
     for value in array.flat if array.dtype == object else ():
-        if value == value and value is not None:
+        if value == value and value is not None and not (isinstance(value, float) and value == np.inf):
             is_moment = isinstance(value, datetime.date | np.datetime64)
             return (
                 "M" if is_moment else "m" if isinstance(value, datetime.timedelta | np.timedelta64) else None
@@ -26,9 +26,18 @@ def kind_of(array: np.ndarray) -> str | None:
     return None
 
 
+def _is_never(array: np.ndarray) -> np.ndarray:
+    """Among times, `np.inf` stands for no limit."""
+    if array.dtype != object:
+        return np.zeros(array.shape, bool)
+    return np.reshape([isinstance(each, float) and each == np.inf for each in array.flat], array.shape)
+
+
 def _as_index(array: np.ndarray) -> Any:
     import pandas as pd
 
+    if (is_never := _is_never(array)).any():
+        array = np.where(is_never, np.array(None), array)
     try:
         return (pd.DatetimeIndex if kind_of(array) == "M" else pd.TimedeltaIndex)(array.ravel())
     except (TypeError, ValueError) as error:
@@ -57,6 +66,7 @@ def minutes_in(array: np.ndarray, origin: Any, missing: float = np.nan) -> np.nd
                 "Some of the dates have a time zone and others none. Use tz_localize."
             ) from None
     minutes = np.where(index.isna(), missing, index / np.timedelta64(1, "m")).reshape(array.shape)
+    minutes = np.where(_is_never(array), np.inf, minutes)
     return minutes.astype(np.int64) if np.isfinite(minutes).all() and not (minutes % 1).any() else minutes
 
 
@@ -67,6 +77,10 @@ def times_from(minutes: np.ndarray, time: Time) -> Any:
     microseconds = np.rint(np.where(np.isfinite(minutes), minutes, np.nan).ravel() * 6e7)
     durations = pd.to_timedelta(microseconds, unit="us")
     return durations if time.origin is None else time.origin + durations
+
+
+def time_as_text(minutes: float, time: Time | None) -> str:
+    return f"{minutes:g}" if time is None else str(times_from(np.array(minutes), time)[0])
 
 
 def time_of_result(name: str, times: Sequence[Time | None], are_zero: Sequence[bool]) -> Time | None:
@@ -83,6 +97,13 @@ def time_of_result(name: str, times: Sequence[Time | None], are_zero: Sequence[b
     if name == "multiply" or (name in ("divide", "floor_divide") and not times[1]):
         return DURATION if not moments and sum(map(bool, times)) == 1 else None
     return None
+
+
+def one_unit_of(name: str, tables: Sequence[Any], kinds: Sequence[Time | None]) -> Time | None:
+    """For an argument that has several tables."""
+    names = [f"Table {number} of {name}" for number in range(1, len(tables) + 1)]
+    check_one_unit(dict(zip(names, kinds, strict=True)), dict(zip(names, tables, strict=True)))
+    return next(filter(None, kinds), None)
 
 
 def check_one_unit(kinds: Mapping[str, Time | None], values: Mapping[str, Any]) -> None:

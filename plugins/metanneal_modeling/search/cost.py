@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.errors import InputError
+from metanneal.errors import InputError, MetannealError
 from metanneal.parts import (
     CompiledApart,
     Cost,
@@ -139,7 +139,8 @@ class ModelCost(Cost):
                 for (function, _, _), row in zip(program.functions, rows, strict=True)
             ),
             procedures=tuple(
-                KernelStage(each.kernel(Place(placement, memory))) for each, placement in program.procedures
+                KernelStage(_kernel_of(each, Place(placement, memory)))
+                for each, placement in program.procedures
             ),
             run_stage=function_in(program.source, "run_stage"),
             allowance=np.zeros(1),
@@ -152,3 +153,11 @@ class ModelCost(Cost):
         run_stages = CompiledApart(stages.run_quietly, 0, False, 0.0, directly=True)
         has_reals = setup.state.dtype == np.float64
         return _Kernel(memory, setup.rows, run_stages, reference, has_reals, setup.space.domains.traits)
+
+
+def _kernel_of(operation: Any, place: Place) -> Any:
+    if not hasattr(kernel := operation.kernel(place), "update"):
+        raise MetannealError(
+            f"{operation.title}'s kernel() must return an object with update(fresh), not {kernel!r:.60}."
+        )
+    return kernel

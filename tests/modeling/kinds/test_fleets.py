@@ -41,6 +41,7 @@ def random_day(seed, size, vans=2):
         capacity=sometimes(7, 99),
         shift=sometimes(40, 99),
         price_of_time=sometimes(0, 1),
+        ready=sometimes(0, 1) * rng.integers(0, 12, vans),
     )
 
 
@@ -48,7 +49,8 @@ def model_of(day, optional=False, unit=1):
     m = Model()
     routes = m.lists(day.items, day.vans, optional, reloads=day.reloads, name="routes")
     times = (unit * np.array(each) for each in (day.service, day.opens, day.closes, day.release, day.breaks))
-    clock = routes.times(unit * day.travel, day.depot, day.end, *times, profile=day.profile)
+    shifts = [(unit * ready, math.inf) for ready in day.ready]
+    clock = routes.times(unit * day.travel, day.depot, day.end, *times, shifts=shifts, profile=day.profile)
     peak = routes.peak(day.deliveries, day.pickups)
     length = routes.length(day.travel, day.depot, day.end, profile=day.profile)
     m.require(peak <= day.capacity, name="capacity")
@@ -86,7 +88,9 @@ def drive(day, van, route, leave, gaps):
 def best_times(day, van, route):
     """The least duration, and the first departure that has it."""
     gaps = list(itertools.combinations_with_replacement(range(1, len(route) + 2), len(day.breaks)))
-    ways = ((leave, drive(day, van, route, leave, each)) for leave in range(60) for each in gaps)
+    ways = (
+        (leave, drive(day, van, route, leave, each)) for leave in range(day.ready[van], 60) for each in gaps
+    )
     return min(((way[1] - leave, leave) for leave, way in ways if way), default=(math.inf, None))
 
 
@@ -120,7 +124,8 @@ def test_times_and_loads_have_their_plain_meaning_and_exact_deltas(seed):
         for van, route in enumerate(each.tolist() for each in solution[parts.routes]):
             assert solution[parts.length][van] == length_of(day, van, route)
             assert solution[parts.peak][van].tolist() == peak_of(day, route).tolist()
-            duration, leave = best_times(day, van, route) if route else (0, day.opens[day.depot[van]])
+            ready = max(day.opens[day.depot[van]], day.ready[van])
+            duration, leave = best_times(day, van, route) if route else (0, ready)
             is_feasible &= cost_of(day, van, route) < math.inf
             if duration < math.inf:
                 found = [solution[each][van] / unit for each in (clock.duration, clock.leave, clock.back)]

@@ -109,7 +109,7 @@ def test_the_check_finds_a_wrong_kernel():
     m = Model()
     m.maximize(m.operation(AllDifferent(4, forgets=True), m.choices(3, 4)))
     with pytest.raises(ma.MetannealError, match="really"):
-        check_problem(m.problem(), steps=100)
+        check_problem(m, steps=100)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,11 @@ def test_the_check_finds_a_wrong_kernel():
     [
         ({"bounds": lambda self, values: [(1, 1), (0, 1)]}, "Faulty has the value ., outside its bounds"),
         ({"outputs": lambda self, values: [((), "i"), ((2,), "f")]}, "Faulty's value has the shape"),
+        (
+            {"value": lambda self, values: (0.5, 0.5), "outputs": lambda self, values: [((), "i")] * 2},
+            "Faulty has the value 0.5, so its outputs must say 'f'",
+        ),
+        ({"kernel": lambda self, place: None}, r"Faulty's kernel\(\) must return"),
         ({"dependencies": lambda self, values: [([9], [0])]}, "Faulty's dependencies"),
         ({"outputs": lambda self, values: ((), int)}, "Faulty's outputs must"),
     ],

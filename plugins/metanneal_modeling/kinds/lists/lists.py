@@ -1,6 +1,7 @@
 """`Lists`: what `m.lists` returns. It takes and gives labels and times, and leaves the rest to `NumberedLists`."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -94,13 +95,15 @@ class Lists:
         release: Any = None,
         breaks: Any = None,
         *,
+        shifts: Any = None,
         profile: Any = None,
     ) -> Clock:
-        """The times of each route. The model gains the rule "windows", and "breaks" if there are any.
+        """The times of each route. The model gains the rule "windows", and "breaks" and "shifts" if there are any.
 
         `earliest` and `latest` bound the start of service, and are a depot's opening hours. A trip is loaded no
         earlier than its items' `release`. `breaks` has rows of earliest start, latest start and duration, and each
-        vehicle in use takes each between two stops. With several matrices of `travel`, `profile` gives each list's.
+        vehicle in use takes each between two stops. `shifts` has for each list the earliest time to leave and the
+        latest to be back. With several matrices of `travel`, `profile` gives each list's.
         """
         if depot is None:
             raise InputTypeError(
@@ -110,30 +113,33 @@ class Lists:
         given = {"earliest": earliest, "latest": latest, "service": service, "release": release}
         depots = naming.numbers_of("depot", depot), naming.numbers_of("end", end)
         travel, profile, duration = naming.matrices(travel, profile)
-        has_breaks, columns = np.size(breaks) > 1, []
-        if has_breaks and not is_plain(breaks):
-            columns = list(np.moveaxis(np.atleast_2d(np.asarray(breaks, object)), -1, 0))
+        by_list = {"breaks": naming.breaks_by_list(breaks), "shifts": naming.rows_by_list(shifts)}
+        columns = {
+            name: list(np.moveaxis(np.atleast_2d(np.asarray(rows, object)), -1, 0))
+            for name, rows in by_list.items()
+            if np.size(rows) > 1 and not is_plain(rows)
+        }
         first = times.first_moment(
             [
                 np.asarray(each)
-                for each in (*given.values(), *columns)
+                for each in itertools.chain(given.values(), *columns.values())
                 if not is_plain(each) and not hasattr(each, "node")
             ]
         )
         origin = first and first.normalize()
-        kinds = {"travel": duration, "breaks": None} if has_breaks else {"travel": duration}
+        kinds = {"travel": duration} | {name: None for name, rows in by_list.items() if np.size(rows) > 1}
         for name, values in given.items():
             given[name], kinds[name] = naming.by_place(values, np.inf if name == "latest" else 0, origin)
-        if columns and times.kind_of(columns[-1]):
-            breaks = np.stack([times.minutes_in(each, origin) for each in columns], axis=-1)
-            kinds["breaks"] = times.DURATION
-        times.check_one_unit(kinds, given | {"travel": travel, "breaks": breaks})
-        clock, rules = self.numbered.times(travel, *depots, given, breaks, profile, naming.places)
-        self.model.require(naming.along(naming.places, rules[0]), name="windows")
-        if len(rules) > 1:
-            self.model.require(naming.of_lists(rules[1]), name="breaks")
+        for name, own in columns.items():
+            if times.kind_of(own[0]):
+                by_list[name] = np.stack([times.minutes_in(each, origin) for each in own], axis=-1)
+                kinds[name] = times.DURATION
+        times.check_one_unit(kinds, given | by_list | {"travel": travel})
         duration = times.DURATION if any(kinds.values()) else None
         moment = duration and Time(origin)
+        clock, rules = self.numbered.times(travel, depots, given, by_list, profile, naming.places, moment)
+        for name, rule in rules.items():
+            self.model.require(naming.along(naming.places if name == "windows" else naming.lists, rule), name)
         clock = Clock(
             start=naming.of_items(clock.start, None, moment),
             waiting=naming.of_items(clock.waiting, None, duration),

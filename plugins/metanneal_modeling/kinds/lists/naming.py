@@ -56,6 +56,33 @@ class Naming:
         positions = order_for(AxisLabels(self.lists), AxisLabels(given.index), True)
         return (given if positions is None else given.iloc[positions]).to_numpy()
 
+    def rows_by_list(self, given: Any) -> Any:
+        """A table with a row for each list, or a dict of such rows, in the lists' order."""
+        rows = self.for_each_list(given)
+        return list(rows) if isinstance(given, Mapping) and self.lists is not None else rows
+
+    def breaks_by_list(self, given: Any) -> Any:
+        """A table whose index names lists, or a dict from those to rows, becomes as many rows for each list."""
+        if self.lists is None or not (isinstance(given, Mapping) or is_pandas(given)):
+            return given
+        import pandas as pd
+
+        if not isinstance(given, Mapping):
+            if isinstance(given.index, pd.RangeIndex) or (positions_in(self.lists, given.index) < 0).all():
+                return given
+            given = {label: given.loc[[label]] for label in given.index.unique()}
+        tables = [np.asarray(each, object) for each in given.values()]
+        if any(each.size and each.shape[-1:] != (3,) for each in tables):
+            raise InputError("A break is a row of earliest start, latest start and duration.")
+        tables = [each.reshape(-1, 3) for each in tables]
+        if not (most := max(map(len, tables), default=0)):
+            return None
+        earliest, latest, length = max(tables, key=len)[0]
+        rows = np.tile(np.array([earliest, latest, 0 * length], object), (len(tables), most, 1))
+        for own, table in zip(rows, tables, strict=True):
+            own[: len(table)] = table
+        return rows[self.for_each_list(dict(zip(given, range(len(rows)), strict=True)))].tolist()
+
     def numbers_of(self, what: str, depots: Any) -> Any:
         depots = self.for_each_list(depots)
         if self.items is None or depots is None:
@@ -119,7 +146,7 @@ class Naming:
             return given, profile, None
         if is_stack(given):
             matrices, kinds = zip(*map(self._matrix, given), strict=True)
-            return list(matrices), profile, kinds[0]
+            return list(matrices), profile, times.one_unit_of("the distances", matrices, kinds)
         matrix, kind = self._matrix(given)
         return matrix, profile, kind
 

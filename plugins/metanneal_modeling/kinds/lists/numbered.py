@@ -14,7 +14,7 @@ from metanneal_modeling.expressions.nodes import Node, range_of
 from metanneal_modeling.kinds.lists.cells import Cells
 from metanneal_modeling.kinds.lists.operations import timetable
 from metanneal_modeling.kinds.lists.operations.application import Application
-from metanneal_modeling.kinds.lists.operations.hours import checked_breaks, checked_hours
+from metanneal_modeling.kinds.lists.operations.hours import checked_breaks, checked_hours, checked_shifts
 from metanneal_modeling.kinds.lists.operations.legs import Legs, Places
 from metanneal_modeling.kinds.lists.operations.peak import Peak
 from metanneal_modeling.kinds.lists.operations.times import Clock, Times
@@ -118,26 +118,46 @@ class NumberedLists:
         return total
 
     def times(
-        self, travel: Any, depot: Any, end: Any, given: dict[str, Any], breaks: Any, profile: Any, names: Any
-    ) -> tuple[Clock, list[Expression]]:
-        """Also the conditions that each place is on time, and that each list's breaks are if it has any."""
+        self,
+        travel: Any,
+        depots: Any,
+        given: dict[str, Any],
+        by_list: dict[str, Any],
+        profile: Any,
+        names: Any,
+        time: Any,
+    ) -> tuple[Clock, dict[str, Expression]]:
+        """Also the rules, by name. `by_list` has the breaks and the shifts."""
         variable, cells = self.variable, self._cells
-        places, (breaks, order) = cells.places(depot, end), checked_breaks(breaks, variable.count)
+        places, (breaks, order) = cells.places(*depots), checked_breaks(by_list["breaks"], variable.count)
+        shifts = checked_shifts(by_list["shifts"], variable.count)
         given = {name: 0 if values is None else values for name, values in given.items()}
         for each in given.values():
             self._labels.name_axes(labels_only(each), cells.item_axis, indexed_by=variable.items)
         hours = checked_hours(
-            variable, *cells.tables("travel", travel, profile, places), places, given, breaks, names
+            variable,
+            *cells.tables("travel", travel, profile, places),
+            places,
+            given,
+            breaks,
+            shifts,
+            names,
+            time,
         )
         self.clocks.append(node_for(Times(hours), *cells.of_whole_lists))
         rows, heads = expression(self.clocks[-1], self), np.arange(variable.numbers, variable.linked)
-        rules = [cells.greatest_by_place(rows[timetable.LATE], hours.ends) <= 0]
-        rules += [cells.of_lists(rows[timetable.LATE_FOR_BREAKS]) <= 0] * bool(order.size)
+        rules = {"windows": cells.greatest_by_place(rows[timetable.LATE], hours.ends) <= 0}
+        if order.size:
+            rules["breaks"] = cells.of_lists(rows[timetable.LATE_FOR_BREAKS]) <= 0
+        if np.isfinite(shifts[:, 1]).any():  # An unused vehicle is back when it is ready.
+            rules["shifts"] = cells.of_lists(rows[timetable.BACK]) <= np.maximum(shifts[:, 1], hours.ready)
         starts = rows[timetable.BREAKS + order, heads[:, None]]
         self._labels.name_axes(starts.node, cells.list_axis, None)
         by_item = [cells.of_items(rows[row]) for row in (timetable.START, timetable.WAITING)]
-        by_list = [cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)]
-        return Clock(*[*by_item, *by_list, starts]), rules
+        of_lists = [
+            cells.of_lists(rows[row]) for row in (timetable.LEAVE, timetable.BACK, timetable.DURATION)
+        ]
+        return Clock(*[*by_item, *of_lists, starts]), rules
 
     def scan(self, step: Callable[..., Any], start: Any, depot: Any, end: Any) -> tuple[Any, Any]:
         owner_of(self, start)

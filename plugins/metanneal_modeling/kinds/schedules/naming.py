@@ -8,6 +8,7 @@ import numpy as np
 
 from metanneal.errors import InputError
 from metanneal_modeling.expressions.agreement import check_read_by_position
+from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.expressions.nodes import check_size
 from metanneal_modeling.kinds.matrices import is_stack
 from metanneal_modeling.labels import times
@@ -168,7 +169,7 @@ class _Converter:
 
     def setups(self, setups: Any, families: Any, machines: Any) -> tuple[Any, Any]:
         positions, labels = self.options(families)
-        if setups is None:
+        if setups is None or (isinstance(setups, Mapping) and not setups):
             return None, positions
         if isinstance(setups, Mapping):
             import pandas as pd
@@ -178,19 +179,28 @@ class _Converter:
                     "setups can be a dict only where the machines have labels. Give a list instead."
                 )
             known_positions(machines, list(setups), "the machines")
-            tables = [self._table(each, families, labels) for each in setups.values()]
+            tables = self._tables(setups.values(), families, labels)
             return [
                 tables[at] if at >= 0 else 0 * tables[0]
                 for at in pd.Index(list(setups)).get_indexer(machines)
             ], positions
         if is_stack(setups):
-            return [self._table(each, families, labels) for each in setups], positions
+            return self._tables(setups, families, labels), positions
         return self._table(setups, families, labels), positions
+
+    def _tables(self, given: Any, families: Any, labels: Any) -> list[np.ndarray]:
+        tables, kinds = [], []
+        for each in given:
+            tables.append(self._table(each, families, labels))
+            kinds.append(self.kinds["setups"])
+        self.kinds["setups"] = times.one_unit_of("setups", tables, kinds)
+        return tables
 
     def _table(self, given: Any, families: Any, labels: Any) -> np.ndarray:
         if labels is not None and not is_pandas(given):
             raise InputError(
-                "The families have labels, so setups must be a DataFrame with those as rows and columns."
+                "The families have labels, so setups must be a DataFrame with those as rows and columns, "
+                "or a dict from machines to such."
             )
         operand, index = operand_of(given), self.tasks if families is None else labels
         if families is not None and labels is None and is_pandas(given):
@@ -207,7 +217,8 @@ class _Converter:
         if rows.shape[1:] != (3,):
             return given
         numbers = rows[:, 0] if machines is None else known_positions(machines, rows[:, 0], "the machines")
-        return np.column_stack([numbers, self._minutes("closed", rows[:, 1:], math.inf)]).astype(float)
+        periods = self._minutes("closed", rows[:, 1:], math.inf)
+        return np.column_stack([numbers_in(numbers), numbers_in(periods)]).astype(float)
 
     def pairs(self, given: Any) -> Any:
         rows = np.asarray([] if given is None else given, object)

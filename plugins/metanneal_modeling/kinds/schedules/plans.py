@@ -30,7 +30,7 @@ class SchedulePlans(Plans):
         return in_pandas(self._starts_and_presence(plan)[0], self.meaning)
 
     def frame(self, handle: Any, solution: Any) -> Any:
-        """A row for each task that is present, in the order of their starts."""
+        """A row for each task that is present, in the order of their starts. Named levels get a column each."""
         import pandas as pd
 
         variable, names = self.variable, self.variable.names
@@ -42,6 +42,9 @@ class SchedulePlans(Plans):
             **{name: pd.Series(solution[getattr(handle, name)]).array for name in ("start", "end")},
         }
         frame = pd.DataFrame(columns).drop(columns=["machine"] * (not variable.timing.shop.has_machines))
+        levels = [] if names.tasks is None else list(names.tasks.names)
+        if len(levels) > 1 and all(levels) and len({*levels, *frame}) == len(levels) + frame.shape[1]:
+            frame = names.tasks.to_frame(index=False).join(frame.drop(columns="task"))
         return frame[present > 0].sort_values("start", kind="stable", ignore_index=True)
 
     def record(self, plan: Plan) -> Record:
@@ -101,6 +104,10 @@ class SchedulePlans(Plans):
         times[SPANS] *= is_present
         given = *plan.given, (variable.timing, times.astype(float if variable.timing.is_real else np.int64))
         return Plan(plan.state, given), np.where(delays > _ROUNDING * abs(starts), delays, 0)
+
+    def changes(self, handle: Any, record: Record) -> Any:
+        self.variable.timing.waiting.old_starts = self.known(record)
+        return super().changes(handle, record)
 
     def absences(
         self, handle: Any, plan: Plan, slopes: dict[Node, np.ndarray]

@@ -24,6 +24,8 @@ from metanneal_modeling.kinds.schedules.plans import SchedulePlans
 from metanneal_modeling.kinds.schedules.targets import targets_in
 from metanneal_modeling.kinds.schedules.timing import Timing
 from metanneal_modeling.kinds.schedules.waiting import LATEST_TIME, NotBefore, Pins, RealNotBefore, RealPins
+from metanneal_modeling.labels.meaning import text_of
+from metanneal_modeling.labels.times import time_as_text
 from metanneal_modeling.notation.expression import Expression, expression, without_labels
 from metanneal_modeling.operations.elementwise import cast
 from metanneal_modeling.operations.variable import variable_node
@@ -33,6 +35,7 @@ from metanneal_modeling.variables import VariableKind, broadcast
 _MOVES = (
     *("shorten_longest_path", "advance_task", "shift_task", "reassign_task"),
     *("reinsert_task", "reinsert_job", "justify", "overtake_task", "delay_task", "level_tasks"),
+    "restore_tasks",
 )
 
 
@@ -130,12 +133,16 @@ class Schedule(VariableKind):
         is_valid = (self.timing.shop.release[tasks] <= pins) & (pins <= LATEST_TIME)
         if not (is_valid := is_valid & (self.timing.is_real | (pins == np.floor(pins)))).all():
             task = tasks[~is_valid][0]
-            raise InputError(
-                f"Task {task if self.names.tasks is None else self.names.tasks[task]} cannot be pinned"
-                f" at {pins[~is_valid][0]:g}. Its start is a "
-                f"{'number' if self.timing.is_real else 'whole number, like its duration,'} from "
-                f"{self.timing.shop.release[task]:g} up."
-            )
+            label = task if self.names.tasks is None else text_of(self.names.tasks[task])
+            pin, release = pins[~is_valid][0], self.timing.shop.release[task]
+            cause = "Its start is a finite number, and a whole one if all the schedule's times are."
+            if pin < release:
+                cause = (
+                    f"That is before its release at {time_as_text(release, self.names.time)}. "
+                    "Give a task that has begun its earlier release."
+                )
+            shown = time_as_text(pin, self.names.time)
+            raise InputError(f"Task {label} cannot be pinned at {shown}. {cause}")
         if not waiting.pins.variable:
             kind = RealPins if self.timing.is_real else Pins
             added = model.variable(

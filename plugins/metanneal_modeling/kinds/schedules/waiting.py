@@ -102,6 +102,8 @@ class Waiting:
     latest_pin: float = 0.0
     longest_wait: float = 0.0
     targets: Any = None
+    old_starts: Any = None
+    """Those of the plan that `m.changes` was last given, with NaN for a new task."""
     reach: float = 0.0
     """The longest step by which a move changes a wait."""
     requires_room: bool = False

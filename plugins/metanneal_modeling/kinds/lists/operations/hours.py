@@ -9,7 +9,8 @@ from metanneal.errors import InputError, InputTypeError
 from metanneal_modeling.expressions.data import numbers_in
 from metanneal_modeling.kinds.lists.operations.legs import Places
 from metanneal_modeling.kinds.lists.variable import ListsVariable
-from metanneal_modeling.labels.meaning import listed
+from metanneal_modeling.labels.meaning import Time, listed
+from metanneal_modeling.labels.times import time_as_text
 from metanneal_modeling.notation.expression import owner_of
 
 EARLIEST, LATEST, SERVICE, RELEASE = range(4)
@@ -32,6 +33,8 @@ class Hours(NamedTuple):
     """A time is late if it exceeds this multiple of its limit. With whole numbers it is 1."""
     horizon: float
     """No time is later."""
+    ready: np.ndarray
+    """For each list, when its depot is open and its shift has begun."""
 
 
 def checked_hours(
@@ -41,7 +44,9 @@ def checked_hours(
     places: Places,
     given: dict[str, Any],
     breaks: np.ndarray,
+    shifts: np.ndarray,
     names: Any,
+    time: Time | None,
 ) -> Hours:
     """`given` has earliest, latest, service and release."""
     side = max(int(np.max(places)), int(variable.reloads[-1])) + 1
@@ -55,9 +60,9 @@ def checked_hours(
     by_place[~is_used] = 0, math.inf, 0, 0
     for place in np.flatnonzero(by_place[:, EARLIEST] > by_place[:, LATEST]):
         name = f"Number {place}" if names is None else listed([names[place]])
+        opens, closes = (time_as_text(by_place[place, each], time) for each in (EARLIEST, LATEST))
         raise InputError(
-            f"{name} opens at {by_place[place, EARLIEST]:g}, after it closes at "
-            f"{by_place[place, LATEST]:g}. Give the earliest and the latest start of service."
+            f"{name} opens at {opens}, after it closes at {closes}. Give the earliest and the latest start of service."
         )
     if (shortest := travel.min()) < 0:
         raise InputError(f"travel has {shortest:g}, but times must not be negative. np.inf closes a road.")
@@ -65,11 +70,12 @@ def checked_hours(
     horizon = (
         stops * (float(travel.max()) + by_place[:, SERVICE].max()) + breaks[..., SERVICE].sum(axis=1).max()
     )
-    horizon += max(by_place[:, [EARLIEST, RELEASE]].max(), breaks[..., EARLIEST].max(initial=0))
-    numbers = np.append(by_place, breaks)
+    ready = np.maximum(by_place[depots, EARLIEST], shifts[:, 0])
+    horizon += max(by_place[:, [EARLIEST, RELEASE]].max(), breaks[..., EARLIEST].max(initial=0), ready.max())
+    numbers = np.concatenate([by_place.ravel(), breaks.ravel(), ready])
     is_whole = travel.dtype.kind == "i" and horizon < _EXACT and not (numbers[numbers < math.inf] % 1).any()
     tolerance = 1.0 if is_whole else 1 + _ROUNDING
-    return Hours(travel, profiles, depots, ends, by_place, is_item, breaks, tolerance, float(horizon))
+    return Hours(travel, profiles, depots, ends, by_place, is_item, breaks, tolerance, float(horizon), ready)
 
 
 def _constant(name: str, given: Any) -> np.ndarray:
@@ -93,6 +99,19 @@ def _by_place(name: str, given: Any, side: int) -> np.ndarray:
             f"{name} has {values[is_wrong][0]:g}. Count times from 0 up; only latest may be np.inf."
         )
     return values
+
+
+def checked_shifts(given: Any, count: int) -> np.ndarray:
+    """For each list, the earliest time to leave and the latest to be back."""
+    rows = _constant("shifts", [0, math.inf] if given is None else given)
+    if rows.shape not in ((2,), (1, 2), (count, 2)):
+        raise InputError(
+            f"shifts has a row of start and end for each of the {count:,} lists, not the shape {rows.shape}."
+        )
+    rows = np.broadcast_to(rows, (count, 2))
+    if (is_wrong := (rows[:, 0] < 0) | (rows[:, 0] > rows[:, 1]) | (rows[:, 0] == math.inf)).any():
+        raise InputError(f"Shift {is_wrong.argmax() + 1} must start at 0 or later, and not end before that.")
+    return rows
 
 
 def checked_breaks(given: Any, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ class Clock:
     """For each list, the first time of leaving that makes its duration least. Any loading comes after it."""
     back: Expression
     duration: Expression
-    """An empty list has 0, and leaves and is back when its depot opens."""
+    """An empty list has 0, and leaves and is back when its depot opens and its shift begins."""
     breaks: Expression
     """Lists by breaks: when each starts."""
 

@@ -67,7 +67,7 @@ class Timetable(NamedTuple):
         hours, stops, by_stop = self.hours, self.stops, self.by_stop
         travel, loading = hours.travel[hours.profiles[number]], 0
         stops[0], stops[size + 1] = hours.depots[number], hours.ends[number]
-        by_stop[0, _OPENS] = hours.by_place[stops[0], EARLIEST]
+        by_stop[0, _OPENS] = hours.ready[number]
         for at in range(1, size + 2 if size else 0):
             place = unsigned(stops[at])
             by_stop[at, _TRAVEL] = travel[unsigned(stops[at - 1]), place]

@@ -195,4 +195,6 @@ def _known_scan(node: Any, limits: np.ndarray) -> _KnownScan | None:
 def _no_hours(numbers: int, count: int) -> Hours:
     by_place, zeros = np.tile([0, math.inf, 0, 0], (numbers, 1)), np.zeros(count, np.int64)
     travel, is_item = np.zeros((1, 1, 1), np.int32), np.zeros(numbers, bool)
-    return Hours(travel, zeros, zeros, zeros, by_place, is_item, np.zeros((count, 0, 3)), 1.0, 0.0)
+    return Hours(
+        travel, zeros, zeros, zeros, by_place, is_item, np.zeros((count, 0, 3)), 1.0, 0.0, 1.0 * zeros
+    )

@@ -277,7 +277,7 @@ def new_fronts(lists: Workspace, rules: Rules) -> np.ndarray:
         depots[:, [SERVICE]],
         depots[:, [LATEST]],
     )
-    heads[:, FINISH], heads[:, first_scan:] = depots[:, EARLIEST] + depots[:, SERVICE], rules.scan_starts
+    heads[:, FINISH], heads[:, first_scan:] = rules.hours.ready + depots[:, SERVICE], rules.scan_starts
     return fronts
 
 
