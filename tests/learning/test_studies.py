@@ -60,6 +60,11 @@ def test_editing_a_plugin_repeats_the_runs_that_use_it(tmp_path, monkeypatch):
     assert (times() == before).tolist() == [False, True]
 
 
+def test_a_setting_may_depend_on_the_problem():
+    runs = ma.study(bowls(), {"own": lambda label: {"steps": int(label[-1])}}, 1, 50).runs
+    assert runs.steps.tolist() == [5, 6]
+
+
 def test_each_run_is_what_anneal_gives_on_any_number_of_jobs():
     study = ma.study(bowls(), SETTINGS, [3, 7], 200)
     run = study.runs.set_index(["problem", "setting", "seed"]).loc["from 6", "walk", 7]

@@ -36,7 +36,8 @@ def study(
     Args:
         problems: A dict from label to a `Problem`, a `Model` or the path of an instance. To score a network on
             other rows, give `(problem, X_test, y_test)`.
-        settings: A dict from label to a dict of `moves`, `cost`, `constraints`, or arguments of `anneal`.
+        settings: A dict from label to a dict of `moves`, `cost`, `constraints`, or arguments of `anneal`. A
+            function of a problem's label may return that dict.
         seeds: How many, from 0, or a list of them. A setting's own `seed` is added to each.
         steps: The budget of each run, unless its setting has its own.
         seconds: Likewise.
@@ -52,8 +53,7 @@ def study(
         budget["steps"] = check_whole("steps", steps)
     if seconds is not None:
         budget["seconds"] = check_number("seconds", seconds, at_least=0)
-    settings = {label: budget | plan.checked_setting(label, each) for label, each in settings.items()}
-    cases = _cases(problems, settings, leave_out_moves)
+    cases = _cases(problems, settings, budget, leave_out_moves)
     if len(cases) * len(seeds) > plan.MAX_RUNS:
         raise InputError(f"A study takes up to {plan.MAX_RUNS:,} runs. Split this one, or use fewer seeds.")
     names = {key: _name_of(key, case) if checkpoint else repr(key) for key, case in cases.items()}
@@ -72,14 +72,15 @@ def study(
 
 
 def _cases(
-    problems: dict[str, Any], settings: dict[str, Any], leaves_out: bool
+    problems: dict[str, Any], settings: dict[str, Any], budget: dict[str, Any], leaves_out: bool
 ) -> dict[tuple[str, str], plan.Case]:
     sources, by_setting = {label: plan.opened(label, each) for label, each in problems.items()}, {}
     for label, setting in settings.items():
         by_setting[label] = own = dict[str, plan.Case]()
         for problem, source in sources.items():
+            options = budget | plan.checked_setting(label, setting(problem) if callable(setting) else setting)
             try:
-                own[problem] = plan.case_of(*source, setting)
+                own[problem] = plan.case_of(*source, options)
             except MetannealError as error:
                 raise InputError(f"The setting {label!r} does not suit {problem!r}: {error}") from None
         for move, cases in plan.without_each_move(own).items() if leaves_out else ():
