@@ -250,6 +250,7 @@ class SynapticAnnealingClassifier(_SynapticAnnealing, NetworkClassifier):
 
     Args:
         hidden_layer_sizes: The number of units in each hidden layer. One layer is by far the fastest.
+            "auto" is one that suits step units, and grows with the classes and the rows.
         activation: "tanh", "relu", "step" or "power_series".
         weights: "float", "int8" or "ternary".
         cost: A cost's name, a score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score.
@@ -308,7 +309,7 @@ MODELS = {
     "hybrid": model_factory("A constructed topology whose weights are then annealed.", HybridClassifier),
     "ternary": model_factory(
         "Step units and weights of -1, 0 or 1, which need no multiplier.",
-        lambda: SynapticAnnealingClassifier(activation="step", weights="ternary"),
-        lambda: SynapticAnnealingRegressor(activation="step", weights="ternary"),
+        lambda: SynapticAnnealingClassifier("auto", "step", "ternary"),
+        lambda: SynapticAnnealingRegressor("auto", "step", "ternary"),
     ),
 }

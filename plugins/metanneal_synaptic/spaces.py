@@ -238,6 +238,8 @@ def weights(
     )
     rows, inputs = training_set.inputs.shape
     outputs = len(training_set.outputs if training_set.classes is None else training_set.classes)
+    if isinstance(hidden_layer_sizes, str) and hidden_layer_sizes == "auto":
+        hidden_layer_sizes = (_step_units_for(rows, max(outputs, 2)),)
     if task == "classification" and outputs == 2 and output_activation == "identity":
         outputs = 1
     topology = (
@@ -248,6 +250,11 @@ def weights(
     return Weights(
         training_set, topology, activation, output_activation, weights, bool(time_series), initial_range, rows
     )
+
+
+def _step_units_for(rows: int, outputs: int) -> int:
+    """A step unit passes on one bit, so many classes or a fine boundary take far more of them than of smooth ones."""
+    return min(12 + 6 * outputs + rows // 80, 128)
 
 
 def _check_choice(name: str, value: Any, known: tuple[str, ...]) -> None:
