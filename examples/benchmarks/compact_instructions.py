@@ -23,7 +23,7 @@ import metanneal as ma
 sys.path.append(str(Path(__file__).parents[2] / "tests" / "support"))
 import cortex_m0
 
-LIMITS, MAX_BYTES, ROWS = (500, 2000), 256, 3000
+LIMITS, MAX_BYTES, ROWS, SEEDS = (500, 2000), 1024, 3000, 3
 SHAPES = [(trees, depth) for trees in (1, 3, 7, 15, 30) for depth in (3, 5, 8)]
 CALLER = "\n#define model_CLASSES\nstatic int model_predict(const int16_t *x) {{ return forest_predict(x, {}); }}\n"
 
@@ -45,10 +45,10 @@ def forests(X, y, X_test, y_test, folder):
         )
 
 
-def measure(X, y, folder):
+def measure(X, y, folder, seed):
     rows = np.random.default_rng(0).permutation(len(y))[:ROWS]
     X, y = X.to_numpy(float)[rows], np.unique(y, return_inverse=True)[1][rows]
-    X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=0)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=seed)
     peers = list(forests(X, y, X_test, y_test, folder))
     for limit in LIMITS:
         model = ma.use("compact.network", max_bytes=MAX_BYTES, max_instructions=limit, random_state=0).fit(
@@ -68,11 +68,14 @@ def main():
     warnings.simplefilter("ignore")
     cortex_m0.GCC += ["-w", f"-I{emlearn.includedir}"]
     with tempfile.TemporaryDirectory() as folder:
-        rows = [row for name, X, y in named if name in TABLES for row in measure(X, y, folder)]
+        cases = [(name, X, y, seed) for name, X, y in named if name in TABLES for seed in range(SEEDS)]
+        rows = [(name, *row) for name, X, y, seed in cases for row in measure(X, y, folder, seed)]
     columns = [
         f"{who} {what}" for who in ("compact", "emlearn") for what in ("accuracy", "instructions", "flash")
     ]
-    show(pd.DataFrame(rows, columns=["limit", *columns]).groupby("limit").mean().round(1))
+    results = pd.DataFrame(rows, columns=["table", "limit", *columns])
+    show(results.groupby(["limit", "table"]).mean().round(1))
+    show(results.groupby("limit")[columns].mean().round(1))
 
 
 if __name__ == "__main__":

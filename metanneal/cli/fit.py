@@ -22,6 +22,12 @@ from metanneal.files import check_output
     metavar="N",
     help="Limit the constants of the C export. The default model is then compact.network.",
 )
+@click.option(
+    "--max-instructions",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Limit one prediction's instructions on a Cortex-M0. The default model is then compact.network.",
+)
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A parameter of the model.")
 @click.option(
     "--folds",
@@ -46,6 +52,7 @@ def fit(
     data: str,
     model: str,
     max_bytes: int | None,
+    max_instructions: int | None,
     settings: tuple[str, ...],
     folds: int,
     metric: str | None,
@@ -61,9 +68,11 @@ def fit(
     check_output(output, "a model file")
     parameters = options.settings(settings)
     is_default_model = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
-    model = "compact.network" if (max_bytes or columns["window"]) and is_default_model else model
-    if max_bytes is not None and "max_bytes" in parameters:
-        raise InputError("Pass --max-bytes or --set max_bytes, not both.")
+    given = {"max_bytes": max_bytes, "max_instructions": max_instructions}
+    limits = {name: limit for name, limit in given.items() if limit is not None}
+    model = "compact.network" if (limits or columns["window"]) and is_default_model else model
+    for name in limits.keys() & parameters:
+        raise InputError(f"Pass --{name.replace('_', '-')} or --set {name}, not both.")
     import metanneal as ma
     from metanneal.learning.comparison.folds import checked_metric, is_metric, scorer
     from metanneal.learning.comparison.models import can_be_saved, named_model, takes_windows
@@ -77,16 +86,15 @@ def fit(
         metric = parameters["cost"]
     estimator, metric = named_model(model, table.task, parameters), checked_metric(metric, table.task)
     if not can_be_saved(estimator):
-        others = "synaptic, constructive, compact, mlp or linear_model" if max_bytes is None else "compact"
+        others = "synaptic, constructive, compact, mlp or linear_model" if not limits else "compact"
         raise InputError(f"{model} is not a network, so it cannot be saved. Use {others}.")
     if columns["window"] and not takes_windows(estimator):
         raise InputError(f"{model} takes no windows. Leave out --model, which then is compact.network.")
-    if max_bytes is not None:
-        if "max_bytes" not in estimator.get_params():
-            raise InputError(
-                f"{model} cannot keep to --max-bytes. Leave out --model, which then is compact.network."
-            )
-        estimator.set_params(max_bytes=max_bytes)
+    for name in limits.keys() - estimator.get_params():
+        raise InputError(
+            f"{model} cannot keep to --{name.replace('_', '-')}. Leave out --model, which then is compact.network."
+        )
+    estimator.set_params(**limits)
     comparison = None
     if folds:
         splitting: Any = {"task": table.task, "groups": table.dependence}
@@ -114,6 +122,7 @@ def fit(
         "hidden_units": network.n_hidden_units,
         "parameters": network.n_parameters,
         "bytes": footprint_of(network).bytes,
+        "instructions": getattr(fitted, "n_instructions_", None),
         "file": str(output),
         "notes": options.printed_notes(),
     }
@@ -125,6 +134,7 @@ def fit(
         click.echo(comparison.baseline_sentence)
     click.echo(f"Training {metric}: {train_score:.3f}")
     size = f", bytes {summary['bytes']:,}" if hasattr(fitted, "n_bytes_") else ""
+    size += f", instructions at most {summary['instructions']:,}" if summary["instructions"] else ""
     click.echo(
         f"Wrote {output}: hidden units {network.n_hidden_units:,}, parameters {network.n_parameters:,}{size}."
     )

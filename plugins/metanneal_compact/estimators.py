@@ -97,6 +97,7 @@ class _Compact:
             adapt=False,
             seed=rng,
         )
+        self.n_instructions_ = space.data.sizes.work(result.state)
         if metric is None:
             return space.network(result.state), result
         options = {"steps": threshold_steps, "seconds": time_until(1), "seed": rng}

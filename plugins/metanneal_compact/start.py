@@ -1,7 +1,7 @@
 """The first state: the best of a few shapes that fit, each trained on the most useful inputs and rounded."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from metanneal_compact.kernels.layout import (
     TERMS,
     ZERO_LEVEL,
 )
-from metanneal_compact.kernels.size import NO_LIMIT, NUMBER
+from metanneal_compact.kernels.size import NUMBER
 from metanneal_compact.problem_data import MAX_PRODUCTS, ProblemData, from_blocks
 
 _WIDTHS = (0, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -38,10 +38,10 @@ _PATIENCE = 3
 
 def check_budget(data: ProblemData) -> None:
     if (least := min(_smallest_sizes(data))) > data.sizes.max_bits:
-        if data.sizes.max_instructions < NO_LIMIT:
+        if (fewest := min(map(data.sizes.work, _smallest_states(data)))) > data.sizes.max_instructions:
             raise InputError(
-                f"No network for this table fits in max_bytes={data.sizes.max_bits // 8} and "
-                f"max_instructions={data.sizes.max_instructions}. Allow more of one or both."
+                f"No network for this table fits in max_instructions={data.sizes.max_instructions}. "
+                f"The fastest takes {fewest}, so allow at least that."
             )
         raise InputError(
             f"No network for this table fits in max_bytes={data.sizes.max_bits // 8}. "
@@ -49,9 +49,13 @@ def check_budget(data: ProblemData) -> None:
         )
 
 
+def _smallest_states(data: ProblemData) -> Iterator[np.ndarray]:
+    """For each input, the smallest network that reads it."""
+    return (data.empty_state([at], 0, MIN_BITS, MIN_BITS) for at in range(len(data.spreads)))
+
+
 def _smallest_sizes(data: ProblemData) -> list[int]:
-    """For each input, the bits of the smallest network that reads it."""
-    return [data.sizes.bits(data.empty_state([at], 0, MIN_BITS, MIN_BITS)) for at in range(len(data.spreads))]
+    return list(map(data.sizes.bits, _smallest_states(data)))
 
 
 class _Shape(NamedTuple):

@@ -151,6 +151,9 @@ def test_the_emulator_never_exceeds_max_instructions(limit, are_windows, tmp_pat
     assert firmware.most_instructions <= limit
     assert len(firmware.image) <= 200 + (850 if are_windows else 400)
     assert (fitted.classes_[answers] == fitted.predict(X)).all()
+    if not are_windows:  # Clipped and missing values take other branches.
+        firmware.run(np.outer([np.nan, -np.inf, -1e-30, -1e4, 1e4], np.ones(X.shape[1])))
+    assert firmware.most_instructions <= fitted.n_instructions_ <= limit
 
 
 def test_a_network_that_is_too_slow_when_packed_is_stored_plain(tmp_path):
@@ -159,7 +162,7 @@ def test_a_network_that_is_too_slow_when_packed_is_stored_plain(tmp_path):
     ma.save(fitted, tmp_path / "wine.json")
     assert "model_stream" not in ma.export(ma.load(tmp_path / "wine.json"), "c")
     assert fitted.n_bytes_ == ma.explain(fitted).bytes <= 100
-    with pytest.raises(InputError, match="max_instructions=50"):
+    with pytest.raises(InputError, match=r"max_instructions=50\. The fastest takes 1\d\d,"):
         CompactClassifier(max_instructions=50, **QUICK).fit(X, y)
 
 
@@ -270,10 +273,11 @@ def test_from_a_log_to_a_header_on_the_command_line(cli, tmp_path, monkeypatch):
     X, y = tones(48)
     log = pd.DataFrame(X.reshape(-1, 2), columns=["hum", "mic"])
     log.assign(subject=np.arange(len(log)) // 256, note=y.repeat(32)).to_csv("log.csv", index=False)
-    settings = "--set", "ridge=1", "--set", "steps=20", "--folds", 2, "--jobs", 1
+    settings = "--set", "ridge=1", "--set", "steps=20", "--max-instructions", 9000, "--folds", 2, "--jobs", 1
     fitted = cli("fit", "log.csv", "--window", 32, "--hop", 32, *settings, "-o", "m.json", "--json")
     assert json.loads(fitted.out)["tested_on"] == "new groups"
     assert json.loads(fitted.out)["score"] > 0.9
+    assert json.loads(fitted.out)["instructions"] <= 9000
     predicted = json.loads(cli("predict", "m.json", "log.csv", "--target", "note", "--json").out)
     assert (predicted["last_row"][:2], predicted["score"]) == ([32, 64], 1)
     assert "all 48 rows" in cli("export", "m.json", "--to", "c", "--verify", "log.csv", "-o", "m.h").out

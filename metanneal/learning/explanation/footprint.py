@@ -45,7 +45,7 @@ def _fixed(network: FixedPointNetwork) -> tuple[Counter[str], int]:
     inputs = network.inputs
     scalings = 0 if inputs.multipliers is None else int(np.sum(inputs.kinds == NUMBER))
     weights = sum(layer.weights.size for layer in network.fixed_layers)
-    return network.packed().stored_bits(), scalings + len(inputs.pairs) + weights
+    return network.packed().bits_by_purpose, scalings + len(inputs.pairs) + weights
 
 
 def _real(network: Network) -> tuple[Counter[str], int]:

@@ -1,7 +1,8 @@
 """Packs a fixed-point network's constants into one stream of bits, in the order that prediction reads them.
 
 Each kind of field has the least width that holds all its values, and a field that never varies takes no bits.
-The aligned layout is larger, and several times faster to read: each kind of field has an array of its own.
+The aligned layout is larger, and several times faster to read: each field takes whole bytes, the highest first.
+An AVR limits the size of an array, so there each layer has a table of its own.
 """
 
 from collections import Counter
@@ -19,11 +20,15 @@ MAX_FIELD = 2**23 - 1
 
 
 class Field(NamedTuple):
-    """A value is stored as its difference from `base`, in two's complement."""
+    """The stream holds a value's difference from `base`, in two's complement, and a table that from `least`."""
 
     purpose: str
     bits: int
     base: int = 0
+
+    @property
+    def least(self) -> int:
+        return self.base - (1 << self.bits >> 1)
 
 
 def _signed(purpose: str, values: np.ndarray) -> Field:
@@ -43,39 +48,35 @@ class Packed:
     """Even in the aligned layout, where a byte for each would take four times the room."""
     fields: dict[str, Field] = attrs.Factory(dict)
     bits_by_purpose: Counter[str] = attrs.Factory(Counter)
+    written: set[str] = attrs.Factory(set)
     _digits: list[str] = attrs.Factory(list)
-    _aligned: dict[str, list[int]] = attrs.Factory(dict)
+    _tables: dict[str, bytearray] = attrs.Factory(dict)
 
     @property
     def n_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays().values())
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The stream, unless it is empty, and the aligned fields by name."""
+        """The stream and the aligned tables, but none that is empty."""
         stream = np.packbits(np.frombuffer("".join(self._digits).encode(), np.uint8) - ord("0"))
-        arrays = {"stream": stream} if stream.size else {}
-        for name, values in self._aligned.items():
-            bits = _signed("", np.array(values)).bits
-            arrays[name] = np.array(values, np.int8 if bits <= 8 else np.int16 if bits <= 16 else np.int32)
-        return arrays
+        arrays = {"stream": stream} | {name: np.array(table) for name, table in self._tables.items()}
+        return {name: array for name, array in arrays.items() if array.size}
 
-    def stored_bits(self) -> Counter[str]:
-        """By purpose, with the aligned fields at their arrays' widths."""
-        bits = self.bits_by_purpose.copy()
-        for name, array in self.arrays().items():
-            if field := self.fields.get(name):
-                bits[field.purpose] += 8 * array.nbytes - field.bits * array.size
-        return bits
-
-    def write(self, name: str, values: Iterable[int]) -> None:
-        purpose, bits, base = self.fields[name]
+    def aligned_bytes(self, name: str) -> int:
+        """What each value of a field takes in a table, or 0 if it is in none."""
+        purpose, bits, _ = self.fields[name]
         is_ternary = purpose == "weights" and bits <= 2 and self.packs_ternary
-        for value in map(int, values if bits else ()):
-            self.bits_by_purpose[purpose] += bits
-            if self.is_aligned and not is_ternary:
-                self._aligned.setdefault(name, []).append(value)
+        return -(-bits // 8) if self.is_aligned and not is_ternary else 0
+
+    def write(self, name: str, values: Iterable[int], table: str = "terms") -> None:
+        field, size = self.fields[name], self.aligned_bytes(name)
+        for value in map(int, values if field.bits else ()):
+            self.written.add(name)
+            self.bits_by_purpose[field.purpose] += 8 * size or field.bits
+            if size:
+                self._tables.setdefault(table, bytearray()).extend((value - field.least).to_bytes(size))
             else:
-                self._digits.append(f"{(value - base) % (1 << bits):0{bits}b}")
+                self._digits.append(f"{(value - field.base) % (1 << field.bits):0{field.bits}b}")
 
 
 def packed(
@@ -89,23 +90,25 @@ def packed(
         result.fields[f"bias{number}"] = _signed("biases", layer.biases)
         result.fields[f"weight{number}"] = _signed("weights", layer.weights)
         for bias, weights in zip(layer.biases, layer.weights.T, strict=True):
-            result.write(f"bias{number}", [bias])
-            result.write(f"weight{number}", weights)
+            result.write(f"bias{number}", [bias], f"layer{number + 1}")
+            result.write(f"weight{number}", weights, f"layer{number + 1}")
     if scaling is not None:
         result.fields["center"] = _signed("output scaling", scaling.centers)
         result.fields["exponent"] = Field("output scaling", 8)
         for center, exponent in zip(scaling.centers, scaling.exponents, strict=True):
-            result.write("center", [center])
-            result.write("exponent", [exponent])
+            result.write("center", [center], "outputs")
+            result.write("exponent", [exponent], "outputs")
     return result
 
 
 def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
     kinds, codes, gaps = inputs.kinds, inputs.category_codes, np.diff(inputs.positions, prepend=-1)
     present, shifts = np.unique(kinds), inputs.shifts[kinds == NUMBER]
-    least_shift = shifts.min() if len(shifts) else 0
+    least_shift = int(shifts.min()) if len(shifts) else 0
     result.fields |= {
-        "least_shift": Field("input scaling", 8 * bool(len(shifts))),
+        "least_shift": Field("input scaling", 0, least_shift)
+        if result.is_aligned
+        else Field("input scaling", 8 * bool(len(shifts))),
         "gap": _from("columns", min(gaps.min(), 1), gaps.max()),
         "kind": _from("columns", 0, len(present) - 1),
         "shift": _from("input scaling", 0, shifts.max(initial=least_shift) - least_shift),

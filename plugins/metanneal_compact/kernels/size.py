@@ -23,9 +23,14 @@ _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
 NO_LIMIT = 2**40
 # Upper bounds on instructions, fitted in the same way. Each has a figure for packed constants, and one for plain.
-_BASE_WORK, _INPUT_WORK, _PRODUCT_WORK = (80, 40), (175, 66), (90, 26)
-_UNIT_WORK, _WEIGHT_WORK, _REGRESSION_WORK = (65, 24), (39, 9), (300, 190)
-_PLAIN_CODE, _THRESHOLD_CODE = 150, 60
+_BASE_WORK, _INPUT_WORK, _DERIVED_TERM_WORK = (40, 16), (130, 43), (64, 20)
+_MIXED_KINDS_WORK, _LONG_OFFSET_WORK = (8, 14), (8, 6)
+"""For each input, if they are of several kinds, or if an offset takes over a byte."""
+_UNIT_WORK, _CLASS_WORK, _REGRESSION_WORK = (26, 15), (12, 9), (175, 125)
+_WEIGHT_WORK, _LOOPED_WEIGHT_WORK = (43.0, 5.2), (46.0, 9.0)
+_LONGEST_UNROLLED = 32
+"""The C export gives a plain unit with up to so many weights no loop, and so more code."""
+_PLAIN_CODE, _UNROLLED_WEIGHT_CODE, _THRESHOLD_CODE = -56, 10, 60
 
 
 def bit_length(value: int) -> int:
@@ -36,10 +41,13 @@ def bit_length(value: int) -> int:
 
 
 def _stored(bits: int, is_plain: int) -> int:
-    """The room for a field. A plain one is a signed integer of whole bytes."""
-    if not (is_plain and bits):
-        return bits
-    return 8 if bits < 8 else 16 if bits < 16 else 32
+    """The room for a field. A plain one takes whole bytes."""
+    return (bits + 7) // 8 * 8 if is_plain else bits
+
+
+def _unrolled(weights: int) -> int:
+    """How many multiplications the code of a plain unit has."""
+    return weights if weights <= _LONGEST_UNROLLED else 4 + weights % 4
 
 
 class Sizes(NamedTuple):
@@ -60,6 +68,11 @@ class Sizes(NamedTuple):
     reading_work: np.ndarray
     max_instructions: int
 
+    def work(self, state: np.ndarray) -> int:
+        """The bound on a prediction's instructions, in the layout that the state gets."""
+        is_used = np.isin(np.arange(len(self.kinds)), state[FIRST, 1 : layout.term_count(state) + 1])
+        return self.instructions(state, is_used, self.measured(state)[1])
+
     def bits(self, state: np.ndarray) -> int:
         return self.measured(state)[0]
 
@@ -79,28 +92,40 @@ class Sizes(NamedTuple):
         input_bits, input_code = self.input_sizes(is_used, is_plain)
         total = input_bits + _LEVEL_BITS * thresholds
         total += (2 * products + thresholds) * _stored(bit_length(max(inputs - 1, 0)), is_plain)
-        total += 8 + 40 * layout.output_count(state) if is_plain and self.output_bits else self.output_bits
+        total += 8 + 32 * layout.output_count(state) if is_plain and self.output_bits else self.output_bits
         for row in range(OUTPUTS, layout.end_row(state)):
             bits, weights = layout.row_bits(state, row), layout.row_length(state, row) - 1
-            total += weights * (8 if is_plain else bits) + _stored(
-                bits + EXTRA_BIAS_BITS - is_plain, is_plain
-            )
-        code = input_code + self.marker_code + self.layer_code(state, products) + _PLAIN_CODE * is_plain
+            total += weights * (8 if is_plain else bits) + _stored(bits + EXTRA_BIAS_BITS, is_plain)
+        code = input_code + self.marker_code + self.layer_code(state, products)
+        if is_plain:
+            unrolled = _unrolled(layout.term_count(state)) + _unrolled(layout.unit_count(state))
+            code += _PLAIN_CODE + _UNROLLED_WEIGHT_CODE * unrolled
         code += _THRESHOLD_CODE * (thresholds > 0)
         if is_plain and self.instructions(state, is_used, 1) > self.max_instructions:
             total += self.max_bits
         return total + 8 * max(code - _FREE_CODE, 0), is_plain
 
     def instructions(self, state: np.ndarray, is_used: np.ndarray, is_plain: int) -> int:
-        total = _BASE_WORK[is_plain] + _REGRESSION_WORK[is_plain] * layout.output_count(state) * (
-            self.output_bits > 0
-        )
-        total += _PRODUCT_WORK[is_plain] * (layout.term_count(state) - layout.input_count(state))
+        inputs = kinds = offset_bits = 0
+        total = float(_BASE_WORK[is_plain])
         for at in range(len(is_used)):
-            total += (_INPUT_WORK[is_plain] + self.reading_work[at]) * is_used[at]
+            if is_used[at]:
+                inputs, kinds = inputs + 1, kinds | 1 << self.kinds[at]
+                offset_bits, total = max(offset_bits, self.offset_bits[at]), total + self.reading_work[at]
+        is_mixed, outputs = kinds & kinds - 1 > 0, layout.output_count(state)
+        for_input = _MIXED_KINDS_WORK[is_plain] * is_mixed + _LONG_OFFSET_WORK[is_plain] * (offset_bits > 8)
+        total += inputs * (_INPUT_WORK[is_plain] + for_input)
+        total += _DERIVED_TERM_WORK[is_plain] * (layout.term_count(state) - inputs)
+        total += outputs * (
+            _REGRESSION_WORK[is_plain] if self.output_bits else _CLASS_WORK[is_plain] * (outputs > 1)
+        )
         for row in range(OUTPUTS, layout.end_row(state)):
-            total += _UNIT_WORK[is_plain] + _WEIGHT_WORK[is_plain] * (layout.row_length(state, row) - 1)
-        return total
+            weights = layout.row_length(state, row) - 1
+            for_weight = (
+                _WEIGHT_WORK[is_plain] if weights <= _LONGEST_UNROLLED else _LOOPED_WEIGHT_WORK[is_plain]
+            )
+            total += _UNIT_WORK[is_plain] + for_weight * weights
+        return int(total)
 
     def feature_bits(self, is_used: np.ndarray, first: int, end: int) -> int:
         """Of one word, which holds these fields."""
@@ -144,8 +169,7 @@ class Sizes(NamedTuple):
                     flags, most_code = flags + 1, max(most_code, self.codes[at])
         signs = inputs - numbers - flags
         kinds = int(numbers > 0) + int(flags > 0) + int(signs > 0)
-        gaps = most_gap if is_plain and most_gap > least_gap else max(most_gap - least_gap, 0)
-        column_bits = _stored(bit_length(gaps), is_plain)
+        column_bits = _stored(bit_length(max(most_gap - least_gap, 0)), is_plain)
         fields = len(self.features[0])
         if fields:
             column_bits = _stored(self.feature_bits(is_used, 0, fields - 2), is_plain)
@@ -153,7 +177,7 @@ class Sizes(NamedTuple):
         total = inputs * (column_bits + _stored(max(kinds - 1, 0), is_plain))
         if numbers:
             scaling = _stored(bit_length(most_shift - least_shift), is_plain) + _stored(offset_bits, is_plain)
-            total += _LEAST_SHIFT_BITS + numbers * scaling
+            total += _LEAST_SHIFT_BITS * (1 - is_plain) + numbers * scaling
         code = _BASE_CODE + _NUMBER_CODE * (numbers > 0) + _FLAG_CODE * (flags > 0) + _SIGN_CODE * (signs > 0)
         return total + flags * _stored(bit_length(most_code), is_plain), code + _MIXED_KINDS_CODE * (
             kinds > 1
