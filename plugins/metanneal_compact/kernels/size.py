@@ -17,7 +17,7 @@ NUMBER, FLAG, SIGN = range(3)
 _LEAST_SHIFT_BITS = _LEVEL_BITS = 8
 _FREE_CODE = 400
 # Upper bounds on the bytes of code for each feature, fitted to random networks built for a Cortex-M0 with -Os.
-_BASE_CODE, _NUMBER_CODE, _FLAG_CODE, _SIGN_CODE, _MIXED_KINDS_CODE = 209, 52, 35, 15, 27
+_BASE_CODE, _NUMBER_CODE, _FLAG_CODE, _SIGN_CODE, _MIXED_KINDS_CODE = 209, 56, 35, 15, 27
 _PRODUCT_CODE, _HIDDEN_CODE, _SEVERAL_OUTPUTS_CODE, _REGRESSION_CODE = 53, 63, 44, 61
 _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
@@ -28,9 +28,10 @@ _MIXED_KINDS_WORK, _LONG_OFFSET_WORK = (8, 14), (8, 6)
 """For each input, if they are of several kinds, or if an offset takes over a byte."""
 _UNIT_WORK, _CLASS_WORK, _REGRESSION_WORK = (26, 15), (12, 9), (175, 125)
 _WEIGHT_WORK, _LOOPED_WEIGHT_WORK = (43.0, 5.2), (46.0, 9.0)
+_MARGIN = 1.03
 _LONGEST_UNROLLED = 32
 """The C export gives a plain unit with up to so many weights no loop, and so more code."""
-_PLAIN_CODE, _UNROLLED_WEIGHT_CODE, _THRESHOLD_CODE = -56, 10, 60
+_PLAIN_CODE, _UNROLLED_WEIGHT_CODE, _THRESHOLD_CODE = -60, 10, 60
 
 
 def bit_length(value: int) -> int:
@@ -125,7 +126,7 @@ class Sizes(NamedTuple):
                 _WEIGHT_WORK[is_plain] if weights <= _LONGEST_UNROLLED else _LOOPED_WEIGHT_WORK[is_plain]
             )
             total += _UNIT_WORK[is_plain] + for_weight * weights
-        return int(total)
+        return int(_MARGIN * total)
 
     def feature_bits(self, is_used: np.ndarray, first: int, end: int) -> int:
         """Of one word, which holds these fields."""
