@@ -17,6 +17,7 @@ from metanneal_graphs.limits import (
     check_square,
     first_unusable,
 )
+from metanneal_graphs.tours import spanning_trees
 from metanneal_graphs.tours.metric import EXACT, GEO, MATRIX, Metric, OpenMetric, geo_radians
 from metanneal_graphs.tours.neighbours import (
     Neighbours,
@@ -136,6 +137,8 @@ class Cities:
     @cached_property
     def search_neighbours(self) -> tuple[Neighbours, bool]:
         """The neighbours for a local search, and whether it is worth reversing pieces of the tour."""
+        if self.is_symmetric and self.fixed_legs is None and len(self) in spanning_trees.SIZES:
+            return spanning_trees.alpha_nearest(self.neighbours), True
         if self.is_symmetric or self.embedding is not None:
             return self.neighbours, True
         two_way = two_way_neighbours(self.metric.table, self.neighbours) if self.fixed_legs is None else None

@@ -63,12 +63,12 @@ class LocalSearch(NamedTuple):
     def leg(self, state: np.ndarray, city: int, onwards: int) -> tuple[int, float]:
         """The far end and the length of the leg that leaves a city, or of the one that arrives."""
         far = self.tour.after(state, city) if onwards else self.tour.before(state, city)
-        return far, self.neighbours.metric.between(city if onwards else far, far if onwards else city)
+        return far, self.neighbours.between(city if onwards else far, far if onwards else city)
 
     def closing_length(self, origin: int, goal: int) -> float:
-        length = self.neighbours.metric.between(origin, goal)
+        length = self.neighbours.between(origin, goal)
         if self.reverses and not self.is_symmetric:
-            return min(length, self.neighbours.metric.between(goal, origin))
+            return min(length, self.neighbours.between(goal, origin))
         return length
 
     def is_shorter(self, state: np.ndarray, count: int) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metanneal.parts import unsigned
 from metanneal_graphs.tours.metric import MATRIX, Metric
 
 _NEAREST = 5
@@ -27,6 +28,15 @@ class Neighbours(NamedTuple):
     lengths: np.ndarray
     cost_scales: np.ndarray
     """Typical cost differences, which set the temperatures: among each city's nearest, and between clusters."""
+    penalties: np.ndarray
+    """What `lengths` add to the metric's, for each end of a link."""
+
+    def between(self, origin: int, goal: int) -> float:
+        return (
+            self.metric.between(origin, goal)
+            + self.penalties[unsigned(origin)]
+            + self.penalties[unsigned(goal)]
+        )
 
 
 def neighbours_in_space(metric: Metric, points: np.ndarray) -> Neighbours:
@@ -140,7 +150,9 @@ def _listed(metric: Metric, origins: np.ndarray, goals: np.ndarray) -> Neighbour
     cost_scales = _cost_scales(origins, goals[order], starts, lengths[order])
     kept = order[np.arange(len(origins)) - starts[origins] < MAX_NEIGHBOURS]
     starts = np.searchsorted(origins[kept], np.arange(size + 1))
-    return Neighbours(metric, starts, goals[kept].astype(np.int32), lengths[kept], cost_scales)
+    return Neighbours(
+        metric, starts, goals[kept].astype(np.int32), lengths[kept], cost_scales, np.zeros(size)
+    )
 
 
 def _cost_scales(
