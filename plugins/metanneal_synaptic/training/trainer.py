@@ -54,7 +54,8 @@ DISCRETE_SWEEP_FACTOR = 22
 """Networks with step units or ternary weights get this many times the sweeps."""
 DISCRETE_TEMPERATURES = (2.0, 0.3, 0.05)
 L0_PENALTY = 0.25
-"""Sets the fixed ridge of those networks, at which a non-zero ternary weight of the first layer costs this."""
+"""Sets the fixed ridge of those networks, at which a non-zero ternary weight of the first layer costs this.
+With both step units and ternary weights it is doubled, as such layers are wide and would fit the noise."""
 PRUNING_ROUNDS = 10
 THRESHOLD_STEPS = 300
 ANCHOR_WEIGHT = 300.0
@@ -142,7 +143,8 @@ class Trainer:
         if self.ridge is not None:
             return [self.ridge]
         if self.is_discrete:
-            return [L0_PENALTY / space.scales[0] ** 2]
+            has_both = space.activation == "step" and space.grid == "ternary"
+            return [(1 + has_both) * L0_PENALTY / space.scales[0] ** 2]
         share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
         ridges = [share * ridge for ridge in self._plain_ridges()]
         if self.groups is not None:
