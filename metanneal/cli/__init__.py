@@ -44,7 +44,7 @@ class _Commands(click.Group):
 def metanneal() -> None:
     """Simulated annealing at compiled speed, and neural networks trained by it.
 
-    Start with: metanneal compare wine
+    Start with: metanneal compare digits --max-bytes 64 --models compact,pruned_tree --folds 3
     """
 
 

@@ -156,6 +156,9 @@ class CompactClassifier(_Compact, NetworkClassifier):
         schedule: How the temperature falls.
         categorical_features: Names, positions or a mask; by default taken from a data frame's dtypes.
         class_weight: "balanced", or a dict from label to weight.
+
+    Attributes:
+        n_instructions_: An upper bound on the instructions of one prediction, on a Cortex-M0.
     """
 
     class_weight: Any = attrs.field(default=None, kw_only=True)
