@@ -10,7 +10,7 @@ from metanneal_graphs.problems import coloring, max_cut, qubo, tsp
 
 
 def _tours() -> None:
-    points = np.random.default_rng(0).random((30, 2))
+    points = np.random.default_rng(0).random((100, 2))
     ma.anneal(tsp(points=points), steps=10)
     ma.anneal(tsp(distances=np.linalg.norm(points - points[:, None], axis=2)), steps=10)
 

@@ -30,6 +30,14 @@ def _arrays(has_reals: bool) -> None:
     m.solve(steps=10)
 
 
+def _quadratic() -> None:
+    """Large enough to be screened."""
+    m, table = Model(), np.arange(400).reshape(20, 20) % 7
+    place = m.permutation(20)
+    m.minimize((table * m.constant(table)[place[:, None], place]).sum())
+    m.solve(steps=10)
+
+
 def _lists(has_reals: bool, table: np.ndarray) -> None:
     m = _new_model(has_reals)
     m.minimize(m.lists(range(1, 4), 2).length(table, depot=0).sum())
@@ -60,6 +68,7 @@ def _schedules(has_reals: bool) -> None:
 WARM_UPS: dict[str, Callable[[], None]] = {
     "arrays": functools.partial(_arrays, False),
     "arrays with reals": functools.partial(_arrays, True),
+    "quadratic": _quadratic,
     "lists with whole distances": functools.partial(_lists, False, _TABLE),
     "lists with real distances": functools.partial(_lists, False, _TABLE / 2),
     "lists with whole distances and reals": functools.partial(_lists, True, _TABLE),
