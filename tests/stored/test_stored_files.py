@@ -9,7 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table, with_close_p_values
+from sample_models import (
+    REPRODUCE,
+    comparison,
+    data_for,
+    estimators,
+    estimators_since_0_2,
+    estimators_since_0_3,
+    ranking,
+    with_close_p_values,
+)
 from sample_problems import (
     PROBLEMS,
     PROBLEMS_SINCE_0_2,
@@ -28,12 +37,16 @@ import metanneal as ma
 from metanneal.errors import MetannealWarning
 
 STORED = Path(__file__).parent
-RELEASES = ["0.1.0", "0.2.0"]
-ESTIMATORS = estimators() | estimators_since_0_2()
-MODELS = [*(("0.1.0", name) for name in estimators()), *(("0.2.0", name) for name in ESTIMATORS)]
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
+ESTIMATORS = estimators() | estimators_since_0_2() | estimators_since_0_3()
+MODELS = [
+    *(("0.1.0", name) for name in estimators()),
+    *(("0.2.0", name) for name in estimators() | estimators_since_0_2()),
+    *(("0.3.0", name) for name in ESTIMATORS),
+]
 CHECKPOINTS = [
     *(("0.1.0", path, build) for path in ("0.1.0/{}.npz", "other_processor/{}-1.npz") for build in PROBLEMS),
-    *(("0.2.0", "0.2.0/{}.npz", build) for build in PROBLEMS + PROBLEMS_SINCE_0_2),
+    *((each, each + "/{}.npz", build) for each in RELEASES[1:] for build in PROBLEMS + PROBLEMS_SINCE_0_2),
 ]
 SCALES_ITS_DATA = (weights, hidden_layer, compact_network)
 """Another processor may round the scaled table differently, which changes the space's digest."""
@@ -76,7 +89,7 @@ def test_a_plan_scores_the_same():
 
 
 def assert_predicts_as_stored(model, release, name):
-    predicted = model.predict(table()[0])
+    predicted = model.predict(data_for(name)[0])
     if is_classifier(model):
         assert predicted.tolist() == expected(release)[name]
     else:
@@ -105,6 +118,19 @@ def test_a_compare_checkpoint_keeps_its_finished_folds(release, tmp_path):
     resumed = comparison(shutil.copy(STORED / release / "compare.json", tmp_path))
     found, stored = json.loads(json.dumps(resumed.to_dict())), expected(release)["compare"]
     assert {key: found[key] for key in stored} == stored | {"models": with_close_p_values(stored["models"])}
+
+
+@pytest.mark.parametrize("key", ["thresholds", "plain", "windows"])
+def test_each_part_of_format_4_has_a_model_file(key):
+    document = json.loads((STORED / "0.3.0" / f"{key}.model.json").read_text())
+    assert document["version"] == 4
+    assert key in document | document["fixed_inputs"]
+
+
+@pytest.mark.parametrize("release", RELEASES[2:])
+def test_a_study_checkpoint_keeps_its_finished_runs(release, tmp_path):
+    resumed = ranking(shutil.copy(STORED / release / "study.json", tmp_path))
+    assert resumed.runs.to_dict("list") == expected(release)["study"]
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -10,7 +10,15 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from sample_models import REPRODUCE, comparison, estimators, estimators_since_0_2, table
+from sample_models import (
+    REPRODUCE,
+    comparison,
+    data_for,
+    estimators,
+    estimators_since_0_2,
+    estimators_since_0_3,
+    ranking,
+)
 from sample_problems import PROBLEMS, PROBLEMS_SINCE_0_2, start_of_run, stored_settings
 from sklearn.base import is_classifier
 
@@ -22,14 +30,15 @@ folder.mkdir()
 for build in PROBLEMS + PROBLEMS_SINCE_0_2:
     start_of_run(build, folder / f"{build.__name__}.npz", **stored_settings(build))
 
-X, labels, amounts = table()
 expected = {}
-for name, estimator in (estimators() | estimators_since_0_2()).items():
+for name, estimator in (estimators() | estimators_since_0_2() | estimators_since_0_3()).items():
+    X, labels, amounts = data_for(name)
     estimator.fit(X, labels if is_classifier(estimator) else amounts)
     ma.save(estimator, folder / f"{name}.model.json")
     (folder / f"{name}.pickle").write_bytes(pickle.dumps(estimator))
     expected[name] = estimator.predict(X).tolist()
 expected["compare"] = comparison(folder / "compare.json").to_dict()
+expected["study"] = ranking(folder / "study.json").runs.to_dict("list")
 metanneal.cli.run([*REPRODUCE, "--checkpoint", str(folder / "reproduce.json")])
 (folder / "expected.json").write_text(json.dumps(expected))
 

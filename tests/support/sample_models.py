@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sample_problems import numbers
+from sample_problems import cut, numbers
 
 import metanneal as ma
 from metanneal_compact import CompactClassifier, CompactRegressor
@@ -42,6 +42,32 @@ def estimators_since_0_2():
         "compact": CompactClassifier(max_bytes=24, steps=500, random_state=0),
         "compact_regressor": CompactRegressor(max_bytes=32, steps=500, random_state=0),
     }
+
+
+def estimators_since_0_3():
+    """One for each part of format 4."""
+    quick = {"steps": 500, "ridge": 0.1, "random_state": 0}
+    return {
+        "thresholds": CompactRegressor(max_bytes=12, **quick),
+        "plain": CompactClassifier(max_bytes=64, max_instructions=400, **quick),
+        "windows": CompactClassifier(max_bytes=32, channel_names=["x", "y"], **quick),
+    }
+
+
+def data_for(name):
+    """The features, labels and amounts of one of the estimators."""
+    X, labels, amounts = table()
+    if name == "windows":
+        return (
+            numbers(60 * 8, 2).reshape(60, 8, 2) * (1 + (labels == "large"))[:, None, None],
+            labels,
+            amounts,
+        )
+    return X, labels, 50.0 * (X["width"] > 4).to_numpy() if name == "thresholds" else amounts
+
+
+def ranking(checkpoint):
+    return ma.study({"cut": cut()}, {"long": {}, "short": {"steps": 10}}, 2, 100, checkpoint=checkpoint)
 
 
 def comparison(checkpoint):
