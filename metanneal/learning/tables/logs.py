@@ -169,7 +169,7 @@ def _note_cuts(sheet: Sheet, clocks: Iterable[str], labels: Iterable[str], endin
 
 def _is_in_blocks(codes: np.ndarray) -> bool:
     """Whether no value comes back once it has ended."""
-    return np.count_nonzero(_changes_of(codes)) < len(np.unique(codes))
+    return int(_changes_of(codes).sum()) < len(np.unique(codes))
 
 
 def _seconds(sheet: Sheet, name: str) -> np.ndarray | None:
