@@ -19,19 +19,19 @@ _HIDDEN_GAP = 0.15
 
 @attrs.frozen
 class Baseline:
-    """The score of always answering the table's majority class, or the training rows' mean, on the same folds."""
+    """The score of always answering the majority class, or the training rows' mean, on the same folds."""
 
     name: str
     score: float
 
 
-def constant_baseline(y: np.ndarray, splits: Sequence[Split], task: str, metric: str) -> Baseline:
+def constant_baseline(
+    y: np.ndarray, splits: Sequence[Split], task: str, metric: str, by_group: bool
+) -> Baseline:
     is_classification = task == "classification"
     model = dummy.DummyClassifier() if is_classification else dummy.DummyRegressor()
     score_of, X = scorer(metric, y, task), np.zeros((len(y), 1))
-    if (
-        is_classification
-    ):  # Where whole groups are held out, the training rows' majority is often the wrong one.
+    if is_classification and by_group:  # The other groups' majority is often the wrong one.
         splits = [(np.arange(len(y)), new) for _, new in splits]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Many metrics are undefined for a constant answer.

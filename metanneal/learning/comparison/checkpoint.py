@@ -71,14 +71,14 @@ class FoldJournal(Journal):
         inputs = self._inputs
         before = inputs.table_content(), inputs.y.tolist(), inputs.splits
         after = inputs.seed, inputs.metric, inputs.seconds
-        if not checkpoint_format_1.matches(
-            identity, before, self._models, after, {label for label, _ in folds}
-        ):
+        models = {label: checkpoint_format_1.as_released(each) for label, each in self._models.items()}
+        if not checkpoint_format_1.matches(identity, before, models, after, {label for label, _ in folds}):
             raise self.error(
                 "is a checkpoint of other data, settings, models or library versions. metanneal 0.1 wrote it "
                 "with one digest for all of those, so repeat the original call once before changing a model"
             )
-        self.results = {self.fold_name(*fold): result for fold, result in folds.items()}
+        digests = {label: digest_of(sklearn.clone(model)) for label, model in models.items()}
+        self.results = {f"{label} {digests[label]} {number}": each for (label, number), each in folds.items()}
         with self.warning_if_unwritable():
             self._write()
 

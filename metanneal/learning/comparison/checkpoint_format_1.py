@@ -4,6 +4,7 @@ Their identity is one `joblib.hash` of the data, the settings and all models. Th
 each estimator's module and `__dict__`. So the digest is recomputed here as that release would have computed it.
 """
 
+import copy
 import inspect
 import pickle
 from collections.abc import Mapping
@@ -38,6 +39,15 @@ def folds_of(results: Mapping[str, Any]) -> dict[tuple[str, int], Any]:
     """Return the stored results by their model's label and their fold's number."""
     names = {name: name.rpartition(" ") for name in results}
     return {(label, int(number)): results[name] for name, (label, _, number) in names.items()}
+
+
+def as_released(model: Any) -> Any:
+    """In 0.1, `synaptic.ternary` had the default width, and no model had the width "auto"."""
+    if not (isinstance(width := getattr(model, "hidden_layer_sizes", None), str) and width == "auto"):
+        return model
+    released = copy.copy(model)
+    released.hidden_layer_sizes = inspect.signature(type(model)).parameters["hidden_layer_sizes"].default
+    return released
 
 
 def matches(

@@ -178,7 +178,7 @@ def compare(
         test_share=_test_share(splits),
         notes=tuple(notes),
         byte_budgets=tuple(budgets),
-        baseline=constant_baseline(y, splits, task, metric),
+        baseline=constant_baseline(y, splits, task, metric, dependence.groups is not None),
     )
     best = outcome.best
     if metric == "accuracy" and best.confusion and outcome.classes:
