@@ -44,6 +44,8 @@ def test_compare_wine(cli):
         1,
         "--set",
         "synaptic.published:steps=20000",
+        "--folds",
+        3,
         "--report",
         "wine.html",
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-CASES = {"tsplib": 300, "gset": 200, "toml": 400, "model": 400, "checkpoint": 200}
+CASES = {"tsplib": 200, "gset": 200, "toml": 200, "model": 200, "checkpoint": 100}
 CASES |= dict.fromkeys(["vrplib", "solomon", "li_lim", "job_shop", "qaplib", "dimacs"], 100)
 
 

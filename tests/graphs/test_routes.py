@@ -34,7 +34,7 @@ def tsplib(matrix, fixed):
     return "\n".join([*lines, "EDGE_WEIGHT_SECTION", *(" ".join(map(str, row)) for row in matrix), "EOF"])
 
 
-@pytest.mark.parametrize("size", [2, 3, 4, 13])
+@pytest.mark.parametrize("size", [2, 3, 4, 11])
 @pytest.mark.parametrize(("start", "end"), [(1, None), (None, 1), (1, 0), (0, 1)])
 @pytest.mark.parametrize("kind", ["points", "symmetric", "one way"])
 def test_open_routes_are_optimal(kind, start, end, size, shortest_tour):

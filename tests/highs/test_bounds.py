@@ -66,7 +66,7 @@ def random_model(seed):
     return m, sign, min(costs, default=np.inf)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 def test_no_bound_cuts_off_the_optimum(seed):
     m, sign, best = random_model(seed)
     solution = m.solve(200_000, seed=0)

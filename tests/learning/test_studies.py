@@ -166,7 +166,7 @@ def test_the_command_reads_instances_beside_its_file(tmp_path, cli):
         'table = { problem = { use = "graphs.tsp", source = "square.tsp" } }\n'
         '[settings]\ndefault = {}\ncold = { schedule = { use = "constant", temperature = 0 }, acceptance = "greedy" }\n'
     )
-    done = cli("study", tmp_path / "study.toml", "--json")
+    done = cli("study", tmp_path / "study.toml", "--json", "--jobs", 1)
     assert done.status == 0
     found = json.loads(done.out)
     assert [run["cost"] for run in found["runs"]] == [20] * 8

@@ -76,6 +76,7 @@ def test_looking_up_exporters_loads_nothing_heavy():
     assert not {"sklearn", "pandas", "onnx", "jinja2", "matplotlib"} & set(loaded)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_pipeline_is_told_what_can_be_exported():
     pipeline = make_pipeline(StandardScaler(), ma.use("synaptic.network", steps=0)).fit([[0], [1]], [0, 1])
     with pytest.raises(ma.MetannealError, match=r"pipeline\[-1\]"):

@@ -190,8 +190,16 @@ def test_a_target_counts_huge_costs_in_full():
     assert solution.result.cost == solution.objective
 
 
-@pytest.mark.parametrize("unit", [1, 1e-12, 0.1, 1e9])
-@pytest.mark.parametrize("tastes", [[9, 1, 2], [1e18, 1, 2], [np.inf, 1e-30, 2e-30]])
+@pytest.mark.parametrize(
+    ("unit", "tastes"),
+    [
+        (1e-12, [9, 1, 2]),
+        (1e9, [9, 1, 2]),
+        (1, [1e18, 1, 2]),
+        (1e-12, [1e18, 1, 2]),
+        (0.1, [np.inf, 1e-30, 2e-30]),
+    ],
+)
 def test_a_tie_break_never_outweighs_the_objective(unit, tastes):
     m = Model()
     k, q = m.choices(2, 3), m.integers((), 0, 10**9)

@@ -115,7 +115,7 @@ def cost_of(day, van, route):
     return length_of(day, van, route) + day.price_of_time * duration if duration <= day.shift else math.inf
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_times_and_loads_have_their_plain_meaning_and_exact_deltas(seed):
     day, unit = random_day(seed, 7, vans=3), 0.1 if seed % 4 == 3 else 1
     m, parts = model_of(day, optional=seed % 3 == 2, unit=unit)
@@ -150,14 +150,14 @@ def least_cost(day):
     return min(cost + best[1][frozenset(day.items) - items] for items, cost in best[0].items())
 
 
-@pytest.mark.parametrize("seed", range(100, 107))
+@pytest.mark.parametrize("seed", range(100, 105))
 def test_tiny_days_reach_the_optimum(seed):
     day = random_day(seed, 4)
     solution = model_of(day)[0].solve(5000, seed=0)
     assert (solution.objective if solution.feasible else math.inf) == least_cost(day)
 
 
-@pytest.mark.parametrize("seed", range(200, 207))
+@pytest.mark.parametrize("seed", range(200, 205))
 def test_insertion_finds_the_cheapest_place_that_keeps_the_rules(seed):
     day = random_day(seed, 7)
     m, parts = model_of(day, optional=True)

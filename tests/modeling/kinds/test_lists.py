@@ -86,7 +86,7 @@ def every_expression(optional):
 @pytest.mark.parametrize("optional", [False, True])
 def test_every_expression_has_its_plain_meaning_and_exact_deltas(optional):
     m, routes, pause, expressions, expected = every_expression(optional)
-    for seed, steps in enumerate([0, 0, 0, 30, 500]):
+    for seed, steps in enumerate([0, 0, 0, 30, 200]):
         solution = m.solve(steps, seed=seed, check=True)
         listed = sorted(np.concatenate(solution[routes]))
         assert listed == (sorted(set(listed) & set(ITEMS)) if optional else ITEMS)

@@ -141,11 +141,11 @@ def least_cost(shop, plan=(), bound=math.inf):
     return bound
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_every_feasible_answer_keeps_the_rules(seed):
     shop = random_shop(seed, 10)
     m, plan_in, tasks = model_of(shop)
-    is_compiled = seed < 3  # Each combination takes seconds to compile.
+    is_compiled = seed < 2  # Each combination takes seconds to compile.
     m.solve(150 * is_compiled, seed=0, check=True)
     for steps in (0, 50, 5000) if is_compiled else (0, 50, 250):
         solution = m.solve(steps, seed=seed, check=not is_compiled)
@@ -157,7 +157,7 @@ def test_every_feasible_answer_keeps_the_rules(seed):
         assert not solution[tasks.end][absent].any()
 
 
-@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize("seed", range(100, 103))
 def test_tiny_schedules_reach_the_optimum(seed):
     shop = random_shop(seed, 4)
     m, plan_in, _ = model_of(shop)

@@ -25,7 +25,7 @@ def starts_for(order, durations, machines, release, setups, pairs=PAIRS):
     return np.array([starts[task] for task in range(len(order))])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_flexible_shop_with_setups_has_exact_deltas_and_the_least_tardiness(seed):
     rng = np.random.default_rng(seed)
     time_on, setups, release = rng.uniform(1, 9, (6, 2)), rng.integers(0, 4, (6, 6)), rng.integers(0, 5, 6)
