@@ -358,7 +358,7 @@ def test_each_van_has_its_own_shift_and_breaks(as_dict):
     if as_dict:
         breaks = {"late": rows[0], "early": rows[1:3], "spare": []}
     else:
-        shifts = pd.DataFrame.from_dict(shifts, "index")
+        shifts = pd.DataFrame.from_dict(shifts, "index").astype("M8[ns]")
     m = Model()
     routes = m.lists(pd.Index(places[1:]), vans)
     clock = routes.times(pd.DataFrame(20 * minute, places, places), "depot", shifts=shifts, breaks=breaks)

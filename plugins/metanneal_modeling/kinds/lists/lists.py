@@ -115,7 +115,7 @@ class Lists:
         travel, profile, duration = naming.matrices(travel, profile)
         by_list = {"breaks": naming.breaks_by_list(breaks), "shifts": naming.rows_by_list(shifts)}
         columns = {
-            name: list(np.moveaxis(np.atleast_2d(np.asarray(rows, object)), -1, 0))
+            name: _columns_of(rows)
             for name, rows in by_list.items()
             if np.size(rows) > 1 and not is_plain(rows)
         }
@@ -211,6 +211,12 @@ class Lists:
             order = order_for(target, operand.meaning.axes[0], operand.is_data)  # type: ignore[arg-type]
             operand = operand if order is None else operand.taken(0, order, target)
         return Expression(operand.node(), owner_of(start)), operand.meaning.time
+
+
+def _columns_of(rows: Any) -> list[np.ndarray]:
+    """An array stays as it is, since NumPy would turn times in nanoseconds into whole numbers."""
+    table = rows if isinstance(rows, np.ndarray) else np.asarray(rows, object)
+    return list(np.moveaxis(np.atleast_2d(table), -1, 0))
 
 
 def _step_with_labels(
