@@ -8,9 +8,12 @@ import numpy as np
 
 from metanneal.learning import Layer
 
+_SHARE_OF_GAP = 2**0.5 / 3
+"""Near a half, but irrational: where a column has even steps, new rows lie exactly midway between others."""
+
 
 def centre_step_thresholds(layers: Sequence[Any], inputs: np.ndarray) -> list[Any]:
-    """Set each threshold midway between the nearest rows on either side, which changes no row's output.
+    """Set each threshold about midway between the nearest rows on either side, which changes no row's output.
 
     Annealing leaves it anywhere in that gap, often so close to a row that rounding in an exported model flips
     the unit.
@@ -22,7 +25,8 @@ def centre_step_thresholds(layers: Sequence[Any], inputs: np.ndarray) -> list[An
         sums = layer.sums(inputs)
         above = sums.min(axis=0, where=sums >= 0, initial=np.inf)
         below = sums.max(axis=0, where=sums < 0, initial=-np.inf)
-        middle = np.add(above, below, where=above - below < np.inf, out=np.zeros(layer.units)) / 2
+        ends = _SHARE_OF_GAP * above, (1 - _SHARE_OF_GAP) * below
+        middle = np.add(*ends, where=above - below < np.inf, out=np.zeros(layer.units))
         centred[number] = attrs.evolve(layer, biases=layer.biases - middle)
         inputs = layer.forward(inputs)
     return centred

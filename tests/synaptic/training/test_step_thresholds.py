@@ -4,7 +4,7 @@ import pytest
 from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
 
 
-def test_a_step_lies_midway_between_the_nearest_rows(noisy):
+def test_a_step_lies_about_midway_between_the_nearest_rows(noisy):
     X, y, _ = noisy(200, 0)
     model = Classifier((6, 4), activation="step", random_state=0).fit(X, y)
     values = model.network_.encoding.transform(X)
@@ -13,6 +13,7 @@ def test_a_step_lies_midway_between_the_nearest_rows(noisy):
         divided = [unit for unit in sums.T if unit.min() < 0 <= unit.max()]
         assert divided
         for unit in divided:
-            assert unit[unit >= 0].min() == pytest.approx(-unit[unit < 0].max())
+            above, below = unit[unit >= 0].min(), -unit[unit < 0].max()
+            assert below / (above + below) == pytest.approx(2**0.5 / 3)
         values = np.where(sums >= 0, 1, -1)
     assert model.score(X, y) > 0.8
