@@ -85,8 +85,10 @@ def values_in(plan: Any, handles: Mapping[VariableKind, Any]) -> dict[VariableKi
 
 def is_plan(value: Any, handles: Mapping[VariableKind, Any]) -> bool:
     """Whether it has the values of a model's variables, and is not itself the value of one."""
-    if is_recorded(value) or not isinstance(value, Mapping):
-        return is_recorded(value)
+    if is_recorded(value):
+        return True
+    if not isinstance(value, Mapping):
+        return False
     names, ids = {each.name for each in handles}, set(map(id, handles.values()))
     return any(id(key) in ids or (isinstance(key, str) and key in names) for key in value)
 

@@ -54,12 +54,11 @@ class FoldJournal(Journal):
 
     def __init__(self, path: Any, inputs: SharedInputs, models: Mapping[str, Any]) -> None:
         self._inputs, self._models = inputs, models
-        # A clone, because a model is compared unfitted, whatever state the caller's instance is in.
-        self._digests = {label: digest_of(sklearn.clone(model)) for label, model in models.items()}
+        self._digests = _digests_of(models)
         super().__init__(path, inputs.digest())
 
     def fold_name(self, label: str, number: int) -> str:
-        return f"{label} {self._digests[label]} {number}"
+        return _fold_name(self._digests, label, number)
 
     def _resume(self, version: int, identity: str, results: dict[str, Any]) -> None:
         if version != 1:
@@ -77,10 +76,19 @@ class FoldJournal(Journal):
                 "is a checkpoint of other data, settings, models or library versions. metanneal 0.1 wrote it "
                 "with one digest for all of those, so repeat the original call once before changing a model"
             )
-        digests = {label: digest_of(sklearn.clone(model)) for label, model in models.items()}
-        self.results = {f"{label} {digests[label]} {number}": each for (label, number), each in folds.items()}
+        digests = _digests_of(models)
+        self.results = {_fold_name(digests, *fold): result for fold, result in folds.items()}
         with self.warning_if_unwritable():
             self._write()
+
+
+def _digests_of(models: Mapping[str, Any]) -> dict[str, str]:
+    """Of clones, because a model is compared unfitted, whatever state the caller's instance is in."""
+    return {label: digest_of(sklearn.clone(model)) for label, model in models.items()}
+
+
+def _fold_name(digests: Mapping[str, str], label: str, number: int) -> str:
+    return f"{label} {digests[label]} {number}"
 
 
 def digest_of(value: Any) -> str:

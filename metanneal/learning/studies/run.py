@@ -1,6 +1,7 @@
 """Turns a study into independent runs, and makes them."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,10 @@ def study(
     cases = _cases(problems, settings, budget, leave_out_moves)
     if len(cases) * len(seeds) > plan.MAX_RUNS:
         raise InputError(f"A study takes up to {plan.MAX_RUNS:,} runs. Split this one, or use fewer seeds.")
-    names = {key: _name_of(key, case) if checkpoint else repr(key) for key, case in cases.items()}
+    sources_of = functools.cache(
+        sources_of_outside_plugins
+    )  # For this call only: a plugin may be edited later.
+    names = {key: _name_of(key, case, sources_of) if checkpoint else repr(key) for key, case in cases.items()}
     # Seed by seed, so that a machine whose speed drifts favours no setting.
     tasks = {
         f"{names[key]} {seed}": functools.partial(_run, case, seed)
@@ -90,10 +94,10 @@ def _cases(
     return {(problem, label): own[problem] for problem in sources for label, own in by_setting.items()}
 
 
-def _name_of(labels: tuple[str, str], case: plan.Case) -> str:
+def _name_of(labels: tuple[str, str], case: plan.Case, sources_of: Callable[..., list[bytes]]) -> str:
     """A changed problem, setting or plugin gets another name, and so is run again."""
     code = UserCode(*case[:2])
-    content = case, sorted(code.digests.items()), sources_of_outside_plugins(code.plugins)
+    content = case, sorted(code.digests.items()), sources_of(frozenset(code.plugins))
     return f"{labels!r} {digest_of_content(content)}"
 
 
