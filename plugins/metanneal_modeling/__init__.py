@@ -3,7 +3,7 @@
 from typing import Any
 
 from metanneal import hookimpl
-from metanneal_modeling.kinds.arrays import balance, elements, grids, groups, quantities, together
+from metanneal_modeling.kinds.arrays import balance, elements, grids, groups, pivot, quantities, together
 from metanneal_modeling.kinds.arrays.variable import bits, choices, integers, reals
 from metanneal_modeling.kinds.lists.kind import lists
 from metanneal_modeling.kinds.lists.search import moves as on_lists
@@ -64,6 +64,7 @@ def metanneal_moves() -> dict[str, Any]:
         "assign_together": together.AssignTogether,
         "swap_together": together.SwapTogether,
         "balance": balance.Balance,
+        "pivot": pivot.Pivot,
         "regroup": groups.Regroup,
         "fill": grids.Fill,
         "swap_lines": grids.SwapLines,

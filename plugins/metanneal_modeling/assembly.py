@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from metanneal import Problem
@@ -13,11 +14,12 @@ from metanneal_modeling.expressions.conditions import Condition, separate_condit
 from metanneal_modeling.expressions.data import constant
 from metanneal_modeling.expressions.evaluation import Evaluator, checked_value_of, value_of
 from metanneal_modeling.goal import Goal
-from metanneal_modeling.linear.equalities import equalities_in
 from metanneal_modeling.linear.quadratic import quadratic_form
+from metanneal_modeling.linear.rows import equalities_in, inequalities_in
 from metanneal_modeling.program.program import program_of
 from metanneal_modeling.rules import Rule
 from metanneal_modeling.search.cost import ModelCost
+from metanneal_modeling.search.first_scale import least_broken_share
 from metanneal_modeling.search.move_choice import offered_moves, suitable_moves
 from metanneal_modeling.search.neighbours import neighbours_in
 from metanneal_modeling.search.reach import reach_of
@@ -69,11 +71,13 @@ def assembled(
         reach=reach_of(variables, fixed, Evaluator(searched, value_of)),
         quadratic=quadratic_form(variables, searched[0], searched[1:]),
         equalities=equalities_in(variables, conditions),
+        inequalities=inequalities_in(variables, conditions),
     )
+    space = attrs.evolve(space, start_share=least_broken_share(space, Evaluator(searched, value_of)))
     stated = Evaluator([goal.signed(goal.objective)]) if goal else None
     sign, is_damped = goal.sign if goal else 1, damping is not None
     # A checkpoint's cost may differ by this much, since stand-ins, tie-breaks and starts change between releases.
-    has_own_start = space.reach < np.inf and bool(program.functions)
+    has_own_start = (space.reach < np.inf or space.start_share < 1) and bool(program.functions)
     slack = np.inf if is_damped or has_own_start else 0.5 if goal and goal.later else 0.0
     problem = Problem(space=space, cost=ModelCost(program, evaluator, sign, stated, is_damped, slack))
     return Assembled(problem, damping)

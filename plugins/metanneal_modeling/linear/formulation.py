@@ -94,6 +94,13 @@ class Formulation:
         self._definitions.append(_Definition(result.matrix.indices.copy(), floor, ceiling))
         return result
 
+    def running_sums(self, parts: Affine, places: np.ndarray) -> Affine:
+        """Along the last axis of `places`, which numbers the parts. Columns of their own keep the rows short."""
+        sums = self.new_columns(*(each[places].cumsum(axis=-1).ravel() for each in (parts.low, parts.high)))
+        before = sums[np.roll(places, 1, -1)] * (places % max(places.shape[-1], 1) > 0).ravel()
+        self.require(before + parts - sums, is_equality=True)
+        return sums
+
     def greatest(self, parts: Affine, groups: np.ndarray, count: int) -> Affine:
         """Of the parts in each of `count` groups."""
         low, high = np.full((2, count), -np.inf)

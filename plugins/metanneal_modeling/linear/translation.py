@@ -15,7 +15,7 @@ from metanneal_modeling.linear.affine import Affine, Cases, NotLinearError, wide
 from metanneal_modeling.linear.formulation import Formulation
 from metanneal_modeling.variables import VariableKind
 
-_WORK_OF_A_NODE = 3000
+_WORK_OF_A_NODE, _MOST_IN_RUNNING_SUMS = 3000, 4_000_000
 
 
 class Translation(Formulation):
@@ -170,10 +170,18 @@ class Separable(Translation):
     def new_columns(self, low: np.ndarray, high: np.ndarray, is_whole: bool = False) -> Affine:
         raise NotLinearError
 
+    def running_sums(self, parts: Affine, places: np.ndarray) -> Affine:
+        if max(parts.matrix.nnz, places.size) * places.shape[-1] > _MOST_IN_RUNNING_SUMS:
+            raise NotLinearError
+        ends, starts = np.tril_indices(places.shape[-1])
+        return parts[places[..., starts]].summed(places[..., ends].ravel(), places.size)
+
     def of(self, node: Node) -> Affine | None:
         try:
             self.visit([node])
         except NotLinearError:
             return None
-        form = self.affine(node)
+        return self.widened(self.affine(node))
+
+    def widened(self, form: Affine) -> Affine:
         return attrs.evolve(form, matrix=widened(form.matrix, self.width))

@@ -55,15 +55,9 @@ class Accumulate(Selecting):
         return result if is_sum else from_sort_key(result, node.dtype, is_max)
 
     def linear(self, node: Node, form: "Translation") -> Any:
-        """Columns of their own keep the rows of a running sum short."""
         parts, places = form.affine(node.args[0]), np.arange(node.size).reshape(node.shape)
         if self.ufunc == "add":
-            sums = form.new_columns(
-                *(self.value(each.reshape(node.shape)).ravel() for each in (parts.low, parts.high))
-            )
-            before = sums[np.roll(places, 1, -1)] * (places % max(node.shape[-1], 1) > 0).ravel()
-            form.require(before + parts - sums, is_equality=True)
-            return sums
+            return form.running_sums(parts, places)
         form.spend(node.size * node.shape[-1])
         (ends, starts), sign = np.tril_indices(node.shape[-1]), 1 if self.ufunc == "maximum" else -1
         return sign * form.greatest(sign * parts[places[..., starts]], places[..., ends].ravel(), node.size)

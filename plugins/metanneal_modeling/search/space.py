@@ -16,6 +16,7 @@ from metanneal_modeling.program.memory import new_memory
 from metanneal_modeling.program.program import Program
 from metanneal_modeling.program.stages import Pool
 from metanneal_modeling.search import editor
+from metanneal_modeling.search.first_scale import shrunk
 from metanneal_modeling.search.workspaces import followers_of
 from metanneal_modeling.values import checked_cells, random_cells
 from metanneal_modeling.variables import VariableKind
@@ -52,7 +53,10 @@ class ModelSpace(Space):
     quadratic: Any = None
     """Its `QuadraticForm`, if it has one."""
     equalities: Any = None
-    """Its linear `Equalities`, if it has any."""
+    inequalities: Any = None
+    """Each is `LinearRows`, if it has any."""
+    start_share: float = 1.0
+    """How much of a random amount a start keeps."""
     answer: Callable[[dict[str, Any]], Any] | None = None
     highest: np.ndarray | None = None
     """For each cell, a limit below its variable's own that moves keep to."""
@@ -65,6 +69,7 @@ class ModelSpace(Space):
         drawn = np.concatenate(
             [random_cells(each, rng, self.reach) for each in self.variables], dtype=np.float64
         )
+        drawn = shrunk(self, drawn, self.start_share) if self.start_share < 1 else drawn
         return self.with_fixed(np.where(np.isnan(self.given_start), drawn, self.given_start))
 
     def with_fixed(self, state: np.ndarray) -> np.ndarray:

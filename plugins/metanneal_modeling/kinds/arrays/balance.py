@@ -6,13 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from metanneal.parts import Random, Setup, unsigned
+from metanneal.parts import Random, Setup
 from metanneal_modeling.expressions.tables import with_read_only_arrays
-from metanneal_modeling.kinds.arrays.quantities import StepSizes, step_sizes, within
-from metanneal_modeling.linear.equalities import Equalities
+from metanneal_modeling.kinds.arrays.quantities import StepSizes, room, step_sizes, within
+from metanneal_modeling.linear.rows import LinearRows
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
-from metanneal_modeling.search.editor import BIT, REAL, Domains, Editor
+from metanneal_modeling.search.editor import BIT, REAL, Editor
 from metanneal_modeling.search.moves import ModelMove
 from metanneal_modeling.search.space import ModelSpace
 from metanneal_modeling.variables import VariableKind
@@ -25,7 +25,7 @@ _CELLS, _ROWS = range(2)
 class _Balance(NamedTuple):
     """Gaussian elimination on the few columns that the edit has."""
 
-    equalities: Equalities
+    equalities: LinearRows
     steps: StepSizes
     cells: np.ndarray
     rows: np.ndarray
@@ -48,8 +48,8 @@ class _Balance(NamedTuple):
         is_possible = self.add(cell)
         entry = by_cell.starts[cell] + rng.below(by_cell.starts[cell + 1] - by_cell.starts[cell])
         if is_possible and rng.uniform() < _SHARE_OF_MENDING:
-            gap = self.gap_of(editor, state, by_cell.places[entry])
-            if gap:
+            gap, error = self.equalities.value_of(by_cell.places[entry], state, editor.memory)
+            if abs(gap) > error:
                 step = -gap / by_cell.factors[entry]
                 self.effects[0, self.place_of[by_cell.places[entry]]] = 0.0
         while is_possible:
@@ -64,16 +64,6 @@ class _Balance(NamedTuple):
 
     def feedback(self, accepted: bool) -> None:
         self.steps.feedback(accepted)
-
-    def gap_of(self, editor: Editor, state: np.ndarray, row: int) -> float:
-        """By how much the row is off, beyond rounding."""
-        by_row, gap = self.equalities.by_row, self.equalities.offsets[row]
-        size = abs(gap)
-        for entry in range(by_row.starts[row], by_row.starts[row + 1]):
-            term = by_row.factors[unsigned(entry)] * state[unsigned(by_row.places[unsigned(entry)])]
-            gap, size = gap + term, size + abs(term)
-        editor.memory.counts[WORK] += (by_row.starts[row + 1] - by_row.starts[row]) // 4
-        return gap if abs(gap) > 1e-13 * size else 0.0
 
     def add(self, cell: int) -> bool:
         by_cell, counts, line = self.equalities.by_cell, self.counts, self.counts[_CELLS]
@@ -113,7 +103,7 @@ class _Balance(NamedTuple):
             at = at + 1 if at + 1 < count else 0
             other, ratio = by_row.places[begin + at], -self.effects[0, place] / by_row.factors[begin + at]
             editor.memory.counts[WORK] += 1
-            if not _room(domains, other, state[other], ratio * step) or self.has(other):
+            if not room(domains, other, state[other], ratio * step) or self.has(other):
                 continue
             is_inside = domains.low[other] < state[other] < domains.high[other] or domains.has_trait(
                 other, BIT
@@ -168,7 +158,7 @@ class _Balance(NamedTuple):
         for line in range(self.counts[_CELLS]):
             cell, way = self.cells[line], self.directions[0, line]
             if abs(way) > _ZERO:
-                size = min(size, _room(domains, cell, state[cell], way * step) / abs(way))
+                size = min(size, room(domains, cell, state[cell], way * step) / abs(way))
                 if not domains.has_trait(cell, REAL):
                     first = unit = max(unit, 1)
                     while abs(unit * way - math.floor(unit * way + 0.5)) > _ZERO:
@@ -185,10 +175,6 @@ class _Balance(NamedTuple):
             value = within(domains, cell, value if domains.has_trait(cell, REAL) else math.floor(value + 0.5))
             if domains.allows(cell, value):
                 editor.put(state, cell, value)
-
-
-def _room(domains: Domains, cell: int, value: float, way: float) -> float:
-    return domains.high[unsigned(cell)] - value if way > 0 else value - domains.low[unsigned(cell)]
 
 
 @attrs.frozen(kw_only=True)

@@ -51,6 +51,10 @@ def within(domains: Domains, cell: int, value: float) -> float:
     return min(max(value, domains.low[unsigned(cell)]), domains.high[unsigned(cell)])
 
 
+def room(domains: Domains, cell: int, value: float, way: float) -> float:
+    return domains.high[unsigned(cell)] - value if way > 0 else value - domains.low[unsigned(cell)]
+
+
 @attrs.frozen(kw_only=True)
 class _RealArrayMove(ModelMove):
     has_one_builder: ClassVar[bool] = True

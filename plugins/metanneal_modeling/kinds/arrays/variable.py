@@ -13,6 +13,7 @@ from metanneal_modeling.kinds.arrays.balance import Balance
 from metanneal_modeling.kinds.arrays.elements import Assign, Eject, Swap, SwapRelated
 from metanneal_modeling.kinds.arrays.grids import Fill, SwapLines, SwapStretches
 from metanneal_modeling.kinds.arrays.groups import Regroup, costs_of_options
+from metanneal_modeling.kinds.arrays.pivot import Pivot
 from metanneal_modeling.kinds.arrays.quantities import Extrapolate, Shift, Transfer
 from metanneal_modeling.kinds.arrays.together import AssignTogether, SwapTogether
 from metanneal_modeling.kinds.screening.move import Screen
@@ -68,7 +69,7 @@ class Integers(_WholeArray):
     is_quantity = True
 
     def default_moves(self) -> Sequence[Any]:
-        return *_ELEMENT_MOVES, *_GRID_MOVES, Transfer()
+        return *_ELEMENT_MOVES, *_GRID_MOVES, Transfer(), Pivot()
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -80,7 +81,7 @@ class Reals(VariableKind):
         return np.clip((1 - share) * low + share * high, low, high)
 
     def default_moves(self) -> Sequence[Any]:
-        return Shift(), Transfer(), Extrapolate(), Balance()
+        return Shift(), Transfer(), Extrapolate(), Balance(), Pivot()
 
 
 def bits(shape: Any) -> Bits:
