@@ -143,15 +143,23 @@ def _check(holds: object, what: str) -> None:
         raise InputError(f"This network does not fit fixed point: {what}.")
 
 
+def _are_positions(positions: np.ndarray, count: int) -> bool:
+    return bool(((positions >= 0) & (positions < count)).all())
+
+
 def _check_inputs(inputs: FixedInputs) -> None:
+    count, (tested, levels) = len(inputs.indices), inputs.thresholds.T
+    _check(count and (np.diff(inputs.indices) > 0).all(), "its inputs are not in rising order")
+    _check(_are_positions(inputs.indices, len(inputs.encoding.input_columns)), "its encoding lacks an input")
+    _check(_are_positions(np.append(inputs.pairs, tested), count), "a product or threshold has no such input")
     is_number, (shifts, offsets) = inputs.kinds == NUMBER, inputs.scaling()
-    _check(len(inputs.indices) and (np.diff(inputs.indices) > 0).all(), "its inputs are not in rising order")
     _check(inputs.one < inputs.limit, "the limit of its inputs is not above 1")
     _check(np.abs(shifts).max() <= MAX_SHIFT, f"an input's shift is beyond {MAX_SHIFT}")
     is_stored = np.abs(inputs.offsets[is_number]).max(initial=0) <= MAX_FIELD
     _check(is_stored and np.abs(offsets).max() + inputs.limit <= SATURATION, "an input's offset is too large")
     _check(not len(inputs.pairs) or inputs.limit**2 <= INT32_MAX, "a product could overflow 32 bits")
-    _check(is_number[inputs.thresholds[:, 0]].all(), "a threshold is on a category")
+    _check(is_number[tested].all(), "a threshold is on a category")
+    _check(np.abs(levels).max(initial=0) <= MAX_FIELD, "a threshold's level is too large")
     if inputs.multipliers is not None:
         is_valid = 0 < inputs.multipliers.min() <= inputs.multipliers.max() <= 2**MULTIPLIER_BITS
         _check(is_valid and inputs.limit << MULTIPLIER_BITS <= INT32_MAX, "a multiplier is out of range")
@@ -163,6 +171,9 @@ def _check_layers(
     width = inputs.term_count
     for number, layer in enumerate(layers, 1):
         _check(layer.activation in FIXED_ACTIVATIONS, f"layer {number} is not identity, relu or step")
+        _check(
+            0 <= layer.shift <= 31 and 0 <= layer.bias_shift <= 30, f"layer {number} has a shift out of range"
+        )
         shape = width, len(layer.biases)
         _check(layer.weights.shape == shape, f"the weights of layer {number} do not have the shape {shape}")
         width = len(layer.biases)

@@ -129,11 +129,12 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
         if kind == NUMBER:
             result.write("shift", [inputs.shifts[at] - least_shift])
             result.write("offset", [inputs.offsets[at]])
-            result.write("multiplier", [] if inputs.multipliers is None else [inputs.multipliers[at]])
         elif kind == FLAG:
             result.write("code", [codes[at]])
         for name, each in words.items():
             result.write(name, [each[at]])
+        if kind == NUMBER and inputs.multipliers is not None:
+            result.write("multiplier", [inputs.multipliers[at]])
     result.write("factor", inputs.pairs.ravel())
     result.fields["tested"] = _from("thresholds", 0, len(kinds) - 1)
     result.fields["level"] = _signed("thresholds", inputs.thresholds[:, 1])

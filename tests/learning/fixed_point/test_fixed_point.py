@@ -14,7 +14,17 @@ from cortex_m0 import Firmware
 
 import metanneal as ma
 from metanneal.errors import InputError
-from metanneal.learning import Encoding, FixedInputs, FixedLayer, FixedPointNetwork, Layer, Network, Numeric
+from metanneal.learning import (
+    Encoding,
+    FixedInputs,
+    FixedLayer,
+    FixedPointNetwork,
+    Layer,
+    Network,
+    Numeric,
+    TrainingSet,
+    Windows,
+)
 
 STORED = Path(__file__).parents[1] / "model_files" / "version_2"
 ONE_INPUT = FixedInputs(
@@ -143,11 +153,40 @@ def test_the_real_layers_are_the_same_function_but_for_rounding(random_fixed, fe
         ([FixedLayer([[1], [2]], [0])], r"shape \(1, 1\)"),
         ([FixedLayer([[1]], [0], "relu")], "end with an identity layer"),
         ([FixedLayer([[1, 2, 3]], [0, 0, 0])], "a unit for each class"),
+        ([FixedLayer([[1]], [0], shift=32)], "shift out of range"),
     ],
 )
 def test_layers_that_do_not_fit_together_are_refused(layers, message):
     with pytest.raises(InputError, match=message):
         FixedPointNetwork.of(ONE_INPUT, layers, np.arange(2))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"indices": [-1]}, "lacks an input"),
+        ({"pairs": [[0, -1]]}, "no such input"),
+        ({"thresholds": [[1, 0]]}, "no such input"),
+        ({"thresholds": [[0, 2**24]]}, "level is too large"),
+    ],
+)
+def test_inputs_that_c_could_not_read_are_refused(fields, message):
+    inputs = attrs.evolve(ONE_INPUT, **fields)
+    with pytest.raises(InputError, match=message):
+        FixedPointNetwork.of(inputs, [FixedLayer(np.ones((inputs.term_count, 1)), [0])], np.arange(2))
+
+
+def test_a_real_network_of_windows_exports_only_by_conversion(compiler):
+    X = np.random.default_rng(0).integers(-500, 500, (40, 16, 1))
+    windows = Windows.of(X)
+    table = TrainingSet.from_table(windows.table(X), X.mean(axis=(1, 2)), task="regression")
+    network = attrs.evolve(
+        table.network([Layer(np.ones((6, 1)) / 8, [0.0], grid="int8", scale=1 / 8)]),
+        encoding=windows.encoding(table.encoding.columns),
+    )
+    assert ma.verify(network, ma.use("c", arithmetic="fixed"), X)
+    with pytest.raises(InputError, match="only in fixed point"):
+        ma.export(network, "c")
 
 
 def test_a_network_that_could_overflow_is_refused(tmp_path):

@@ -38,6 +38,11 @@ def header(network: Network, name: str, arithmetic: str, feature_type: str) -> s
     check_resolution(network)
     if arithmetic == "fixed" or isinstance(network, FixedPointNetwork):
         body = fixed_body(network)
+    elif network.encoding.windows:
+        raise InputError(
+            "C export computes the features of a window only in fixed point. Fit a compact model, or export "
+            "int8 or ternary weights with arithmetic='fixed'."
+        )
     else:
         body = _real_body(network, arithmetic)
     labels = [] if network.classes is None else [str(label) for label in network.classes]
