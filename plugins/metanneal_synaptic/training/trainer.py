@@ -149,7 +149,7 @@ class Trainer:
         ridges = [share * ridge for ridge in self._plain_ridges()]
         if self.groups is not None:
             grouped = GROUPED_RIDGES_PER_ROW * space.training_set.weights[: self._sample_rows()].sum()
-            return grouped[grouped > ridges[-1]].tolist()
+            return grouped[grouped > ridges[-1]].tolist() or ridges
         return ridges if self._sample_rows() < space.row_count else ridges[2:3]
 
     def _plain_ridges(self) -> tuple[float, ...]:

@@ -3,11 +3,9 @@ import pytest
 from sklearn import metrics
 
 import metanneal as ma
-from metanneal.learning import load_dataset
+from metanneal.learning import TrainingSet
 from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
 from metanneal_synaptic import SynapticAnnealingRegressor
-
-WINE = load_dataset("wine")
 
 
 def test_four_rows_of_exclusive_or():
@@ -55,3 +53,10 @@ def test_a_faint_signal_in_collinear_spectra_is_found():
     y = amounts[:, 2] + rng.normal(0, 0.1, 400)
     model = SynapticAnnealingRegressor(random_state=0).fit(X[:200], y[:200])
     assert model.score(X[200:], y[200:]) > 0.95
+
+
+def test_grouped_rows_may_have_nearly_all_their_weight_in_the_last():
+    X, y = np.arange(8.0)[:, None], np.arange(8) % 2
+    last = TrainingSet.from_table(X, y).origins == 7
+    model = Classifier(steps=100, random_state=0).fit(X, y, np.where(last, 1e7, 1), groups=np.arange(8) // 2)
+    assert model.result_.steps <= 100
