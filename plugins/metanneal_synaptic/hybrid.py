@@ -14,6 +14,7 @@ from metanneal.parts import check_number, resolve
 from metanneal_synaptic.costs import Margin, WeightNorm
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.topology import layered
+from metanneal_synaptic.training.validation import DEFAULT_SHARPNESS
 
 _SUM_STD = 3.0
 """When a threshold unit becomes a tanh unit, its sum is scaled to this standard deviation."""
@@ -43,6 +44,8 @@ class HybridClassifier(NetworkClassifier):
             builder = clone(builder).set_params(random_state=seed)
         groups = False if self._groups is None else self._groups
         built = clone(builder).fit(X, y, sample_weight, groups=groups).network_
+        if not all(isinstance(layer, Layer) for layer in built.layers):
+            raise InputError("builder must train layers, not a graph. Try 'constructive.published'.")
         space, start = _as_tanh_network(built, X, y, sample_weight)
         problem = ma.Problem(space=space, start=start, cost=[(Margin(), 1), (WeightNorm(), ridge)])
         steps = 300 * space.size if self.steps is None else self.steps
@@ -53,7 +56,7 @@ class HybridClassifier(NetworkClassifier):
         if (pairs := built.layers[0].pairs) is not None:
             plain, products = np.split(first.weights, [len(first.weights) - len(pairs)])
             first = Layer(plain, first.biases, first.activation, pairs, products)
-        return attrs.evolve(built, layers=(first, *rest), sharpness=2.5), result
+        return Network(built.encoding, (first, *rest), built.classes, sharpness=DEFAULT_SHARPNESS), result
 
 
 def _as_tanh_network(

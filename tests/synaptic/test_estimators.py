@@ -13,7 +13,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import metanneal as ma
-from metanneal.learning import load_dataset
+from metanneal.learning import (
+    Encoding,
+    FixedInputs,
+    FixedLayer,
+    FixedPointNetwork,
+    NetworkClassifier,
+    Numeric,
+    load_dataset,
+)
 from metanneal_synaptic import SynapticAnnealingClassifier as Classifier
 from metanneal_synaptic import SynapticAnnealingRegressor as Regressor
 
@@ -175,3 +183,29 @@ def test_bad_parameters_are_refused(parameters, complaint):
 def test_bad_tables_are_refused(X, y, complaint):
     with pytest.raises(ma.MetannealError, match=complaint):
         Classifier().fit(X, y)
+
+
+class Ready(NetworkClassifier):
+    """A builder that returns a given network."""
+
+    def __init__(self, network=None):
+        self.network = network
+
+    def _train(self, X, y, sample_weight):
+        return self.network, None
+
+
+@pytest.mark.usefixtures("interpreted")
+def test_a_hybrid_predicts_with_the_annealed_weights_or_refuses_its_builder():
+    X, encoding = np.linspace(-1, 1, 20)[:, None], Encoding((Numeric("x0"),))
+    y, classes = (X[:, 0] > 0) * 1, np.arange(2)
+    inputs = FixedInputs(
+        encoding=encoding, indices=[0], shifts=[7], offsets=[0], unit_bits=7, offset_shift=0, range_bits=10
+    )
+    wrong = FixedPointNetwork.of(inputs, [FixedLayer([[-1]], [0])], classes)
+    assert (
+        ma.use("synaptic.hybrid", builder=Ready(wrong), steps=100, random_state=0).fit(X, y).score(X, y) > 0.9
+    )
+    space = ma.use("synaptic.weights", X=X, y=y, graph=np.eye(2, k=1))
+    with pytest.raises(ma.MetannealError, match="layers, not a graph"):
+        ma.use("synaptic.hybrid", builder=Ready(space.network(np.ones(2)))).fit(X, y)
