@@ -87,9 +87,8 @@ def _without_markers(graph: _Graph, encoding: Encoding) -> str:
     """Return the name of the features with NaN in place of each marker."""
     readings, markers = "features", [getattr(column, "markers", ()) for column in encoding.columns]
     for row in zip_longest(*markers, fillvalue=np.nan):
-        is_marker = graph.add(
-            "Equal", "features", graph.add("Cast", as_float32(np.array(row)), to=TensorProto.FLOAT)
-        )
+        values = graph.add("Cast", as_float32(np.array(row)), to=TensorProto.FLOAT)
+        is_marker = graph.add("Equal", "features", values)
         readings = graph.add("Where", is_marker, graph.add("Cast", np.nan, to=TensorProto.FLOAT), readings)
     return readings
 

@@ -50,13 +50,14 @@ class Verdict:
 
 def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
     raw, content = network.encoding.features(X), exporter.write(network, name)
-    codes, rounded = network.encoding.codes_of(raw), np.ascontiguousarray(as_float32(raw))
-    # Markers stay, as they would on a device. An unknown category is passed as missing.
-    is_number = [isinstance(column, Numeric) for column in network.encoding.columns]
-    features = np.ascontiguousarray(np.where(is_number, rounded, as_float32(codes)))
-    passed = rounded
+    codes = network.encoding.codes_of(raw)
     if network.encoding.windows:
-        features = passed = network.encoding.windows.counts(X)
+        features = for_guesses = network.encoding.windows.counts(X)
+    else:
+        # Markers stay, as they would on a device. For a prediction, an unknown category is passed as missing.
+        is_number = [isinstance(column, Numeric) for column in network.encoding.columns]
+        features = np.ascontiguousarray(as_float32(np.where(is_number, raw, codes)))
+        for_guesses = np.ascontiguousarray(as_float32(raw))
     expected = network.answers(codes)
     answers = np.asarray(exporter.run(content, network, name, features))
     if answers.size != expected.size:
@@ -66,15 +67,15 @@ def verified(exporter: Any, network: Network, name: str, X: Any) -> Verdict:
         )
     answers = answers.reshape(expected.shape)
     tolerance = getattr(exporter, "tolerance", TOLERANCE)
-    differs = _differ(network, answers, expected, tolerance)
-    lost = differs & _differ(
-        network, network.answers(as_float32(codes).astype(np.float64)), expected, tolerance
-    )
+    differs, lost = _differ(network, answers, expected, tolerance), 0
+    if differs.any():
+        after_rounding = network.answers(as_float32(codes).astype(np.float64))
+        lost = int(np.sum(differs & _differ(network, after_rounding, expected, tolerance)))
     if network.knows_training_data and hasattr(exporter, "run_guesses"):
-        guesses = exporter.run_guesses(content, network, name, passed)
+        guesses = exporter.run_guesses(content, network, name, for_guesses)
         differs |= guesses != network.unlike_training(raw).any(axis=1)
     error = float(np.abs(answers - expected).max()) if network.classes is None else None
-    return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), int(lost.sum()), error)
+    return Verdict(len(codes), tuple(np.flatnonzero(differs).tolist()), lost, error)
 
 
 def _differ(network: Network, answers: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:

@@ -125,7 +125,7 @@ def _fixed_inputs(network: Network, used: np.ndarray, unit_bits: int) -> FixedIn
 def _check_clipping(column: Numeric, reach: float) -> None:
     """`reach` is the distance from the fill value at which fixed point clips."""
     farthest = max(column.seen.most - column.fill, column.fill - column.seen.least) if column.seen else 0.0
-    if reach != column.limit and (farthest > reach or column.limit < reach):
+    if reach < min(farthest, column.limit):
         raise InputError(
             f"Fixed point would clip {column.name!r} at {column.fill:.6g} ± {reach:.6g}, which the model does "
             "not. Export with arithmetic='integer', or fit a compact model."

@@ -23,7 +23,7 @@ from metanneal.learning.fixed_point.layers import (
     FixedLayer,
     FixedOutputs,
 )
-from metanneal.learning.fixed_point.packing import MAX_FIELD, Packed, packed
+from metanneal.learning.fixed_point.packing import MAX_FIELD, Packed, write_constants
 from metanneal.learning.fixed_point.real import real_layers, with_threshold_columns
 from metanneal.learning.network import Network
 
@@ -103,8 +103,9 @@ class FixedPointNetwork(Network):
         return self.packed().n_bytes
 
     def packed(self, *, is_aligned: bool = False) -> Packed:
-        layout = Packed(is_aligned or self.is_plain, packs_ternary=not self.is_plain)
-        return packed(self.inputs, self.fixed_layers, self.fixed_outputs, layout)
+        result = Packed(is_aligned or self.is_plain, packs_ternary=not self.is_plain)
+        write_constants(result, self.inputs, self.fixed_layers, self.fixed_outputs)
+        return result
 
     def in_plain_arrays(self) -> "FixedPointNetwork":
         """The same network, whose C export keeps each constant in whole bytes: larger, and faster."""
@@ -134,6 +135,8 @@ class FixedPointNetwork(Network):
 
 
 class PlainNetwork(FixedPointNetwork):
+    """What `in_plain_arrays` returns."""
+
     __slots__ = ()
     is_plain = True
 

@@ -20,7 +20,7 @@ MAX_FIELD = 2**23 - 1
 
 
 class Field(NamedTuple):
-    """The stream holds a value's difference from `base`, in two's complement, and a table that from `least`."""
+    """The stream holds a value minus `base`, in two's complement. An aligned table holds it minus `least`."""
 
     purpose: str
     bits: int
@@ -36,7 +36,7 @@ def _signed(purpose: str, values: np.ndarray) -> Field:
     return Field(purpose, largest.bit_length() + 1 if values.any() else 0)
 
 
-def _from(purpose: str, least: int, most: int) -> Field:
+def _between(purpose: str, least: int, most: int) -> Field:
     bits = int(most - least).bit_length()
     return Field(purpose, bits, int(least) + (1 << bits >> 1))
 
@@ -79,12 +79,12 @@ class Packed:
                 self._digits.append(f"{(value - field.base) % (1 << field.bits):0{field.bits}b}")
 
 
-def packed(
-    inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None, result: Packed
-) -> Packed:
+def write_constants(
+    result: Packed, inputs: FixedInputs, layers: Sequence[FixedLayer], scaling: FixedOutputs | None
+) -> None:
     _write_inputs(result, inputs)
     if scaling is not None:
-        result.fields["last_shift"] = _from("output scaling", 0, 31)
+        result.fields["last_shift"] = _between("output scaling", 0, 31)
         result.write("last_shift", [layers[-1].shift])
     for number, layer in enumerate(layers):
         result.fields[f"bias{number}"] = _signed("biases", layer.biases)
@@ -98,7 +98,6 @@ def packed(
         for center, exponent in zip(scaling.centers, scaling.exponents, strict=True):
             result.write("center", [center], "outputs")
             result.write("exponent", [exponent], "outputs")
-    return result
 
 
 def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
@@ -109,20 +108,20 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
         "least_shift": Field("input scaling", 0, least_shift)
         if result.is_aligned
         else Field("input scaling", 8 * bool(len(shifts))),
-        "gap": _from("columns", min(gaps.min(), 1), gaps.max()),
-        "kind": _from("columns", 0, len(present) - 1),
-        "shift": _from("input scaling", 0, shifts.max(initial=least_shift) - least_shift),
+        "gap": _between("columns", min(gaps.min(), 1), gaps.max()),
+        "kind": _between("columns", 0, len(present) - 1),
+        "shift": _between("input scaling", 0, shifts.max(initial=least_shift) - least_shift),
         "offset": _signed("input scaling", inputs.offsets[kinds == NUMBER]),
-        "multiplier": _from("input scaling", 1, 2**MULTIPLIER_BITS),
-        "code": _from("columns", 0, codes[kinds == FLAG].max(initial=0)),
-        "factor": _from("products", 0, len(kinds) - 1),
+        "multiplier": _between("input scaling", 1, 2**MULTIPLIER_BITS),
+        "code": _between("columns", 0, codes[kinds == FLAG].max(initial=0)),
+        "factor": _between("products", 0, len(kinds) - 1),
     }
     result.write("least_shift", [least_shift])
     words = {}
     if windows := inputs.encoding.windows:
         result.fields["gap"] = Field("columns", 0)
         words = dict(zip(("statistic", "channels"), windows.packed()[1][inputs.positions].T, strict=True))
-        result.fields |= {name: _from("features", 0, each.max()) for name, each in words.items()}
+        result.fields |= {name: _between("features", 0, each.max()) for name, each in words.items()}
     for at, kind in enumerate(kinds):
         result.write("gap", [gaps[at]])
         result.write("kind", [np.searchsorted(present, kind)])
@@ -136,7 +135,7 @@ def _write_inputs(result: Packed, inputs: FixedInputs) -> None:
         if kind == NUMBER and inputs.multipliers is not None:
             result.write("multiplier", [inputs.multipliers[at]])
     result.write("factor", inputs.pairs.ravel())
-    result.fields["tested"] = _from("thresholds", 0, len(kinds) - 1)
+    result.fields["tested"] = _between("thresholds", 0, len(kinds) - 1)
     result.fields["level"] = _signed("thresholds", inputs.thresholds[:, 1])
     for position, level in inputs.thresholds:
         result.write("tested", [position])

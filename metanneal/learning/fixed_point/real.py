@@ -59,11 +59,11 @@ def real_layers(inputs: FixedInputs, layers: Sequence[FixedLayer], score_scale: 
 class _ThresholdEncoding(Encoding):
     """Its last columns are not read, but follow from the others."""
 
-    inputs_: FixedInputs = attrs.field(kw_only=True)
+    fixed: FixedInputs = attrs.field(kw_only=True)
 
     def codes(self, X: Any) -> np.ndarray:
-        codes = self.inputs_.encoding.codes(X)
-        return np.hstack((codes, np.sign(self.inputs_.terms(codes)[:, -len(self.inputs_.thresholds) :])))
+        codes = self.fixed.encoding.codes(X)
+        return np.hstack((codes, np.sign(self.fixed.terms(codes)[:, -len(self.fixed.thresholds) :])))
 
 
 def with_threshold_columns(
@@ -72,9 +72,7 @@ def with_threshold_columns(
     encoding, added = inputs.real_encoding(), []
     for position, level in zip(inputs.positions[inputs.thresholds[:, 0]], _levels(inputs), strict=True):
         column: Any = encoding.columns[position]
-        added.append(
-            Numeric(f"sign({column.name} - {column.center + level * column.scale:.7g})".replace("- -", "+ "))
-        )
-    return _ThresholdEncoding((*encoding.columns, *added), inputs_=inputs), tuple(
-        _layers(inputs, layers, score_scale)
-    )
+        value = column.center + level * column.scale
+        added.append(Numeric(f"sign({column.name} {'+' if value < 0 else '-'} {abs(value):.7g})"))
+    extended = _ThresholdEncoding((*encoding.columns, *added), fixed=inputs)
+    return extended, tuple(_layers(inputs, layers, score_scale))

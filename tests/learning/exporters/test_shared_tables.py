@@ -27,9 +27,8 @@ def datasets(shared_data):
 @pytest.mark.parametrize("sort", MODELS)
 def test_trained_models_agree_with_python_on_every_row_of_every_table(datasets, sort):
     name, parameters = MODELS[sort]
-    for file, dataset in list(datasets.items())[
-        list(MODELS).index(sort) % 2 :: 2
-    ]:  # Two sorts meet each table.
+    first = list(MODELS).index(sort) % 2  # Two sorts meet each table.
+    for file, dataset in list(datasets.items())[first::2]:
         if sort == "constructive" and dataset.task == "regression":
             continue
         task = {"task": "regression"} if dataset.task == "regression" else {}

@@ -21,7 +21,7 @@ _ARITHMETICS = ("integer", "float", "fixed")
 _FEATURE_TYPES = {"float": "float", "int16": "int16_t"}
 _CONVERSION_TOLERANCE = 0.01
 _INT16_MISSING = -INT16_MAX - 1
-_TAKES_COUNTS = f"inputs='int16' takes whole numbers from -{INT16_MAX} to {INT16_MAX}"
+_INT16_RULE = f"inputs='int16' takes whole numbers from -{INT16_MAX} to {INT16_MAX}"
 _STRICT_FLAGS = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2")
 
 
@@ -102,7 +102,7 @@ def _check_fits_int16(network: Network) -> None:
             fits = largest <= INT16_MAX and may_be_whole(column)
         if not fits:
             raise InputError(
-                f"{_TAKES_COUNTS}, but {column.name!r} lies around {column.fill:g}{found}. Fit on the raw counts "
+                f"{_INT16_RULE}, but {column.name!r} lies around {column.fill:g}{found}. Fit on the raw counts "
                 "or without that column, or export with inputs='float'."
             )
 
@@ -115,7 +115,7 @@ def _as_int16(features: np.ndarray, network: Network) -> np.ndarray:
         row, position = np.argwhere(is_wrong)[0]
         name, value = network.encoding.columns[position].name, features[row, position]
         raise InputError(
-            f"{_TAKES_COUNTS}, but {name!r} is {value:g} in data row {row + 1}. Fit on the raw counts, or "
+            f"{_INT16_RULE}, but {name!r} is {value:g} in data row {row + 1}. Fit on the raw counts, or "
             "export with inputs='float'."
         )
     return np.where(fits, features, _INT16_MISSING).astype(np.int16)

@@ -1,7 +1,6 @@
 """What a header does with raw features besides predicting: markers, and the checks of NAME_is_guess."""
 
 import math
-from collections.abc import Collection
 from itertools import groupby
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ _MASK_BITS = 32
 
 
 class Check(NamedTuple):
-    """`low` and `high` are counts, or the ranks of floats."""
+    """One column's test in NAME_is_guess. `low` and `high` are `bounds` as the integers that C compares."""
 
     position: int
     low: int
@@ -41,33 +40,34 @@ def guess_checks(network: Network, is_float: bool) -> list[Check] | None:
             assert isinstance(column, Categorical)
             is_code = not column.seen.is_open
             bounds = np.array([0, len(column.categories) - 1] if is_code else [-np.inf, np.inf], np.float32)
-        low, high = map(_rank, bounds) if is_float else _counts(bounds, INT16_MAX)
         if network.encoding.windows:
-            low, high = _counts(bounds * 2**FRACTION_BITS, 2**24)
+            low, high = _whole_bounds(bounds * 2**FRACTION_BITS, 2**24)
+        else:
+            low, high = map(_rank, bounds) if is_float else _whole_bounds(bounds, INT16_MAX)
         checks.append(Check(position, low, high, int(not column.seen.has_gaps), is_code, bounds))
     return checks
 
 
 def _rank(value: np.float32) -> int:
+    """An integer that sorts as the float does, like NAME_rank in C."""
     return int(np.abs(value).view(np.int32)) * (-1 if value < 0 else 1)
 
 
-def _counts(bounds: np.ndarray, largest: int) -> tuple[int, int]:
+def _whole_bounds(bounds: np.ndarray, largest: int) -> tuple[int, int]:
     low, high = bounds.clip(-largest - 1, largest + 1).tolist()
     return math.ceil(low), math.floor(high)
 
 
-def marker_conditions(network: Network, read: Collection[int], is_float: bool) -> list[tuple[str, str]]:
-    """Each marker, and the C condition under which the feature at `column` is that marker."""
+def marker_conditions(network: Network, read: list[int], is_float: bool) -> list[tuple[str, str]]:
+    """Each marker, and the C condition under which the feature at `column` is that marker. `read` is sorted."""
     positions: dict[float, set[int]] = {}
-    for position in sorted(read):
-        for marker in as_float32(
-            np.array(getattr(network.encoding.columns[position], "markers", ()))
-        ).tolist():
+    for position in read:
+        markers = getattr(network.encoding.columns[position], "markers", ())
+        for marker in as_float32(np.array(markers)).tolist():
             if is_float or fits_int16(np.array(marker)):
                 positions.setdefault(marker, set()).add(position)
     return [
-        (spelt_markers((marker,)), _equals(marker, is_float) + _is_among(columns, sorted(read)))
+        (spelt_markers((marker,)), _equals(marker, is_float) + _is_among(columns, read))
         for marker, columns in positions.items()
     ]
 

@@ -51,7 +51,7 @@ def header(network: Network, name: str, arithmetic: str, feature_type: str) -> s
             f"C export does not support a label of over {_MAX_STRING_LENGTH:,} bytes. Shorten it."
         )
     body["read"] |= set(np.flatnonzero(network.used_columns).tolist())
-    markers = marker_conditions(network, body["read"], feature_type == "float")
+    markers = marker_conditions(network, sorted(body["read"]), feature_type == "float")
     windows = network.encoding.windows
     body |= window_values(windows, labels) if windows else {"windows": None}
 

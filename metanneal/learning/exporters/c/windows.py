@@ -29,7 +29,7 @@ def window_values(windows: Windows, labels: list[str]) -> dict[str, Any]:
 
 
 def identifiers(texts: Iterable[str]) -> list[str]:
-    """The ends of C names. If two would be alike, each gets its number in front."""
+    """Suffixes for C names. If two would be equal, or one empty, each gets its index in front."""
     words = ["_".join(re.findall(r"[A-Za-z0-9]+", text))[:40] for text in texts]
-    is_clear = all(words) and len(set(words)) == len(words)
-    return words if is_clear else [f"{at}_{word}".rstrip("_") for at, word in enumerate(words)]
+    are_distinct = all(words) and len(set(words)) == len(words)
+    return words if are_distinct else [f"{at}_{word}".rstrip("_") for at, word in enumerate(words)]
