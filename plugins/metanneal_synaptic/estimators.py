@@ -113,7 +113,7 @@ class _SynapticAnnealing(TracesErrors):
         ridge = None if _is_auto(self.ridge) else check_number("ridge", self.ridge, at_least=0)
         options = {name: getattr(self, name) for name in _SPACE_OPTIONS}
         space = spaces.weights(X, y, task=self._task, sample_weight=sample_weight, **options)
-        cost = self._cost(space)
+        cost, groups = self._cost(space), self._groups_of_rows(space, sample_weight)
         cost.check_fits(space)
         limits = self._limits(cost)
         if _is_auto(self.schedule):
@@ -127,7 +127,7 @@ class _SynapticAnnealing(TracesErrors):
                 cost=cost,
                 ridge=ridge,
                 runner=runner,
-                groups=self._groups_of_rows(space, sample_weight),
+                groups=groups,
                 is_collinear=axes is not None,
                 **limits,
             ).train()
@@ -135,7 +135,7 @@ class _SynapticAnnealing(TracesErrors):
         else:
             sharpness = 1.0
             if ridge is None:
-                ridge, sharpness = self._ridge_for_one_run(space, cost, runner, sample_weight)
+                ridge, sharpness = _ridge_for_one_run(space, cost, runner, groups)
             state = runner.run(
                 space, [(cost, 1), (WeightNorm(), ridge)], None, self.schedule, runner.steps, 1
             )
@@ -144,32 +144,6 @@ class _SynapticAnnealing(TracesErrors):
         if self._curve:
             self._curve.record(result.steps, network)
         return network, result
-
-    def _ridge_for_one_run(
-        self, space: spaces.Weights, cost: Any, runner: StageRunner, sample_weight: np.ndarray
-    ) -> tuple[float, float]:
-        """Choose it with the default moves and outside `steps`, so that every schedule gets the same ridge."""
-        search = attrs.evolve(
-            runner,
-            moves=OneWeight(),
-            scales_step_size=True,
-            adds_extrapolation=True,
-            steps=None,
-            seconds=runner.seconds and runner.seconds / 2,
-            options={"chains": 1, "n_jobs": None},
-            curve=None,
-        )
-        table = space.training_set.counted(10)
-        ridge, sharpness = Trainer(
-            space=attrs.evolve(space, training_set=table),
-            cost=cost,
-            ridge=None,
-            max_weights=None,
-            max_features=None,
-            runner=search,
-            groups=self._groups_of_rows(space, sample_weight),
-        ).ridge_for_one_run()
-        return ridge * space.training_set.weights.mean() / table.weights.mean(), sharpness
 
     def _groups_of_rows(self, space: spaces.Weights, sample_weight: np.ndarray) -> np.ndarray | None:
         """A time series keeps its order, so it is validated on its last rows in any case."""
@@ -238,6 +212,26 @@ class _SynapticAnnealing(TracesErrors):
         if self.moves != "all_weights" or self.seconds is not None:
             return self.seconds or 0.0
         return (self.steps or 0) * 20 * (inputs + classes + 10) * (rows + 150) * 3e-11
+
+
+def _ridge_for_one_run(
+    space: spaces.Weights, cost: Any, runner: StageRunner, groups: np.ndarray | None
+) -> tuple[float, float]:
+    """Choose it with the default moves and outside `steps`, so that every schedule gets the same ridge."""
+    search = attrs.evolve(
+        runner,
+        moves=OneWeight(),
+        scales_step_size=True,
+        adds_extrapolation=True,
+        steps=None,
+        seconds=runner.seconds and runner.seconds / 2,
+        options={"chains": 1, "n_jobs": None},
+        curve=None,
+    )
+    table = space.training_set.counted(10)
+    trainer = Trainer(space=attrs.evolve(space, training_set=table), cost=cost, runner=search, groups=groups)
+    ridge, sharpness = trainer.ridge_for_one_run()
+    return ridge * space.training_set.weights.mean() / table.weights.mean(), sharpness
 
 
 def _is_auto(setting: Any) -> bool:

@@ -10,13 +10,7 @@ import numpy as np
 import metanneal as ma
 from metanneal.learning import Experiment, Figure, Table, mean_and_std
 from metanneal_synaptic.experiments import protocol
-from metanneal_synaptic.experiments.protocol import (
-    TABLES,
-    VARIANTS,
-    cross_validate,
-    mean_errors,
-    runs_of,
-)
+from metanneal_synaptic.experiments.protocol import TABLES, VARIANTS, cross_validate, mean_errors, runs_of
 
 
 class _Classification(Experiment):

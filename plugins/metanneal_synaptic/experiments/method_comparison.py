@@ -63,13 +63,7 @@ class Methods(Experiment):
             for name in runs[0]:
                 scores, sizes, seconds = np.transpose([run[name] for run in runs])
                 rows.append(
-                    [
-                        table,
-                        name,
-                        mean_and_std(scores),
-                        f"{sizes.mean():.0f}",
-                        f"{seconds.mean():.2f}",
-                    ]
+                    [table, name, mean_and_std(scores), f"{sizes.mean():.0f}", f"{seconds.mean():.2f}"]
                 )
         caption = (
             "Cross-validated accuracy, ± over folds and seeds. Synaptic annealing gets as many parameters, or as much "

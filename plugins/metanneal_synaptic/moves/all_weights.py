@@ -60,10 +60,8 @@ class AllWeights(Move):
 
     def kernel(self, setup: Setup) -> Any:
         visiting = self.visiting.kernel()
-        parts = (
-            getattr(visiting, "draw_many", _OneByOne(visiting).draw_many),
-            self.anisotropy.kernel(),
-        )
+        draw_many = getattr(visiting, "draw_many", _OneByOne(visiting).draw_many)
+        anisotropy = self.anisotropy.kernel()
         return _AllWeightsKernel(
-            *parts, self.step_size, self.decay, self.swing, self.waves, setup.state.copy()
+            draw_many, anisotropy, self.step_size, self.decay, self.swing, self.waves, setup.state.copy()
         )

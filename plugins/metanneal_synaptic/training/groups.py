@@ -14,17 +14,14 @@ _ENOUGH_GROUPS = 60
 
 
 def grouped_folds(space: Weights, groups: np.ndarray, most_rows: int) -> list[Weights]:
-    """For each fold a space with all the rows: first those that it trains on, and then the held-out ones."""
+    """For each fold a space with all the rows: those that it trains on, the held-out ones, and the rest."""
     members = np.unique(groups, return_inverse=True)[1]
     folds, spaces = held_out_folds(len(members), members, _FOLDS), []
     for is_held in folds[: math.ceil(_ENOUGH_GROUPS * len(folds) / (members.max() + 1))]:
         training, held_out = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-        # Rows beyond the sample go last, after enough held-out rows to validate on.
-        table = space.training_set.in_order(
-            np.concatenate((training[:most_rows], held_out, training[most_rows:]))
-        )
-        sample = len(training[:most_rows])
+        sample, rest = np.split(training, [most_rows])
+        table = space.training_set.in_order(np.concatenate((sample, held_out, rest)))
         spaces.append(
-            attrs.evolve(space, training_set=table, row_count=sample, held_out_groups=members[held_out])
+            attrs.evolve(space, training_set=table, row_count=len(sample), held_out_groups=members[held_out])
         )
     return spaces

@@ -14,14 +14,7 @@ import attrs
 import numpy as np
 
 from metanneal.learning import Network, metric_of
-from metanneal_synaptic.costs import (
-    Anchor,
-    Metric,
-    Misclassified,
-    SquaredError,
-    WeightNorm,
-    default_loss,
-)
+from metanneal_synaptic.costs import Anchor, Metric, Misclassified, SquaredError, WeightNorm, default_loss
 from metanneal_synaptic.moves import Thresholds
 from metanneal_synaptic.spaces import Weights
 from metanneal_synaptic.training.groups import grouped_folds
@@ -66,10 +59,10 @@ ANCHOR_WEIGHT = 300.0
 class Trainer:
     space: Weights
     cost: Any
-    ridge: float | None
-    max_weights: int | None
-    max_features: int | None
     runner: StageRunner
+    ridge: float | None = None
+    max_weights: int | None = None
+    max_features: int | None = None
     groups: np.ndarray | None = None
     """Each training row's group, if there are several."""
     is_collinear: bool = False
@@ -106,8 +99,9 @@ class Trainer:
 
     def ridge_for_one_run(self) -> tuple[float, float]:
         """Stage 1 alone: the ridge to add to `cost`, and the sharpness of the probabilities."""
-        ridge, sharpness = self._ridges()[0], DEFAULT_SHARPNESS
-        if len(self._ridges()) > 1:
+        ridges = self._ridges()
+        ridge, sharpness = ridges[0], DEFAULT_SHARPNESS
+        if len(ridges) > 1:
             _, _, ridge, sharpness = self._choose_ridge()
         return ridge / (_metric_weight(self.cost, self.space) if self.has_metric else 1), sharpness
 
@@ -146,13 +140,13 @@ class Trainer:
             has_both = space.activation == "step" and space.grid == "ternary"
             return [(1 + has_both) * L0_PENALTY / space.scales[0] ** 2]
         share = min(space.training_set.weights.sum() / FEW_ROWS, 1)
-        ridges = [share * ridge for ridge in self._plain_ridges()]
+        ridges = [share * ridge for ridge in self._ungrouped_ridges()]
         if self.groups is not None:
             grouped = GROUPED_RIDGES_PER_ROW * space.training_set.weights[: self._sample_rows()].sum()
             return grouped[grouped > ridges[-1]].tolist() or ridges
         return ridges if self._sample_rows() < space.row_count else ridges[2:3]
 
-    def _plain_ridges(self) -> tuple[float, ...]:
+    def _ungrouped_ridges(self) -> tuple[float, ...]:
         return RIDGES + COLLINEAR_RIDGES * self.is_collinear
 
     def _later_stages(self, ridge: float) -> list[Stage]:
@@ -190,7 +184,8 @@ class Trainer:
 
     def _anneal(self, space: Weights, state: np.ndarray | None, ridge: float) -> np.ndarray:
         loss, inputs = self.loss, space.topology.sizes[0]
-        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, self._plain_ridges()[-1])
+        weakest = self._ungrouped_ridges()[-1]
+        initial = TEMPERATURE_PER_RIDGE * min(FEW_INPUTS / inputs, 1) * max(ridge, weakest)
         temperatures = initial, initial / 10
         if self.is_discrete:
             first, middle, last = DISCRETE_TEMPERATURES
