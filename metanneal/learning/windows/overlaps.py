@@ -12,56 +12,80 @@ from metanneal.learning.windows.encoding import checked_windows
 
 _LEAST_SHARED = 4
 """Samples. Fewer could be equal by chance."""
+_MOST_COPIES = 32
 _GROUPS = 20
-_VALUES_AT_ONCE = 2**21
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def overlaps_of(X: Any) -> sparse.csr_array:
-    """Which windows share samples. Those from a log know; others are compared, in whatever order they come."""
-    count, samples = len(X), np.shape(X)[1]
-    if hasattr(X, "firsts"):
-        order = np.argsort(X.firsts)
-        reach = np.searchsorted(X.firsts[order], X.firsts[order] + samples) - np.arange(count)
-        earlier = np.repeat(np.arange(count), reach)
-        later = earlier + np.arange(len(earlier)) - np.repeat(np.cumsum(reach) - reach, reach)
-        pairs = order[np.array([earlier, later])]
-    else:
-        pairs = _continuations(checked_windows(X))
-    graph = sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), (count, count))
+    """Which windows share samples. Those cut from a log have their positions; others are compared, in any order."""
+    graph = _by_position(X.firsts, X.shape[1]) if hasattr(X, "firsts") else _by_value(checked_windows(X))
     return graph + graph.T
 
 
-def _continuations(windows: np.ndarray) -> np.ndarray:
-    """The pairs in which the second begins inside the first, and goes on as that does."""
-    samples, found = windows.shape[1], [np.zeros((2, 0), np.int64)]
-    if samples <= _LEAST_SHARED:
-        return found[0]
-    size = _VALUES_AT_ONCE // windows[0].size + 1
-    heads = np.concatenate(
-        [_hashes(windows[at : at + size, :_LEAST_SHARED])[:, 0] for at in range(0, len(windows), size)]
+def _graph(rows: np.ndarray, columns: np.ndarray, count: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (count, count))
+
+
+def _by_position(firsts: np.ndarray, samples: int) -> sparse.csr_array:
+    order, count = np.argsort(firsts), len(firsts)
+    reach = np.searchsorted(firsts[order], firsts[order] + samples) - np.arange(count)
+    earlier = np.repeat(np.arange(count), reach)
+    later = earlier + np.arange(len(earlier)) - np.repeat(np.cumsum(reach) - reach, reach)
+    return _graph(order[earlier], order[later], count)
+
+
+def _by_value(windows: np.ndarray) -> sparse.csr_array:
+    """Link the copies of a window, and windows of which one begins as the other ends."""
+    count, samples = windows.shape[:2]
+    if samples < _LEAST_SHARED:
+        return sparse.csr_array((count, count), dtype=bool)
+    hashes, powers = _sample_hashes(windows), np.cumprod(np.full(samples, _MIXER))
+    _, distinct, originals, copies = np.unique(
+        powers @ hashes, return_index=True, return_inverse=True, return_counts=True
     )
-    known, owners, repeats = np.unique(heads, return_index=True, return_counts=True)
-    for first in range(0, len(windows), size):
-        hashes = _hashes(windows[first : first + size])[:, 1:]
-        at = np.searchsorted(known, hashes).clip(max=len(known) - 1)
-        # A beginning that several windows have, such as silence, tells nothing.
-        rows, offsets = np.nonzero((known[at] == hashes) & (repeats[at] == 1))
-        for offset in np.unique(offsets).tolist():
-            own = rows[offsets == offset]
-            pairs = np.array([first + own, owners[at[own, offset]]])
-            is_same = (windows[pairs[0], offset + 1 :] == windows[pairs[1], : -offset - 1]).all(axis=(1, 2))
-            found.append(pairs[:, is_same])
-    return np.hstack(found)
+    earlier, later = _continuations(hashes[:, distinct], powers)
+    links = _graph(earlier, later, count) + _graph(originals, originals, count)
+    # A window that comes up very often, such as silence, was not copied.
+    rows = np.flatnonzero(copies[originals] <= np.clip(count // _GROUPS, 2, _MOST_COPIES))
+    members = _graph(rows, originals[rows], count)
+    first, second = (members @ links @ members.T).nonzero()
+    return _graph(first[first != second], second[first != second], count)
 
 
-def _hashes(windows: np.ndarray) -> np.ndarray:
-    """Of the few samples from each position on."""
-    bits, length = (windows + 0.0).astype(np.float64).view(np.uint64), windows.shape[1] - _LEAST_SHARED + 1
-    hashes = np.zeros((len(windows), length), np.uint64)
-    for at, channel in np.ndindex(_LEAST_SHARED, windows.shape[2]):
-        hashes += bits[:, at : at + length, channel]
-        hashes = (hashes ^ (hashes >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+def _sample_hashes(windows: np.ndarray) -> np.ndarray:
+    """(samples, windows): one number for all the channels of a sample."""
+    hashes = np.zeros(windows.shape[1::-1], np.uint64)
+    for channel in windows.T:
+        hashes += (channel.astype(np.float64) + 0.0).view(np.uint64)  # Adding 0 turns -0.0 into 0.0.
+        for _ in range(2):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= _MIXER
     return hashes
+
+
+def _continuations(hashes: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """The pairs of different windows in which the second, and no other, begins as the first ends.
+
+    The hash of several samples is a polynomial in theirs, so that each length follows from the one before.
+    """
+    samples, count = hashes.shape
+    heads, tails = np.zeros((2, count), np.uint64)
+    unique_from, found = np.full(count, samples), []
+    for length in range(1, samples):
+        heads += hashes[length - 1] * powers[length - 1]
+        tails = (tails + hashes[-length]) * _MIXER
+        known, owners, repeats = np.unique(heads, return_index=True, return_counts=True)
+        unique = owners[repeats == 1]
+        unique_from[unique] = unique_from[unique].clip(max=length)
+        at = np.searchsorted(known, tails).clip(max=len(known) - 1)
+        earlier = np.flatnonzero((known[at] == tails) & (repeats[at] == 1) & (length >= _LEAST_SHARED))
+        pairs = np.array([earlier, owners[at[earlier]]])
+        # Coarse signals match by chance, about as often as two windows begin alike. Where that could explain
+        # the matches, only those count of which half would have been enough to identify the second window.
+        by_chance = 2 * np.count_nonzero(repeats == 2)
+        found.append(pairs if len(earlier) > 2 * by_chance else pairs[:, 2 * unique_from[pairs[1]] <= length])
+    return np.hstack(found)
 
 
 def dependence_of_windows(overlaps: Any, y: np.ndarray, groups: Any, times: Any = None) -> Dependence:
