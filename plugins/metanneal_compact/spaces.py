@@ -161,6 +161,12 @@ def _is_on_grid(state: np.ndarray) -> bool:
     return not state[layout.end_row(state) :].any()
 
 
+def _weighted_rows(sample_weight: Any, rows: int) -> np.ndarray:
+    """The rows whose weight is above 0."""
+    weights = np.asarray(1 if sample_weight is None else sample_weight, float)
+    return np.flatnonzero(np.broadcast_to(weights, rows))
+
+
 @default_float_errors()
 def networks(
     X: Any,
@@ -187,11 +193,12 @@ def networks(
     if max_instructions is not None:
         max_instructions = min(check_whole("max_instructions", max_instructions, 1), NO_LIMIT)
     windows = None
-    if not hasattr(X, "columns") and np.ndim(X) == 3:
-        weights = np.broadcast_to(1.0 if sample_weight is None else sample_weight, len(X))
-        if len(y) != len(X):
-            raise InputError(f"There are {len(X)} windows and {len(y)} targets. Give one for each.")
-        windows = screened(X, y, task == "regression", weights, features, channel_names)
+    # The windows in a list may differ in length, so only its first is looked at.
+    if not hasattr(X, "columns") and np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 3:
+        # This checks the task, targets and weights, which the screening needs before there is a table.
+        TrainingSet.from_table(np.zeros((len(X), 1)), y, task=task, sample_weight=sample_weight)
+        rows = _weighted_rows(sample_weight, len(X))
+        windows = screened(X, np.asarray(y), task == "regression", rows, features, channel_names)
         X, categorical_features = windows.table(X), "from_dtype"
     elif features is not None or channel_names is not None:
         raise InputError(
@@ -199,8 +206,7 @@ def networks(
         )
     options = {"task": task, "sample_weight": sample_weight, "categorical_features": categorical_features}
     table = TrainingSet.from_table(X, y, **options).counted(_MAX_MEAN_WEIGHT).with_sample_first(MAX_ROWS)
-    is_kept = np.broadcast_to(np.asarray(1 if sample_weight is None else sample_weight, float) > 0, len(y))
-    sources = np.flatnonzero(is_kept)[np.unique(table.origins, return_index=True)[1]]
+    sources = _weighted_rows(sample_weight, len(y))[np.unique(table.origins, return_index=True)[1]]
     if groups is not None:
         if np.shape(groups) != (len(y),):
             raise InputError(

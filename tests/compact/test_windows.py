@@ -17,7 +17,7 @@ from metanneal.learning.tables import Reading, read_dataset, read_features
 from metanneal.learning.windows.features import STATISTICS, feature_values
 from metanneal.learning.windows.overlaps import overlaps_of, without_overlaps
 from metanneal_compact import CompactClassifier, CompactRegressor
-from metanneal_compact.windows.screening import pool_of
+from metanneal_compact.windows.screening import pool_of, screened
 
 QUICK = {"ridge": 1, "steps": 20, "random_state": 0}
 EXTREME = np.random.default_rng(0).choice([-32767, -1, 0, 5, 32767], (40, 40, 3))
@@ -81,7 +81,9 @@ def test_a_regressions_header_agrees_in_every_bit_on_extreme_windows(max_instruc
     fitted = CompactRegressor(200, features=features, byte_cost=0, max_instructions=max_instructions, **QUICK)
     used = fitted.fit(EXTREME, y).network_.encoding.windows.features
     assert len({each.statistic for each in used}) >= 5
-    verdict = ma.verify(fitted, "c", np.concatenate([EXTREME, -EXTREME, EXTREME // 900, 0 * EXTREME + 32767]))
+    verdict = ma.verify(
+        fitted, "c", np.concatenate([EXTREME, -EXTREME - 1, EXTREME // 900, 0 * EXTREME + 32767])
+    )
     assert verdict
     assert verdict.largest_error == 0
 
@@ -195,12 +197,51 @@ def test_overlaps_are_found_in_any_order_and_kept_out_of_training():
     assert "stretches of time" in " ".join(ma.compare(X, firsts // 50 % 2, DummyClassifier(), 3).notes)
 
 
+def test_overlaps_are_found_in_a_coarse_signal_and_not_imagined_in_coarse_noise():
+    rng = np.random.default_rng(0)
+    log = rng.integers(0, 3, (9000, 1))
+    assert overlaps_of(log[np.arange(0, 8900, 32)[:, None] + np.arange(64)]).diagonal(1).all()
+    assert overlaps_of(rng.integers(0, 8, (1000, 64, 1))).nnz < 30
+
+
+def test_copies_of_a_window_overlap_but_silent_windows_do_not():
+    X = tones(30)[0]
+    first, second = overlaps_of(np.concatenate([X, X, 0 * X])).nonzero()
+    assert np.abs(first - second).tolist() == [30] * 60
+
+
+def test_a_saturated_sensors_counts_are_kept_as_they_are():
+    X = (EXTREME - 1).astype(np.int16)
+    np.testing.assert_array_equal(Windows.of(X).counts(X), X)
+
+
+@pytest.mark.parametrize("spoilt", ["window", "target"])
+def test_a_glitch_does_not_hide_the_useful_features(spoilt):
+    X = np.random.default_rng(0).normal(size=(120, 16, 4))
+    y = X[:, 4:6, 3].mean(axis=1)
+    (X if spoilt == "window" else y)[5] *= 1e7
+    assert "mean(x3[4:6])" in screened(X, y, True, np.arange(120), "level", None).names
+
+
+def test_a_feature_takes_numpys_integers():
+    assert repr(WindowFeature("mean", np.int64(1), lag=2 ** np.int32(2))) == repr(
+        WindowFeature("mean", 1, lag=4)
+    )
+
+
+def test_weights_are_checked_before_the_screening():
+    X, y = tones(8)
+    with pytest.raises(InputError, match="one weight for each"):
+        ma.use("compact.networks", X=X, y=y, sample_weight=[1, 2])
+
+
 @pytest.mark.parametrize(
     ("X", "message"),
     [
         (np.full((4, 8, 1), np.nan), "missing"),
         (np.zeros((4, 2, 99)), "transpose"),
         (np.full((4, 8, 1), "a"), "numbers"),
+        ([np.zeros((8, 1)), np.zeros((9, 1))] * 2, "differ in length"),
     ],
 )
 def test_bad_windows_are_refused(X, message):

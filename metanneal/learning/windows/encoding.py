@@ -18,10 +18,13 @@ from metanneal.learning.windows.features import (
     summary_features,
 )
 
-MAX_COUNT, MAX_SHIFT = 2**15 - 1, 100
+MAX_SHIFT = 100
+_COUNT_RANGE = -(2**15), 2**15 - 1
 _TYPICAL_BITS = 12
 """Of nearly all training counts, which leaves room for values eight times as large."""
 _FAR_FROM_0 = 8
+_GLITCH_SHARE, _GLITCH_DISTANCE = 0.01, 32
+"""So few windows may stretch a channel's scale by at most this many times the range of the others."""
 
 
 def has_windows(X: Any) -> bool:
@@ -63,10 +66,14 @@ class Channel:
 
     @classmethod
     def of(cls, name: str, values: np.ndarray) -> Self:
-        """Whole numbers that fit are their own counts."""
+        """For (windows, samples) of values. Whole numbers that fit are their own counts."""
         values = values.astype(np.float64)
-        if (values == values.round().clip(-MAX_COUNT, MAX_COUNT)).all():
+        if (values == values.round().clip(*_COUNT_RANGE)).all():
             return cls(name)
+        least = np.quantile(values.min(axis=1), _GLITCH_SHARE, method="higher")
+        most = np.quantile(values.max(axis=1), 1 - _GLITCH_SHARE, method="lower")
+        if (margin := _GLITCH_DISTANCE * (most - least)) > 0:
+            values = values.clip(least - margin, most + margin)
         low, middle, high = np.quantile(values, [0.001, 0.5, 0.999]).tolist()
         low, high = (low, high) if low < high else (float(values.min()), float(values.max()))
         offset = middle if abs(middle) > _FAR_FROM_0 * (high - low) else 0.0
@@ -99,12 +106,7 @@ class Windows:
                 f"channel_names must be a list of {count} different names, one for each channel."
             )
         channels = tuple(Channel.of(str(name), windows[..., at]) for at, name in enumerate(names))
-        return cls(
-            samples,
-            X.hop if hasattr(X, "hop") else samples,
-            channels,
-            tuple(summary_features(samples, count)),
-        )
+        return cls(samples, getattr(X, "hop", samples), channels, tuple(summary_features(samples, count)))
 
     @property
     def names(self) -> list[str]:
@@ -135,7 +137,7 @@ class Windows:
         for at, each in enumerate(self.channels):
             with np.errstate(over="ignore"):
                 scaled = (windows[..., at].astype(np.float64) - each.offset) * 2.0**each.shift
-            counts[..., at] = scaled.round().clip(-MAX_COUNT, MAX_COUNT)
+            counts[..., at] = scaled.round().clip(*_COUNT_RANGE)
         return counts
 
     def encoding(self, columns: Any) -> "WindowEncoding":
@@ -143,7 +145,7 @@ class Windows:
         return WindowEncoding(tuple(columns), windows=self)
 
     def table(self, X: Any) -> Any:
-        """A data frame of the features. None of its values is a logger's marker."""
+        """A data frame of the features, in which no value stands for a missing one."""
         import pandas as pd
 
         table = pd.DataFrame(feature_values(self.counts(X), self.features), columns=self.names)

@@ -19,12 +19,16 @@ _LAGS = (0, *(2**each for each in range(11)))
 _VALUES_AT_ONCE = 2**21
 
 
+def _plain(given: Any) -> Any:
+    return given.item() if isinstance(given, np.generic) else given
+
+
 def _among(known: Any) -> Any:
     def check(_: object, field: Any, given: Any) -> None:
         if type(given) is not type(known[0]) or given not in known:
             listed = f"from {known[0]} to {known[-1]}" if isinstance(known, range) else f"among {known}"
-            mend = suggest(given, known) if isinstance(known[0], str) else f"Give a whole number {listed}."
-            raise InputError(f"A window feature's {field.name} cannot be {given!r:.40}. {mend}")
+            advice = suggest(given, known) if isinstance(known[0], str) else f"Give a whole number {listed}."
+            raise InputError(f"A window feature's {field.name} cannot be {given!r:.40}. {advice}")
 
     return check
 
@@ -37,13 +41,13 @@ class WindowFeature:
     time. Both are powers of two. "agreement" is with the channel `other`.
     """
 
-    statistic: str = attrs.field(validator=_among(STATISTICS))
-    channel: int = attrs.field(validator=_among(range(MAX_CHANNELS)))
-    start: int = attrs.field(default=0, validator=_among(range(PARTS)))
-    stop: int = attrs.field(default=PARTS, validator=_among(range(1, PARTS + 1)))
-    lag: int = attrs.field(default=0, kw_only=True, validator=_among(_LAGS))
-    width: int = attrs.field(default=1, kw_only=True, validator=_among(_WIDTHS))
-    other: int = attrs.field(default=0, kw_only=True, validator=_among(range(MAX_CHANNELS)))
+    statistic: str = attrs.field(converter=_plain, validator=_among(STATISTICS))
+    channel: int = attrs.field(converter=_plain, validator=_among(range(MAX_CHANNELS)))
+    start: int = attrs.field(default=0, converter=_plain, validator=_among(range(PARTS)))
+    stop: int = attrs.field(default=PARTS, converter=_plain, validator=_among(range(1, PARTS + 1)))
+    lag: int = attrs.field(default=0, kw_only=True, converter=_plain, validator=_among(_LAGS))
+    width: int = attrs.field(default=1, kw_only=True, converter=_plain, validator=_among(_WIDTHS))
+    other: int = attrs.field(default=0, kw_only=True, converter=_plain, validator=_among(range(MAX_CHANNELS)))
 
     def stretch(self, samples: int) -> tuple[int, int]:
         """Its first sample in a window of this length, and the one after its last."""
@@ -71,18 +75,18 @@ class WindowFeature:
 def feature_values(counts: np.ndarray, features: Sequence[WindowFeature]) -> np.ndarray:
     """(windows, features), for (windows, samples, channels) of 16-bit counts. They are multiples of 1/16."""
     values = np.empty((len(counts), len(features)))
-    size = _VALUES_AT_ONCE // counts[0].size + 1
+    samples, size = counts.shape[1], _VALUES_AT_ONCE // counts[0].size + 1
+    by_filter = sorted(enumerate(features), key=lambda pair: _filter_of(pair[1]))
     for first in range(0, len(counts), size):
-        channels = np.ascontiguousarray(counts[first : first + size].transpose(2, 1, 0), np.int32)
+        rows = slice(first, first + size)
+        channels = np.ascontiguousarray(counts[rows].T, np.int32)
         filtered, key = channels[0], None
-        for at, each in sorted(enumerate(features), key=lambda pair: _filter_of(pair[1])):
+        for at, each in by_filter:
             if _filter_of(each) != key:
                 filtered, key = _filtered(channels[each.channel], each), _filter_of(each)
-            start = each.stretch(counts.shape[1])[0]
-            stretch = slice(start, start + each.count(counts.shape[1]))
-            values[first : first + size, at] = _statistic(
-                each, filtered[stretch], channels[each.other, stretch]
-            )
+            start = each.stretch(samples)[0]
+            stretch = slice(start, start + each.count(samples))
+            values[rows, at] = _statistic(each.statistic, filtered[stretch], channels[each.other, stretch])
     return values / 2**FRACTION_BITS
 
 
@@ -99,9 +103,8 @@ def _filtered(series: np.ndarray, feature: WindowFeature) -> np.ndarray:
     return series >> doublings
 
 
-def _statistic(feature: WindowFeature, series: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _statistic(name: str, series: np.ndarray, other: np.ndarray) -> np.ndarray:
     """In sixteenths."""
-    name = feature.statistic
 
     def mean(values: np.ndarray) -> np.ndarray:
         return (values.sum(axis=0, dtype=np.int32).astype(np.int64) << FRACTION_BITS) // len(series)

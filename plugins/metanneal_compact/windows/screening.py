@@ -1,5 +1,6 @@
 """Narrows the pool of thousands of window features down to the candidates of a search."""
 
+import math
 from typing import Any
 
 import attrs
@@ -18,31 +19,37 @@ _TREES, _MAX_OUTPUTS = 100, 32
 _MAX_CORRELATION = 0.95
 _RIDGE = 0.05
 _PART_MARGIN = 1.1
+_GLITCH_SHARE, _GLITCH_DISTANCE = 0.01, 8
+"""So few values count as lying at most this many times the range of the others beyond those."""
 
 
-def screened(X: Any, y: Any, is_regression: bool, weights: np.ndarray, families: Any, names: Any) -> Windows:
-    """The windows' shape, with the features of `families` that best predict `y`."""
+def screened(
+    X: Any, y: np.ndarray, is_regression: bool, rows: np.ndarray, families: Any, names: Any
+) -> Windows:
+    """The windows' shape, with the features of `families` that best predict `y` on these `rows`."""
     windows, rng = Windows.of(X, names), np.random.default_rng(0)
     pool = pool_of(windows, families)
     if len(pool) <= _CANDIDATES:
         return attrs.evolve(windows, features=tuple(pool))
     read = sum(each.count(windows.samples) for each in pool)
     count = max(min(_MAX_ROWS, _MAX_CELLS // len(pool), _MAX_SAMPLES_READ // read), _MIN_ROWS)
-    rows = np.flatnonzero(weights > 0)
-    targets = _targets(np.asarray(y), is_regression, rng)
-    rows = _sample(rows, None if is_regression else np.asarray(y).ravel()[rows], count, rng)
-    values = standardised_values(windows, pool, np.asarray(X)[rows])
-    targets = targets[rows] - targets[rows].mean(axis=0)
-    summary = [at for at, each in enumerate(pool) if each in windows.features][: _CANDIDATES // 2]
+    classes = np.zeros(len(rows), int) if is_regression else _class_numbers(y[rows])
+    targets = (
+        _z_scores(y[rows].astype(float).reshape(len(rows), -1), 5) if is_regression else _codes(classes, rng)
+    )
+    sample = _sample(classes, count, rng)
+    values = standardised_values(windows, pool, np.asarray(X)[rows[sample]])
+    targets = targets[sample] - targets[sample].mean(axis=0)
+    summaries = set(windows.features)
+    summary = [at for at, each in enumerate(pool) if each in summaries][: _CANDIDATES // 2]
     with threadpool_limits(1, "blas"):  # Threads would change the rounding, and with it the choice.
         chosen = dict.fromkeys([*summary, *forward_selection(values, targets, _CANDIDATES // 4)])
-        useful = np.flatnonzero(_beats_its_whole(pool, values, targets))
+        useful = np.flatnonzero(_beats_whole_window(pool, values, targets))
         for at in useful[_by_importance(values[:, useful], targets)].tolist():
             if len(chosen) == _CANDIDATES:
                 break
-            if np.abs(values[:, at] @ values[:, list(chosen)]).max(initial=0) < _MAX_CORRELATION * len(
-                values
-            ):
+            correlations = values[:, at] @ values[:, list(chosen)]
+            if np.abs(correlations).max(initial=0) < _MAX_CORRELATION * len(values):
                 chosen[at] = None
     return attrs.evolve(windows, features=tuple(pool[at] for at in sorted(chosen or [0])))
 
@@ -69,36 +76,28 @@ def pool_of(windows: Windows, families: Any) -> list[WindowFeature]:
     return list(by_name.values())
 
 
-def _sample(rows: np.ndarray, labels: np.ndarray | None, count: int, rng: np.random.Generator) -> np.ndarray:
+def _class_numbers(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels.ravel().astype(str), return_inverse=True)[1]
+
+
+def _codes(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One output for each class, or random codes for very many."""
+    count = classes.max() + 1
+    return (np.eye(count) if count <= _MAX_OUTPUTS else rng.normal(size=(count, _MAX_OUTPUTS)))[classes]
+
+
+def _sample(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rare classes get more than their share."""
-    classes = (
-        np.zeros(len(rows), int) if labels is None else np.unique(labels.astype(str), return_inverse=True)[1]
-    )
     odds = np.bincount(classes)[classes] ** -0.5
-    return np.sort(rng.choice(rows, min(count, len(rows)), replace=False, p=odds / odds.sum()))
-
-
-def _targets(y: np.ndarray, is_regression: bool, rng: np.random.Generator) -> np.ndarray:
-    if is_regression:
-        try:
-            return _standardised(np.nan_to_num(y.astype(float)).reshape(len(y), -1)).clip(-5, 5)
-        except (TypeError, ValueError):
-            raise InputError(
-                "A regression's target must hold numbers. Use a classifier for labels."
-            ) from None
-    labels, classes = np.unique(y.ravel().astype(str), return_inverse=True)
-    codes = (
-        np.eye(len(labels)) if len(labels) <= _MAX_OUTPUTS else rng.normal(size=(len(labels), _MAX_OUTPUTS))
-    )
-    return codes[classes]
+    return np.sort(rng.choice(len(classes), min(count, len(classes)), replace=False, p=odds / odds.sum()))
 
 
 def standardised_values(windows: Windows, pool: list[WindowFeature], X: np.ndarray) -> np.ndarray:
     values = attrs.evolve(windows, features=tuple(pool)).table(X).to_numpy()
-    return _standardised(_standardised(values).clip(-4, 4)).astype(np.float32)
+    return _standardised(_z_scores(values, 4)).astype(np.float32)
 
 
-def _beats_its_whole(pool: list[WindowFeature], values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _beats_whole_window(pool: list[WindowFeature], values: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Where windows begin anywhere in a signal, a feature of a part is only a noisier copy of that of the whole."""
     relevance = np.square(targets.T @ values).sum(axis=0)
     place_of = {each: at for at, each in enumerate(pool)}
@@ -106,6 +105,14 @@ def _beats_its_whole(pool: list[WindowFeature], values: np.ndarray, targets: np.
         [place_of.get(attrs.evolve(each, start=0, stop=32), at) for at, each in enumerate(pool)]
     )
     return (wholes == np.arange(len(pool))) | (relevance > _PART_MARGIN * relevance[wholes])
+
+
+def _z_scores(values: np.ndarray, limit: float) -> np.ndarray:
+    """Clipped at the `limit`. A glitch is clipped first, or it would squeeze all other values to nearly 0."""
+    rank = math.ceil(_GLITCH_SHARE * (len(values) - 1))
+    least, most = np.sort(values, axis=0)[[rank, -1 - rank]]
+    margins = np.where(most > least, _GLITCH_DISTANCE * (most - least), np.inf)
+    return _standardised(values.clip(least - margins, most + margins)).clip(-limit, limit)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
