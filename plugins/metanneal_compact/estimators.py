@@ -14,11 +14,11 @@ from metanneal.learning import Network, NetworkClassifier, NetworkRegressor, met
 from metanneal.parts import check_number, check_whole, clock, resolve
 from metanneal_compact.costs import PenalisedLoss
 from metanneal_compact.moves import SEARCHES, moves_of
+from metanneal_compact.output_biases import STEPS_PER_OUTPUT, tune_biases
 from metanneal_compact.spaces import BYTE_COST, networks
-from metanneal_compact.thresholds import STEPS_PER_OUTPUT, tune_thresholds
 
-_RIDGE_TIME, _START_TIME, _THRESHOLD_TIME = 0.25, 0.5, 0.1
-"""Shares of `seconds`: by when the ridge and the start must be chosen, and what is kept for a metric."""
+_RIDGE_TIME, _START_TIME, _BIAS_TIME = 0.25, 0.5, 0.1
+"""Shares of `seconds`: by when the ridge and the start must be chosen, and what is kept for the output biases."""
 
 
 @attrs.define(slots=False, eq=False, repr=False)
@@ -79,29 +79,27 @@ class _Compact:
         named = "accuracy" if isinstance(self.cost, str) and self.cost == "misclassified" else self.cost
         metric = None if _is_auto(named) else metric_of(named, space.data.table, space.data.rows)
         start = space.start(rng, began + _START_TIME * seconds)
-        moves: Any = moves_of(space, self.search)
-        if self.moves is not None:
-            moves = self._own_moves()
+        moves: Any = moves_of(space, self.search) if self.moves is None else self._own_moves()
         problem = ma.Problem(space=space, start=start, moves=moves, cost=cost)
         if steps is None and self.seconds is None:
             steps = _default_steps(problem) if self.moves is not None else round(sum(moves.values()))
-        threshold_steps = STEPS_PER_OUTPUT * space.data.outputs * (metric is not None)
+        bias_steps = STEPS_PER_OUTPUT * space.data.outputs * (metric is not None)
         if self.steps is not None:
-            threshold_steps = min(threshold_steps, self.steps // 2)
-            steps = self.steps - threshold_steps
+            bias_steps = min(bias_steps, self.steps // 2)
+            steps = self.steps - bias_steps
         result = ma.anneal(
             problem,
             steps,
-            time_until(1 - _THRESHOLD_TIME * (metric is not None)),
+            time_until(1 - _BIAS_TIME * (metric is not None)),
             schedule=self.schedule,
             adapt=False,
             seed=rng,
         )
-        self.n_instructions_ = space.data.sizes.work(result.state)
+        self.n_instructions_ = space.data.sizes.most_instructions(result.state)
         if metric is None:
             return space.network(result.state), result
-        options = {"steps": threshold_steps, "seconds": time_until(1), "seed": rng}
-        state, tuning = tune_thresholds(space, result.state, metric, **options)
+        options = {"steps": bias_steps, "seconds": time_until(1), "seed": rng}
+        state, tuning = tune_biases(space, result.state, metric, **options)
         both = ma.Result.of_stages([result, tuning], same_cost=False)
         return space.network(state), attrs.evolve(result, state=state, steps=both.steps, seconds=both.seconds)
 
@@ -145,7 +143,7 @@ class CompactClassifier(_Compact, NetworkClassifier):
         seconds: The time for the whole fit. Without `steps`, the fit takes all of it.
         random_state: A seed.
         max_instructions: The limit on the instructions of one prediction, on a Cortex-M0.
-        features: For windows, the names of the families of features to choose from; by default all of ours.
+        features: For windows, the names of the families of features to choose from; by default all built-in ones.
         channel_names: For windows, what explanations and the header call the channels.
         cost: A score such as "f1", a cost matrix, or `f(y_true, y_pred)`, a loss or a score. It sets the output
             biases.

@@ -30,13 +30,8 @@ class _WeightKernel(NamedTuple):
         second = 0 if draw < 0.25 else rng.below(layout.row_length(state, row))
         if draw > 0.5 or second == first:
             return row, first, first_step, first, 0.0
-        return (
-            row,
-            first,
-            first_step,
-            second,
-            _step_inside(state, row, second, 1.0 if rng.uniform() < 0.5 else -1.0),
-        )
+        second_sign = 1.0 if rng.uniform() < 0.5 else -1.0
+        return row, first, first_step, second, _step_inside(state, row, second, second_sign)
 
 
 def _draw_weight(state: np.ndarray, rng: Any) -> tuple[int, int]:

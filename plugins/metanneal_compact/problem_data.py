@@ -34,10 +34,8 @@ class TargetScaling:
 
     @classmethod
     def of(cls, table: TrainingSet) -> Self:
-        outputs = table.outputs
-        centers, scales = (
-            np.array([getattr(each, name) for each in outputs]) for name in ("center", "scale")
-        )
+        centers = np.array([each.center for each in table.outputs])
+        scales = np.array([each.scale for each in table.outputs])
         exponents = np.round(np.log2(scales)).astype(np.int64)
         if max(np.abs(centers).max(), scales.max(), 1 / scales.min()) > 1e20:
             raise InputError("The target is too large or too small for fixed point. Change its unit.")
@@ -51,9 +49,8 @@ class TargetScaling:
 
     @property
     def bits(self) -> int:
-        center_bits = int(
-            np.abs(self.centers * 2.0 ** (self.precision - self.exponents)).max() + 1
-        ).bit_length()
+        largest = np.abs(self.centers * 2.0 ** (self.precision - self.exponents)).max()
+        center_bits = int(largest + 1).bit_length()
         return _OUTPUT_SHIFT_BITS + len(self.centers) * (_EXPONENT_BITS + center_bits + 1)
 
 
@@ -131,17 +128,15 @@ class ProblemData:
         """A network of these candidate inputs whose weights are all 0."""
         width = max(len(self.spreads) + MAX_PRODUCTS + PROBES, MAX_UNITS) + 1
         state = np.zeros((layout.OUTPUTS + self.outputs + MAX_UNITS, width), np.float32)
-        state[layout.HEADER, : layout.HEADER_LENGTH] = (
-            len(inputs),
-            units,
-            hidden_bits,
-            output_bits,
-            0,
-            self.outputs,
-        )
+        header = len(inputs), units, hidden_bits, output_bits, 0, self.outputs
+        state[layout.HEADER, : layout.HEADER_LENGTH] = header
         state[layout.FIRST, 1 : len(inputs) + 1] = inputs
         state[layout.SECOND, 1 : len(inputs) + 1] = layout.NO_INPUT
         return state
+
+    def blank_state(self) -> np.ndarray:
+        """For where only a state's shape matters."""
+        return self.empty_state([0], 0, layout.MAX_BITS, layout.MAX_BITS)
 
     def random_state(
         self, inputs: Any, units: int, bits: tuple[int, int], rng: np.random.Generator
@@ -160,15 +155,13 @@ class ProblemData:
         inputs, weights = state[layout.FIRST, 1 : terms + 1].astype(np.int64), state[rows, 1 : terms + 1]
         outgoing = np.array([layout.outgoing_norm(state, row) for row in rows])
         order = np.argsort(-(outgoing**2 @ weights**2) * self.spreads[inputs] ** 2, kind="stable")
-        state[layout.FIRST, 1 : count + 1], state[rows, 1 : count + 1] = (
-            inputs[order[:count]],
-            weights[:, order[:count]],
-        )
+        state[layout.FIRST, 1 : count + 1] = inputs[order[:count]]
+        state[rows, 1 : count + 1] = weights[:, order[:count]]
         state[layout.HEADER, layout.TERMS] = count
         return inputs[order[count:]]
 
     def refit(self, ridge: float) -> Refit:
-        return new_refit(self.inputs, self.loss, ridge, self.empty_state([0], 0, 8, 8))
+        return new_refit(self.inputs, self.loss, ridge, self.blank_state())
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:

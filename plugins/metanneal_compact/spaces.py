@@ -75,10 +75,10 @@ class Networks(Space):
         """A kernel with which a move edits a copy of a state, and refits that."""
         data, refit = self.data, self.data.refit(self.ridge)
         editor = Editor(refit.gradient, data.spreads, data.sizes.kinds, MAX_PRODUCTS)
-        return Restructure(SWAP, 0, editor, refit, data.sizes, data.empty_state([0], 0, 8, 8))
+        return Restructure(SWAP, 0, editor, refit, data.sizes, data.blank_state())
 
     def cost_kernel(self, byte_cost: float, cached_blocks: int) -> CachedLoss:
-        data, example = self.data, self.data.empty_state([0], 0, 8, 8)
+        data, example = self.data, self.data.blank_state()
         cache, scratch = (new_forward(data.inputs, example, slots) for slots in (cached_blocks, 1))
         charges = byte_cost / 8, _PRODUCT_COST, _LEVEL_COST + _LEVEL_COST_PER_RIDGE * self.ridge
         return CachedLoss(cache, scratch, data.loss, data.sizes, self.ridge, *charges, np.zeros(2))
@@ -88,7 +88,7 @@ class Networks(Space):
         return network_of(self.data, self.validate(state))
 
     def validate(self, state: Any) -> np.ndarray:
-        state = as_state(state, self.data.empty_state([0], 0, 8, 8).shape, np.float32)
+        state = as_state(state, self.data.blank_state().shape, np.float32)
         if not (self._has_valid_header(state) and self._has_valid_terms(state) and _is_on_grid(state)):
             raise InputError("This is not a state of this space. Use one from a run on the same table.")
         if self.data.sizes.bits(state) > self.data.sizes.max_bits:
@@ -152,11 +152,11 @@ def _is_on_grid(state: np.ndarray) -> bool:
     """Whether every weight is on its grid, and the room for others holds 0."""
     for row in range(OUTPUTS, layout.end_row(state)):
         bits, length = layout.row_bits(state, row), layout.row_length(state, row)
+        if state[row, length:].any():
+            return False
         for column, values in enumerate((state[row, :1], state[row, 1:length])):
             step, limit = layout.grid_step(bits, column), layout.grid_range(column)
-            if ((values % step != 0) | (values < -limit) | (values >= limit)).any() or state[
-                row, length:
-            ].any():
+            if ((values % step != 0) | (values < -limit) | (values >= limit)).any():
                 return False
     return not state[layout.end_row(state) :].any()
 

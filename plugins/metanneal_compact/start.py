@@ -38,7 +38,9 @@ _PATIENCE = 3
 
 def check_budget(data: ProblemData) -> None:
     if (least := min(_smallest_sizes(data))) > data.sizes.max_bits:
-        if (fewest := min(map(data.sizes.work, _smallest_states(data)))) > data.sizes.max_instructions:
+        if (
+            fewest := min(map(data.sizes.most_instructions, _smallest_states(data)))
+        ) > data.sizes.max_instructions:
             raise InputError(
                 f"No network for this table fits in max_instructions={data.sizes.max_instructions}. "
                 f"The fastest takes {fewest}, so allow at least that."

@@ -106,7 +106,8 @@ class Windows:
                 f"channel_names must be a list of {count} different names, one for each channel."
             )
         channels = tuple(Channel.of(str(name), windows[..., at]) for at, name in enumerate(names))
-        return cls(samples, getattr(X, "hop", samples), channels, tuple(summary_features(samples, count)))
+        hop = X.hop if hasattr(X, "hop") else samples
+        return cls(samples, hop, channels, tuple(summary_features(samples, count)))
 
     @property
     def names(self) -> list[str]:

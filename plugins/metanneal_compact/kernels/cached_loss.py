@@ -87,12 +87,8 @@ class CachedLoss(NamedTuple):
         self, state: np.ndarray, change: Change, block: int, outputs: np.ndarray, commits: int
     ) -> None:
         cache, unit = self.cache, 1 + change[0] - layout.first_unit(state)
-        terms, sums, hidden, before = (
-            cache.terms[block],
-            cache.sums[block],
-            cache.hidden[block],
-            cache.outputs[block],
-        )
+        terms, sums, hidden = cache.terms[block], cache.sums[block], cache.hidden[block]
+        before = cache.outputs[block]
         for at in range(0, sums.shape[1], simd.WIDTH):
             total = simd.load(sums, unit, at) + _added(terms, change, at)
             rise = larger(total, 0.0) - simd.load(hidden, unit, at)
@@ -105,11 +101,8 @@ class CachedLoss(NamedTuple):
                 )
 
     def change_output(self, state: np.ndarray, change: Change, block: int, outputs: np.ndarray) -> None:
-        cache, output = self.cache, change[0] - OUTPUTS
-        sources, before = (
-            cache.hidden[block] if layout.unit_count(state) else cache.terms[block],
-            cache.outputs[block],
-        )
+        cache, output, before = self.cache, change[0] - OUTPUTS, self.cache.outputs[block]
+        sources = cache.hidden[block] if layout.unit_count(state) else cache.terms[block]
         for at in range(0, outputs.shape[1], simd.WIDTH):
             for line in range(len(outputs)):
                 simd.store(outputs, line, at, simd.load(before, line, at))

@@ -89,9 +89,8 @@ def make_hidden(state: np.ndarray) -> None:
     units = min(max(outputs, 2), len(state) - first)
     for unit in range(units):
         for column in range(layout.term_count(state) + 1):
-            state[first + unit, column] = state[OUTPUTS + unit % outputs, column] * (
-                1 if unit < outputs else -1
-            )
+            sign = 1 if unit < outputs else -1
+            state[first + unit, column] = sign * state[OUTPUTS + unit % outputs, column]
     for output in range(outputs):
         for column in range(state.shape[1]):
             state[OUTPUTS + output, column] = 0
@@ -113,7 +112,7 @@ class Editor(NamedTuple):
     """Each candidate input's standard deviation."""
     kinds: np.ndarray
     max_products: int
-    """With the thresholds."""
+    """The limit on products and thresholds together."""
 
     @not_inlined
     def add_unit(self, state: np.ndarray, rng: Any) -> bool:
@@ -125,10 +124,8 @@ class Editor(NamedTuple):
             make_hidden(state)
             return True
         blocks, rows = len(inputs), inputs.shape[2]
-        one, other = (
-            inputs[rng.below(blocks), :, rng.below(rows)],
-            inputs[rng.below(blocks), :, rng.below(rows)],
-        )
+        one = inputs[rng.below(blocks), :, rng.below(rows)]
+        other = inputs[rng.below(blocks), :, rng.below(rows)]
         largest = _NEW_WEIGHT
         for term in range(1, layout.term_count(state) + 1):
             at = int(state[FIRST, term])

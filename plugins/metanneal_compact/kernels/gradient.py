@@ -31,11 +31,8 @@ class Gradient(NamedTuple):
     def add_loss(self, state: np.ndarray, block: int) -> None:
         forward, units = self.forward, layout.unit_count(state)
         forward.run(state, block, 0)
-        terms, hidden, slopes = (
-            forward.terms[0, : layout.term_count(state) + 1],
-            forward.hidden[0],
-            forward.outputs[0],
-        )
+        terms = forward.terms[0, : layout.term_count(state) + 1]
+        hidden, slopes = forward.hidden[0], forward.outputs[0]
         self.loss.to_slopes(block, slopes, layout.gain_of(state))
         for output in range(len(slopes)):
             add_matvec(hidden[: units + 1] if units else terms, slopes[output], self.values[OUTPUTS + output])

@@ -72,12 +72,8 @@ class Refit(NamedTuple):
 
     @reorder_sums
     def adam_step(self, weights: np.ndarray, row: int, rate: float, momentum: float) -> None:
-        slopes, means, squares, is_free = (
-            self.gradient.values[row],
-            self.means[row],
-            self.squares[row],
-            self.is_free[row],
-        )
+        slopes, is_free = self.gradient.values[row], self.is_free[row]
+        means, squares = self.means[row], self.squares[row]
         size, new_mean, new_square = np.float32(rate), np.float32(1 - momentum), np.float32(1 - _MEMORY)
         for at in range(len(weights)):
             means[at] += new_mean * (slopes[at] - means[at])

@@ -23,11 +23,11 @@ _LONG_OFFSETS_CODE, _SHORT_OFFSETS = 28, 56
 """Each time that the values outgrow this many, up to twice, addressing them takes longer instructions."""
 NO_LIMIT = 2**40
 # Upper bounds on instructions, fitted in the same way. Each has a figure for packed constants, and one for plain.
-_BASE_WORK, _INPUT_WORK, _DERIVED_TERM_WORK = (40, 16), (130, 43), (64, 20)
-_MIXED_KINDS_WORK, _LONG_OFFSET_WORK = (8, 14), (8, 6)
+_BASE_INSTRUCTIONS, _INPUT_INSTRUCTIONS, _DERIVED_TERM_INSTRUCTIONS = (40, 16), (130, 43), (64, 20)
+_MIXED_KINDS_INSTRUCTIONS, _LONG_OFFSET_INSTRUCTIONS = (8, 14), (8, 6)
 """For each input, if they are of several kinds, or if an offset takes over a byte."""
-_UNIT_WORK, _CLASS_WORK, _REGRESSION_WORK = (26, 15), (12, 9), (175, 125)
-_WEIGHT_WORK, _LOOPED_WEIGHT_WORK = (43.0, 5.2), (46.0, 9.0)
+_UNIT_INSTRUCTIONS, _CLASS_INSTRUCTIONS, _REGRESSION_INSTRUCTIONS = (26, 15), (12, 9), (175, 125)
+_WEIGHT_INSTRUCTIONS, _LOOPED_WEIGHT_INSTRUCTIONS = (43.0, 5.2), (46.0, 9.0)
 _MARGIN = 1.03
 _LONGEST_UNROLLED = 32
 """The C export gives a plain unit with up to so many weights no loop, and so more code."""
@@ -67,9 +67,10 @@ class Sizes(NamedTuple):
     features: np.ndarray
     """For each feature of a window, the numbers that are stored of it. A table's inputs have none."""
     reading_work: np.ndarray
+    """For each input, the instructions that get its raw value."""
     max_instructions: int
 
-    def work(self, state: np.ndarray) -> int:
+    def most_instructions(self, state: np.ndarray) -> int:
         """The bound on a prediction's instructions, in the layout that the state gets."""
         is_used = np.isin(np.arange(len(self.kinds)), state[FIRST, 1 : layout.term_count(state) + 1])
         return self.instructions(state, is_used, self.measured(state)[1])
@@ -108,28 +109,28 @@ class Sizes(NamedTuple):
 
     def instructions(self, state: np.ndarray, is_used: np.ndarray, is_plain: int) -> int:
         inputs = kinds = offset_bits = 0
-        total = float(_BASE_WORK[is_plain])
+        total = float(_BASE_INSTRUCTIONS[is_plain])
         for at in range(len(is_used)):
             if is_used[at]:
                 inputs, kinds = inputs + 1, kinds | 1 << self.kinds[at]
                 offset_bits, total = max(offset_bits, self.offset_bits[at]), total + self.reading_work[at]
         is_mixed, outputs = kinds & kinds - 1 > 0, layout.output_count(state)
-        for_input = _MIXED_KINDS_WORK[is_plain] * is_mixed + _LONG_OFFSET_WORK[is_plain] * (offset_bits > 8)
-        total += inputs * (_INPUT_WORK[is_plain] + for_input)
-        total += _DERIVED_TERM_WORK[is_plain] * (layout.term_count(state) - inputs)
-        total += outputs * (
-            _REGRESSION_WORK[is_plain] if self.output_bits else _CLASS_WORK[is_plain] * (outputs > 1)
-        )
+        for_input = _MIXED_KINDS_INSTRUCTIONS[is_plain] * is_mixed
+        for_input += _LONG_OFFSET_INSTRUCTIONS[is_plain] * (offset_bits > 8)
+        total += inputs * (_INPUT_INSTRUCTIONS[is_plain] + for_input)
+        total += _DERIVED_TERM_INSTRUCTIONS[is_plain] * (layout.term_count(state) - inputs)
+        if self.output_bits:
+            total += outputs * _REGRESSION_INSTRUCTIONS[is_plain]
+        elif outputs > 1:
+            total += outputs * _CLASS_INSTRUCTIONS[is_plain]
         for row in range(OUTPUTS, layout.end_row(state)):
             weights = layout.row_length(state, row) - 1
-            for_weight = (
-                _WEIGHT_WORK[is_plain] if weights <= _LONGEST_UNROLLED else _LOOPED_WEIGHT_WORK[is_plain]
-            )
-            total += _UNIT_WORK[is_plain] + for_weight * weights
+            for_weight = _WEIGHT_INSTRUCTIONS if weights <= _LONGEST_UNROLLED else _LOOPED_WEIGHT_INSTRUCTIONS
+            total += _UNIT_INSTRUCTIONS[is_plain] + for_weight[is_plain] * weights
         return int(_MARGIN * total)
 
     def feature_bits(self, is_used: np.ndarray, first: int, end: int) -> int:
-        """Of one word, which holds these fields."""
+        """The bits of a word that holds the fields from `first` up to `end` of any window feature in use."""
         total = 0
         for field in range(first, end):
             most = 0
@@ -154,18 +155,13 @@ class Sizes(NamedTuple):
         position, least_gap, least_shift, most_shift = -1, 1, 1000, -1000
         for at in range(len(is_used)):
             if is_used[at]:
-                gap, position, inputs = (
-                    int(self.positions[at]) - position,
-                    int(self.positions[at]),
-                    inputs + 1,
-                )
+                gap = int(self.positions[at]) - position
+                position, inputs = position + gap, inputs + 1
                 least_gap, most_gap = min(least_gap, gap), max(most_gap, gap)
                 if self.kinds[at] == NUMBER:
                     numbers, offset_bits = numbers + 1, max(offset_bits, self.offset_bits[at])
-                    least_shift, most_shift = (
-                        min(least_shift, self.shifts[at]),
-                        max(most_shift, self.shifts[at]),
-                    )
+                    least_shift = min(least_shift, self.shifts[at])
+                    most_shift = max(most_shift, self.shifts[at])
                 elif self.kinds[at] == FLAG:
                     flags, most_code = flags + 1, max(most_code, self.codes[at])
         signs = inputs - numbers - flags
@@ -180,6 +176,5 @@ class Sizes(NamedTuple):
             scaling = _stored(bit_length(most_shift - least_shift), is_plain) + _stored(offset_bits, is_plain)
             total += _LEAST_SHIFT_BITS * (1 - is_plain) + numbers * scaling
         code = _BASE_CODE + _NUMBER_CODE * (numbers > 0) + _FLAG_CODE * (flags > 0) + _SIGN_CODE * (signs > 0)
-        return total + flags * _stored(bit_length(most_code), is_plain), code + _MIXED_KINDS_CODE * (
-            kinds > 1
-        )
+        total += flags * _stored(bit_length(most_code), is_plain)
+        return total, code + _MIXED_KINDS_CODE * (kinds > 1)

@@ -1,4 +1,4 @@
-"""Moves a classifier's decision thresholds, its output biases, to suit a metric or a cost matrix."""
+"""Moves a network's output biases to suit a metric or a cost matrix."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ Metric = Callable[[np.ndarray], float]
 """The value to minimise, given each training row's predicted class index or outputs."""
 
 
-def tune_thresholds(
+def tune_biases(
     space: Networks, state: np.ndarray, metric: Metric, **options: Any
 ) -> tuple[np.ndarray, ma.Result]:
     """Search the output biases alone, which are too few to overfit. `options` go to `anneal`."""
