@@ -217,10 +217,10 @@ def test_a_saturated_sensors_counts_are_kept_as_they_are():
 
 @pytest.mark.parametrize("spoilt", ["window", "target"])
 def test_a_glitch_does_not_hide_the_useful_features(spoilt):
-    X = np.random.default_rng(0).normal(size=(120, 16, 4))
-    y = X[:, 4:6, 3].mean(axis=1)
+    X = np.random.default_rng(0).normal(size=(120, 16, 24))
+    y = X[:, 4:6, 20].mean(axis=1)
     (X if spoilt == "window" else y)[5] *= 1e7
-    assert "mean(x3[4:6])" in screened(X, y, True, np.arange(120), "level", None).names
+    assert "mean(x20[4:6])" in screened(X, y, True, np.arange(120), "level", None).names
 
 
 def test_a_feature_takes_numpys_integers():
