@@ -51,7 +51,7 @@ def tightened(task: Task, steps: Any, seconds: Any, options: dict[str, Any]) -> 
 
 def _parts_of(task: Task) -> Node | None:
     """An array whose maximum is to fall, or the booleans that are counted."""
-    if task.goal is None or task.goal.later or task.damping or task.problem.has_guided_moves():
+    if task.goal is None or task.damping or task.problem.has_guided_moves():
         return None
     node = task.goal.objective
     while (shift := node.op.shift(node)) and shift[0].size == 1:

@@ -12,7 +12,7 @@ OBJECTIVES = {
 }
 
 
-def colouring(objective):
+def colouring(objective, then=lambda colour: ()):
     """Nodes 0 to 4 are all joined, and five colours suffice."""
     edges = np.argwhere(
         np.triu(np.random.default_rng(0).random((100, 100)) < 0.4) | np.pad(np.ones((5, 5), bool), (0, 95))
@@ -20,7 +20,7 @@ def colouring(objective):
     m, edges = Model(), edges[edges[:, 0] % 5 != edges[:, 1] % 5]
     colour = m.choices(100, 30, name="colour")
     m.require(colour[edges[:, 0]] != colour[edges[:, 1]])
-    m.minimize(objective(colour))
+    m.minimize(objective(colour), then=then(colour))
     return m
 
 
@@ -30,6 +30,11 @@ def test_every_form_finds_the_fewest_colours(name):
     assert (solution.feasible, solution.objective, len(set(solution["colour"]))) == (True, 5, 5)
     assert solution.result.steps <= 1_500_000
     assert solution.result.trace.best_cost[-1] == 5
+
+
+def test_a_later_objective_that_pulls_the_other_way_does_not_spoil_the_first():
+    solution = colouring(OBJECTIVES["highest"], lambda colour: -colour.sum()).solve(1_500_000, seed=0)
+    assert solution.objectives == (5, -200)  # Only the planted colouring has five, with twenty nodes each.
 
 
 @pytest.mark.parametrize("unit", [1, 0.25])
