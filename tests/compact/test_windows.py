@@ -247,6 +247,8 @@ def test_weights_are_checked_before_the_screening():
 def test_bad_windows_are_refused(X, message):
     with pytest.raises(InputError, match=message):
         CompactClassifier().fit(X, [0, 1, 0, 1])
+    with pytest.raises(InputError, match=message):
+        ma.compare(X, [0, 1, 0, 1])
 
 
 def test_a_log_is_cut_at_recordings_gaps_and_classes(tmp_path):

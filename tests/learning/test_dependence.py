@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import metanneal as ma
 from metanneal.learning import Layer, NetworkClassifier, TrainingSet, load_dataset
-from metanneal.learning.dependence import dependence_of, splits_of
+from metanneal.learning.dependence import Dependence, dependence_of, splits_of
 
 ROWS = 900
 NEAREST = {"nearest": make_pipeline(KNeighborsClassifier(1))}
@@ -253,3 +253,9 @@ def test_compare_splits_a_file_by_its_dates(cli, tmp_path, spelling):
     )
     assert honest["models"][0]["score"] < 0.65 < 0.8 < shuffled["models"][0]["score"]
     assert any("a log in the order of 'when'" in note for note in honest["notes"])
+
+
+def test_folds_given_as_masks_become_rows():
+    is_test, y = np.arange(6) >= 4, np.arange(6) % 2
+    ((training, test),) = splits_of([(~is_test, is_test)], None, y, True, 1, 0, Dependence())
+    assert (training.tolist(), test.tolist()) == ([0, 1, 2, 3], [4, 5])

@@ -20,7 +20,7 @@ from metanneal.learning.estimators import as_input_errors, notes_on_values
 from metanneal.learning.targets import check_no_markers, task_of
 from metanneal.learning.tasks import run_tasks
 from metanneal.learning.training_set import TrainingSet, checked_targets
-from metanneal.learning.windows.encoding import Windows, has_windows
+from metanneal.learning.windows.encoding import Windows, checked_windows, has_windows
 from metanneal.learning.windows.overlaps import dependence_of_windows, overlaps_of, without_overlaps
 from metanneal.parts import check_number, check_whole
 
@@ -83,7 +83,7 @@ def compare(
     budgets = [] if max_bytes is None else byte_budgets.checked_budgets(max_bytes)
     windows = X if has_windows(X) else None
     if windows is not None:
-        windows = X if hasattr(X, "shape") else np.asarray(X)
+        windows = X if hasattr(X, "shape") else checked_windows(X)
         X = Windows.of(windows).table(windows)
     X, target_name = as_pandas(X), getattr(y, "name", None)
     y = checked_targets(y, Columns(X).rows)

@@ -38,7 +38,7 @@ def splits_of(
     groups, times, copies = dependence.groups, dependence.times, dependence.copies
     if not is_count(cv):
         given = _split(cv, X, y, groups) if hasattr(cv, "split") else cv
-        return [(np.asarray(training), np.asarray(test)) for training, test in given] * repeats
+        return [(_rows(training), _rows(test)) for training, test in given] * repeats
     folds = check_whole("The number of folds", cv, 2, 1000)
     if dependence.notes and groups is not None:  # The user did not ask for these groups, so they get a score.
         folds = min(folds, groups.max() + 1)
@@ -57,6 +57,11 @@ def splits_of(
         np.isin(originals, test) for _, test in _shuffled(y[firsts], has_classes, folds, repeats, seed)
     )
     return [(np.flatnonzero(~is_held), np.flatnonzero(is_held)) for is_held in held_out]
+
+
+def _rows(given: Any) -> np.ndarray:
+    rows = np.asarray(given)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
 
 
 def for_classes(splits: list[Split], y: np.ndarray, dependence: Dependence, needs_two: bool) -> list[Split]:

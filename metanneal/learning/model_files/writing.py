@@ -35,6 +35,8 @@ def _document(network: Network) -> dict[str, Any]:
     is_fixed_point = isinstance(network, FixedPointNetwork)
     of_version_4: dict[str, Any] = {"plain": True} if getattr(network, "is_plain", False) else {}
     if windows := network.encoding.windows:
+        if not is_fixed_point:
+            raise FormatError("a network of windows is stored only in fixed point")
         of_version_4["windows"] = attrs.asdict(windows)
     has_thresholds = isinstance(network, FixedPointNetwork) and len(network.inputs.thresholds)
     is_needed = {1: True, 2: is_fixed_point, 3: has_records, 4: of_version_4 or has_thresholds}
