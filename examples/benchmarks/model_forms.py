@@ -17,7 +17,7 @@ from metanneal_modeling import Model
 
 FAMILIES = {
     "cflp": None,
-    "lots": ["10x12", "30x20", "100x26", "300x52"],
+    "lots": ["10x12", "30x20", "100x26", "200x26", "300x52"],
     "ctt": None,
     "highest_colour": ["DSJC250.5"],
     "used_colours": ["DSJC250.5"],
