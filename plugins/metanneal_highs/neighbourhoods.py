@@ -46,6 +46,10 @@ class Neighbourhoods:
         self.kinds = [Neighbourhood(each, share) for each in [0, *lengths]]
         self.kinds[1:1] = [Neighbourhood(each, share, True) for each in lengths * has_quantities]
 
+    def keep_the_small(self) -> None:
+        """With all of a large program's quantities free, HiGHS runs for seconds before it looks at the clock."""
+        self.kinds = [each for each in self.kinds if each.fixes_quantities] or self.kinds
+
     def next(self) -> Neighbourhood:
         """Each is tried, and then taken about as often as it has paid."""
         if untried := [each for each in self.kinds if not each.seconds]:

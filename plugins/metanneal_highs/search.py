@@ -137,7 +137,7 @@ class Search:
             is_fixed[:], values = True, np.rint(known)
         self._run_and_offer(self.relaxed.with_fixed(is_fixed & self.exact.is_binary, values), self._short())
 
-    def improve(self, seconds: float, relaxation: Outcome | None) -> None:
+    def improve(self, seconds: float, relaxation: Outcome | None, is_slow: bool) -> None:
         """Solve one neighbourhood of the best solution after another. With none, repair the chains' best state."""
         runner, arrays, state, size = self.runner, self.relaxed, self.findings.state, len(self.exact.cost)
         if state is None:
@@ -149,6 +149,8 @@ class Search:
         neighbourhoods = Neighbourhoods(
             self.program.blocks, is_binary, relaxation, rng, self.model.has_quantities
         )
+        if is_slow:
+            neighbourhoods.keep_the_small()
         while runner.spent < end and not self.is_over:
             kind, began = neighbourhoods.next(), runner.spent
             if kind.share >= 1:

@@ -31,6 +31,7 @@ class HighsSolver(Solver):
     model: LinearModel
     _search: Any = attrs.field(init=False, default=None)
     _relaxation: Any = attrs.field(init=False, default=None)
+    _is_slow: bool = attrs.field(init=False, default=False)
     _has_tried: bool = attrs.field(init=False, default=False)
 
     def take_turn(self, turn: Turn) -> None:
@@ -80,6 +81,7 @@ class HighsSolver(Solver):
     def _relax(self, turn: Turn, trial: float) -> None:
         seconds = _FIRST_WITH_QUANTITIES * turn.seconds if self.model.has_quantities else trial
         self._relaxation = self._search.relaxation(seconds)
+        self._is_slow = self._search.runner.spent > max(_SLOW_RELAXATION * turn.seconds, _LEAST_SECONDS / 2)
 
     def _after_pilot(self, turn: Turn, trial: float) -> None:
         search, found, annealed = self._search, turn.findings, turn.findings.cost
@@ -106,7 +108,7 @@ class HighsSolver(Solver):
         """Annealing is weak on these, so HiGHS keeps the time while it is ahead and near its bound."""
         search, found = self._search, turn.findings
         relaxed = search.scaled.true_cost(self._relaxation.bound)
-        if search.runner.spent > max(_SLOW_RELAXATION * turn.seconds, _LEAST_SECONDS / 2):
+        if self._is_slow:
             found.reserved = 2 * _NEIGHBOURHOODS * turn.seconds
             return
         if annealed < math.inf:
@@ -139,7 +141,7 @@ class HighsSolver(Solver):
             search.begin(turn)
         if self.model.has_quantities and self.model.cost_of(turn.state) < math.inf:
             search.solve_quantities(turn.state)
-        search.improve(turn.findings.reserved - search.runner.spent, self._relaxation)
+        search.improve(turn.findings.reserved - search.runner.spent, self._relaxation, self._is_slow)
 
 
 def _gap(cost: float, lower: float) -> float:
