@@ -65,7 +65,7 @@ def measure(data, name, size):
     m.solve(steps=100, seed=0)
     ready = time.perf_counter() - began
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    result = m.solve(steps=1_000_000, seed=0).result
+    result = m.solve(steps=1_000_000, seed=0, exact=False).result
     print(f"{ready:.1f} | {megabytes:,.0f} | {1e9 * result.seconds / result.steps:,.0f} |")
 
 
