@@ -53,7 +53,7 @@ def assembled(
     rows = iter(searched[1:])
     amounts = {name: [next(rows) for _ in parts] for name, parts in by_name.items()}
     program = program_of(searched[0], amounts, len(fixed))
-    evaluator = Evaluator(searched, checked_value_of)
+    evaluator, unchecked = Evaluator(searched, checked_value_of), Evaluator(searched, value_of)
     guiding = guiding or goal
     objective, cost = goal.objective if goal else cost, guiding.guiding_cost() if guiding else cost
     operations = {id(node.op): node.op for node in evaluator.nodes}.values()
@@ -68,12 +68,12 @@ def assembled(
         guides={each.name: each.guide(handle, cost, conditions) for each, handle in handles.items()},
         choose_moves=functools.partial(suitable_moves, offered_moves([*variables, *operations])),
         draw=next(filter(None, drawings), None),
-        reach=reach_of(variables, fixed, Evaluator(searched, value_of)),
+        reach=reach_of(variables, fixed, unchecked),
         quadratic=quadratic_form(variables, searched[0], searched[1:]),
         equalities=equalities_in(variables, conditions),
         inequalities=inequalities_in(variables, conditions),
     )
-    space = attrs.evolve(space, start_share=least_broken_share(space, Evaluator(searched, value_of)))
+    space = attrs.evolve(space, start_share=least_broken_share(space, unchecked))
     stated = Evaluator([goal.signed(goal.objective)]) if goal else None
     sign, is_damped = goal.sign if goal else 1, damping is not None
     # A checkpoint's cost may differ by this much, since stand-ins, tie-breaks and starts change between releases.

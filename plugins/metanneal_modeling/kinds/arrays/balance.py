@@ -8,7 +8,7 @@ import numpy as np
 
 from metanneal.parts import Random, Setup
 from metanneal_modeling.expressions.tables import with_read_only_arrays
-from metanneal_modeling.kinds.arrays.quantities import StepSizes, room, step_sizes, within
+from metanneal_modeling.kinds.arrays.quantities import StepSizes, put_nearest, room, step_sizes, within
 from metanneal_modeling.linear.rows import LinearRows
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
@@ -172,9 +172,7 @@ class _Balance(NamedTuple):
         for line in range(self.counts[_CELLS]):
             cell = self.cells[line]
             value = state[cell] + self.directions[0, line] * (size if step > 0 else -size)
-            value = within(domains, cell, value if domains.has_trait(cell, REAL) else math.floor(value + 0.5))
-            if domains.allows(cell, value):
-                editor.put(state, cell, value)
+            put_nearest(editor, state, cell, value)
 
 
 @attrs.frozen(kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from metanneal.parts import Random, Setup, unsigned
 from metanneal_modeling.expressions.tables import with_read_only_arrays
-from metanneal_modeling.kinds.arrays.quantities import room, within
+from metanneal_modeling.kinds.arrays.quantities import put_nearest, room
 from metanneal_modeling.linear.rows import LinearRows
 from metanneal_modeling.program.dependencies import NONE
 from metanneal_modeling.program.memory import WORK
@@ -105,9 +105,7 @@ class _Pivot(NamedTuple):
         domains, value = editor.domains, state[cell] + step
         if abs(step) >= (1 - 1e-15) * room(domains, cell, state[cell], step):
             value = domains.high[cell] if step > 0 else domains.low[cell]
-        value = within(domains, cell, value if domains.has_trait(cell, REAL) else math.floor(value + 0.5))
-        if domains.allows(cell, value):
-            editor.put(state, cell, value)
+        put_nearest(editor, state, cell, value)
 
 
 @attrs.frozen(kw_only=True)

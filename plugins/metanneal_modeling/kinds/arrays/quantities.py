@@ -55,6 +55,14 @@ def room(domains: Domains, cell: int, value: float, way: float) -> float:
     return domains.high[unsigned(cell)] - value if way > 0 else value - domains.low[unsigned(cell)]
 
 
+def put_nearest(editor: Editor, state: np.ndarray, cell: int, value: float) -> None:
+    """Round it if the cell is whole, and clip it to the bounds. A value that is not allowed is left out."""
+    domains = editor.domains
+    value = within(domains, cell, value if domains.has_trait(cell, REAL) else math.floor(value + 0.5))
+    if domains.allows(cell, value):
+        editor.put(state, cell, value)
+
+
 @attrs.frozen(kw_only=True)
 class _RealArrayMove(ModelMove):
     has_one_builder: ClassVar[bool] = True
